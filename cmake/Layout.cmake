@@ -1,0 +1,40 @@
+# The build tree mirrors the installed one, so Keel finds its parts the same way in both:
+#   bin/keel   lib/libkeel.so   lib/keel/plugins/   lib/keel/exporters/   share/keel/
+set(KEEL_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(KEEL_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
+set(KEEL_SHARE_DIR ${PROJECT_BINARY_DIR}/share/keel)
+
+# Adds every folder under `parent` that has a CMakeLists.txt.
+function(keel_add_subdirectories parent)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXCEPT")
+  file(GLOB lists CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    if(NOT name IN_LIST arg_EXCEPT)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+# keel_builtin_plugin(NAME [EXPORTER] SOURCE...): the SDK's keel_add_plugin, placed and installed.
+# An exporter is kept apart, so that it and its libraries never enter a profiled program.
+function(keel_builtin_plugin name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORTER" "" "")
+  set(folder keel/plugins)
+  if(arg_EXPORTER)
+    set(folder keel/exporters)
+  endif()
+  keel_add_plugin(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE keel_plugin_support)
+  target_compile_definitions(${name} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/${folder})
+  install(TARGETS ${name} LIBRARY DESTINATION lib/${folder})
+endfunction()
+
+# A static library whose symbols stay out of the dynamic table of whatever links it.
+function(keel_internal_library name)
+  add_library(${name} STATIC ${ARGN})
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
+                                           VISIBILITY_INLINES_HIDDEN ON)
+endfunction()

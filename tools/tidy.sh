@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# tidy.sh BUILD_DIR FILE: runs clang-tidy on one source file, and prints nothing if it is clean.
+set -euo pipefail
+build=$1 file=$2
+
+# Test programs that another compiler builds are not in the compilation database.
+if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
+    flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+elif grep -q '<hip/' "$file"; then
+    flags=(-- -x hip --offload-host-only -nogpulib -std=c++17 -w)
+else
+    flags=(-- -fopenmp -w -Isdk/include)
+fi
+report=$(clang-tidy-19 --quiet "$file" "${flags[@]}" 2>&1) || { echo "$report"; exit 1; }
