@@ -1,0 +1,22 @@
+# keel_self_contained(TARGET VERSION_SCRIPT) makes a library fit to enter someone else's process.
+# It carries its own libstdc++, since loading the system's would stop the program from loading a
+# newer one later; it exports only what the script lists; and it is never unloaded.
+function(keel_self_contained target version_script)
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON
+                                             LINK_DEPENDS ${version_script})
+  target_link_options(${target} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc
+                      LINKER:--version-script=${version_script}
+                      LINKER:--gc-sections,--as-needed,-z,nodelete,-z,defs)
+endfunction()
+
+# keel_add_plugin(NAME SOURCE...) builds NAME.so.
+function(keel_add_plugin name)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  target_link_libraries(${name} PRIVATE Keel::sdk)
+  if(CMAKE_CXX_COMPILER_LOADED)
+    target_compile_features(${name} PRIVATE cxx_std_20)
+  endif()
+  keel_self_contained(${name} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin.map)
+endfunction()

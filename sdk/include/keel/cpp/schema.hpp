@@ -1,0 +1,121 @@
+// Compile-time builders for the structs of keel/schema.h and for options.
+#pragma once
+
+#include <keel/plugin.h>
+
+#include <span>
+
+namespace keel {
+inline namespace v1 {
+
+/// A keel_field under construction: `keel::u64("bytes").in("bytes").at_end()`.
+struct Field : keel_field {
+    constexpr Field(const char* field_name, keel_value_type value_type)
+        : keel_field{sizeof(keel_field),
+                     static_cast<uint32_t>(value_type),
+                     field_name,
+                     KEEL_ROLE_PLAIN,
+                     0,
+                     nullptr,
+                     nullptr} {}
+
+    [[nodiscard]] constexpr Field in(const char* unit_name) const {
+        Field field = *this;
+        field.unit = unit_name;
+        return field;
+    }
+    [[nodiscard]] constexpr Field as(keel_role meaning,
+                                     const keel_enumerator* names = nullptr) const {
+        Field field = *this;
+        field.role = meaning;
+        field.enumerators = names;
+        return field;
+    }
+    [[nodiscard]] constexpr Field at_end() const { return with(KEEL_FIELD_AT_END); }
+    [[nodiscard]] constexpr Field label() const { return with(KEEL_FIELD_LABEL); }
+    [[nodiscard]] constexpr Field track() const { return with(KEEL_FIELD_TRACK); }
+    [[nodiscard]] constexpr Field optional() const { return with(KEEL_FIELD_OPTIONAL); }
+    [[nodiscard]] constexpr Field list() const { return with(KEEL_FIELD_LIST); }
+
+private:
+    [[nodiscard]] constexpr Field with(keel_field_flags flag) const {
+        Field field = *this;
+        field.flags |= flag;
+        return field;
+    }
+};
+
+constexpr Field u64(const char* name) { return {name, KEEL_U64}; }
+constexpr Field i64(const char* name) { return {name, KEEL_I64}; }
+constexpr Field f64(const char* name) { return {name, KEEL_F64}; }
+constexpr Field boolean(const char* name) { return {name, KEEL_BOOL}; }
+constexpr Field string(const char* name) { return {name, KEEL_STRING}; }
+constexpr Field text(const char* name) { return {name, KEEL_TEXT}; }
+constexpr Field address(const char* name) { return u64(name).as(KEEL_ROLE_ADDRESS); }
+constexpr Field code(const char* name) { return u64(name).as(KEEL_ROLE_CODE); }
+constexpr Field link(const char* name) { return u64(name).as(KEEL_ROLE_LINK); }
+constexpr Field agent(const char* name) { return u64(name).as(KEEL_ROLE_AGENT); }
+constexpr Field enumeration(const char* name, const keel_enumerator* names) {
+    return u64(name).as(KEEL_ROLE_ENUM, names);
+}
+constexpr Field flags(const char* name, const keel_enumerator* names) {
+    return u64(name).as(KEEL_ROLE_FLAGS, names);
+}
+
+/// A keel_schema under construction. `fields` must be a `constexpr keel_field[]` that is static.
+struct Schema : keel_schema {
+    constexpr Schema(keel_shape event_shape, const char* event_kind,
+                     std::span<const keel_field> event_fields, const char* help_text)
+        : keel_schema{sizeof(keel_schema),
+                      static_cast<uint32_t>(event_shape),
+                      event_kind,
+                      nullptr,
+                      help_text,
+                      event_fields.data(),
+                      static_cast<uint32_t>(event_fields.size()),
+                      0,
+                      nullptr,
+                      nullptr} {}
+
+    [[nodiscard]] constexpr Schema named(const char* event_name) const {
+        Schema schema = *this;
+        schema.name = event_name;
+        return schema;
+    }
+    [[nodiscard]] constexpr Schema on_track(const char* track_name) const {
+        Schema schema = *this;
+        schema.track = track_name;
+        return schema;
+    }
+    [[nodiscard]] constexpr Schema stored_in(const keel_type** slot) const {
+        Schema schema = *this;
+        schema.handle = slot;
+        return schema;
+    }
+};
+
+using Fields = std::span<const keel_field>;
+
+constexpr Schema span(const char* kind, Fields fields = {}, const char* help = nullptr) {
+    return {KEEL_SHAPE_SPAN, kind, fields, help};
+}
+constexpr Schema async_span(const char* kind, Fields fields = {}, const char* help = nullptr) {
+    return {KEEL_SHAPE_ASYNC, kind, fields, help};
+}
+constexpr Schema instant(const char* kind, Fields fields = {}, const char* help = nullptr) {
+    return {KEEL_SHAPE_INSTANT, kind, fields, help};
+}
+constexpr Schema counter(const char* kind, Fields fields, const char* help = nullptr) {
+    return {KEEL_SHAPE_COUNTER, kind, fields, help};
+}
+constexpr Schema description(const char* kind, Fields fields, const char* help = nullptr) {
+    return {KEEL_SHAPE_DESCRIPTION, kind, fields, help};
+}
+
+constexpr keel_option option(const char* name, keel_option_type type, const char* default_toml,
+                             const char* help, const char* const* choices = nullptr) {
+    return {sizeof(keel_option), static_cast<uint32_t>(type), name, default_toml, help, choices};
+}
+
+}  // namespace v1
+}  // namespace keel

@@ -1,0 +1,53 @@
+// Reading events from C++: for exporters and subscribers.
+#pragma once
+
+#include <keel/ext/exporter.h>
+
+#include <exception>
+#include <stdexcept>
+
+namespace keel {
+inline namespace v1 {
+
+/// Calls `visit(const keel_event&)` for each event. Throws what `visit` threw, or why the trace
+/// could not be read.
+template <class Visit>
+void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
+    struct State {
+        Visit& visit;
+        std::exception_ptr error;
+    } state{visit, nullptr};
+    const char* failure = trace.for_each(
+        &trace, order,
+        [](void* user, const keel_event* event) {
+            auto& self = *static_cast<State*>(user);
+            try {
+                self.visit(*event);
+                return 0;
+            } catch (...) {
+                self.error = std::current_exception();
+                return 1;
+            }
+        },
+        &state);
+    if (state.error) std::rethrow_exception(state.error);
+    if (failure != nullptr) throw std::runtime_error(failure);
+}
+
+/// Calls `visit(const keel_field&, const keel_value*)` for each field; null stands for no value.
+template <class Visit>
+void for_each_argument(const keel_event& event, Visit&& visit) {
+    for (uint32_t i = 0; i < event.schema->field_count; ++i)
+        visit(*keel_schema_field(event.schema, i),
+              keel_event_has(&event, i) ? &event.values[i] : nullptr);
+}
+
+/// The value of the field with this name, or null.
+inline const keel_value* argument(const keel_event& event, const char* name) {
+    const int index = keel_schema_find(event.schema, name);
+    return index >= 0 && keel_event_has(&event, static_cast<uint32_t>(index)) ? &event.values[index]
+                                                                              : nullptr;
+}
+
+}  // namespace v1
+}  // namespace keel
