@@ -1,0 +1,10 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(doctest)
+include(${CMAKE_CURRENT_SOURCE_DIR}/support/Testing.cmake)
+
+add_subdirectory(support)
+keel_add_subdirectories(programs)
+keel_add_subdirectories(unit)
+keel_add_subdirectories(e2e)
+keel_add_subdirectories(. EXCEPT support)

@@ -1,0 +1,7 @@
+add_library(keel_testing STATIC main.cpp process.cpp traces.cpp)
+target_include_directories(keel_testing PUBLIC include)
+target_link_libraries(keel_testing PUBLIC doctest::doctest nlohmann_json::nlohmann_json Keel::sdk)
+target_compile_definitions(keel_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_options(keel_testing PRIVATE -O1)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
+  "KEEL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";KEEL_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
