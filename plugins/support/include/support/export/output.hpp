@@ -1,0 +1,109 @@
+// An exporter's output: whole or not at all.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <support/export/text.hpp>
+
+namespace keel::support {
+
+[[noreturn]] inline void fail_to_write(const std::string& path, const char* cause) {
+    throw std::runtime_error("cannot write " + (path == "-" ? "standard output" : path) + ": " +
+                             cause);
+}
+
+/// A file that is written under another name and takes its place on `commit`, so that a failed
+/// export leaves the earlier one as it was. A pipe or a device is written directly.
+class StagedFile {
+public:
+    explicit StagedFile(std::string path) : path_(std::move(path)) {
+        struct stat status{};
+        if (path_ == "-") {
+            descriptor_ = dup(STDOUT_FILENO);
+        } else if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+            descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+        } else {
+            char resolved[PATH_MAX];  // a link stays a link
+            target_ = realpath(path_.c_str(), resolved) != nullptr ? resolved : path_;
+            uint64_t random = 0;
+            if (getentropy(&random, sizeof random) != 0) fail();
+            staged_ = target_.substr(0, target_.rfind('/') + 1) + ".keel-" + std::to_string(random);
+            const mode_t mode = status.st_mode != 0 ? status.st_mode & 0777 : 0666;
+            descriptor_ = open(staged_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        }
+        if (descriptor_ < 0) fail();
+    }
+    ~StagedFile() {
+        if (descriptor_ >= 0) ::close(descriptor_);
+        if (!staged_.empty()) unlink(staged_.c_str());
+    }
+    StagedFile(const StagedFile&) = delete;
+    StagedFile& operator=(const StagedFile&) = delete;
+
+    /// For a library that writes the file itself. Empty for a pipe or a device.
+    [[nodiscard]] const std::string& staged_path() const { return staged_; }
+
+    void write(std::string_view bytes) {
+        while (!bytes.empty()) {
+            const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+            if (written < 0 && errno != EINTR) fail();
+            if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+        }
+    }
+    /// A network file system may report a full disk only here.
+    void close() {
+        const int descriptor = descriptor_;
+        descriptor_ = -1;
+        if (descriptor >= 0 && ::close(descriptor) != 0) fail();
+    }
+    void commit() {
+        close();
+        if (!staged_.empty() && rename(staged_.c_str(), target_.c_str()) != 0) fail();
+        staged_.clear();
+    }
+
+private:
+    [[noreturn]] void fail() const { fail_to_write(path_, std::strerror(errno)); }
+
+    std::string path_;
+    std::string target_;
+    std::string staged_;
+    int descriptor_ = -1;
+};
+
+/// Text on its way to a file. Call `drain` after each record, and `commit` at the end.
+class Output : public Text {
+public:
+    explicit Output(const std::string& path) : file_(path) {}
+
+    void drain() {
+        constexpr size_t batch_bytes = 128 << 10;
+        if (size() >= batch_bytes) flush();
+    }
+    void close() {
+        flush();
+        file_.close();
+    }
+    void commit() {
+        flush();
+        file_.commit();
+    }
+
+private:
+    void flush() {
+        file_.write(view());
+        clear();
+    }
+
+    StagedFile file_;
+};
+
+}  // namespace keel::support
