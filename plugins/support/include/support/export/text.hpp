@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <unordered_map>
 
 namespace keel::support {
 
@@ -41,6 +42,7 @@ public:
     void grown_to(const char* end) { size_ = static_cast<size_t>(end - bytes_.data()); }
 
     void clear() { size_ = 0; }
+    [[nodiscard]] char* data() { return bytes_.data(); }
     [[nodiscard]] size_t size() const { return size_; }
     [[nodiscard]] std::string_view view() const { return {bytes_.data(), size_}; }
     [[nodiscard]] std::string str() const { return std::string(view()); }
@@ -104,6 +106,13 @@ inline std::string valid_utf8(std::string_view text) {
     append_utf8(out, text);
     return out.str();
 }
+
+struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+};
+/// A map that finds a string_view without copying it.
+template <class Value>
+using TextMap = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
 inline std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);

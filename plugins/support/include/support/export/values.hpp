@@ -27,6 +27,17 @@ inline double as_real(const keel_field& field, keel_value value) {
     return field.type == KEEL_I64 ? static_cast<double>(value.i64) : static_cast<double>(value.u64);
 }
 
+/// Calls `visit(keel_value)` for a field's value, if it has one, or for each item of a list.
+template <class Visit>
+void for_each_item(const keel_event& event, uint32_t index, Visit&& visit) {
+    const keel_value* value = value_at(event, index);
+    if (value == nullptr) return;
+    if ((keel_schema_field(event.schema, index)->flags & KEEL_FIELD_LIST) == 0)
+        return visit(*value);
+    for (size_t i = 0; value->list != nullptr && i < value->list->count; ++i)
+        visit(value->list->items[i]);
+}
+
 namespace detail {
 
 template <class Sink>
@@ -90,10 +101,10 @@ void render_value(const keel_trace& trace, const keel_event& event, uint32_t ind
     if ((field.flags & KEEL_FIELD_LIST) == 0)
         return detail::render_scalar(trace, event, field, *value, sink);
     sink.begin_list();
-    for (size_t i = 0; value->list != nullptr && i < value->list->count; ++i) {
+    for_each_item(event, index, [&](keel_value item) {
         sink.item();
-        detail::render_scalar(trace, event, field, value->list->items[i], sink);
-    }
+        detail::render_scalar(trace, event, field, item, sink);
+    });
     sink.end_list();
 }
 

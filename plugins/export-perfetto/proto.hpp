@@ -1,0 +1,83 @@
+// The part of Perfetto's protos/perfetto/trace that we write: a namespace of field numbers for each
+// message, and protozero's writer over our buffer.
+#pragma once
+
+#include <protozero/basic_pbf_writer.hpp>
+#include <support/export/text.hpp>
+
+template <>
+struct protozero::buffer_customization<keel::support::Text> {
+    using Text = keel::support::Text;
+
+    static size_t size(const Text* text) { return text->size(); }
+    static char* at_pos(Text* text, size_t at) { return text->data() + at; }
+    static void push_back(Text* text, char byte) { *text << byte; }
+    static void append(Text* text, const char* data, size_t count) {
+        *text << std::string_view(data, count);
+    }
+    static void append_zeros(Text* text, size_t count) {
+        text->grown_to(std::fill_n(text->room(count), count, '\0'));
+    }
+    static void reserve_additional(Text* text, size_t count) { text->room(count); }
+    static void resize(Text* text, size_t size) { text->grown_to(text->data() + size); }
+    static void erase_range(Text* text, size_t from, size_t to) {
+        char* data = text->data();
+        text->grown_to(std::copy(data + to, data + text->size(), data + from));
+    }
+};
+
+namespace keel::perfetto {
+
+using Message = protozero::basic_pbf_writer<support::Text>;
+
+/// Protobuf requires strings to be valid UTF-8. `scratch` is overwritten.
+inline void add_text(Message& message, uint32_t field, std::string_view text,
+                     support::Text& scratch) {
+    scratch.clear();
+    support::append_utf8(scratch, text);
+    message.add_string(field, scratch.data(), scratch.size());
+}
+
+namespace trace {
+constexpr uint32_t packet = 1;
+}
+namespace trace_packet {
+constexpr uint32_t timestamp = 8, sequence_id = 10, track_event = 11, interned_data = 12,
+                   sequence_flags = 13, track_descriptor = 60;
+enum SequenceFlags { no_state = 0, state_cleared = 1, needs_state = 2 };
+}  // namespace trace_packet
+namespace track_descriptor {
+constexpr uint32_t uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8;
+}
+namespace process_descriptor {
+constexpr uint32_t pid = 1, cmdline = 2, process_name = 6;
+}
+namespace thread_descriptor {
+constexpr uint32_t pid = 1, tid = 2, thread_name = 5;
+}
+namespace counter_descriptor {
+constexpr uint32_t unit = 3, unit_name = 6;
+enum Unit { unspecified = 0, time_ns = 1, size_bytes = 3 };
+}  // namespace counter_descriptor
+namespace track_event {
+constexpr uint32_t category_iids = 3, debug_annotations = 4, type = 9, name_iid = 10,
+                   track_uuid = 11, counter_value = 30, source_location_iid = 34,
+                   double_counter_value = 44, flow_ids = 47, terminating_flow_ids = 48;
+enum Type { slice_begin = 1, slice_end = 2, instant = 3, counter = 4 };
+}  // namespace track_event
+namespace debug_annotation {
+constexpr uint32_t name_iid = 1, bool_value = 2, uint_value = 3, int_value = 4, double_value = 5,
+                   string_value = 6, pointer_value = 7, array_values = 12, string_value_iid = 17;
+}
+namespace interned_data {
+constexpr uint32_t event_categories = 1, event_names = 2, debug_annotation_names = 3,
+                   source_locations = 4, debug_annotation_string_values = 29;
+}
+namespace interned_string {
+constexpr uint32_t iid = 1, text = 2;
+}
+namespace source_location {
+constexpr uint32_t iid = 1, file_name = 2, function_name = 3, line_number = 4;
+}
+
+}  // namespace keel::perfetto

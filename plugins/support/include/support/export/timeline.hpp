@@ -1,0 +1,209 @@
+// Lays events out on the rows of a timeline viewer.
+//
+// Viewers take the slices of one row to be nested, and silently misread any that only overlap. A
+// thread's own spans nest; all others are spread over lanes: rows of one title, none with overlap.
+#pragma once
+
+#include <deque>
+#include <queue>
+#include <support/export/tracks.hpp>
+#include <unordered_set>
+
+namespace keel::support {
+
+/// Hands out pids and tids that are unique in a trace, as viewers require. A number that another
+/// host or an exec repeats keeps its last seven digits, which hold any real one.
+class UniqueIds {
+public:
+    uint32_t claim(uint32_t wanted) {
+        for (uint32_t id = wanted; id < first_spare; id += step)
+            if (id != 0 && taken_.insert(id).second) return id;
+        return spare();
+    }
+    uint32_t spare() { return next_spare_++; }
+
+private:
+    static constexpr uint32_t step = 10'000'000;
+    static constexpr uint32_t first_spare = 2'000'000'000;  // viewers hold IDs in an int32_t
+    std::unordered_set<uint32_t> taken_;
+    uint32_t next_spare_ = first_spare;
+};
+
+struct Row {
+    enum class Kind { process, thread, lane, counter };
+    Kind kind;
+    uint32_t index;    ///< rows are numbered from 0 as they appear
+    uint32_t process;  ///< an index for keel_trace.process
+    uint32_t parent;   ///< the index of its process's row
+    uint32_t pid;
+    uint32_t tid;       ///< for a lane, a number that no thread has
+    std::string title;  ///< valid UTF-8
+    const char* unit;   ///< of a counter, or null
+};
+
+class Timeline {
+public:
+    explicit Timeline(const keel_trace& trace)
+        : trace_(trace), places_(trace), processes_(trace.process_count) {
+        for (uint32_t i = 0; i < trace.process_count; ++i) {
+            processes_[i].pid = ids_.claim(process(i).pid);
+            several_hosts_ |= std::strcmp(process(i).host, process(0).host) != 0;
+        }
+    }
+
+    /// The row of a span or an instant. Events must come in KEEL_ORDER_TIME.
+    const Row& place(const keel_event& event) {
+        const uint64_t end_ns = is_open(event) ? UINT64_MAX : event.end_ns;
+        const Place where = places_.of(event);
+        if (where.on_thread() && event.schema->shape != KEEL_SHAPE_ASYNC) {
+            Thread& thread = thread_of(event);
+            std::vector<uint64_t>& ends = thread.open_ends_ns;
+            while (!ends.empty() && ends.back() <= event.begin_ns) ends.pop_back();
+            // A span whose end was lost can outlast the one around it.
+            if (ends.empty() || (end_ns <= ends.back() && ends.size() < deepest)) {
+                ends.push_back(end_ns);
+                return *thread.row;
+            }
+        }
+        write_title(event, where);
+        if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
+            title_ << ": " << event.schema->kind;
+        return lane(event, end_ns);
+    }
+
+    /// Calls `visit(const Row&, const keel_field&, keel_value)` for each reading of a counter.
+    template <class Visit>
+    void for_each_reading(const keel_event& event, Visit visit) {
+        for (uint32_t i = 0; i < event.schema->field_count; ++i) {
+            const keel_field& field = *keel_schema_field(event.schema, i);
+            if (field.role != KEEL_ROLE_VALUE) continue;
+            size_t item = 0;
+            for_each_item(event, i, [&](keel_value value) {
+                write_title(event, places_.of(event));
+                title_ << ": " << event.name;
+                if (field.name != std::string_view("value")) title_ << ' ' << field.name;
+                if ((field.flags & KEEL_FIELD_LIST) != 0) title_ << '[' << item++ << ']';
+                const Row*& row = titled(processes_[event.process].counters);
+                if (row == nullptr)
+                    row = &add(Row::Kind::counter, event.process, 0, title_.view(), field.unit);
+                visit(*row, field, value);
+            });
+        }
+    }
+
+    /// Calls `describe(const Row&)` for the rows that appeared since the last call.
+    template <class Describe>
+    void for_each_new_row(Describe describe) {
+        while (described_ < row_count_) describe(rows_[described_++]);
+    }
+
+private:
+    static constexpr size_t deepest = 250;  // Perfetto v47 counts depth in one byte
+
+    template <class T>
+    using LeastFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
+
+    struct Thread {
+        const Row* row = nullptr;
+        std::vector<uint64_t> open_ends_ns;
+    };
+    struct Lanes {
+        LeastFirst<uint32_t> idle;                       // row indices
+        LeastFirst<std::pair<uint64_t, uint32_t>> busy;  // until when, and the row's index
+    };
+    struct Process {
+        uint32_t pid = 0;
+        const Row* row = nullptr;
+        std::unordered_map<uint32_t, const char*> thread_names;
+        std::unordered_map<uint32_t, Thread> threads;
+        TextMap<Lanes> lanes;
+        TextMap<const Row*> counters;
+    };
+
+    [[nodiscard]] const keel_process& process(uint32_t index) const {
+        return *trace_.process(&trace_, index);
+    }
+
+    const Row& add(Row::Kind kind, uint32_t index, uint32_t tid, std::string_view title,
+                   const char* unit = nullptr) {
+        Process& owner = processes_[index];
+        if (kind != Row::Kind::process && owner.row == nullptr)
+            owner.row = &add(Row::Kind::process, index, 0, process_title(index));
+        return rows_.emplace_back(Row{kind, row_count_++, index, owner.row ? owner.row->index : 0,
+                                      owner.pid, tid, valid_utf8(title), unit});
+    }
+
+    std::string process_title(uint32_t index) {
+        const keel_process& info = process(index);
+        Text title;
+        if (info.rank >= 0) title << "rank " << info.rank << ": ";
+        title << base_name(info.program);
+        if (several_hosts_) title << " on " << info.host;
+        if (processes_[index].pid != info.pid) title << " (pid " << info.pid << ')';
+        return title.str();
+    }
+
+    const char* thread_name(const keel_event& event) {
+        auto& names = processes_[event.process].thread_names;
+        if (names.empty()) {
+            const keel_process& info = process(event.process);
+            for (uint32_t i = 0; i < info.thread_count; ++i)
+                names[info.threads[i]->tid] = info.threads[i]->name;
+        }
+        const char* name = names[event.tid];
+        return name != nullptr && *name != '\0' ? name : "thread";
+    }
+
+    Thread& thread_of(const keel_event& event) {
+        Process& owner = processes_[event.process];
+        Thread& thread = owner.threads[event.tid];
+        if (thread.row == nullptr) {
+            const bool main = event.tid == process(event.process).pid;
+            thread.row = &add(Row::Kind::thread, event.process,
+                              main ? owner.pid : ids_.claim(event.tid), thread_name(event));
+        }
+        return thread;
+    }
+
+    void write_title(const keel_event& event, const Place& where) {
+        title_.clear();
+        const auto word = [this]() -> Text& { return title_.size() != 0 ? title_ << ' ' : title_; };
+        if (where.on_thread()) title_ << thread_name(event) << ' ' << event.tid;
+        if (where.agent != KEEL_NONE)
+            title_ << trace_.agent_name(&trace_, event.process, where.agent);
+        if (where.queue != KEEL_NONE) word() << "queue " << where.queue;
+        if (where.stream != KEEL_NONE) word() << "stream " << where.stream;
+        if (!where.name.empty()) word() << where.name;
+    }
+
+    template <class Value>
+    Value& titled(TextMap<Value>& map) {
+        const auto found = map.find(title_.view());
+        return found != map.end() ? found->second : map[title_.str()];
+    }
+
+    /// The first lane of the current title that is free when the event begins.
+    const Row& lane(const keel_event& event, uint64_t end_ns) {
+        Lanes& lanes = titled(processes_[event.process].lanes);
+        for (; !lanes.busy.empty() && lanes.busy.top().first <= event.begin_ns; lanes.busy.pop())
+            lanes.idle.push(lanes.busy.top().second);
+        if (lanes.idle.empty())
+            lanes.idle.push(add(Row::Kind::lane, event.process, ids_.spare(), title_.view()).index);
+        const uint32_t index = lanes.idle.top();
+        lanes.idle.pop();
+        lanes.busy.emplace(end_ns, index);
+        return rows_[index];
+    }
+
+    const keel_trace& trace_;
+    Places places_;
+    UniqueIds ids_;
+    std::vector<Process> processes_;
+    std::deque<Row> rows_;
+    uint32_t row_count_ = 0;
+    uint32_t described_ = 0;
+    bool several_hosts_ = false;
+    Text title_;
+};
+
+}  // namespace keel::support
