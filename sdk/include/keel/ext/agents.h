@@ -91,7 +91,8 @@ typedef struct keel_agent {
     const char* model_name;   /* the driver's code name */
     const char* uuid;         /* "GPU-" and 16 hex digits. The partitions of a board share it. */
 
-    /* Under the *_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL variables at the time of the query. */
+    /* Under the *_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL variables as they were when the HSA
+     * runtime started or, until then, as they are. */
     uint64_t runtime_visibility; /* keel_agent_runtime; all of them for a CPU */
     uint64_t hsa_device;         /* its number among that runtime's GPUs, or KEEL_NONE */
     uint64_t hip_device;         /* RCCL and rocDecode use this one */
@@ -140,7 +141,8 @@ typedef struct keel_agent {
     uint64_t capability;     /* HSA_CAPABILITY */
     uint64_t local_mem_size; /* bytes, in the GPU's own banks */
 
-    /* Each count is its array's length, which is less than the kernel's if files are missing. */
+    /* Each count is its array's length, which is less than the kernel's if files are missing or
+     * the request did without them. */
     uint64_t mem_banks_count;
     uint64_t caches_count;
     uint64_t io_links_count;
@@ -163,7 +165,7 @@ typedef enum keel_agents_status {
 typedef int (*keel_agents_callback)(uint32_t version, const keel_agent* const* agents, size_t count,
                                     void* user);
 
-/* What a request leaves out. A large machine has thousands of cache and link files. */
+/* What a request can do without. A large machine has thousands of cache and link files. */
 enum keel_agents_flags {
     KEEL_AGENTS_NO_CACHES = 1 << 0,
     KEEL_AGENTS_NO_LINKS = 1 << 1,

@@ -1,0 +1,71 @@
+#include "files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <keel/schema.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <memory>
+
+namespace keel::topology {
+
+File read_file(const std::string& path) {
+    File file{std::string(4096, '\0')};
+    // A user's folder may hold a pipe where a file should be.
+    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) return {{}, errno};
+    // A node that the device cgroup denies opens, and fails here.
+    const ssize_t length = read(fd, file.text.data(), file.text.size());
+    if (length < 0) file.error = errno;
+    close(fd);
+    file.text.resize(length < 0 ? 0 : static_cast<size_t>(length));
+    if (file.text.starts_with("\xEF\xBB\xBF")) file.text.erase(0, 3);
+    return file;
+}
+
+int open_error(const std::string& path, int flags) {
+    const int fd = open(path.c_str(), flags | O_CLOEXEC);
+    if (fd < 0) return errno;
+    close(fd);
+    return 0;
+}
+
+Listing list_numbered(const std::string& folder, std::string_view prefix) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(folder.c_str()), closedir);
+    if (!directory) return {{}, errno};
+    Listing listing;
+    while (const dirent* entry = readdir(directory.get())) {
+        const std::string_view name = entry->d_name;
+        if (!name.starts_with(prefix)) continue;
+        const std::string_view digits = name.substr(prefix.size());
+        const uint64_t number = parse_number(digits);
+        if (number != KEEL_NONE && digits == std::to_string(number))
+            listing.numbers.push_back(number);
+    }
+    std::sort(listing.numbers.begin(), listing.numbers.end());
+    return listing;
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\n\v\f\r";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view head = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(head.size() + 1, text.size()));
+    return head;
+}
+
+uint64_t parse_number(std::string_view text) {
+    uint64_t number = 0;
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, number);
+    return parsed.ec == std::errc() && parsed.ptr == end ? number : KEEL_NONE;
+}
+
+}  // namespace keel::topology
