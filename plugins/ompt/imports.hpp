@@ -1,0 +1,19 @@
+// The symbols that an ELF file takes from other libraries. libelf would do this, but must not enter
+// the profiled program.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace keel::ompt {
+
+struct Import {
+    std::string name;
+    std::string version;
+    std::string library;  ///< the one that had this version when the file was linked
+};
+
+/// Those that have a version. Empty for a script, and for a file that is unreadable or damaged.
+std::vector<Import> versioned_imports(const char* path);
+
+}  // namespace keel::ompt

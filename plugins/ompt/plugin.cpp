@@ -1,0 +1,124 @@
+// The ompt plugin: its description, its start, and telling the user why a program gave no events.
+#include <dlfcn.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "libgomp.hpp"
+#include "thread.hpp"
+#include "tool.hpp"
+
+namespace keel::ompt {
+namespace {
+
+constexpr keel_option options[] = {
+    option("categories", KEEL_OPTION_LIST,
+           R"(["threads", "regions", "worksharing", "barriers", "tasks", "locks", "targets"])",
+           "What to record; \"chunks\" adds each loop chunk, and \"flushes\" each flush",
+           category_names),
+    option("replace_libgomp", KEEL_OPTION_BOOL, "false",
+           "Run programs built with GCC on LLVM's libomp, since libgomp cannot be traced; those "
+           "that this would break are refused"),
+};
+
+constexpr keel_service services[] = {{KEEL_OMPT_SERVICE, &slot_service},
+                                     {KEEL_LAUNCH_SERVICE, &launch_service},
+                                     {KEEL_DOCTOR_SERVICE, &doctor_service},
+                                     {}};
+
+constexpr int refused_status = 2;
+
+bool replaces_libgomp() { return host->option(host, "replace_libgomp")->integer != 0; }
+
+/// A note reaches the user with the summary, and bare LD_PRELOAD prints none.
+void tell(const std::string& message) {
+    host->note(host, message.c_str());
+    if (getenv("KEEL_SETTINGS") == nullptr) host->log(host, KEEL_LOG_WARNING, message.c_str());
+}
+
+void explain_libgomp() {
+    static bool told = false;
+    if (std::exchange(told, true)) return;
+    tell(std::string(program_invocation_short_name) +
+         " uses GCC's libgomp, which has no tool interface, so its OpenMP events are not "
+         "recorded. " +
+         (replaces_libgomp() ? "replace_libgomp works through `keel run` or `keel env`; without "
+                               "them, add libomp.so.5 to LD_PRELOAD after libkeel.so"
+                             : "To trace it on LLVM's libomp, use `keel run -s "
+                               "plugins.ompt.replace_libgomp=true`"));
+}
+
+/// The loader offers the runtime the program's own ompt_start_tool before that of any library.
+void explain_earlier_tool() {
+    Dl_info tool{};
+    Dl_info core{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "ompt_start_tool"), &tool) == 0 ||
+        dladdr(reinterpret_cast<void*>(host->ticks), &core) == 0 ||
+        tool.dli_fbase == core.dli_fbase)
+        return;
+    // A runtime has a default of its own, which passes the question on.
+    Dl_info runtime{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"), &runtime) == 0) dlerror();
+    if (runtime.dli_fbase == tool.dli_fbase) return;
+    tell(std::string("the OMPT tool in ") + tool.dli_fname +
+         " comes before Keel, so no OpenMP events were recorded. Both run if it is a library that "
+         "is linked, named in OMP_TOOL_LIBRARIES, or preloaded after libkeel.so");
+}
+
+void explain_disabled_tools() {
+    const char* setting = getenv("OMP_TOOL");
+    if (setting == nullptr || strcasecmp(setting, "disabled") != 0) return;
+    if (dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr)
+        tell("OMP_TOOL is \"disabled\", so no OpenMP events were recorded");
+    dlerror();
+}
+
+/// Before main, a program that would break is not started. Later, one can only be warned.
+void check_replacement(bool before_main) {
+    static bool checked = false;
+    if (checked || !replaces_libgomp() || gnu_runtime() != GnuRuntime::replaced) return;
+    checked = true;
+    undo_libgomp_binding();
+    const std::string fault = replacement_fault();
+    if (fault.empty()) return;
+    host->log(host, KEEL_LOG_ERROR, fault.c_str());
+    if (before_main) _exit(refused_status);
+}
+
+void* on_runtime_start(unsigned omp_version, const char* runtime_version,
+                       keel_ompt_start_tool next) {
+    const int saved_errno = errno;
+    guarded(host, [] { check_replacement(false); });
+    void* tool = start_tool(omp_version, runtime_version, next);
+    errno = saved_errno;
+    return tool;
+}
+
+struct Plugin {
+    explicit Plugin(Host keel) {
+        host = keel.get();
+        choose_categories(keel.option("categories"));
+        keel.service<keel_hooks>(KEEL_HOOKS_SERVICE)->claim_ompt(on_runtime_start);
+        // Now rather than at exit, which a job that runs out of time never reaches.
+        if (gnu_runtime() == GnuRuntime::libgomp) explain_libgomp();
+        check_replacement(true);
+    }
+
+    static void stop() {
+        if (gnu_runtime() == GnuRuntime::libgomp) explain_libgomp();
+        if (tool_was_started()) return;
+        explain_earlier_tool();
+        explain_disabled_tools();
+    }
+};
+
+}  // namespace
+}  // namespace keel::ompt
+
+KEEL_PLUGIN(keel::describe<keel::ompt::Plugin>(
+    {.name = "ompt",
+     .version = KEEL_VERSION,
+     .help = "OpenMP threads, regions, barriers, tasks, locks and offload, through OMPT",
+     .flags = KEEL_PLUGIN_DEFAULT,
+     .options = keel::ompt::options,
+     .events = keel::ompt::schema::all,
+     .provides = keel::ompt::services}))

@@ -1,0 +1,130 @@
+// Explicit tasks. All that is known of one fits in its ompt_data_t, so it costs no memory:
+//
+//     bit 63: untied    bits 53 to 62: its place in `sites`    bits 0 to 52: its ID
+//
+// An implicit task has only an ID there.
+#include "callbacks.hpp"
+#include "thread.hpp"
+
+namespace keel::ompt {
+namespace {
+
+constexpr unsigned id_bits = 53;
+constexpr unsigned site_bits = 10;
+constexpr uint64_t site_count = 1U << site_bits;
+constexpr uint64_t untied_bit = 1ULL << 63;
+constexpr uint64_t unknown_site = 1;  // and 0 is "not an explicit task"
+
+/// The code addresses that have created tasks: a hash table that is only added to.
+std::atomic<const void*> sites[site_count];
+
+uint64_t site_for(const void* code) {
+    constexpr unsigned probes = 32;
+    if (code == nullptr) return unknown_site;
+    const uint64_t hash =
+        reinterpret_cast<uintptr_t>(code) * 0x9e3779b97f4a7c15 >> (64 - site_bits);
+    for (unsigned i = 0; i < probes; ++i) {
+        const uint64_t site = (hash + i) % site_count;
+        if (site <= unknown_site) continue;
+        const void* found = sites[site].load(std::memory_order_relaxed);
+        if (found == code) [[likely]]
+            return site;
+        if (found == nullptr &&
+            (sites[site].compare_exchange_strong(found, code) || found == code)) {
+            host->track_code(code);
+            return site;
+        }
+    }
+    return unknown_site;
+}
+
+keel_id id_of(const ompt_data_t* task) {
+    return task != nullptr ? task->value & ((1ULL << id_bits) - 1) : 0;
+}
+uint64_t site_of(const ompt_data_t* task) { return task->value >> id_bits & (site_count - 1); }
+uint64_t id_or_none(const ompt_data_t* task) { return id_of(task) != 0 ? id_of(task) : KEEL_NONE; }
+
+void record_schedule(const ompt_data_t* prior, ompt_task_status_t status, const ompt_data_t* next,
+                     keel_ticks now) {
+    Event<schema::task_schedule>::instant(At{.ticks = now}, id_or_none(prior), status,
+                                          id_or_none(next));
+}
+
+/// The frame of `task`, if that is what the thread is running.
+const Frame* running(const Thread& thread, const ompt_data_t* task) {
+    const Frame* top = thread.top();
+    const bool is_task = top != nullptr && (top->construct == Construct::tied_task ||
+                                            top->construct == Construct::untied_task);
+    return is_task && top->task == task ? top : nullptr;
+}
+
+}  // namespace
+
+void on_task_create(ompt_data_t* /*creator*/, const ompt_frame_t* frame, ompt_data_t* task,
+                    int flags, int has_dependences, const void* code) {
+    keel_id id = 0;
+    uint64_t site = unknown_site;
+    if (Event<schema::task_create>::enabled() || Event<schema::task>::enabled()) {
+        if (const Thread* thread = this_thread) code = thread->place(code);
+        site = site_for(code);
+        const ompt_frame_t& caller = frame_or_none(frame);
+        id = Event<schema::task_create>::instant(bits(flags), has_dependences != 0, code,
+                                                 caller.exit_frame.ptr, caller.enter_frame.ptr,
+                                                 caller.exit_frame_flags, caller.enter_frame_flags);
+    }
+    task->value = id | site << id_bits | ((flags & ompt_task_untied) != 0 ? untied_bit : 0);
+}
+
+// Each stretch of a task is a span on the thread that runs it. A tied task keeps its span while
+// others run inside it. An untied one gives the thread back, with a switch to the task that it
+// interrupted, and may go on elsewhere.
+void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* next) {
+    Thread* thread =
+        to_open(Event<schema::task>::enabled() || Event<schema::task_schedule>::enabled());
+    if (thread == nullptr) return;
+    if (next == nullptr) return record_schedule(prior, status, next, KEEL_NOW);  // no change here
+
+    // The last part of an untied task may have been reported complete by another thread.
+    const Frame* top = thread->top();
+    if (top != nullptr && top->construct == Construct::untied_task && top->task != prior &&
+        top->task != next && prior != next) [[unlikely]]
+        thread->close_top(at_previous_event);
+
+    const keel_ticks now = host->ticks();
+    record_schedule(prior, status, next, now);
+    const Frame* slice = running(*thread, prior);
+    const bool goes_on = status == ompt_task_switch || status == ompt_task_yield;
+    if (slice != nullptr &&
+        (!goes_on || (slice->construct == Construct::untied_task && slice->interrupted == next))) {
+        thread->close_top(now);
+    } else if (goes_on && site_of(next) != 0) {
+        const void* code = sites[site_of(next)].load(std::memory_order_relaxed);
+        const Construct construct =
+            (next->value & untied_bit) != 0 ? Construct::untied_task : Construct::tied_task;
+        Frame& frame =
+            thread->open<schema::task>(construct, code, {.ticks = now}, id_of(next), code);
+        frame.task = next;
+        frame.interrupted = prior;
+    }
+}
+
+void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int count) {
+    if (!Event<schema::dependences>::enabled()) return;
+    const auto size = static_cast<size_t>(count);
+    Thread* thread = self();
+    if (thread == nullptr || !thread->scratch.reserve(2 * size)) return;
+    keel_value* values = thread->scratch.items;
+    for (size_t i = 0; i < size; ++i) {
+        values[i].u64 = dependences[i].variable.value;
+        values[size + i].u64 = dependences[i].dependence_type;
+    }
+    const keel_list variables{size, values};
+    const keel_list types{size, values + size};
+    Event<schema::dependences>::instant(id_of(task), &variables, &types);
+}
+
+void on_task_dependence(ompt_data_t* source, ompt_data_t* sink) {
+    Event<schema::task_dependence>::instant(id_of(source), id_of(sink));
+}
+
+}  // namespace keel::ompt

@@ -1,0 +1,52 @@
+#include "thread.hpp"
+
+#include <new>
+
+namespace keel::ompt {
+namespace {
+
+std::atomic<Thread*> all_threads{nullptr};
+
+}  // namespace
+
+constinit thread_local Thread* this_thread = nullptr;
+
+Thread* adopt_thread() {
+    for (Thread* thread = all_threads.load(); thread != nullptr; thread = thread->next)
+        if (!thread->in_use.load(std::memory_order_relaxed) && !thread->in_use.exchange(true))
+            return this_thread = thread;
+
+    auto* thread = new (std::nothrow) Thread;
+    if (thread == nullptr) return nullptr;
+    thread->next = all_threads.load();
+    while (!all_threads.compare_exchange_weak(thread->next, thread)) {
+    }
+    return this_thread = thread;
+}
+
+void release_thread() {
+    Thread* thread = std::exchange(this_thread, nullptr);
+    if (thread != nullptr) thread->in_use.store(false);
+}
+
+keel_ticks Thread::region_end() const {
+    const keel_ticks ticks = ending->ticks.load(std::memory_order_acquire);
+    const uint64_t ended = ending->region_number.load(std::memory_order_relaxed);
+    if (ended == region_number) return ticks;
+    return ended < region_number ? KEEL_NOW : at_previous_event;
+}
+
+// GCC makes no call at the end of a single, a cancelled loop may have no end, and an untied task
+// whose parts overlap is reported complete by whichever thread leaves it last.
+bool Thread::unwind_to(Construct construct, keel_ticks ticks) {
+    const bool ends_region = construct <= Construct::implicit_task;
+    size_t found = depth;
+    for (; found != 0 && frames.items[found - 1].construct != construct; --found)
+        if (!ends_region && frames.items[found - 1].construct <= Construct::tied_task) return false;
+    if (found == 0) return false;
+    while (depth > found)
+        close_top(top()->construct == Construct::untied_task ? at_previous_event : ticks);
+    return true;
+}
+
+}  // namespace keel::ompt

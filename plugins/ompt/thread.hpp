@@ -1,0 +1,214 @@
+// What the plugin keeps for each thread, above all the stack of constructs that it is inside.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+
+#include "events.hpp"
+#include "slots.hpp"
+
+namespace keel::ompt {
+
+inline const keel_host* host = nullptr;
+
+/// Where the OpenMP runtime's code lies.
+inline struct {
+    uintptr_t begin = 0;
+    uintptr_t size = 0;
+} runtime_code;
+
+inline bool in_runtime(const void* code) {
+    return reinterpret_cast<uintptr_t>(code) - runtime_code.begin < runtime_code.size;
+}
+
+/// Ends a span at the time of its thread's previous event.
+inline constexpr keel_ticks at_previous_event = 1;
+
+/// An array that only grows. Callbacks cannot throw, so it reports a lack of memory instead.
+template <class T>
+struct Buffer {
+    T* items = nullptr;
+    size_t capacity = 0;
+
+    [[nodiscard]] bool reserve(size_t count) { return count <= capacity || grow(count); }
+
+private:
+    [[gnu::cold, gnu::noinline]] bool grow(size_t count) {
+        const size_t larger = 2 * count + 16;
+        void* moved = realloc(items, larger * sizeof(T));
+        if (moved == nullptr) return false;
+        items = static_cast<T*>(moved);
+        capacity = larger;
+        return true;
+    }
+};
+
+/// When a region ended, for its workers. Only the primary thread writes it.
+struct Ending {
+    std::atomic<uint64_t> region_number{0};
+    std::atomic<keel_ticks> ticks{0};
+};
+
+/// A running region, as its parallel_data points to it. Its primary thread reuses the object for
+/// each region at that depth, and never frees it.
+///
+/// A worker learns that it has left the last barrier only when it is woken for another region, and
+/// then looks up when this one ended. By that time the next region is running, and smaller teams
+/// may have come and gone without waking it. So the endings are kept by team size, for the last two
+/// regions of each, and carry the region's number in case one is overwritten all the same. Unlike
+/// counting the readers, this has no worker write to a shared cache line.
+struct Region {
+    static constexpr unsigned team_sizes = 61;  // a prime keeps the powers of two apart
+
+    keel_id id = 0;
+    const void* code = nullptr;
+    bool internal = false;
+    uint64_t number = 0;
+    Ending* ending = nullptr;
+    Region* outer = nullptr;
+    Region* inner = nullptr;
+    bool turn[team_sizes] = {};
+    Ending endings[team_sizes][2];
+};
+
+enum class Construct : uint8_t {
+    parallel,
+    implicit_task,
+    tied_task,
+    untied_task,
+    worksharing,  ///< a loop, sections or single: no barrier or other such construct is inside
+    other_work,
+    masked,
+    sync_region,
+    wait,
+    reduction,
+    target,
+    target_submit,
+};
+
+struct Frame {
+    Construct construct;
+    keel_id id;  ///< 0 if the span is not recorded
+    const keel_type* type;
+    const void* code;
+    const ompt_data_t* task;         ///< of a task
+    const ompt_data_t* interrupted;  ///< the task that it took the thread from
+};
+
+/// A span that is a thread span if it can be, else an async one.
+struct Lifetime {
+    keel_id id = 0;
+    bool is_async = false;
+};
+
+/// Never freed, since other threads read its regions and return its slots. When its thread ends,
+/// the next new thread takes it over.
+struct alignas(64) Thread {
+    struct Reentry {
+        ompt_wait_id_t lock;
+        keel_id id;
+    };
+
+    Buffer<Frame> frames;
+    size_t depth = 0;
+    /// The reading of the last barrier callback, if the next one follows it at once.
+    keel_ticks sync_ticks = KEEL_NOW;
+    keel_id acquiring = 0;
+    Region* region = nullptr;  ///< the innermost of which this thread is the primary
+
+    /// Of the region in which this thread is a worker, if any.
+    const Ending* ending = nullptr;
+    uint64_t region_number = 0;
+
+    bool is_worker = false;
+    bool is_named = false;
+    int pid = 0;
+    Lifetime life;
+    Lifetime initial_task;
+    keel_id data_op = 0;
+    const void* tracked_code = nullptr;
+    Region* outermost = nullptr;
+    Buffer<Reentry> reentries;
+    size_t reentry_count = 0;
+    Buffer<keel_value> scratch;
+    ThreadSlots slots;
+
+    std::atomic<bool> in_use{true};
+    Thread* next = nullptr;
+
+    [[nodiscard]] Frame* top() const { return depth != 0 ? &frames.items[depth - 1] : nullptr; }
+
+    /// `code`, or that of the enclosing construct where the runtime gives none or its own, as it
+    /// does for a taskloop, a tail call and a worker's last barrier.
+    [[nodiscard]] const void* place(const void* code) const {
+        const bool known = code != nullptr && !in_runtime(code);
+        return known || depth == 0 ? code : top()->code;
+    }
+
+    /// Has the trace describe the library around `code`, which the program may unload.
+    void track(const void* code) {
+        if (code != tracked_code && code != nullptr) host->track_code(tracked_code = code);
+    }
+
+    /// Opens a span and its frame. The caller got this object from `to_open`.
+    template <const auto& S, class... Args>
+    Frame& open(Construct construct, const void* code, At at, const Args&... arguments) {
+        const keel_id id = Event<S>::begin(at, arguments...);
+        Frame& frame = frames.items[depth++];
+        frame.construct = construct;
+        frame.id = id;
+        frame.type = Event<S>::handle;
+        frame.code = code;
+        return frame;
+    }
+
+    void close_top(keel_ticks ticks) {
+        const Frame& frame = frames.items[--depth];
+        keel_end_at(frame.type, frame.id, nullptr, ticks);
+    }
+
+    /// Closes the innermost `construct`, and those inside it whose end the runtime left out.
+    void close(Construct construct, keel_ticks ticks = KEEL_NOW) {
+        if (top()->construct == construct || unwind_to(construct, ticks)) [[likely]]
+            close_top(ticks);
+    }
+
+    /// When the region ended in which this thread is a worker.
+    [[nodiscard]] keel_ticks region_end() const;
+
+private:
+    bool unwind_to(Construct construct, keel_ticks ticks);
+};
+
+extern constinit thread_local Thread* this_thread [[gnu::tls_model("initial-exec")]];
+
+/// Gives the calling thread its Thread; null if memory is short.
+[[gnu::cold]] Thread* adopt_thread();
+void release_thread();
+
+inline Thread* self() { return this_thread != nullptr ? this_thread : adopt_thread(); }
+
+/// The thread, if it is inside a construct that has a frame.
+inline Thread* to_close() {
+    Thread* thread = this_thread;
+    return thread != nullptr && thread->depth != 0 ? thread : nullptr;
+}
+
+/// The thread, with room for a frame, or null if the construct needs none. One that is not recorded
+/// needs a frame only inside another frame, so that its end is not taken for that of an outer one.
+inline Thread* to_open(bool recorded) {
+    Thread* thread = recorded ? self() : to_close();
+    return thread != nullptr && thread->frames.reserve(thread->depth + 1) ? thread : nullptr;
+}
+
+/// The runtime's frame, or an empty one.
+inline const ompt_frame_t& frame_or_none(const ompt_frame_t* frame) {
+    static constexpr ompt_frame_t none{};
+    return frame != nullptr ? *frame : none;
+}
+
+/// OMPT passes sets of bits, the sign bit among them, as an int.
+inline unsigned bits(int flags) { return static_cast<unsigned>(flags); }
+
+}  // namespace keel::ompt
