@@ -1,0 +1,177 @@
+#include "reader.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+
+namespace keel::kfd {
+namespace {
+
+constexpr size_t read_bytes = 8192;  // the largest FIFO, so that a read shows how full it was
+
+// The program can close the descriptor that wakes the draining thread; this bounds the wait.
+constexpr int poll_timeout_ms = 500;
+
+// A storm of other processes' events must not hold up the exit.
+constexpr size_t last_drain_bytes = 8 * read_bytes;
+
+// After a batch the recording thread rests, so that in a storm the draining thread need not wake
+// it. A lone event, such as the VM fault before an abort, is still recorded at once.
+constexpr timespec rest = {.tv_sec = 0, .tv_nsec = 1'000'000};
+
+/// Since Linux 6.12 a thread that asks for a short time slice may interrupt a busy core when it
+/// wakes. That needs no privilege, and older kernels ignore it.
+void ask_for_prompt_wakeups() {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes{};  // struct sched_attr, whose header clashes with glibc's
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+    attributes.runtime_ns = 100'000;  // the shortest
+    if (attributes.policy == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace
+
+Reader::Reader(Host host, Machine machine, std::vector<Descriptor> streams)
+    : host_(host),
+      streams_(std::move(streams)),
+      wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
+      recorder_(host, std::move(machine)) {
+    backlog_.reserve(backlog_bytes);  // only the pages that a burst fills take up memory
+    recording_thread_ = start_thread<&Reader::record_backlog>("keel-kfd-record");
+    try {
+        draining_thread_ = start_thread<&Reader::drain_streams>("keel-kfd-drain");
+    } catch (...) {
+        end_recording();
+        throw;
+    }
+}
+
+Reader::~Reader() {
+    stopping_ = true;
+    if (wake_.is_intact()) eventfd_write(wake_.fd(), 1);
+    pthread_join(draining_thread_, nullptr);
+    end_recording();
+}
+
+void Reader::close_descriptors() {
+    for (Descriptor& stream : streams_) stream.release();
+    wake_.release();
+}
+
+template <void (Reader::*Body)()>
+pthread_t Reader::start_thread(const char* name) {
+    const auto run = [](void* argument) -> void* {
+        auto* self = static_cast<Reader*>(argument);
+        guarded(self->host_, [self] { (self->*Body)(); });
+        return nullptr;
+    };
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);  // the new thread inherits it
+    pthread_t thread{};
+    const int error = pthread_create(&thread, nullptr, run, this);
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
+    pthread_setname_np(thread, name);
+    return thread;
+}
+
+void Reader::drain_streams() {
+    ask_for_prompt_wakeups();
+    std::vector<pollfd> watched;
+    for (const Descriptor& stream : streams_) watched.push_back({stream.fd(), POLLIN, 0});
+    watched.push_back({wake_.fd(), POLLIN, 0});
+
+    while (!stopping_) {
+        if (poll(watched.data(), watched.size(), poll_timeout_ms) < 0 && errno != EINTR) {
+            stream_gone_ = true;
+            break;
+        }
+        for (size_t gpu = 0; gpu < streams_.size(); ++gpu)
+            if (watched[gpu].revents != 0 && drain(gpu) < 0) watched[gpu].fd = -1;
+        // Unless this is the end, that number is now the program's.
+        if (watched.back().revents != 0) watched.back().fd = -1;
+    }
+    for (size_t gpu = 0; gpu < streams_.size(); ++gpu) {
+        size_t total = 0;
+        for (ssize_t bytes = 0; total < last_drain_bytes && (bytes = drain(gpu)) > 0;)
+            total += static_cast<size_t>(bytes);
+    }
+}
+
+ssize_t Reader::drain(size_t gpu) {
+    char buffer[sizeof(ReadHeader) + read_bytes];
+    char* const text = buffer + sizeof(ReadHeader);
+    const ssize_t bytes =
+        streams_[gpu].is_intact() ? read(streams_[gpu].fd(), text, read_bytes) : 0;
+    if (bytes < 0 && (errno == EAGAIN || errno == EINTR || errno == ENOMEM)) return 0;
+    if (bytes <= 0) {
+        stream_gone_ = true;
+        backlog_changed_.notify_one();
+        return -1;
+    }
+    const ReadHeader header{host_->now_ns(), static_cast<uint32_t>(gpu),
+                            static_cast<uint32_t>(bytes)};
+    std::memcpy(buffer, &header, sizeof header);
+    {
+        const std::lock_guard lock(mutex_);
+        if (backlog_.size() + sizeof header + header.bytes <= backlog_bytes)
+            backlog_.insert(backlog_.end(), buffer, text + bytes);
+        else
+            dropped_lines_ += static_cast<uint64_t>(std::count(text, text + bytes, '\n'));
+    }
+    backlog_changed_.notify_one();
+    return bytes;
+}
+
+void Reader::record_backlog() {
+    std::vector<char> batch;
+    batch.reserve(backlog_bytes);
+    bool gone_reported = false;
+    for (bool last = false; !last;) {
+        uint64_t dropped_lines = 0;
+        {
+            std::unique_lock lock(mutex_);
+            backlog_changed_.wait(lock, [&] {
+                return !backlog_.empty() || drained_ || (stream_gone_ && !gone_reported);
+            });
+            batch.swap(backlog_);
+            dropped_lines = std::exchange(dropped_lines_, 0);
+            last = drained_;
+        }
+        for (size_t at = 0; at < batch.size();) {
+            ReadHeader header{};
+            std::memcpy(&header, &batch[at], sizeof header);
+            at += sizeof header;
+            recorder_.add(header.gpu, {&batch[at], header.bytes}, header.ns);
+            at += header.bytes;
+        }
+        batch.clear();
+        recorder_.flush();
+        if (dropped_lines != 0)
+            host_.lost(dropped_lines, "KFD's events came faster than the trace took them");
+        if (stream_gone_ && !std::exchange(gone_reported, true))
+            host_.lost(KEEL_LOST_UNKNOWN, "the program closed a KFD event stream");
+        if (!stopping_) nanosleep(&rest, nullptr);
+    }
+    recorder_.finish();
+}
+
+void Reader::end_recording() {
+    {
+        const std::lock_guard lock(mutex_);
+        drained_ = true;
+    }
+    backlog_changed_.notify_one();
+    pthread_join(recording_thread_, nullptr);
+}
+
+}  // namespace keel::kfd
