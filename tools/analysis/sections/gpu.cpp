@@ -1,0 +1,286 @@
+// Kernels, copies and how busy each GPU was, for any vendor's tracer.
+//
+// A kernel is a span whose kind ends in ".dispatch" or ".kernel", and a copy one whose kind ends in
+// ".copy". The device is the agent field that is a track. A copy's other agent fields are its
+// source and its destination, in that order; it has "bytes", and "split" if its times may be those
+// of only a part of them.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <analysis/durations.hpp>
+#include <analysis/section.hpp>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+namespace keel::analysis {
+namespace {
+
+/// The length of the union of intervals that come roughly in order, in bounded memory.
+class Coverage {
+public:
+    void add(uint64_t begin_ns, uint64_t end_ns) {
+        if (end_ns > closed_until_ns_)
+            open_.emplace_back(std::max(begin_ns, closed_until_ns_), end_ns);
+        if (open_.size() == capacity) close_all_but(capacity / 2);
+    }
+    uint64_t total_ns() {
+        close_all_but(0);
+        return closed_ns_;
+    }
+
+private:
+    /// An interval that comes more than half of this late is left out.
+    static constexpr size_t capacity = 1 << 18;
+
+    void close_all_but(size_t kept) {
+        std::sort(open_.begin(), open_.end());
+        const auto rest = open_.end() - static_cast<ptrdiff_t>(kept);
+        for (auto interval = open_.begin(); interval != rest; ++interval) {
+            if (interval->second <= closed_until_ns_) continue;
+            closed_ns_ += interval->second - std::max(interval->first, closed_until_ns_);
+            closed_until_ns_ = interval->second;
+        }
+        open_.erase(open_.begin(), rest);
+    }
+
+    std::vector<std::pair<uint64_t, uint64_t>> open_;
+    uint64_t closed_ns_ = 0;
+    uint64_t closed_until_ns_ = 0;
+};
+
+/// The indices of a schema's fields, or -1.
+struct Layout {
+    bool is_copy = false;
+    int device = -1;
+    int source = -1;
+    int destination = -1;
+    int bytes = -1;
+    int split = -1;
+};
+
+struct Route {
+    Durations durations;
+    uint64_t bytes = 0;
+    uint64_t split = 0;
+    /// Of the copies that were timed whole.
+    uint64_t timed_bytes = 0;
+    uint64_t timed_ns = 0;
+};
+
+struct Device {
+    uint64_t kernels = 0;
+    uint64_t copies = 0;
+    Coverage computing;
+    Coverage busy;
+};
+
+std::optional<uint64_t> number(const keel_event& event, int index) {
+    if (index < 0 || keel_event_has(&event, static_cast<uint32_t>(index)) == 0) return {};
+    return event.values[index].u64;
+}
+
+Cell ratio(uint64_t part, uint64_t whole) {
+    return whole != 0 ? Cell(static_cast<double>(part) / static_cast<double>(whole)) : Cell();
+}
+
+/// Puts the largest first, by a column of integers.
+void sort_by(Table& table, std::string_view key) {
+    const auto column = static_cast<size_t>(std::ranges::find(table.columns, key, &Column::key) -
+                                            table.columns.begin());
+    std::ranges::stable_sort(table.rows, std::greater{},
+                             [column](const auto& row) { return std::get<uint64_t>(row[column]); });
+}
+
+class Gpu : public Section {
+public:
+    explicit Gpu(const keel_trace& trace) : trace_(trace) {}
+
+    bool wants(uint32_t type, const keel_schema& schema) override {
+        const std::string_view kind = schema.kind;
+        Layout layout{.is_copy = kind.ends_with(".copy"),
+                      .bytes = keel_schema_find(&schema, "bytes"),
+                      .split = keel_schema_find(&schema, "split")};
+        if (!layout.is_copy && !kind.ends_with(".dispatch") && !kind.ends_with(".kernel"))
+            return false;
+        for (uint32_t i = 0; i < schema.field_count; ++i) {
+            const keel_field& field = *keel_schema_field(&schema, i);
+            if (field.role != KEEL_ROLE_AGENT) continue;
+            int& index = (field.flags & KEEL_FIELD_TRACK) != 0 ? layout.device
+                         : layout.source < 0                   ? layout.source
+                                                               : layout.destination;
+            if (index < 0) index = static_cast<int>(i);
+        }
+        layouts_.resize(std::max<size_t>(layouts_.size(), type + 1));
+        layouts_[type] = layout;
+        // "ompt.dispatch", a loop's chunk on a thread, is no kernel.
+        return schema.shape == KEEL_SHAPE_ASYNC && (layout.device >= 0 || layout.source >= 0);
+    }
+
+    void add(const keel_event& event) override {
+        const Layout& layout = layouts_[event.type];
+        if ((event.flags & KEEL_EVENT_OPEN) != 0) return add_unfinished(event, layout);
+        const uint64_t ns = event.end_ns - event.begin_ns;
+        if (layout.is_copy) {
+            add_copy(event, layout, ns);
+        } else {
+            auto kernel = kernels_.find(std::string_view(event.name));
+            if (kernel == kernels_.end()) kernel = kernels_.emplace(event.name, Durations{}).first;
+            kernel->second.add(ns);
+        }
+        if (const auto agent = number(event, layout.device)) {
+            Device& device = devices_[*agent];
+            ++(layout.is_copy ? device.copies : device.kernels);
+            device.busy.add(event.begin_ns, event.end_ns);
+            if (!layout.is_copy) device.computing.add(event.begin_ns, event.end_ns);
+        }
+    }
+
+    void end_process(uint32_t index, uint64_t end_ns) override {
+        const keel_process& process = *trace_.process(&trace_, index);
+        const uint64_t life_ns = end_ns - std::min(process.begin_ns, end_ns);
+        const std::string who = process.rank >= 0 ? fmt::format("rank {}", process.rank)
+                                                  : fmt::format("pid {}", process.pid);
+        for (auto& [agent, device] : devices_) {
+            const std::string name = trace_.agent_name(&trace_, index, agent);
+            if (device.kernels == 0 && name.starts_with("CPU")) continue;  // it copied by itself
+            const uint64_t busy_ns = device.busy.total_ns();
+            device_rows_.push_back({name, who, std::string(process.key), device.kernels,
+                                    device.copies, device.computing.total_ns(), busy_ns,
+                                    ratio(busy_ns, life_ns)});
+        }
+        devices_.clear();
+    }
+
+    void finish(Results& results) override {
+        results.tables.push_back(kernel_table());
+        results.tables.push_back(copy_table());
+        results.tables.push_back(device_table());
+        if (unfinished_ != 0)
+            results.notices.push_back(fmt::format(
+                "{} GPU operation{} had not finished when the trace ended; the oldest is {}",
+                unfinished_, unfinished_ == 1 ? "" : "s", oldest_unfinished_));
+    }
+
+private:
+    std::string agent_name(const keel_event& event, int index) const {
+        const auto agent = number(event, index);
+        return agent ? trace_.agent_name(&trace_, event.process, *agent) : "";
+    }
+
+    void add_copy(const keel_event& event, const Layout& layout, uint64_t ns) {
+        Route& route = routes_[{event.name, agent_name(event, layout.source),
+                                agent_name(event, layout.destination)}];
+        const uint64_t bytes = number(event, layout.bytes).value_or(0);
+        route.durations.add(ns);
+        route.bytes += bytes;
+        if (number(event, layout.split).value_or(0) != 0) {
+            ++route.split;
+        } else {
+            route.timed_bytes += bytes;
+            route.timed_ns += ns;
+        }
+    }
+
+    void add_unfinished(const keel_event& event, const Layout& layout) {
+        if (unfinished_++ != 0 && event.begin_ns >= oldest_unfinished_ns_) return;
+        oldest_unfinished_ns_ = event.begin_ns;
+        const std::string device = agent_name(event, layout.device);
+        oldest_unfinished_ = fmt::format("the {} {}{}{}", layout.is_copy ? "copy" : "kernel",
+                                         event.name, device.empty() ? "" : " on ", device);
+    }
+
+    Table kernel_table() const {
+        Table table{.key = "kernels",
+                    .title = "GPU kernels",
+                    .columns = {{"name", "kernel", Unit::name},
+                                {"count", "count", Unit::count},
+                                {"total_ns", "total", Unit::ns},
+                                {"fraction", "share", Unit::fraction},
+                                {"mean_ns", "mean", Unit::ns},
+                                {"min_ns", "", Unit::ns},
+                                {"p50_ns", "median", Unit::ns},
+                                {"p99_ns", "", Unit::ns},
+                                {"max_ns", "max", Unit::ns}},
+                    .rank = 11,
+                    .in_summary = true};
+        uint64_t all_ns = 0;
+        for (const auto& [name, times] : kernels_) all_ns += times.total();
+        for (const auto& [name, times] : kernels_)
+            table.rows.push_back({name, times.count(), times.total(), ratio(times.total(), all_ns),
+                                  times.mean(), times.min(), times.percentile(0.5),
+                                  times.percentile(0.99), times.max()});
+        sort_by(table, "total_ns");
+        return table;
+    }
+
+    Table copy_table() const {
+        Table table{.key = "copies",
+                    .title = "GPU copies",
+                    .columns = {{"name", "copy", Unit::name},
+                                {"source", "from"},
+                                {"destination", "to"},
+                                {"count", "count", Unit::count},
+                                {"bytes", "bytes", Unit::bytes},
+                                {"total_ns", "total", Unit::ns},
+                                {"mean_ns", "mean", Unit::ns},
+                                {"gb_per_s", "GB/s", Unit::number},
+                                {"split", "", Unit::count}},
+                    .rank = 12,
+                    .in_summary = true};
+        const auto known = [](const std::string& name) { return name.empty() ? Cell() : name; };
+        uint64_t split = 0;
+        for (const auto& [key, route] : routes_) {
+            const auto& [name, source, destination] = key;
+            // A rate from the few small copies that were not split would misstate the row.
+            const bool representative = route.timed_bytes * 2 > route.bytes;
+            table.rows.push_back(
+                {name, known(source), known(destination), route.durations.count(), route.bytes,
+                 route.durations.total(), route.durations.mean(),
+                 representative ? ratio(route.timed_bytes, route.timed_ns) : Cell(), route.split});
+            split += route.split;
+        }
+        if (split != 0)
+            table.footer = fmt::format(
+                "The runtime split {} of the copies and timed one share of each: GB/s leaves "
+                "those out.",
+                split);
+        sort_by(table, "total_ns");
+        return table;
+    }
+
+    Table device_table() {
+        Table table{.key = "gpus",
+                    .title = "GPUs",
+                    .columns = {{"agent", "device"},
+                                {"label", "process"},
+                                {"process", ""},
+                                {"kernels", "kernels", Unit::count},
+                                {"copies", "copies", Unit::count},
+                                {"kernel_ns", "in kernels", Unit::ns},
+                                {"busy_ns", "busy", Unit::ns},
+                                {"busy_fraction", "of the run", Unit::fraction}},
+                    .rows = std::move(device_rows_),
+                    .rank = 10,
+                    .in_summary = true};
+        sort_by(table, "busy_ns");
+        return table;
+    }
+
+    const keel_trace& trace_;
+    std::vector<Layout> layouts_;
+    std::map<std::string, Durations, std::less<>> kernels_;
+    std::map<std::tuple<std::string, std::string, std::string>, Route> routes_;
+    std::map<uint64_t, Device> devices_;  ///< of the current process
+    std::vector<std::vector<Cell>> device_rows_;
+    uint64_t unfinished_ = 0;
+    uint64_t oldest_unfinished_ns_ = 0;
+    std::string oldest_unfinished_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> make_gpu(const keel_trace& trace) { return std::make_unique<Gpu>(trace); }
+
+}  // namespace keel::analysis
