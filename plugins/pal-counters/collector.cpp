@@ -1,0 +1,189 @@
+#include "collector.hpp"
+
+#include <cstdlib>
+#include <support/patterns.hpp>
+
+#include "events.hpp"
+
+namespace keel::pal {
+
+Collector::Collector(Host host)
+    : host_(host),
+      settings_(host),
+      queues_(*host.service<keel_hsa_queues>(KEEL_HSA_QUEUES_SERVICE)) {
+    if (settings_.counters.empty()) return;
+    if (const char* pass = getenv("KEEL_PASS"); pass != nullptr && settings_.rerun)
+        fixed_pass_ = whole_number(pass);
+
+    const keel_hsa_client client{
+        .size = sizeof(keel_hsa_client),
+        .user = this,
+        .data_bytes = sizeof(Ticket),
+        .on_runtime_stop =
+            [](void* user) {
+                auto& self = *static_cast<Collector*>(user);
+                guarded(self.host_, [&] { self.runtime_stops(); });
+            },
+        .on_submit = [](void* user, const keel_hsa_dispatch* dispatch, void* data,
+                        const keel_hsa_inserter* inserter) -> int {
+            auto& self = *static_cast<Collector*>(user);
+            bool wrapped = false;
+            guarded(self.host_, [&] {
+                wrapped = self.submit(*dispatch, *static_cast<Ticket*>(data), *inserter);
+            });
+            return wrapped;
+        },
+        .on_complete =
+            [](void* user, const keel_hsa_dispatch* dispatch, void* data,
+               const keel_hsa_completion* completion) {
+                auto& self = *static_cast<Collector*>(user);
+                guarded(self.host_, [&] {
+                    self.complete(*dispatch, *static_cast<Ticket*>(data), *completion);
+                });
+            }};
+    if (!queues_.subscribe(&client)) throw std::runtime_error("the HSA runtime already runs");
+}
+
+void Collector::stop() {
+    if (!settings_.counters.empty()) queues_.finish();
+}
+
+Collector::Gpu& Collector::gpu_of(const keel_hsa_agent& agent) {
+    const auto [entry, is_new] = gpus_.try_emplace(agent.handle);
+    Gpu& gpu = entry->second;
+    if (!is_new) return gpu;
+    try {
+        set_up(gpu, agent);
+    } catch (const std::exception& error) {
+        gpu.passes.clear();
+        host_.note(std::string("nothing is counted on ") + agent.name + ": " + error.what());
+    }
+    return gpu;
+}
+
+void Collector::set_up(Gpu& gpu, const keel_hsa_agent& agent) {
+    if (library_is_stale_)
+        throw std::runtime_error(
+            "the program started the HSA runtime again, which aqlprofile does not survive");
+    if (!catalogue_) catalogue_ = load_catalogue(settings_.catalogue);
+
+    // Events follow the silicon, whatever HSA_OVERRIDE_GFX_VERSION makes the runtime call it.
+    const std::vector<const keel_agent*> nodes = visible_gpus(host_);
+    const auto node = std::find_if(nodes.begin(), nodes.end(), [&](const keel_agent* candidate) {
+        return candidate->node_id == agent.node_id;
+    });
+    if (node == nodes.end()) throw std::runtime_error("it is not in the kernel's topology");
+    const Chip* known = catalogue_->find((*node)->name);
+    if (known == nullptr) throw std::runtime_error(not_in_catalogue((*node)->name, *catalogue_));
+
+    if (!library_) library_.emplace(queues_);
+    const Chip chip = library_->fitted(*known, {agent.handle});
+    Plan plan = make_plan(settings_.counters, settings_.target(chip, *node));
+    for (const Refusal& refusal : plan.refusals) host_.note(refusal.message());
+    for (Pass& pass : plan.passes) {
+        auto& in_use = gpu.passes.emplace_back(
+            new PassInUse{Profile(*library_, {agent.handle}, std::move(pass))});
+        for (const Measurement& measurement : in_use->profile.pass())
+            in_use->names.push_back(host_.intern(measurement.name));
+    }
+    if (settings_.rerun && !fixed_pass_ && gpu.passes.size() > 1)
+        host_.note("only `keel run` reruns a program, so the passes rotate over launches instead");
+    gpu.turns = new Turns(queues_.original_api());
+    describe(gpu, agent);
+}
+
+void Collector::describe(const Gpu& gpu, const keel_hsa_agent& agent) const {
+    const keel_string library = host_.intern(library_->identity());
+    for (size_t pass = 0; pass < gpu.passes.size(); ++pass)
+        for (const Measurement& measurement : gpu.passes[pass]->profile.pass())
+            Event<plan_event>::instant(
+                At{.parent = KEEL_PARENT_NONE}, host_.intern(measurement.name), agent.node_id,
+                host_.intern(agent.name), host_.intern(measurement.unit),
+                host_.intern(measurement.description), pass, gpu.passes.size(), library);
+}
+
+bool Collector::submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
+                       const keel_hsa_inserter& inserter) {
+    const std::lock_guard lock(mutex_);
+    const auto [entry, is_new] = kernels_.try_emplace(dispatch.kernel->interned_name);
+    Kernel& kernel = entry->second;
+    if (is_new) kernel.chosen = support::matches_any(settings_.kernels, dispatch.kernel->name);
+    ticket = {.launch = ++kernel.launches};
+
+    Gpu& gpu = gpu_of(*dispatch.queue->agent);
+    if (gpu.passes.empty() || !Event<count_event>::enabled()) return false;
+    if (kernel.chosen && settings_.launches.contains(ticket.launch)) {
+        ticket.pass =
+            fixed_pass_.value_or(gpu.counted_launches[entry->first]++) % gpu.passes.size();
+        ticket.counted = gpu.passes[ticket.pass].get();
+    } else if (!settings_.exclusive) {
+        return false;
+    }
+
+    ticket.lane = &gpu.turns->lane(dispatch.queue->number);
+    const auto turn = Turns::packets(*ticket.lane, ticket.counted != nullptr);
+    if (ticket.counted == nullptr) return inserter.insert(&inserter, turn.data(), 2, nullptr, 0);
+
+    const Profile& profile = ticket.counted->profile;
+    const Packet before[] = {turn[0], turn[1], profile.start()};
+    const bool inserted = inserter.insert(&inserter, before, 3, profile.finish().data(),
+                                          static_cast<uint32_t>(profile.finish().size()));
+    if (!inserted) host_.lost(profile.pass().size(), "other plugins left no room around a kernel");
+    return inserted;
+}
+
+void Collector::complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+                         const keel_hsa_completion& completion) {
+    Turns& turns = *ticket.lane->turns;
+    if (!completion.finished) {
+        turns.abandon(*ticket.lane);
+        if (ticket.counted != nullptr)
+            host_.lost(ticket.counted->names.size(), "a counted kernel had not finished");
+        const std::lock_guard lock(mutex_);
+        packets_left_ = true;
+        return;
+    }
+    // The next kernel writes the buffer, but not the readings: completions never overlap.
+    if (ticket.counted != nullptr) ticket.counted->profile.collect();
+    turns.release(*ticket.lane);
+    if (ticket.counted != nullptr) record(dispatch, ticket, completion.begin_ns);
+}
+
+void Collector::record(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+                       uint64_t time_ns) const {
+    const Occurrence when{
+        .parent = dispatch.id, .begin_ns = time_ns, .end_ns = time_ns, .tid = dispatch.tid};
+    const Profile& profile = ticket.counted->profile;
+    for (size_t i = 0; i < profile.pass().size(); ++i) {
+        const Measurement& measurement = profile.pass()[i];
+        const auto emit = [&] < const auto & schema > (keel_value value) {
+            Event<schema>::emit(when, ticket.counted->names[i], value,
+                                dispatch.queue->agent->node_id, dispatch.kernel->interned_name,
+                                ticket.launch, ticket.pass);
+        };
+        if (measurement.is_count()) {
+            emit.operator()<count_event>(
+                {.u64 = measurement.count(profile.readings(i)).value_or(KEEL_NONE)});
+        } else {
+            const std::optional<double> value = measurement.value(profile.readings(i));
+            emit.operator()<metric_event>(value ? keel_value{.f64 = *value}
+                                                : keel_value{.u64 = KEEL_NONE});
+        }
+    }
+}
+
+void Collector::runtime_stops() {
+    const std::lock_guard lock(mutex_);
+    for (auto& [handle, gpu] : gpus_) {
+        if (packets_left_) {  // they may still use the buffers and signals
+            for (auto& pass : gpu.passes) std::ignore = pass.release();
+        } else if (gpu.turns != nullptr) {
+            gpu.turns->destroy_signals();
+        }
+    }
+    gpus_.clear();
+    // It keeps the agents of the first run for good.
+    library_is_stale_ = library_.has_value();
+}
+
+}  // namespace keel::pal

@@ -1,0 +1,67 @@
+// Wraps the chosen kernels in counter packets, and records what they counted.
+#pragma once
+
+#include <unordered_map>
+
+#include "aqlprofile.hpp"
+#include "settings.hpp"
+#include "turns.hpp"
+
+namespace keel::pal {
+
+class Collector {
+public:
+    explicit Collector(Host host);
+    void stop();
+
+private:
+    struct PassInUse {
+        Profile profile;
+        std::vector<keel_string> names;  // of its measurements
+    };
+
+    struct Gpu {
+        Turns* turns = nullptr;
+        std::vector<std::unique_ptr<PassInUse>> passes;              // empty if it cannot count
+        std::unordered_map<keel_string, uint64_t> counted_launches;  // by kernel
+    };
+
+    struct Kernel {
+        bool chosen = false;
+        uint64_t launches = 0;
+    };
+
+    /// Goes with a kernel from its submission to its end.
+    struct Ticket {
+        Turns::Lane* lane;
+        PassInUse* counted;  // null for a kernel that only takes its turn
+        uint64_t launch;
+        uint64_t pass;
+    };
+
+    bool submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
+                const keel_hsa_inserter& inserter);
+    void complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+                  const keel_hsa_completion& completion);
+    void record(const keel_hsa_dispatch& dispatch, const Ticket& ticket, uint64_t time_ns) const;
+    void runtime_stops();
+
+    Gpu& gpu_of(const keel_hsa_agent& agent);
+    void set_up(Gpu& gpu, const keel_hsa_agent& agent);
+    void describe(const Gpu& gpu, const keel_hsa_agent& agent) const;
+
+    const Host host_;
+    const Settings settings_;
+    const keel_hsa_queues& queues_;
+    std::optional<uint64_t> fixed_pass_;  // of a program that is rerun for each
+
+    std::mutex mutex_;  // guards what follows; taken before that of a Turns
+    std::optional<Catalogue> catalogue_;
+    std::optional<Aqlprofile> library_;
+    bool library_is_stale_ = false;
+    bool packets_left_ = false;
+    std::map<uint64_t, Gpu> gpus_;  // by hsa_agent_t
+    std::unordered_map<keel_string, Kernel> kernels_;
+};
+
+}  // namespace keel::pal
