@@ -1,0 +1,181 @@
+// Hardware counters by kernel. Passes merge here, whether they rotated in one process or had a
+// process each.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <analysis/section.hpp>
+#include <cstring>
+#include <keel/cpp/trace.hpp>
+#include <map>
+#include <tuple>
+
+namespace keel::analysis {
+namespace {
+
+/// One counter over the launches of one kernel. A long double holds any count exactly.
+struct Values {
+    uint64_t launches = 0;
+    long double sum = 0;
+    long double min = 0;
+    long double max = 0;
+    bool whole = false;
+
+    void merge(const Values& other) {
+        whole = other.whole;
+        if (other.launches == 0) return;
+        min = launches == 0 ? other.min : std::min(min, other.min);
+        max = launches == 0 ? other.max : std::max(max, other.max);
+        sum += other.sum;
+        launches += other.launches;
+    }
+
+    [[nodiscard]] Cell cell(long double value) const {
+        if (launches == 0) return {};
+        if (whole && value == static_cast<long double>(static_cast<uint64_t>(value)))
+            return static_cast<uint64_t>(value);
+        return static_cast<double>(value);
+    }
+};
+
+template <class Value>
+using ByName = std::map<std::string, Value, std::less<>>;
+
+template <class Value>
+Value& entry(ByName<Value>& map, std::string_view name) {
+    const auto found = map.find(name);
+    return found != map.end() ? found->second : map[std::string(name)];
+}
+
+struct Planned {
+    std::string name;
+    std::string unit;
+    uint64_t pass;
+};
+
+class Counters final : public Section {
+public:
+    bool wants(uint32_t type, const keel_schema& schema) override {
+        const auto has = [&](std::initializer_list<const char*> names) {
+            return std::all_of(names.begin(), names.end(), [&](const char* name) {
+                return keel_schema_find(&schema, name) >= 0;
+            });
+        };
+        if (strcmp(schema.kind, "pal.plan") == 0) return has({"agent", "chip", "unit", "pass"});
+        if (strcmp(schema.kind, "pal.counter") != 0 || !has({"value", "agent", "kernel"}))
+            return false;
+        const auto index = [&](const char* name) {
+            return static_cast<uint32_t>(keel_schema_find(&schema, name));
+        };
+        readings_[type] = {index("value"), index("agent"), index("kernel")};
+        return true;
+    }
+
+    void add(const keel_event& event) override {
+        const auto layout = readings_.find(event.type);
+        if (layout == readings_.end()) return add_plan(event);
+        const auto [value, agent, kernel] = layout->second;
+        Values one{.whole = keel_schema_field(event.schema, value)->type == KEEL_U64};
+        if (keel_event_has(&event, value)) {
+            one.launches = 1;
+            one.sum = one.min = one.max = one.whole
+                                              ? static_cast<long double>(event.values[value].u64)
+                                              : event.values[value].f64;
+        }
+        Kernels& kernels = agents_[event.values[agent].u64].kernels;
+        entry(entry(kernels, event.values[kernel].text), event.name).merge(one);
+    }
+
+    /// GPUs of one chip are taken together, or a large job would have a row for each.
+    void end_process(uint32_t /*process*/, uint64_t /*end_ns*/) override {
+        for (const auto& [number, agent] : agents_) {
+            Chip& chip = chips_[agent.chip];
+            for (const auto& [kernel, counters] : agent.kernels)
+                for (const auto& [name, values] : counters) {
+                    chip.kernels[kernel][name].merge(values);
+                    chip.plan_for({name, "", 0});
+                }
+        }
+        agents_.clear();
+    }
+
+    void finish(Results& results) override {
+        Table table{.key = "counters",
+                    .title = "Hardware counters, for each launch",
+                    .columns = {{"kernel", "kernel", Unit::name},
+                                {"chip", chips_.size() > 1 ? "chip" : ""},
+                                {"counter", "counter"},
+                                {"launches", "launches", Unit::count},
+                                {"mean", "mean", Unit::number},
+                                {"min", "min", Unit::number},
+                                {"max", "max", Unit::number},
+                                {"unit", "unit"},
+                                {"pass", "", Unit::count}},
+                    .rank = 40,
+                    .in_summary = true};
+        size_t never_counted = 0;
+        for (const auto& [chip_name, chip] : chips_) {
+            for (const auto& [kernel, counters] : chip.kernels) {
+                for (const Planned& planned : chip.plan) {
+                    const auto found = counters.find(planned.name);
+                    never_counted += found == counters.end();
+                    const Values values = found != counters.end() ? found->second : Values();
+                    if (values.launches == 0)
+                        table.footer = "-: not counted, or a division by zero";
+                    table.rows.push_back(
+                        {kernel, chip_name, planned.name, values.launches,
+                         values.cell(values.sum / std::max<uint64_t>(values.launches, 1)),
+                         values.cell(values.min), values.cell(values.max), planned.unit,
+                         planned.pass});
+                }
+            }
+        }
+        if (never_counted != 0)
+            results.notices.push_back(fmt::format(
+                "pal-counters: {} of {} values were not counted, because their pass never met the "
+                "kernel. With passes = \"rerun\", every pass meets every launch.",
+                never_counted, table.rows.size()));
+        if (!chips_.empty() && table.rows.empty())
+            results.notices.emplace_back(
+                "pal-counters: no launch was counted; see the options kernels and launches.");
+        results.tables.push_back(std::move(table));
+    }
+
+private:
+    using Kernels = ByName<ByName<Values>>;
+
+    struct Agent {
+        std::string chip;
+        Kernels kernels;
+    };
+
+    struct Chip {
+        std::vector<Planned> plan;
+        Kernels kernels;
+
+        void plan_for(const Planned& counter) {
+            if (std::none_of(plan.begin(), plan.end(),
+                             [&](const Planned& known) { return known.name == counter.name; }))
+                plan.push_back(counter);
+        }
+    };
+
+    void add_plan(const keel_event& event) {
+        const char* chip = argument(event, "chip")->text;
+        agents_[argument(event, "agent")->u64].chip = chip;
+        chips_[chip].plan_for(
+            {event.name, argument(event, "unit")->text, argument(event, "pass")->u64});
+    }
+
+    std::map<uint32_t, std::tuple<uint32_t, uint32_t, uint32_t>>
+        readings_;                      // field indices by type
+    std::map<uint64_t, Agent> agents_;  // of this process
+    std::map<std::string, Chip> chips_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> make_counters(const keel_trace& /*trace*/) {
+    return std::make_unique<Counters>();
+}
+
+}  // namespace keel::analysis
