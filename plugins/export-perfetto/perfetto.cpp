@@ -165,7 +165,7 @@ private:
         if (!std::isfinite(real)) return;  // would spoil the graph's scale
         describe_new_rows();
         write_event(track_event::counter, row, event.begin_ns, [&](Message& message) {
-            if (field.type == KEEL_F64 || real >= 0x1p63)
+            if (needs_real(field, value))
                 message.add_double(track_event::double_counter_value, real);
             else
                 message.add_int64(track_event::counter_value, value.i64);

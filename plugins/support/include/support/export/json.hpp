@@ -66,11 +66,16 @@ struct JsonValue {
 /// Writes an event's fields as the members of a JSON object.
 class JsonArguments {
 public:
-    explicit JsonArguments(const keel_trace& trace) : trace_(trace), keys_(trace.schema_count) {
+    /// `key_of(schema, field name)` may give a field another key than its name.
+    explicit JsonArguments(const keel_trace& trace,
+                           std::string (*key_of)(const keel_schema&, const char*) = nullptr)
+        : trace_(trace), keys_(trace.schema_count) {
         for (uint32_t type = 0; type < trace.schema_count; ++type) {
-            const keel_schema* schema = trace.schema(&trace, type);
-            for (uint32_t i = 0; i < schema->field_count; ++i)
-                keys_[type].push_back(json_string(keel_schema_field(schema, i)->name) + ':');
+            const keel_schema& schema = *trace.schema(&trace, type);
+            for (uint32_t i = 0; i < schema.field_count; ++i) {
+                const char* name = keel_schema_field(&schema, i)->name;
+                keys_[type].push_back(json_string(key_of ? key_of(schema, name) : name) + ':');
+            }
         }
     }
 

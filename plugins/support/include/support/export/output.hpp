@@ -12,12 +12,30 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <support/export/text.hpp>
+#include <utility>
 
 namespace keel::support {
 
 [[noreturn]] inline void fail_to_write(const std::string& path, const char* cause) {
     throw std::runtime_error("cannot write " + (path == "-" ? "standard output" : path) + ": " +
                              cause);
+}
+
+/// A name that hides what is still being written, and that no other export has.
+inline std::string staging_name() {
+    uint64_t random = 0;
+    if (getentropy(&random, sizeof random) != 0) throw std::runtime_error(std::strerror(errno));
+    return ".keel-" + std::to_string(random);
+}
+
+/// False, with errno set, on failure.
+inline bool write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+        if (written < 0 && errno != EINTR) return false;
+        if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+    }
+    return true;
 }
 
 /// A file that is written under another name and takes its place on `commit`, so that a failed
@@ -33,16 +51,14 @@ public:
         } else {
             char resolved[PATH_MAX];  // a link stays a link
             target_ = realpath(path_.c_str(), resolved) != nullptr ? resolved : path_;
-            uint64_t random = 0;
-            if (getentropy(&random, sizeof random) != 0) fail();
-            staged_ = target_.substr(0, target_.rfind('/') + 1) + ".keel-" + std::to_string(random);
+            staged_ = target_.substr(0, target_.rfind('/') + 1) + staging_name();
             const mode_t mode = status.st_mode != 0 ? status.st_mode & 0777 : 0666;
             descriptor_ = open(staged_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         }
         if (descriptor_ < 0) fail();
     }
     ~StagedFile() {
-        if (descriptor_ >= 0) ::close(descriptor_);
+        if (descriptor_ >= 0) close(descriptor_);
         if (!staged_.empty()) unlink(staged_.c_str());
     }
     StagedFile(const StagedFile&) = delete;
@@ -51,21 +67,12 @@ public:
     /// For a library that writes the file itself. Empty for a pipe or a device.
     [[nodiscard]] const std::string& staged_path() const { return staged_; }
 
-    void write(std::string_view bytes) {
-        while (!bytes.empty()) {
-            const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-            if (written < 0 && errno != EINTR) fail();
-            if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
-        }
-    }
-    /// A network file system may report a full disk only here.
-    void close() {
-        const int descriptor = descriptor_;
-        descriptor_ = -1;
-        if (descriptor >= 0 && ::close(descriptor) != 0) fail();
+    void write(std::string_view bytes) const {
+        if (!write_all(descriptor_, bytes)) fail();
     }
     void commit() {
-        close();
+        // A network file system may report a full disk only here.
+        if (close(std::exchange(descriptor_, -1)) != 0) fail();
         if (!staged_.empty() && rename(staged_.c_str(), target_.c_str()) != 0) fail();
         staged_.clear();
     }
@@ -87,10 +94,6 @@ public:
     void drain() {
         constexpr size_t batch_bytes = 128 << 10;
         if (size() >= batch_bytes) flush();
-    }
-    void close() {
-        flush();
-        file_.close();
     }
     void commit() {
         flush();

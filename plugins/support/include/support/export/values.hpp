@@ -27,6 +27,11 @@ inline double as_real(const keel_field& field, keel_value value) {
     return field.type == KEEL_I64 ? static_cast<double>(value.i64) : static_cast<double>(value.u64);
 }
 
+/// Whether a number is no int64_t, the only integer of Perfetto's counters and of SQLite.
+inline bool needs_real(const keel_field& field, keel_value value) {
+    return field.type == KEEL_F64 || (field.type == KEEL_U64 && value.i64 < 0);
+}
+
 /// Calls `visit(keel_value)` for a field's value, if it has one, or for each item of a list.
 template <class Visit>
 void for_each_item(const keel_event& event, uint32_t index, Visit&& visit) {

@@ -1,0 +1,1 @@
+keel_builtin_plugin(export-chrome EXPORTER chrome.cpp)

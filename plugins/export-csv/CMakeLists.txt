@@ -1,0 +1,1 @@
+keel_builtin_plugin(export-csv EXPORTER csv.cpp)

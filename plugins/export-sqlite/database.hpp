@@ -1,0 +1,95 @@
+// The little of SQLite that filling a new database needs.
+#pragma once
+
+#include <sqlite3.h>
+
+#include <memory>
+#include <optional>
+#include <support/export/output.hpp>
+
+namespace keel::sqlite {
+
+class Database {
+public:
+    /// `name` is what messages call the file at `path`.
+    Database(const std::string& path, std::string name) : name_(std::move(name)) {
+        sqlite3* handle = nullptr;
+        const int status = sqlite3_open_v2(path.c_str(), &handle,
+                                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+        handle_.reset(handle);
+        check(status);
+    }
+
+    void execute(const char* sql) const {
+        check(sqlite3_exec(get(), sql, nullptr, nullptr, nullptr));
+    }
+
+    void check(int status) const {
+        if (status == SQLITE_OK || status == SQLITE_DONE) return;
+        const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(get()) : 0;
+        support::fail_to_write(name_, cause != 0 ? std::strerror(cause) : sqlite3_errmsg(get()));
+    }
+
+    [[nodiscard]] sqlite3* get() const { return handle_.get(); }
+
+private:
+    std::string name_;
+    std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
+};
+
+/// NULL, or an integer.
+using Number = std::optional<uint64_t>;
+
+/// Adds rows to one table: `(table << first << second).insert()`. Values are only ever bound.
+class Table {
+public:
+    Table(const Database& database, const std::string& name) : database_(database) {
+        prepare("SELECT * FROM " + name);
+        std::string sql = "INSERT INTO " + name + " VALUES (?";
+        for (int i = 1; i < sqlite3_column_count(statement_.get()); ++i) sql += ",?";
+        prepare(sql + ")");
+    }
+
+    Table& operator<<(Number value) {
+        return value ? add_integer(static_cast<int64_t>(*value))
+                     : bound(sqlite3_bind_null(statement_.get(), ++column_));
+    }
+    Table& operator<<(std::string_view text) {
+        scratch_.clear();
+        support::append_utf8(scratch_, text);
+        return bound(sqlite3_bind_text64(statement_.get(), ++column_, scratch_.data(),
+                                         scratch_.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
+    }
+    Table& add_text_or_null(const char* text) { return text ? *this << text : *this << Number(); }
+    Table& add_integer(int64_t value) {
+        return bound(sqlite3_bind_int64(statement_.get(), ++column_, value));
+    }
+    /// SQLite stores NaN as NULL.
+    Table& add_real(double value) {
+        return bound(sqlite3_bind_double(statement_.get(), ++column_, value));
+    }
+
+    void insert() {
+        column_ = 0;
+        database_.check(sqlite3_step(statement_.get()));
+        sqlite3_reset(statement_.get());
+    }
+
+private:
+    void prepare(const std::string& sql) {
+        sqlite3_stmt* statement = nullptr;
+        database_.check(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr));
+        statement_.reset(statement);
+    }
+    Table& bound(int status) {
+        database_.check(status);
+        return *this;
+    }
+
+    const Database& database_;
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
+    int column_ = 0;
+    support::Text scratch_;
+};
+
+}  // namespace keel::sqlite

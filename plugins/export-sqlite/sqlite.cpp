@@ -1,0 +1,171 @@
+// A SQLite database. The order of the values here is that of the columns in tables.sql.
+#include <sql.hpp>
+#include <support/export/activity.hpp>
+#include <support/export/exporter.hpp>
+#include <support/export/json.hpp>
+#include <support/export/tracks.hpp>
+
+#include "database.hpp"
+
+namespace keel::sqlite {
+namespace {
+
+using namespace support;
+
+Number unless(uint64_t value, uint64_t absent) {
+    return value != absent ? Number(value) : Number();
+}
+
+const char* shape_name(uint32_t shape) {
+    constexpr const char* names[] = {"span", "async", "instant", "counter", "description"};
+    return shape < std::size(names) ? names[shape] : "unknown";
+}
+
+void write_processes(const Database& database, const keel_trace& trace) {
+    Table processes(database, "keel_process");
+    Table threads(database, "keel_thread");
+    for (uint32_t index = 0; index < trace.process_count; ++index) {
+        const keel_process& process = *trace.process(&trace, index);
+        Text command;
+        for (uint32_t i = 0; i < process.argument_count; ++i)
+            command << (i != 0 ? " " : "") << process.arguments[i];
+        processes << index << process.key << process.host << process.pid
+                  << (process.rank >= 0 ? Number(process.rank) : Number()) << process.begin_ns
+                  << process.program << command.view();
+        processes.insert();
+        for (uint32_t i = 0; i < process.thread_count; ++i)
+            (threads << index << process.threads[i]->tid << process.threads[i]->name).insert();
+    }
+}
+
+void write_kinds(const Database& database, const keel_trace& trace) {
+    Table kinds(database, "keel_kind");
+    for (uint32_t type = 0; type < trace.schema_count; ++type) {
+        const keel_schema& schema = *trace.schema(&trace, type);
+        const bool on_gpu = runs_on_gpu(activity_of(schema));
+        (kinds << type << schema.kind << shape_name(schema.shape) << Number(on_gpu)).insert();
+    }
+}
+
+class EventWriter {
+public:
+    EventWriter(const Database& database, const keel_trace& trace)
+        : trace_(trace),
+          places_(trace),
+          arguments_(trace),
+          fields_(gpu::fields_of(trace)),
+          strings_(database, "keel_string"),
+          events_(database, "keel_event"),
+          kernels_(database, "keel_kernel"),
+          copies_(database, "keel_copy"),
+          readings_(database, "keel_reading") {}
+
+    void write(const keel_event& event) {
+        const Place place = places_.of(event);
+        json_.clear();
+        arguments_.append(json_ << '{', event);
+        events_ << ++event_id_ << event.process << event.tid << event.type << intern(event.name)
+                << event.begin_ns << (is_open(event) ? Number() : event.end_ns) << event.id
+                << unless(event.parent, 0) << unless(event.external_id, 0)
+                << (place.agent != KEEL_NONE ? intern(agent_name(event, place.agent)) : Number())
+                << unless(place.queue, KEEL_NONE) << unless(place.stream, KEEL_NONE)
+                << (place.name.empty() ? Number() : intern(place.name)) << (json_ << '}').view();
+        events_.insert();
+
+        const Activity activity = fields_[event.type].activity();
+        if (activity == Activity::kernel) write_kernel(event);
+        if (activity == Activity::copy) write_copy(event);
+        if (event.schema->shape == KEEL_SHAPE_COUNTER) write_readings(event);
+    }
+
+private:
+    const char* agent_name(const keel_event& event, uint64_t agent) {
+        return trace_.agent_name(&trace_, event.process, agent);
+    }
+
+    Number intern(std::string_view text) {
+        if (const auto found = string_ids_.find(text); found != string_ids_.end())
+            return found->second;
+        // Names that never repeat, such as "step 1234", would fill the memory.
+        constexpr size_t entry_bytes = 96, most_bytes = 16 << 20;
+        if ((held_bytes_ += text.size() + entry_bytes) > most_bytes) {
+            string_ids_.clear();
+            held_bytes_ = 0;
+        }
+        (strings_ << ++string_id_ << text).insert();
+        return string_ids_.emplace(text, string_id_).first->second;
+    }
+
+    void finish_row(Table& table, const keel_event& event, std::initializer_list<gpu::Fact> facts) {
+        for (const gpu::Fact fact : facts)
+            table << unless(fields_[event.type].number(event, fact, KEEL_NONE), KEEL_NONE);
+        table.insert();
+    }
+
+    void write_kernel(const keel_event& event) {
+        using enum gpu::Fact;
+        finish_row(kernels_ << event_id_, event,
+                   {agent, queue, stream, dispatch_id, kernel_id, grid_x, grid_y, grid_z,
+                    workgroup_x, workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vgpr_count,
+                    agpr_count, sgpr_count});
+    }
+
+    void write_copy(const keel_event& event) {
+        using enum gpu::Fact;
+        const gpu::Fields& fields = fields_[event.type];
+        copies_ << event_id_ << gpu::rocprof_direction(fields, event);
+        for (const gpu::Fact side : {src_agent, dst_agent}) {
+            const keel_value* value = fields.find(event, side);
+            copies_.add_text_or_null(value != nullptr ? agent_name(event, value->u64) : nullptr);
+        }
+        finish_row(copies_, event, {queue, stream, bytes, src_agent, dst_agent, src, dst});
+    }
+
+    void write_readings(const keel_event& event) {
+        for (uint32_t i = 0; i < event.schema->field_count; ++i) {
+            const keel_field& field = *keel_schema_field(event.schema, i);
+            if (field.role != KEEL_ROLE_VALUE) continue;
+            for_each_item(event, i, [&](keel_value value) {
+                readings_ << event_id_ << field.name;
+                if (needs_real(field, value))
+                    readings_.add_real(as_real(field, value));
+                else
+                    readings_.add_integer(value.i64);
+                readings_.add_text_or_null(field.unit).insert();
+            });
+        }
+    }
+
+    const keel_trace& trace_;
+    Places places_;
+    JsonArguments arguments_;
+    std::vector<gpu::Fields> fields_;
+    Table strings_, events_, kernels_, copies_, readings_;
+    TextMap<uint64_t> string_ids_;
+    size_t held_bytes_ = 0;
+    uint64_t string_id_ = 0;
+    uint64_t event_id_ = 0;
+    Text json_;
+};
+
+void write_database(Host /*host*/, const keel_trace& trace, const std::string& path) {
+    StagedFile file(path);
+    if (file.staged_path().empty()) fail_to_write(path, "a database must be a regular file");
+    {
+        const Database database(file.staged_path(), path);
+        database.execute(tables_sql);
+        write_processes(database, trace);
+        write_kinds(database, trace);
+        EventWriter writer(database, trace);
+        for_each_event(trace, KEEL_ORDER_TIME,
+                       [&](const keel_event& event) { writer.write(event); });
+        database.execute(views_sql);
+    }
+    file.commit();
+}
+
+}  // namespace
+}  // namespace keel::sqlite
+
+KEEL_BUILTIN_EXPORTER("sqlite", keel::sqlite::write_database, "trace.db", false,
+                      "A SQLite database, with the views of rocprofv3's")

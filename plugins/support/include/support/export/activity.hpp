@@ -1,0 +1,132 @@
+// Finding kernels, copies and calls, for the formats that have a place of their own for each.
+// Kinds' suffixes, roles and field names decide, so any vendor's tracer can fall into place.
+#pragma once
+
+#include <array>
+#include <cctype>
+#include <support/export/values.hpp>
+#include <vector>
+
+namespace keel::support {
+
+enum class Activity { other, kernel, copy, call, marker, kernel_counter, allocation, scratch };
+
+inline Activity activity_of(const keel_schema& schema) {
+    const std::string_view kind = schema.kind;
+    // A kind such as ompt.dispatch has the suffix, but runs on no device.
+    bool on_device = false;
+    for (uint32_t i = 0; i < schema.field_count; ++i)
+        on_device |= keel_schema_field(&schema, i)->role == KEEL_ROLE_AGENT;
+    if (kind == "marker.range" || kind == "marker.mark") return Activity::marker;
+    if (schema.shape == KEEL_SHAPE_COUNTER && kind.ends_with(".counter") && on_device)
+        return Activity::kernel_counter;
+    if (on_device && (kind.ends_with(".allocate") || kind.ends_with(".free")))
+        return Activity::allocation;
+    if (!is_span(schema)) return Activity::other;
+    if (kind.ends_with(".api")) return Activity::call;
+    if (!on_device) return Activity::other;
+    if (kind.ends_with(".dispatch") || kind.ends_with(".kernel")) return Activity::kernel;
+    if (kind.ends_with(".scratch")) return Activity::scratch;
+    return kind.ends_with(".copy") ? Activity::copy : Activity::other;
+}
+
+inline bool runs_on_gpu(Activity activity) {
+    return activity == Activity::kernel || activity == Activity::copy;
+}
+
+/// "hsa" for hsa.api.
+inline std::string_view prefix_of(const keel_schema& schema) {
+    const std::string_view kind = schema.kind;
+    return kind.substr(0, kind.find('.'));
+}
+
+/// The ID that work on a device shares with the call that asked for it.
+inline keel_id launch_id(const keel_event& event) {
+    return event.parent != 0 ? event.parent : event.id;
+}
+
+namespace gpu {
+
+// clang-format off
+enum class Fact : uint8_t {
+    agent, queue, stream, reading,  // found by role; the rest by their names
+    device, dispatch_id, kernel_id, grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z,
+    lds_bytes, scratch_bytes, vgpr_count, agpr_count, sgpr_count,
+    bytes, direction, src_agent, dst_agent, src, dst, address, flags
+};
+inline constexpr std::array field_names = {
+    "", "", "", "",
+    "device", "dispatch_id", "kernel_id", "grid_x", "grid_y", "grid_z", "workgroup_x",
+    "workgroup_y", "workgroup_z", "lds_bytes", "scratch_bytes", "vgpr_count", "agpr_count",
+    "sgpr_count", "bytes", "direction", "src_agent", "dst_agent", "src", "dst", "address", "flags"
+};
+// clang-format on
+
+/// Where one schema keeps each fact about a kernel, a copy or a counter.
+class Fields {
+public:
+    explicit Fields(const keel_schema& schema) : activity_(activity_of(schema)) {
+        indices_.fill(-1);
+        for (uint32_t i = 0; i < schema.field_count; ++i) {
+            const keel_field& field = *keel_schema_field(&schema, i);
+            if (is_text(field) || (field.flags & KEEL_FIELD_LIST) != 0) continue;
+            const auto note = [&](Fact fact) {
+                int& index = indices_[static_cast<size_t>(fact)];
+                if (index < 0 || (field.flags & KEEL_FIELD_TRACK) != 0) index = static_cast<int>(i);
+            };
+            if (field.role == KEEL_ROLE_AGENT) note(Fact::agent);
+            if (field.role == KEEL_ROLE_QUEUE) note(Fact::queue);
+            if (field.role == KEEL_ROLE_STREAM) note(Fact::stream);
+            if (field.role == KEEL_ROLE_VALUE) note(Fact::reading);
+            for (size_t fact = 0; fact < field_names.size(); ++fact)
+                if (std::strcmp(field.name, field_names[fact]) == 0) note(static_cast<Fact>(fact));
+        }
+    }
+
+    [[nodiscard]] Activity activity() const { return activity_; }
+    /// The field's index, or -1.
+    [[nodiscard]] int index(Fact fact) const { return indices_[static_cast<size_t>(fact)]; }
+    /// Null if the schema lacks the field or the event its value.
+    [[nodiscard]] const keel_value* find(const keel_event& event, Fact fact) const {
+        return index(fact) >= 0 ? value_at(event, static_cast<uint32_t>(index(fact))) : nullptr;
+    }
+    [[nodiscard]] uint64_t number(const keel_event& event, Fact fact, uint64_t otherwise) const {
+        const keel_value* value = find(event, fact);
+        return value != nullptr ? value->u64 : otherwise;
+    }
+
+private:
+    Activity activity_;
+    std::array<int, field_names.size()> indices_{};
+};
+
+/// Indexed by keel_event.type.
+inline std::vector<Fields> fields_of(const keel_trace& trace) {
+    std::vector<Fields> fields;
+    for (uint32_t type = 0; type < trace.schema_count; ++type)
+        fields.emplace_back(*trace.schema(&trace, type));
+    return fields;
+}
+
+/// A copy's name in rocprofv3's outputs, such as MEMORY_COPY_HOST_TO_DEVICE.
+inline std::string rocprof_direction(const Fields& fields, const keel_event& event) {
+    const char* name = nullptr;
+    if (const keel_value* value = fields.find(event, Fact::direction))
+        name = keel_enum_name(
+            keel_schema_field(event.schema, static_cast<uint32_t>(fields.index(Fact::direction))),
+            value->u64);
+    const bool known = name != nullptr && std::strstr(name, "_to_") != nullptr;
+    std::string text = std::string("MEMORY_COPY_") + (known ? name : "NONE");
+    for (char& c : text) c = static_cast<char>(std::toupper(static_cast<uint8_t>(c)));
+    return text;
+}
+
+}  // namespace gpu
+
+/// Whether the schema's events each describe an agent.
+inline bool describes_agents(const keel_schema& schema) {
+    return schema.shape == KEEL_SHAPE_DESCRIPTION && schema.field_count != 0 &&
+           keel_schema_field(&schema, 0)->role == KEEL_ROLE_AGENT;
+}
+
+}  // namespace keel::support
