@@ -1,0 +1,192 @@
+// The gfx9 counter registers of GRBM, SQ, TA, TD, TCP and TCC, and the PM4 packets that reach them.
+// The values are made up: they show which register was read, not what hardware would count.
+#include "counters.hpp"
+
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+
+#include "kfd.hpp"
+
+namespace keel::gpusim {
+namespace {
+
+// Register addresses count 32-bit words.
+constexpr uint32_t sh_base = 0x2c00;
+constexpr uint32_t compute_perfcount_enable = 0x2e0b;
+constexpr uint32_t uconfig_base = 0xc000;
+constexpr uint32_t grbm_gfx_index = 0xc200;
+constexpr uint32_t cp_perfmon_cntl = 0xd808;
+
+enum Opcode { pred_exec = 0x23, copy_data = 0x40, set_sh_reg = 0x76, set_uconfig_reg = 0x79 };
+
+struct Block {
+    bool per_engine;
+    uint32_t instances;
+    uint32_t event_mask;
+    uint32_t first_value;  ///< a value is a low and a high register
+    uint32_t value_stride;
+    uint32_t slots;
+    std::array<uint32_t, 8> selects;
+};
+
+enum BlockIndex { grbm, sq };
+constexpr Block blocks[] = {
+    {false, 1, 0x3f, 0xd040, 3, 2, {0xd840, 0xd841}},
+    {true,
+     1,
+     0x1ff,
+     0xd1c0,
+     2,
+     8,
+     {0xd9c0, 0xd9c1, 0xd9c2, 0xd9c3, 0xd9c4, 0xd9c5, 0xd9c6, 0xd9c7}},
+    {true, 16, 0xff, 0xd2c0, 2, 2, {0xdac0, 0xdac2}},                    // TA
+    {true, 16, 0xff, 0xd300, 2, 2, {0xdb00, 0xdb02}},                    // TD
+    {true, 16, 0x3ff, 0xd340, 2, 4, {0xdb40, 0xdb42, 0xdb44, 0xdb45}},   // TCP
+    {false, 32, 0x3ff, 0xd380, 2, 4, {0xdb80, 0xdb82, 0xdb84, 0xdb85}},  // TCC
+};
+
+struct Place {
+    uint32_t block, slot, engine, instance;
+    auto operator<=>(const Place&) const = default;
+};
+
+struct Counter {
+    uint32_t event;
+    uint64_t live;
+    uint64_t sampled;
+};
+
+struct Xcc {
+    uint32_t index = 0xe0000000;  ///< GRBM_GFX_INDEX
+    bool running = false;
+    std::map<Place, Counter> counters;
+
+    [[nodiscard]] uint32_t instance() const { return index & 0xff; }
+    [[nodiscard]] uint32_t engine() const { return index >> 16 & 0xff; }
+    [[nodiscard]] bool all_instances() const { return (index >> 30 & 1) != 0; }
+    [[nodiscard]] bool all_engines() const { return index >> 31 != 0; }
+};
+
+struct Device {
+    uint32_t engines = 0;  ///< in each XCC
+    std::vector<Xcc> xccs;
+};
+
+struct Devices {
+    std::mutex mutex;
+    std::map<uint32_t, Device> by_node;
+
+    Device& of(const Node& gpu) {
+        Device& device = by_node[gpu.node_id];
+        if (device.xccs.empty()) {
+            device.xccs.resize(gpu.properties.get("num_xcc", 1));
+            device.engines = gpu.properties.get("array_count") /
+                             gpu.properties.get("simd_arrays_per_engine", 1) / device.xccs.size();
+        }
+        return device;
+    }
+};
+
+/// What one kernel adds to one counter.
+uint64_t increment(const Device& device, uint64_t xcc, const Place& place, uint64_t event,
+                   uint64_t items) {
+    const uint64_t waves = (items + 63) / 64;
+    const uint64_t engines = device.engines * device.xccs.size();
+    if (place.block == grbm && event == 0) return items + 10000;  // GRBM_COUNT
+    if (place.block == grbm && event == 2) return items;          // GRBM_GUI_ACTIVE
+    if (place.block == sq && event == 4)  // SQ_WAVES, dealt to the engines in turn
+        return waves / engines + (xcc * device.engines + place.engine < waves % engines ? 1 : 0);
+    return waves * (event * 1000000 + xcc * 10000 + uint64_t{place.engine} * 100 + place.instance);
+}
+
+void select_event(const Device& device, Xcc& xcc, uint32_t block, uint32_t slot, uint32_t value) {
+    const Block& kind = blocks[block];
+    for (uint32_t engine = 0; engine < (kind.per_engine ? device.engines : 1); ++engine)
+        for (uint32_t instance = 0; instance < kind.instances; ++instance)
+            if ((!kind.per_engine || xcc.all_engines() || engine == xcc.engine()) &&
+                (xcc.all_instances() || instance == xcc.instance()))
+                xcc.counters[{block, slot, engine, instance}].event = value & kind.event_mask;
+}
+
+void write_register(const Device& device, Xcc& xcc, uint64_t address, uint32_t value) {
+    if (address == grbm_gfx_index) xcc.index = value;
+    if (address == cp_perfmon_cntl) {  // state 0 resets, 1 counts, 2 stops; bit 10 samples
+        xcc.running = (value & 15) == 1;
+        for (auto& [place, counter] : xcc.counters) {
+            if ((value & 15) == 0) counter.live = counter.sampled = 0;
+            if ((value >> 10 & 1) != 0) counter.sampled = counter.live;
+        }
+    }
+    for (uint32_t block = 0; block < std::size(blocks); ++block)
+        for (uint32_t slot = 0; slot < blocks[block].slots; ++slot)
+            if (blocks[block].selects[slot] == address)
+                select_event(device, xcc, block, slot, value);
+}
+
+uint32_t read_register(const Xcc& xcc, uint64_t address) {
+    for (uint32_t block = 0; block < std::size(blocks); ++block) {
+        const Block& kind = blocks[block];
+        const uint64_t slot = (address - kind.first_value) / kind.value_stride;
+        const uint64_t half = (address - kind.first_value) % kind.value_stride;
+        if (slot >= kind.slots || half > 1) continue;
+        const auto found = xcc.counters.find({block, static_cast<uint32_t>(slot),
+                                              kind.per_engine ? xcc.engine() : 0, xcc.instance()});
+        return found == xcc.counters.end() ? 0 : found->second.sampled >> 32 * half;
+    }
+    fprintf(stderr, "keel-gpusim: register 0x%lx is not simulated and reads as 0\n", address);
+    return 0;
+}
+
+/// One word, from a register or the packet itself to a register or memory.
+void copy_word(const Device& device, Xcc& xcc, const uint32_t* packet) {
+    constexpr uint32_t from_packet = 5;
+    constexpr uint32_t to_memory = 5;
+    const uint64_t from = packet[2] | uint64_t{packet[3]} << 32;
+    const uint64_t to = packet[4] | uint64_t{packet[5]} << 32;
+    const uint32_t value = (packet[1] & 15) == from_packet ? packet[2] : read_register(xcc, from);
+    if ((packet[1] >> 8 & 15) == to_memory)
+        memcpy(host_address(to), &value, sizeof value);
+    else
+        write_register(device, xcc, to, value);
+}
+
+}  // namespace
+
+void CounterPort::execute(const uint32_t* packet) {
+    const uint32_t opcode = packet[0] >> 8 & 0xff;
+    const uint32_t words = (packet[0] >> 16 & 0x3fff) + 2;
+    const uint32_t mask = predicated_words_ > 0 ? xcc_mask_ : ~0U;
+    if (predicated_words_ > 0) predicated_words_ -= words;
+    if (opcode == pred_exec) {
+        xcc_mask_ = packet[1] >> 24;
+        predicated_words_ = packet[1] & 0x3fff;
+    }
+    if (opcode == set_sh_reg && sh_base + (packet[1] & 0xffff) == compute_perfcount_enable)
+        sq_enabled_ = (packet[2] & 1) != 0;
+
+    auto& devices = per_process<Devices>();
+    const std::lock_guard lock(devices.mutex);
+    Device& device = devices.of(gpu_);
+    for (uint32_t n = 0; n < device.xccs.size(); ++n) {
+        if ((mask >> n & 1) == 0) continue;
+        if (opcode == copy_data) copy_word(device, device.xccs[n], packet);
+        for (uint32_t i = 2; opcode == set_uconfig_reg && i < words; ++i)
+            write_register(device, device.xccs[n], uconfig_base + (packet[1] & 0xffff) + i - 2,
+                           packet[i]);
+    }
+}
+
+// The counters belong to the GPU and see every queue, but SQ sees only queues that enabled it.
+void CounterPort::dispatch(uint64_t items) {
+    auto& devices = per_process<Devices>();
+    const std::lock_guard lock(devices.mutex);
+    Device& device = devices.of(gpu_);
+    for (uint32_t n = 0; n < device.xccs.size(); ++n)
+        for (auto& [place, counter] : device.xccs[n].counters)
+            if (device.xccs[n].running && (place.block != sq || sq_enabled_))
+                counter.live += increment(device, n, place, counter.event, items);
+}
+
+}  // namespace keel::gpusim
