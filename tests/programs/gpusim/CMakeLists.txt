@@ -1,0 +1,6 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_hsa_program(gpusim-hsa hsa.cpp)
+  keel_hip_program(gpusim-hip hip.hip)
+  keel_offload_program(gpusim-offload offload.c)
+endif()
