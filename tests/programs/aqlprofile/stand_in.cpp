@@ -32,7 +32,8 @@ struct Block {
     bool per_engine;
     uint32_t instances;  // 0: as many as the chip has L2 channels
     Words selects;
-    Words values;  // the low dword; the high one follows
+    Words values;  // of the low dword
+    int high_offset = 1;
 };
 
 #define BLOCK(name) #name, HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_##name
@@ -49,13 +50,12 @@ const auto& blocks = *new std::vector<Block>{
     {BLOCK(TCC), false, 0, {0xdb80, 0xdb82, 0xdb84, 0xdb85}, {0xd380, 0xd382, 0xd384, 0xd386}},
     {BLOCK(CPC), false, 1, {0xd809, 0xd803}, {0xd006, 0xd004}},
     {BLOCK(CPF), false, 1, {0xd807, 0xd805}, {0xd00a, 0xd008}},
-    {
-        BLOCK(SPI),
-        true,
-        1,
-        {0xd980, 0xd981, 0xd982, 0xd983, 0xd988, 0xd989},
-        {0xd181, 0xd183, 0xd185, 0xd187, 0xd189, 0xd18b},
-    },
+    {BLOCK(SPI),
+     true,
+     1,
+     {0xd980, 0xd981, 0xd982, 0xd983, 0xd988, 0xd989},
+     {0xd181, 0xd183, 0xd185, 0xd187, 0xd189, 0xd18b},
+     -1},
 };
 
 char last_error[256];
@@ -140,6 +140,7 @@ struct Commands {
         set_register(read, cp_perfmon_cntl, counting | sample);
         gpu.for_each_sample(profile, [&](uint32_t xcc, uint32_t i, uint32_t engine) {
             const Event& event = profile.events[i];
+            const Block& block = gpu.block_of(event);
             const bool is_sq = event.block_name == HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ;
             Words copy;
             set_register(copy, grbm_gfx_index, engine << 16 | event.block_index);
@@ -147,7 +148,7 @@ struct Commands {
                 const uint64_t to = reinterpret_cast<uintptr_t>(profile.output_buffer.ptr) +
                                     output_bytes + 4U * dword;
                 append(copy, 0x40,  // COPY_DATA from a register to memory
-                       {5 << 8, gpu.block_of(event).values[slots[i]] + dword, 0,
+                       {5 << 8, block.values[slots[i]] + dword * block.high_offset, 0,
                         static_cast<uint32_t>(to), static_cast<uint32_t>(to >> 32)});
             }
             output_bytes += 8;

@@ -1,4 +1,4 @@
-// The gfx9 counter registers of GRBM, SQ, TA, TD, TCP and TCC, and the PM4 packets that reach them.
+// The gfx9 counter registers of the compute blocks, and the PM4 packets that reach them.
 // The values are made up: they show which register was read, not what hardware would count.
 #include "counters.hpp"
 
@@ -25,27 +25,28 @@ struct Block {
     bool per_engine;
     uint32_t instances;
     uint32_t event_mask;
-    uint32_t first_value;  ///< a value is a low and a high register
-    uint32_t value_stride;
     uint32_t slots;
     std::array<uint32_t, 8> selects;
+    std::array<uint32_t, 8> values;  ///< the low word's register
+    int high_offset = 1;             ///< from there to the high word's
 };
 
 enum BlockIndex { grbm, sq };
+// clang-format off
 constexpr Block blocks[] = {
-    {false, 1, 0x3f, 0xd040, 3, 2, {0xd840, 0xd841}},
-    {true,
-     1,
-     0x1ff,
-     0xd1c0,
-     2,
-     8,
-     {0xd9c0, 0xd9c1, 0xd9c2, 0xd9c3, 0xd9c4, 0xd9c5, 0xd9c6, 0xd9c7}},
-    {true, 16, 0xff, 0xd2c0, 2, 2, {0xdac0, 0xdac2}},                    // TA
-    {true, 16, 0xff, 0xd300, 2, 2, {0xdb00, 0xdb02}},                    // TD
-    {true, 16, 0x3ff, 0xd340, 2, 4, {0xdb40, 0xdb42, 0xdb44, 0xdb45}},   // TCP
-    {false, 32, 0x3ff, 0xd380, 2, 4, {0xdb80, 0xdb82, 0xdb84, 0xdb85}},  // TCC
+    {false, 1, 0x3f, 2, {0xd840, 0xd841}, {0xd040, 0xd043}},
+    {true, 1, 0x1ff, 8, {0xd9c0, 0xd9c1, 0xd9c2, 0xd9c3, 0xd9c4, 0xd9c5, 0xd9c6, 0xd9c7},
+                        {0xd1c0, 0xd1c2, 0xd1c4, 0xd1c6, 0xd1c8, 0xd1ca, 0xd1cc, 0xd1ce}},
+    {false, 1, 0x3ff, 2, {0xd809, 0xd803}, {0xd006, 0xd004}},        // CPC
+    {false, 1, 0x3ff, 2, {0xd807, 0xd805}, {0xd00a, 0xd008}},        // CPF
+    {true, 1, 0x3ff, 6, {0xd980, 0xd981, 0xd982, 0xd983, 0xd988, 0xd989},
+                        {0xd181, 0xd183, 0xd185, 0xd187, 0xd189, 0xd18b}, -1},  // SPI
+    {true, 16, 0xff, 2, {0xdac0, 0xdac2}, {0xd2c0, 0xd2c2}},         // TA
+    {true, 16, 0xff, 2, {0xdb00, 0xdb02}, {0xd300, 0xd302}},         // TD
+    {true, 16, 0x3ff, 4, {0xdb40, 0xdb42, 0xdb44, 0xdb45}, {0xd340, 0xd342, 0xd344, 0xd346}},  // TCP
+    {false, 32, 0x3ff, 4, {0xdb80, 0xdb82, 0xdb84, 0xdb85}, {0xd380, 0xd382, 0xd384, 0xd386}}, // TCC
 };
+// clang-format on
 
 struct Place {
     uint32_t block, slot, engine, instance;
@@ -128,12 +129,13 @@ void write_register(const Device& device, Xcc& xcc, uint64_t address, uint32_t v
 uint32_t read_register(const Xcc& xcc, uint64_t address) {
     for (uint32_t block = 0; block < std::size(blocks); ++block) {
         const Block& kind = blocks[block];
-        const uint64_t slot = (address - kind.first_value) / kind.value_stride;
-        const uint64_t half = (address - kind.first_value) % kind.value_stride;
-        if (slot >= kind.slots || half > 1) continue;
-        const auto found = xcc.counters.find({block, static_cast<uint32_t>(slot),
-                                              kind.per_engine ? xcc.engine() : 0, xcc.instance()});
-        return found == xcc.counters.end() ? 0 : found->second.sampled >> 32 * half;
+        for (uint32_t slot = 0; slot < kind.slots; ++slot) {
+            const bool high = address == kind.values[slot] + kind.high_offset;
+            if (!high && address != kind.values[slot]) continue;
+            const auto found = xcc.counters.find(
+                {block, slot, kind.per_engine ? xcc.engine() : 0, xcc.instance()});
+            return found == xcc.counters.end() ? 0 : found->second.sampled >> (high ? 32 : 0);
+        }
     }
     fprintf(stderr, "keel-gpusim: register 0x%lx is not simulated and reads as 0\n", address);
     return 0;

@@ -1,0 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_hsa_program(counted-kernels counted_kernels.cpp)
+  target_compile_options(counted-kernels PRIVATE -O0)
+endif()

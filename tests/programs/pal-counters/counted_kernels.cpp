@@ -1,0 +1,89 @@
+// counted-kernels SCENARIO CODE_OBJECT [COUNT]: launches for the tests of pal-counters. The Nth
+// launch of "idle" has N waves unless a scenario says otherwise.
+#include <cstdlib>
+#include <testing/hsa_program.hpp>
+#include <thread>
+
+using namespace hsa_program;
+
+namespace {
+
+constexpr uint32_t wave = 64;
+
+/// COUNT launches of "idle" in one burst, then one of "store_value" with 100 waves.
+void in_order(char** arguments) {
+    const Machine machine;
+    const Executable code(machine.gpus[0], arguments[0]);
+    hsa_queue_t* queue = make_queue(machine.gpus[0]);
+    for (int i = 1; i <= atoi(arguments[1]); ++i) submit(queue, code.kernel("idle", i * wave));
+    const hsa_signal_t done = make_signal();
+    submit(queue, code.kernel("store_value", 100 * wave, done, machine.allocate(machine.cpu, 16)));
+    await(done);
+    HSA_OK(hsa_signal_destroy(done));
+    HSA_OK(hsa_queue_destroy(queue));
+    puts("done");
+}
+
+/// Three queues on each GPU race, with kernels that may overlap. Every "idle" has 5 waves.
+void racing(char** arguments) {
+    const Machine machine;
+    std::vector<std::thread> threads;
+    for (const Agent& gpu : machine.gpus) {
+        const Executable code(gpu, arguments[0]);
+        void* kernarg = machine.allocate(machine.cpu, 16);
+        for (int i = 0; i < 3; ++i)
+            threads.emplace_back([=, queue = make_queue(gpu)] {
+                for (int left = atoi(arguments[1]); left > 0; --left)
+                    for (auto packet : {code.kernel("idle", 5 * wave),
+                                        code.kernel("store_value", 7 * wave, {}, kernarg)}) {
+                        packet.header &= ~barrier_bit;
+                        submit(queue, packet);
+                    }
+                drain(queue);
+            });
+    }
+    for (std::thread& thread : threads) thread.join();
+}
+
+/// The first kernel to be submitted waits for the second, which is on another queue.
+void backwards(char** arguments) {
+    const Machine machine;
+    const Executable code(machine.gpus[0], arguments[0]);
+    hsa_queue_t* first = make_queue(machine.gpus[0]);
+    const hsa_signal_t second_done = make_signal();
+    submit(first, barrier(second_done, {}));
+    submit(first, code.kernel("idle", wave));
+    submit(make_queue(machine.gpus[0]), code.kernel("idle", 2 * wave, second_done));
+    drain(first);
+}
+
+/// Exits while the second of three kernels waits for a signal that never comes.
+void stuck(char** arguments) {
+    const Machine machine;
+    const Executable code(machine.gpus[0], arguments[0]);
+    hsa_queue_t* blocked = make_queue(machine.gpus[0]);
+    hsa_queue_t* running = make_queue(machine.gpus[0]);
+    submit(running, code.kernel("idle", wave));
+    submit(blocked, barrier(make_signal(), {}));
+    submit(blocked, code.kernel("idle", 2 * wave));
+    submit(running, code.kernel("idle", 3 * wave));
+    drain(running);
+}
+
+void restart(char** arguments) {
+    for (int run = 0; run < 2; ++run) {
+        in_order(arguments);
+        HSA_OK(hsa_shut_down());
+    }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    return run_scenario(argc, argv,
+                        {{"in-order", in_order},
+                         {"racing", racing},
+                         {"backwards", backwards},
+                         {"stuck", stuck},
+                         {"restart", restart}});
+}
