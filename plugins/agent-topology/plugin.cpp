@@ -21,6 +21,12 @@ constexpr keel_field leading_fields[] = {
     text("label").label(),
     enumeration("type", support::agent_types),
     flags("runtime_visibility", support::runtimes),
+    u64("workgroup_max_dim_x").optional(),
+    u64("workgroup_max_dim_y").optional(),
+    u64("workgroup_max_dim_z").optional(),
+    u64("grid_max_dim_x").optional(),
+    u64("grid_max_dim_y").optional(),
+    u64("grid_max_dim_z").optional(),
 };
 
 // Lists keep an agent to one event, and so to one system call, however many links it has.
@@ -59,6 +65,9 @@ public:
                    {.text = record.label},
                    {.u64 = record.type},
                    {.u64 = record.runtime_visibility}};
+        for (const keel_agent_dim3& limit : {record.workgroup_max_dim, record.grid_max_dim})
+            for (const uint64_t axis : {limit.x, limit.y, limit.z})
+                values_.push_back({.u64 = axis});
         for (const auto& field : agent_texts) values_.push_back({.text = record.*field.member});
         for (const auto& field : agent_numbers) values_.push_back({.u64 = record.*field.member});
         add_list(node.banks, &keel_agent_mem_bank::heap_type);

@@ -18,6 +18,16 @@ std::optional<std::string> variable(const char* name) {
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
+/// CLR takes off enclosing quotes. With nothing between them the variable counts as unset, whereas
+/// an empty value hides every GPU.
+std::optional<std::string> clr_variable(const char* name) {
+    std::optional<std::string> value = variable(name);
+    const std::string_view text = value ? trim(*value) : "";
+    if (text.size() < 2 || text.front() != '"' || text.back() != '"') return value;
+    if (text.size() == 2) return std::nullopt;
+    return std::string(text.substr(1, text.size() - 2));
+}
+
 bool is_loaded(const char* library) {
     const auto matches = [](dl_phdr_info* info, size_t, void* name) {
         const std::string_view path = info->dlpi_name;
@@ -89,10 +99,6 @@ Gpus clr_selection(const char* name, const std::optional<std::string>& list, con
                    Notes& notes) {
     if (!list || gpus.empty()) return gpus;
     std::string_view rest = *list;
-    if (rest.size() >= 2 && rest.front() == '"' && rest.back() == '"') {
-        rest = rest.substr(1, rest.size() - 2);
-        if (rest.empty()) return gpus;  // unlike an empty value, this counts as unset
-    }
     Gpus chosen;
     while (!rest.empty()) {
         const std::string_view entry = take_until(rest, ',');
@@ -123,8 +129,8 @@ std::string label_of(const Node& node, uint64_t device) {
 }  // namespace
 
 Selection Selection::of_this_process() {
-    Selection selection{variable("ROCR_VISIBLE_DEVICES"), variable("HIP_VISIBLE_DEVICES"),
-                        variable("CUDA_VISIBLE_DEVICES"), variable("GPU_DEVICE_ORDINAL")};
+    Selection selection{variable("ROCR_VISIBLE_DEVICES"), clr_variable("HIP_VISIBLE_DEVICES"),
+                        clr_variable("CUDA_VISIBLE_DEVICES"), clr_variable("GPU_DEVICE_ORDINAL")};
     // OpenMP offload sits directly on HSA, and numbers as it does.
     if (is_loaded("libamdhip64"))
         selection.numbering = &keel_agent::hip_device;
