@@ -19,6 +19,8 @@ constexpr Flag all_flags[] = {
     {"clock-offset", "TICKS", "added to the GPUs' clocks"},
     {"clock-drift", "PPM", "how much faster than nominal they run; may be negative"},
     {"kfd-version", "1.N", "the driver's interface version (default 1.14)"},
+    {"linux", "X.Y", "the kernel whose SMI events to imitate (default 6.1)"},
+    {"smi-full", "drop|wait", "whether an SMI event waits for its reader (default drop)"},
     {"fail", "IOCTL=ERRNO[@N],...", "fail an ioctl, or OPEN, from its Nth call on"},
     {"hide", "NODE,...", "remove these GPUs' render nodes, as a container does"},
     {"deny", "NODE,...", "refuse these GPUs' render nodes and sysfs files, as a cgroup does"},
@@ -150,6 +152,14 @@ Settings read_settings() {
         if (!version.starts_with("1.")) refuse("kfd-version", version, "a version such as 1.14");
         settings.kfd_minor = number<uint32_t>("kfd-version", version.substr(2), 0, 99);
     }
+    if (std::string_view version = value_of("linux"); !version.empty()) {
+        const auto major = number<uint32_t>("linux", take(version, '.'), 5, 99);
+        settings.linux_version = major * 100 + number<uint32_t>("linux", version, 0, 99);
+    }
+    const std::string_view when_full = value_of("smi-full");
+    settings.smi_waits = when_full == "wait";
+    if (!settings.smi_waits && !when_full.empty() && when_full != "drop")
+        refuse("smi-full", when_full, "drop or wait");
     for (std::string_view rest = value_of("fail"); !rest.empty();)
         settings.failures.push_back(parse_failure(take(rest, ',')));
     settings.hidden_nodes = read_nodes("hide");

@@ -36,6 +36,8 @@ struct Settings {
     uint64_t clock_offset_ticks = 0;
     double clock_drift_ppm = 0;
     uint32_t kfd_minor = 14;
+    uint32_t linux_version = 601;  ///< major * 100 + minor
+    bool smi_waits = false;
     std::vector<Failure> failures;
     std::vector<uint32_t> hidden_nodes;
     std::vector<uint32_t> denied_nodes;

@@ -137,7 +137,8 @@ uint64_t run_kernel(const Queue& queue, const hsa_kernel_dispatch_packet_t& pack
                               .host_address = [](const void* address) -> void* {
                                   return host_address(reinterpret_cast<uint64_t>(address));
                               },
-                              .access_ns = access_ns};
+                              .access_ns = access_ns,
+                              .begin_ns = begin_ns};
     if (!run_hip_builtin(name, words)) run_stand_in(launch);
     const uint64_t end_ns = next_tick_ns(begin_ns + launch.duration_ns);
     Truth("kernel")

@@ -47,7 +47,5 @@ int set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments);
 
 // smi.cpp
 int open_smi_events(kfd_ioctl_smi_events_args& arguments);
-/// Sends "EVENT TIME -PID BODY" to those who listen to this GPU for this event.
-void send_smi_event(uint32_t gpu_id, int event, const char* body);
 
 }  // namespace keel::gpusim

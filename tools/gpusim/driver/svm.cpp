@@ -1,15 +1,17 @@
 // Shared virtual memory: where each page lives. No bytes move, since all of it is host memory.
-#include <cinttypes>
-#include <cstdio>
+#include <keel/gpusim_paging.h>
+
 #include <mutex>
 #include <span>
 
 #include "kfd.hpp"
+#include "smi.hpp"
 
 namespace keel::gpusim {
 namespace {
 
 constexpr int page_shift = 12;
+constexpr uint64_t block_pages = 512;  // the most that one fault migrates
 
 /// Locations are gpu_ids, with 0 for system memory.
 struct Page {
@@ -25,29 +27,50 @@ struct Svm {
     std::atomic<int> xnack;
 };
 
-void report_migration(uint64_t first, uint64_t count, uint32_t from, uint32_t to,
-                      const Page& page) {
-    const uint32_t gpu_id = from != 0 ? from : to;
-    char body[80];
-    snprintf(body, sizeof body, "@%" PRIx64 "(%" PRIx64 ") %x->%x %x:%x %d", first, count, from, to,
-             page.prefetch, page.preferred, KFD_MIGRATE_TRIGGER_PREFETCH);
-    send_smi_event(gpu_id, KFD_SMI_EVENT_MIGRATE_START, body);
-    snprintf(body, sizeof body, "@%" PRIx64 "(%" PRIx64 ") %x->%x %d", first, count, from, to,
-             KFD_MIGRATE_TRIGGER_PREFETCH);
-    send_smi_event(gpu_id, KFD_SMI_EVENT_MIGRATE_END, body);
+Pages pages_of(const void* address, uint64_t bytes) {
+    const auto begin = reinterpret_cast<uint64_t>(address);
+    const uint64_t first = begin >> page_shift;
+    return {first, bytes == 0 ? 0 : ((begin + bytes - 1) >> page_shift) + 1 - first};
 }
 
-/// Reports once for each run of pages that share a place. GPU to GPU goes through the host.
-void prefetch(Svm& state, uint64_t first, uint64_t end, uint32_t to) {
-    while (first < end) {
-        const uint32_t from = state.pages[first].actual;
-        uint64_t count = 0;
-        for (; first + count < end && state.pages[first + count].actual == from; ++count)
-            state.pages[first + count].actual = to;
-        if (from != to && from != 0) report_migration(first, count, from, 0, state.pages[first]);
-        if (from != to && to != 0) report_migration(first, count, 0, to, state.pages[first]);
-        first += count;
+/// Calls `visit(Pages, place)` for each run of pages that share a place and, if `in_blocks`, a
+/// block.
+template <class Visit>
+void for_each_run(Svm& state, Pages pages, bool in_blocks, Visit visit) {
+    for (uint64_t page = pages.first, end = page + pages.count; page < end;) {
+        const uint64_t first = page;
+        const uint32_t place = state.pages[page++].actual;
+        while (page < end && state.pages[page].actual == place &&
+               !(in_blocks && page % block_pages == 0))
+            ++page;
+        visit(Pages{first, page - first}, place);
     }
+}
+
+/// One of `from` and `to` is the host. It takes as long as the link needs.
+void cross_link(const Page& page, Pages pages, uint32_t from, uint32_t to, uint32_t trigger) {
+    const Node* gpu = find_gpu(from | to);
+    if (gpu == nullptr) return;  // "no prefetch location" is a place too
+    const Migration migration{pages, from, to, page.prefetch, page.preferred, trigger};
+    report_migration_start(migration);
+    if (from != 0) report_unmap(from, pages, KFD_SVM_UNMAP_TRIGGER_MMU_NOTIFY_MIGRATE);
+    sleep_until(now_ns() +
+                transfer_ns(cpu_of(*gpu), *gpu, pages.count << page_shift, Mover::copy_engine));
+    report_migration_end(migration);
+}
+
+/// GPU to GPU goes through the host.
+void migrate(Svm& state, Pages pages, uint32_t from, uint32_t to, uint32_t trigger) {
+    if (from == to) return;
+    for (uint64_t i = 0; i < pages.count; ++i) state.pages[pages.first + i].actual = to;
+    cross_link(state.pages[pages.first], pages, from, 0, trigger);
+    cross_link(state.pages[pages.first], pages, 0, to, trigger);
+}
+
+void prefetch(Svm& state, uint64_t first, uint64_t end, uint32_t to) {
+    for_each_run(state, {first, end - first}, false, [&](Pages run, uint32_t from) {
+        migrate(state, run, from, to, KFD_MIGRATE_TRIGGER_PREFETCH);
+    });
 }
 
 // Access lists and granularity are accepted and ignored.
@@ -93,3 +116,42 @@ int set_xnack_mode(kfd_ioctl_set_xnack_mode_args& arguments) {
 }
 
 }  // namespace keel::gpusim
+
+using namespace keel::gpusim;
+
+void keel_gpusim_gpu_touch(keel_gpusim_launch* launch, const void* address, uint64_t bytes,
+                           int is_write) {
+    auto& state = per_process<Svm>();
+    if (state.xnack == 0) return;
+    sleep_until(launch->begin_ns);
+    const std::lock_guard lock(state.mutex);
+    for_each_run(state, pages_of(address, bytes), true, [&](Pages run, uint32_t from) {
+        if (from == launch->gpu_id) return;
+        report_fault_start(launch->gpu_id, run.first, is_write != 0);
+        migrate(state, run, from, launch->gpu_id, KFD_MIGRATE_TRIGGER_PAGEFAULT_GPU);
+        report_fault_end(launch->gpu_id, run.first);
+        launch->duration_ns = std::max(launch->duration_ns, now_ns() - launch->begin_ns + 1000);
+    });
+}
+
+void keel_gpusim_cpu_touch(const void* address, uint64_t bytes) {
+    auto& state = per_process<Svm>();
+    const std::lock_guard lock(state.mutex);
+    for_each_run(state, pages_of(address, bytes), true, [&](Pages run, uint32_t from) {
+        if (from == 0) return;
+        if (state.xnack == 0) report_eviction(KFD_QUEUE_EVICTION_TRIGGER_SVM);
+        migrate(state, run, from, 0, KFD_MIGRATE_TRIGGER_PAGEFAULT_CPU);
+        if (state.xnack == 0) report_restore(false);
+    });
+}
+
+void keel_gpusim_cpu_unmap(const void* address, uint64_t bytes) {
+    auto& state = per_process<Svm>();
+    const std::lock_guard lock(state.mutex);
+    const Pages pages = pages_of(address, bytes);
+    for_each_run(state, pages, false, [](Pages run, uint32_t place) {
+        if (place != 0) report_unmap(place, run, KFD_SVM_UNMAP_TRIGGER_UNMAP_FROM_CPU);
+    });
+    state.pages.erase(state.pages.lower_bound(pages.first),
+                      state.pages.lower_bound(pages.first + pages.count));
+}

@@ -26,6 +26,8 @@ typedef struct keel_gpusim_launch {
     /* How long this GPU takes to read or write `bytes` at `address`, at the topology's rates. */
     uint64_t (*access_ns)(const struct keel_gpusim_launch*, const void* address, uint64_t bytes,
                           int is_write);
+
+    uint64_t begin_ns; /* CLOCK_BOOTTIME */
 } keel_gpusim_launch;
 
 #ifdef __cplusplus

@@ -1,0 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_hsa_program(kfd-paging paging.cpp)
+  keel_hip_program(kfd-ping-pong ping_pong.hip)
+endif()
