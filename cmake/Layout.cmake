@@ -38,3 +38,14 @@ function(keel_internal_library name)
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
                                            VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
+
+# keel_add_parts(TARGET FOLDER): adds FOLDER/*.cpp to the target, and generates "FOLDER.inc", which
+# says KEEL_PART(NAME) for each.
+function(keel_add_parts target folder)
+  file(GLOB parts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  target_sources(${target} PRIVATE ${parts})
+  list(TRANSFORM parts REPLACE "^.*/([^/]+)\\.cpp$" "KEEL_PART(\\1)\n")
+  string(JOIN "" lines ${parts})
+  file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${folder}.inc CONTENT "${lines}")
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

@@ -40,6 +40,7 @@ typedef struct keel_event {
     uint32_t flags;   /* keel_event_flags */
     uint32_t process; /* an index for keel_trace.process; 0 for a subscriber */
     uint32_t type;    /* the schema's index: small, dense and fixed */
+    uint64_t self_ns; /* for an exporter: a span's length, less the spans nested directly in it */
 } keel_event;
 
 static inline const keel_field* keel_schema_field(const keel_schema* schema, uint32_t index) {

@@ -1,0 +1,5 @@
+find_path(KEEL_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+add_library(keel_format INTERFACE)
+target_include_directories(keel_format INTERFACE include)
+target_include_directories(keel_format SYSTEM INTERFACE ${KEEL_XXHASH_INCLUDE_DIR})
+target_link_libraries(keel_format INTERFACE Keel::sdk)

@@ -1,0 +1,26 @@
+#pragma once
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <format/files.hpp>
+#include <string>
+#include <string_view>
+
+namespace keel::format {
+
+/// Covers the payload and the rest of the frame's header.
+inline uint32_t checksum(Frame frame, const void* payload) {
+    frame.checksum = 0;
+    return static_cast<uint32_t>(XXH3_64bits(payload, frame.payload_bytes) ^
+                                 XXH3_64bits(&frame, sizeof frame));
+}
+
+/// The bytes of a frame, with its size and checksum filled in, and its payload.
+inline std::string framed(Frame frame, std::string_view payload) {
+    frame.payload_bytes = static_cast<uint32_t>(payload.size());
+    frame.checksum = checksum(frame, payload.data());
+    return std::string(reinterpret_cast<const char*>(&frame), sizeof frame).append(payload);
+}
+
+}  // namespace keel::format

@@ -1,0 +1,94 @@
+// The files of a trace. docs/trace-format.md is the specification; everything is little-endian.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace keel::format {
+
+static_assert(std::endian::native == std::endian::little);
+
+inline constexpr uint16_t version = 1;
+
+/// Holds the ID of the run that owns the directory.
+inline constexpr const char* run_file = "keel-run";
+inline constexpr const char* meta_suffix = ".meta";
+inline constexpr const char* log_suffix = ".log";
+inline constexpr const char* pool_suffix = ".pool";
+/// Source locations that a reader has resolved; a trace has any number of these files.
+inline constexpr const char* symbols_suffix = ".symbols";
+
+/// A process's files are KEY.meta, KEY.log and KEY.pool, with the key "[rankN-]HOST-PID-RANDOM".
+inline std::string key_prefix(int64_t rank) {
+    return rank < 0 ? "" : "rank" + std::to_string(rank) + "-";
+}
+
+enum class FrameType : uint16_t {
+    // In a log: a run of whole records from one chunk.
+    piece = 1,
+    zstd_piece = 2,
+    // In a meta file: see meta.hpp.
+    process = 16,
+    schema = 17,
+    string = 18,
+    thread = 19,
+    module = 20,
+    clock = 21,
+    loss = 22,
+    note = 23,
+    description = 24,
+    pool = 25,
+    exit = 26,
+    collected = 27,
+    // In a symbols file.
+    symbol = 32,
+};
+
+inline constexpr uint32_t frame_magic = 0x4c45454b;  // "KEEL"
+inline constexpr uint32_t max_frame_bytes = 16 << 20;
+
+/// A log or a meta file is a series of these, each followed by its payload.
+struct Frame {
+    uint32_t magic = frame_magic;
+    uint16_t format_version = version;
+    FrameType type{};
+    uint32_t payload_bytes = 0;
+    uint32_t checksum = 0;
+    // Pieces only.
+    uint64_t serial = 0;  ///< of the chunk; it rises along each thread
+    uint32_t tid = 0;
+    uint32_t offset_bytes = 0;  ///< of the piece, among the chunk's records
+};
+static_assert(sizeof(Frame) == 32);
+
+/// Losses that the writer counts itself, in the pool's header, where they survive a kill.
+enum Loss : uint32_t { dropped, overwritten, unwritable, oversized, end_dropped, loss_count };
+inline constexpr std::array<const char*, loss_count> loss_causes = {
+    "buffer full", "overwritten", "trace not writable", "too large or too deeply nested",
+    "end of span dropped"};
+
+inline constexpr uint64_t pool_magic = 0x4c4f4f504c45454b;  // "KEELPOOL"
+inline constexpr size_t pool_header_bytes = 65536;          // a whole page on any machine
+inline constexpr uint32_t min_chunk_bytes = 16 << 10;
+inline constexpr uint32_t max_chunk_bytes = 64 << 10;
+
+/// A pool is this header and then chunks of `chunk_bytes`, to the end of the file.
+struct PoolHeader {
+    uint64_t magic;
+    uint32_t format_version;
+    uint32_t chunk_bytes;
+    std::array<uint64_t, loss_count> losses;
+};
+
+/// Starts each chunk of a pool; records follow.
+struct alignas(64) ChunkHeader {
+    uint64_t serial;      ///< 0 while the chunk holds nothing
+    uint32_t used_bytes;  ///< of records; the store that commits one
+    uint32_t tid;
+};
+static_assert(sizeof(ChunkHeader) == 64);
+
+}  // namespace keel::format

@@ -1,0 +1,14 @@
+find_package(spdlog REQUIRED)
+keel_internal_library(keel_runtime
+  batches.cpp clock.cpp contexts.cpp drain.cpp file.cpp log.cpp meta_file.cpp modules.cpp pool.cpp
+  process.cpp record.cpp registry.cpp run_directory.cpp runtime.cpp subscribers.cpp thread.cpp
+  trace.cpp values.cpp)
+target_include_directories(keel_runtime PUBLIC include)
+target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format Threads::Threads)
+
+# spdlog's own header-only target links libfmt.so, which must not enter the program.
+target_include_directories(keel_runtime SYSTEM PRIVATE
+  $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(keel_runtime PRIVATE FMT_HEADER_ONLY SPDLOG_NO_TLS
+  $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_COMPILE_DEFINITIONS>)
+target_compile_options(keel_runtime PRIVATE -ftls-model=initial-exec)

@@ -1,0 +1,107 @@
+#include "drain.hpp"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "contexts.hpp"
+#include "guest.hpp"
+#include "process.hpp"
+
+namespace keel::runtime {
+namespace {
+
+/// Ticks start close together, since the clock's rate is first known only over a short span.
+constexpr uint64_t first_tick_ns = 1'000'000;
+/// Also how long the thread may outlive the last producer.
+constexpr uint64_t longest_tick_ns = 250'000'000;
+/// The most that a wiped node loses.
+constexpr uint64_t live_copy_ns = 1'000'000'000 - longest_tick_ns;
+
+constinit thread_local bool is_drain_thread = false;
+constinit cpu_set_t first_affinity{};
+
+}  // namespace
+
+void remember_affinity() { sched_getaffinity(0, sizeof first_affinity, &first_affinity); }
+
+bool Drain::is_this_thread() { return is_drain_thread; }
+
+void Drain::add_producer() {
+    const std::lock_guard lock(mutex_);
+    ++producers_;
+    if (running_) return;
+
+    // The new thread inherits a full mask, so that the program's signals go to its own threads.
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread{};
+    const auto body = [](void* self) -> void* {
+        static_cast<Drain*>(self)->run();
+        return nullptr;
+    };
+    running_ = pthread_create(&thread, nullptr, body, this) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (running_) pthread_detach(thread);  // without it, producers write for themselves
+}
+
+void Drain::remove_producer() {
+    const std::lock_guard lock(mutex_);
+    --producers_;
+}
+
+bool Drain::should_retire() {
+    const std::lock_guard lock(mutex_);
+    running_ = producers_ > 0;
+    return !running_;
+}
+
+void Drain::wake() {
+    if (woken_.load(std::memory_order_relaxed) != 0 || woken_.exchange(1) != 0) return;
+    const int saved_errno = errno;
+    syscall(SYS_futex, &woken_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+    errno = saved_errno;
+}
+
+void Drain::sleep_until(uint64_t deadline_ns) {
+    const uint64_t ns = deadline_ns - std::min(deadline_ns, clock::now_ns());
+    const timespec timeout{0, static_cast<long>(ns)};
+    syscall(SYS_futex, &woken_, FUTEX_WAIT_PRIVATE, 0, &timeout, nullptr, 0);
+    woken_ = 0;
+}
+
+void Drain::run() {
+    is_drain_thread = true;
+    pthread_setname_np(pthread_self(), "keel-drain");
+    if (CPU_COUNT(&first_affinity) > 0)
+        sched_setaffinity(0, sizeof first_affinity, &first_affinity);
+
+    uint64_t interval_ns = first_tick_ns;
+    uint64_t copied_ns = clock::now_ns();
+    uint64_t tick_ns = copied_ns + interval_ns;
+    for (bool retiring = false; !retiring;) {
+        sleep_until(tick_ns);
+        const uint64_t now_ns = clock::now_ns();
+        const bool tick = now_ns >= tick_ns;
+        retiring = tick && should_retire();
+        const bool copy_live = tick && now_ns - copied_ns >= live_copy_ns;
+        if (copy_live) copied_ns = now_ns;
+        if (tick) {
+            interval_ns = std::min(2 * interval_ns, longest_tick_ns);
+            tick_ns = now_ns + interval_ns;
+        }
+        as_guest([&] {
+            if (Trace* trace = process_.trace) tick ? trace->tick(copy_live) : trace->drain();
+            for (uint32_t i = 0; i < KEEL_MAX_CONTEXTS; ++i)
+                if (process_.batches[i].take_request()) process_.batches[i].deliver(context_at(i));
+        });
+    }
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,42 @@
+// Files, as a guest in a program that owns the descriptor table.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#include <span>
+#include <string>
+
+namespace keel::runtime {
+
+/// The start of a file, or "" if it cannot be read.
+std::string read_small_file(const std::string& path);
+
+/// Whether a file may grow to this size. Going past RLIMIT_FSIZE would kill the program.
+bool within_file_size_limit(uint64_t bytes);
+
+/// A new file that only grows. Its descriptor is high, so that the program's own get the numbers
+/// they would have had, and is checked before each use, since the program may close or reuse it.
+/// Not thread-safe.
+class AppendFile {
+public:
+    /// Throws std::system_error.
+    explicit AppendFile(std::string path);
+
+    /// Returns 0, or an errno after which the file is as it was. Consumes `parts`.
+    int append(std::span<iovec> parts);
+    void close();
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+private:
+    bool open(int flags);
+    [[nodiscard]] bool still_ours() const;
+
+    std::string path_;
+    int fd_ = -1;
+    dev_t device_ = 0;
+    ino_t inode_ = 0;
+    uint64_t size_bytes_ = 0;
+};
+
+}  // namespace keel::runtime

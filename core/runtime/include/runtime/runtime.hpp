@@ -1,0 +1,73 @@
+// The runtime as the rest of the core sees it. Nothing here has a static constructor, since a
+// program's libraries may call in before ours has run, and nothing is ever destroyed.
+#pragma once
+
+#include <keel/ext/contexts.h>
+
+#include <exception>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace keel::runtime {
+
+enum class WhenFull { wait, drop, overwrite };
+
+struct TraceOptions {
+    std::string directory;  ///< absolute; empty for no trace, only subscribers
+    std::string run;
+    size_t buffer_bytes = 32 << 20;
+    WhenFull when_full = WhenFull::wait;
+    std::string buffer_directory;  ///< empty: the trace's, if local; else node-local memory
+    std::vector<std::string> include;
+    std::vector<std::string> exclude;
+    int64_t rank = -1;
+    uint64_t rank_count = 0;
+    /// Runs when this process, or a forked child, has opened its trace.
+    std::function<void()> on_opened;
+};
+
+/// Starts the main context. No file or thread is made until the first event.
+void start_trace(TraceOptions options);
+bool trace_is_open();
+/// Writes what is left and removes the pool. Later events are not recorded.
+void finish_trace();
+
+/// Fills in the functions of keel_host that do not depend on the plugin.
+void fill_host(keel_host& host);
+const keel_contexts& contexts_service();
+/// Stops and flushes the subscribers that this host created; none is called afterwards.
+void close_contexts(const keel_host* owner);
+
+/// The full kind of a plugin's schema: "copy" with the prefix "hsa" is "hsa.copy".
+std::string full_kind(const std::string& prefix, const char* kind);
+/// Throws std::invalid_argument, saying why, unless the schema is well-formed.
+void check_schema(const keel_schema& schema);
+/// Checks and registers a schema, and stores its handle if it asks for that.
+const keel_type* declare(const std::string& prefix, const keel_schema& schema);
+
+void note(const std::string& text);
+void count_lost(const std::string& cause, uint64_t events);
+
+void set_log_level(keel_log_level level);
+/// "keel: MESSAGE" on standard error.
+void log(keel_log_level level, const std::string& message) noexcept;
+
+/// Runs `body` for a function of the C interface: an exception is logged and gives zero.
+template <class Body>
+auto shielded(Body&& body) noexcept -> decltype(body()) {
+    try {
+        return body();
+    } catch (const std::exception& error) {
+        log(KEEL_LOG_ERROR, error.what());
+        return decltype(body())();
+    }
+}
+
+/// Creates `directory` for the run `run`. Returns false if another run has it. Throws
+/// std::system_error if it cannot be made.
+bool claim_directory(const std::string& directory, const std::string& run);
+/// That many random hexadecimal digits, up to 16.
+std::string random_hex(int digits);
+
+}  // namespace keel::runtime

@@ -1,0 +1,37 @@
+// Reading the interface's structs, whose size depends on the headers that a plugin was built with.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace keel::runtime {
+
+/// A copy of a struct that a plugin made, which may be older or newer than ours.
+template <class T>
+T adopt(const T* theirs) {
+    T ours{};
+    std::memcpy(&ours, theirs, theirs->size < sizeof ours ? theirs->size : sizeof ours);
+    ours.size = sizeof ours;
+    return ours;
+}
+
+/// The same for an array, whose stride is its first element's size.
+template <class T>
+std::vector<T> adopt_all(const T* theirs, uint32_t count) {
+    std::vector<T> ours;
+    for (size_t i = 0; i < count; ++i)
+        ours.push_back(adopt(
+            reinterpret_cast<const T*>(reinterpret_cast<const char*>(theirs) + i * theirs->size)));
+    return ours;
+}
+
+/// The strings of a NULL-terminated array, which may itself be NULL.
+inline std::vector<std::string> strings_of(const char* const* texts) {
+    std::vector<std::string> strings;
+    for (; texts != nullptr && *texts != nullptr; ++texts) strings.emplace_back(*texts);
+    return strings;
+}
+
+}  // namespace keel::runtime

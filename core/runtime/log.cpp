@@ -1,0 +1,28 @@
+#include <spdlog/logger.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <atomic>
+
+#include "guest.hpp"
+
+namespace keel::runtime {
+namespace {
+constinit std::atomic<keel_log_level> threshold = KEEL_LOG_WARNING;
+}
+
+void set_log_level(keel_log_level level) { threshold = level; }
+
+// A logger for each message: they are rare, and a shared one has a lock that a fork could freeze.
+void log(keel_log_level level, const std::string& message) noexcept {
+    if (level < threshold) return;
+    const Guest guest;
+    try {
+        spdlog::logger logger("keel", std::make_shared<spdlog::sinks::stderr_sink_st>());
+        logger.set_pattern("%n: %v");
+        logger.log(spdlog::level::critical, spdlog::string_view_t(message));
+    } catch (const std::exception&) {  // out of memory, and nowhere else to say so
+    }
+}
+
+}  // namespace keel::runtime

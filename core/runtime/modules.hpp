@@ -1,0 +1,36 @@
+// The libraries in the process, so that a reader can turn code addresses into source lines.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "meta_file.hpp"
+
+namespace keel::runtime {
+
+/// Held during a scan and across fork: glibc leaves its list of libraries locked in the child.
+std::mutex& modules_mutex();
+
+class Modules {
+public:
+    /// Adds to `meta` whatever was loaded since the last scan. Quick if nothing was.
+    void scan(MetaFile& meta);
+    /// Whether a scan has seen code at this address. Takes no lock.
+    [[nodiscard]] bool covers(uint64_t address) const;
+
+private:
+    struct Range {
+        uint64_t begin;
+        uint64_t end;
+    };
+    std::array<Range, 4096> ranges_;
+    std::atomic<size_t> range_count_ = 0;
+    std::set<std::pair<uint64_t, std::string>> loaded_;  // by address and name
+    uint64_t loads_seen_ = 0;
+    uint64_t last_scan_ns_ = 0;
+};
+
+}  // namespace keel::runtime

@@ -1,0 +1,108 @@
+#include "process.hpp"
+
+#include <sys/mman.h>
+
+#include "contexts.hpp"
+#include "guest.hpp"
+#include "thread.hpp"
+
+namespace keel::runtime {
+namespace {
+
+constinit const TraceOptions* trace_options = nullptr;
+/// Not wiped: how a child finds the descriptors that it inherited.
+constinit std::atomic<Trace*> latest_trace = nullptr;
+
+std::atomic<Process*>& process_slot() {
+    static auto* slot = new (map_wiped_on_fork(sizeof(void*))) std::atomic<Process*>;
+    return *slot;
+}
+
+void lock_for_fork() {
+    modules_mutex().lock();
+    registry_mutex().lock();
+}
+
+void unlock_after_fork() {
+    registry_mutex().unlock();
+    modules_mutex().unlock();
+}
+
+// The wiping is repeated here for kernels and sandboxes that lack MADV_WIPEONFORK.
+void enter_child() {
+    const Guest guest;
+    unlock_after_fork();
+    process_slot() = nullptr;
+    forget_thread();
+    if (Trace* parents = latest_trace.exchange(nullptr)) parents->close_in_child();
+}
+
+}  // namespace
+
+void* map_wiped_on_fork(size_t bytes) {
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    madvise(memory, bytes, MADV_WIPEONFORK);
+    madvise(memory, bytes, MADV_NOHUGEPAGE);  // most of it is never touched
+    return memory;
+}
+
+Process& process() {
+    Process* current = process_slot().load(std::memory_order_acquire);
+    if (current != nullptr) return *current;
+    auto fresh = std::make_unique<Process>();
+    return process_slot().compare_exchange_strong(current, fresh.get()) ? *fresh.release()
+                                                                        : *current;
+}
+
+Trace* open_trace() {
+    Process& self = process();
+    if (Trace* trace = self.trace.load(std::memory_order_acquire)) return trace;
+    if (!trace_available()) return nullptr;
+    const Guest guest;
+    {
+        const std::lock_guard lock(self.opening);
+        if (self.trace != nullptr || !trace_available()) return self.trace;
+        try {
+            latest_trace = self.trace = new Trace(*trace_options);
+        } catch (const std::exception& error) {
+            set_trace_available(false);
+            log(KEEL_LOG_ERROR, std::string("cannot write a trace: ") + error.what());
+            return nullptr;
+        }
+    }
+    publish_registry();
+    if (trace_options->on_opened) trace_options->on_opened();
+    return self.trace;
+}
+
+bool trace_is_open() { return process().trace != nullptr; }
+
+void publish_registry() {
+    if (Trace* trace = process().trace) trace->meta.add_registry();
+}
+
+void start_trace(TraceOptions options) {
+    trace_options = new TraceOptions(std::move(options));
+    remember_affinity();
+    process_slot();
+    pthread_atfork(lock_for_fork, unlock_after_fork, enter_child);
+    create_main_context(trace_options->include, trace_options->exclude);
+    set_trace_available(!trace_options->directory.empty());
+}
+
+void finish_trace() {
+    if (Guest::interrupted()) return;  // the pool stays, and holds everything
+    as_guest([] {
+        set_trace_available(false);
+        Process& self = process();
+        const std::lock_guard lock(self.opening);
+        if (Trace* trace = self.trace) {
+            record_thread_names(*trace);
+            trace->finish();
+        }
+    });
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,37 @@
+// What belongs to one process image, and must start afresh in a forked child.
+//
+// pthread_atfork misses _Fork and raw clone, so the pointer to this, and each thread's state, are
+// in memory that the kernel zeroes in a child. Zero sends the child's first event down the slow
+// path, which builds everything anew; the parent's objects, locks and all, are left where they lie.
+#pragma once
+
+#include "batches.hpp"
+#include "drain.hpp"
+#include "trace.hpp"
+
+namespace keel::runtime {
+
+struct Thread;
+
+struct Process {
+    std::atomic<Trace*> trace = nullptr;  ///< null until the first event
+    std::array<Batches, KEEL_MAX_CONTEXTS> batches;
+    Drain drain{*this};
+
+    std::mutex opening;
+    std::mutex threads_mutex;
+    std::vector<Thread*> threads;  ///< in use
+    std::vector<Thread*> spare_threads;
+};
+
+Process& process();
+
+/// Opens this process's trace if it is not open yet. Null if there is to be none.
+Trace* open_trace();
+/// Has new schemas and strings written, if the trace is open.
+void publish_registry();
+
+/// Zeroed memory, zeroed again in a forked child. Throws std::bad_alloc.
+void* map_wiped_on_fork(size_t bytes);
+
+}  // namespace keel::runtime

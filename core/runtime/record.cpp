@@ -1,0 +1,252 @@
+// The fast path is a clock read and a few stores. It applies when only the trace wants the event,
+// its values are a few words, and the thread's chunk has room; all else takes the general path.
+#include "record.hpp"
+
+#include <utility>
+
+#include "clock.hpp"
+#include "contexts.hpp"
+#include "guest.hpp"
+#include "process.hpp"
+#include "thread.hpp"
+#include "values.hpp"
+
+namespace keel::runtime {
+namespace {
+
+using format::Op;
+using format::Part;
+
+const Type& type_of(const keel_type* handle) { return *static_cast<const Type*>(handle); }
+
+uint32_t sinks_of(const keel_type* type) {
+    const uint32_t enabled = __atomic_load_n(&type->enabled, __ATOMIC_ACQUIRE);
+    return inside_subscriber ? enabled & trace_bit : enabled;
+}
+
+uint64_t resolve(keel_ticks ticks) { return ticks != KEEL_NOW ? ticks : clock::ticks(); }
+
+/// Writes a begin or an instant. Returns its ID, or 0 if it is lost.
+keel_id write_opening(Thread& thread, const Type& type, bool is_span, const Values& values,
+                      keel_id parent, keel_ticks ticks) {
+    const bool caused = parent != KEEL_PARENT_CURRENT;
+    if (!thread.reserve(caused + values.words(), false)) return 0;
+    const Op op =
+        is_span ? (caused ? Op::begin_from : Op::begin) : (caused ? Op::instant_from : Op::instant);
+    // The clock is read after any wait for a chunk, which is no part of the span.
+    uint64_t* out = thread.start_record(op, caused + values.words(), type.index, resolve(ticks));
+    if (caused) *out++ = parent;
+    values.encode(out);
+    thread.commit(out + values.words());
+    return thread.next_traced_id++;
+}
+
+/// Ends the innermost span; with no `values`, it was abandoned.
+void end_innermost(Thread& thread, const Type& type, const Values* values, uint64_t ticks) {
+    const uint64_t span = thread.spans[thread.depth - 1];
+    const size_t value_words = values != nullptr ? values->words() : 0;
+    if ((span & Thread::untraced_mark) == 0 && thread.reserve(2 + value_words, true)) {
+        const bool named = values == nullptr || thread.depth <= thread.stated_depth ||
+                           thread.must_restate || !format::fits_delta(ticks - thread.last_ticks);
+        const Op op = values == nullptr ? Op::abandon : named ? Op::end_named : Op::end;
+        uint64_t* out = thread.start_record(op, (named ? 2 : 0) + value_words, type.index, ticks);
+        if (named) {
+            *out++ = Thread::id_of(span);
+            *out++ = thread.innermost_traced(thread.depth - 1);
+            thread.stated_depth = thread.depth - 1;
+        }
+        if (values != nullptr) values->encode(out);
+        thread.commit(out + value_words);
+    }
+    --thread.depth;
+    thread.stated_depth = std::min(thread.stated_depth, thread.depth);
+    if ((span & Thread::subscribed_mark) != 0) notify_end(thread, type, values, ticks);
+}
+
+void write_description(Thread& thread, const Type& type, const Values& values, keel_id id) {
+    const Guest guest;
+    Trace* trace = open_trace();
+    if (trace == nullptr) return;
+    format::DescriptionMeta meta{type.index, id, thread.cold().tid, clock::now_ns()};
+    meta.values.resize(values.words());
+    values.encode(meta.values.data());
+    trace->meta.add(std::move(meta));
+}
+
+[[gnu::noinline]] keel_id begin_general(const keel_type* handle, const keel_value* given,
+                                        keel_id parent, keel_ticks ticks) {
+    return shielded([&]() -> keel_id {
+        const Type& type = type_of(handle);
+        const uint32_t sinks = sinks_of(handle);
+        if (sinks == 0) return 0;
+        Thread& thread = this_thread();
+        if (thread.depth == Thread::max_depth) {
+            if (thread.trace != nullptr) thread.trace->pool.count_loss(format::oversized);
+            return 0;
+        }
+        const Values values = Values::packed(type, Part::begin, given);
+        uint64_t span =
+            (sinks & trace_bit) != 0 ? write_opening(thread, type, true, values, parent, ticks) : 0;
+        if (span == 0) span = thread.new_id() | Thread::untraced_mark;
+        const keel_id id = Thread::id_of(span);
+        const keel_id enclosing = thread.innermost();
+        thread.spans[thread.depth++] = span;
+        if (sinks > trace_bit) {
+            notify_begin(thread, type, sinks, values, {id, parent, enclosing}, ticks);
+            thread.spans[thread.depth - 1] |= Thread::subscribed_mark;
+        }
+        return id;
+    });
+}
+
+[[gnu::noinline]] void end_general(const keel_type* handle, const keel_value* given, keel_id id,
+                                   keel_ticks ticks) {
+    shielded([&] {
+        Thread& thread = *current_thread;
+        uint32_t depth = thread.depth;
+        while (depth > 0 && Thread::id_of(thread.spans[depth - 1]) != id) --depth;
+        if (depth == 0) return;
+        const uint64_t now = resolve(ticks);
+        const Type& type = type_of(handle);
+        while (thread.depth > depth) end_innermost(thread, type, nullptr, now);
+        const Values values = Values::packed(type, Part::end, given);
+        end_innermost(thread, type, &values, now);
+    });
+}
+
+[[gnu::noinline]] keel_id instant_general(const keel_type* handle, const keel_value* given,
+                                          keel_id parent, keel_ticks ticks) {
+    return shielded([&]() -> keel_id {
+        const Type& type = type_of(handle);
+        const uint32_t sinks = sinks_of(handle);
+        if (sinks == 0) return 0;
+        Thread& thread = this_thread();
+        const Values values = Values::packed(type, Part::all, given);
+        const bool traced = (sinks & trace_bit) != 0;
+        const bool is_description = type.schema.shape == KEEL_SHAPE_DESCRIPTION;
+        keel_id id = traced && !is_description
+                         ? write_opening(thread, type, false, values, parent, ticks)
+                         : 0;
+        if (id == 0) id = thread.new_id();
+        if (traced && is_description) write_description(thread, type, values, id);
+        if (sinks > trace_bit)
+            notify_instant(thread, type, sinks, values, {id, parent, thread.innermost()}, ticks);
+        return id;
+    });
+}
+
+keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurrence* occurrence) {
+    return shielded([&]() -> keel_id {
+        const Type& type = type_of(handle);
+        keel_occurrence what = *occurrence;
+        const bool is_end = what.phase == KEEL_PHASE_END;
+        uint32_t sinks = sinks_of(handle);
+        if (is_end && type.ever_traced && trace_available()) sinks |= trace_bit;
+        if (sinks == 0 || what.phase > KEEL_PHASE_END) return 0;
+
+        Thread& thread = this_thread();
+        if (what.id == 0) what.id = thread.new_id();
+        const Part part = what.phase == KEEL_PHASE_BEGIN ? Part::begin
+                          : is_end && given == nullptr   ? Part::none
+                                                         : Part::all;
+        const Values values = Values::spread(type, part, given);
+        const size_t words = format::words_in<format::Emit> + values.words();
+        if ((sinks & trace_bit) != 0 && thread.reserve(words, is_end)) {
+            const format::Emit record{what.id,       what.parent,
+                                      what.begin_ns, what.end_ns,
+                                      what.tid,      static_cast<uint8_t>(what.phase),
+                                      part,          0};
+            uint64_t* out = thread.start_record(Op::emit, words, type.index, clock::ticks());
+            std::memcpy(out, &record, sizeof record);
+            values.encode(out + format::words_in<format::Emit>);
+            thread.commit(out + words);
+        }
+        if (sinks > trace_bit) notify_emit(thread, type, sinks, values, what);
+        return what.id;
+    });
+}
+
+template <size_t Words>
+void copy_values(uint64_t* out, const keel_value* values) {
+    // Word by word: a wider load would stall on the caller's separate stores.
+    [&]<size_t... I>(std::index_sequence<I...>) {
+        ((out[I] = *static_cast<const volatile uint64_t*>(&values[I].u64)), ...);
+    }(std::make_index_sequence<Words>{});
+}
+
+template <bool IsSpan, size_t Words>
+keel_id open_fast(const keel_type* handle, const keel_value* values, keel_id parent,
+                  keel_ticks ticks) {
+    Thread& thread = *current_thread;
+    const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
+    const uint64_t delta = now - thread.last_ticks;
+    uint64_t* out = thread.cursor;
+    const uint32_t depth = thread.depth;
+    if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) != trace_bit ||
+        out >= thread.fast_limit || !format::fits_delta(delta) ||
+        (IsSpan && depth == Thread::max_depth)) [[unlikely]]
+        return (IsSpan ? begin_general : instant_general)(handle, values, parent, ticks);
+
+    const uint32_t schema = type_of(handle).index;
+    if (parent == KEEL_PARENT_CURRENT) {
+        *out++ = format::header(IsSpan ? Op::begin : Op::instant, Words, schema, delta);
+    } else {
+        *out++ =
+            format::header(IsSpan ? Op::begin_from : Op::instant_from, Words + 1, schema, delta);
+        *out++ = parent;
+    }
+    copy_values<Words>(out, values);
+    thread.commit(out + Words);
+    thread.last_ticks = now;
+    const keel_id id = thread.next_traced_id++;
+    if constexpr (IsSpan) {
+        thread.spans[depth] = id;
+        thread.depth = depth + 1;
+    }
+    return id;
+}
+
+template <size_t Words>
+void end_fast(const keel_type* handle, const keel_value* values, keel_id id, keel_ticks ticks) {
+    Thread& thread = *current_thread;
+    const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
+    const uint64_t delta = now - thread.last_ticks;
+    uint64_t* out = thread.cursor;
+    const uint32_t depth = thread.depth;
+    if (depth <= thread.stated_depth || thread.spans[depth - 1] != id || out >= thread.fast_limit ||
+        !format::fits_delta(delta)) [[unlikely]]
+        return end_general(handle, values, id, ticks);
+
+    *out++ = format::header(Op::end, Words, type_of(handle).index, delta);
+    copy_values<Words>(out, values);
+    thread.commit(out + Words);
+    thread.last_ticks = now;
+    thread.depth = depth - 1;
+}
+
+constexpr size_t most_fast_words = 12;
+
+template <size_t... Words>
+void choose_fast(Type& type, std::index_sequence<Words...> /*counts*/) {
+    const size_t first = type.layout.slots(Part::begin).size();
+    const size_t last = type.layout.slots(Part::end).size();
+    if (type.schema.shape == KEEL_SHAPE_SPAN) {
+        ((type.begin = first == Words ? open_fast<true, Words> : type.begin), ...);
+        ((type.end = last == Words ? end_fast<Words> : type.end), ...);
+    } else if (type.schema.shape == KEEL_SHAPE_INSTANT || type.schema.shape == KEEL_SHAPE_COUNTER) {
+        ((type.instant = first == Words ? open_fast<false, Words> : type.instant), ...);
+    }
+}
+
+}  // namespace
+
+void choose_recorders(Type& type) {
+    type.begin = begin_general;
+    type.end = end_general;
+    type.instant = instant_general;
+    type.emit = emit;
+    if (type.layout.fixed_size())
+        choose_fast(type, std::make_index_sequence<most_fast_words + 1>{});
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,11 @@
+// The functions behind keel/record.h.
+#pragma once
+
+#include "registry.hpp"
+
+namespace keel::runtime {
+
+/// Gives a type the functions that suit its shape and the number of its fields.
+void choose_recorders(Type& type);
+
+}  // namespace keel::runtime

@@ -1,0 +1,37 @@
+// Schemas and interned strings. Both only grow, are read without a lock, and outlive a fork.
+#pragma once
+
+#include <atomic>
+#include <format/values.hpp>
+#include <mutex>
+#include <string>
+
+namespace keel::runtime {
+
+/// Bits of keel_type.enabled: this one for the trace, and the rest for subscribers.
+inline constexpr uint32_t trace_bit = 1;
+
+struct Type : keel_type {
+    uint32_t index = 0;
+    std::atomic<bool> ever_traced = false;
+    uint32_t wanted_by = 0;  ///< a bit for each context whose filter it passes
+    format::Layout layout;
+    keel_schema schema{};  ///< points into the members below
+    std::vector<keel_field> fields;
+    std::string kind;
+    std::string name;
+};
+
+/// Guards every change to schemas, strings and contexts. It is held across fork.
+std::mutex& registry_mutex();
+
+uint32_t type_count();
+Type& type_at(uint32_t index);
+
+keel_string intern(std::string_view text);
+/// Handles run from 0, the empty string, to one less than this.
+uint64_t string_count();
+/// "" for a handle that was never given out.
+const char* string_at(keel_string handle);
+
+}  // namespace keel::runtime

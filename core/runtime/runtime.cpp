@@ -1,0 +1,47 @@
+// The small functions of keel_host.
+#include "guest.hpp"
+#include "process.hpp"
+#include "registry.hpp"
+#include "thread.hpp"
+
+namespace keel::runtime {
+namespace {
+
+void track_code(const void* address) {
+    Trace* trace = current_thread->trace;  // if not open yet, opening scans
+    if (trace == nullptr || address == nullptr) return;
+    if (!trace->modules.covers(reinterpret_cast<uintptr_t>(address)))
+        as_guest([trace] { trace->modules.scan(trace->meta); });
+}
+
+}  // namespace
+
+void fill_host(keel_host& host) {
+    host.intern = [](const char* text) {
+        return as_guest([text] { return intern(text != nullptr ? text : ""); });
+    };
+    host.new_id = [] { return shielded([] { return this_thread().new_id(); }); };
+    host.current_id = [] { return current_thread->innermost(); };
+    host.ticks = [] {
+        return current_thread->fast_limit != nullptr ? clock::read_tsc() : clock::ticks();
+    };
+    host.now_ns = clock::now_ns;
+    host.name_thread = [](const char* name) { as_guest([name] { name_thread(name); }); };
+    host.never_block = [] { shielded([] { this_thread().cold().never_block = true; }); };
+    host.track_code = track_code;
+}
+
+void note(const std::string& text) {
+    as_guest([&] {
+        if (Trace* trace = open_trace()) trace->meta.add_note(text);
+    });
+}
+
+void count_lost(const std::string& cause, uint64_t events) {
+    if (events == 0) return;
+    as_guest([&] {
+        if (Trace* trace = open_trace()) trace->meta.add_loss(cause, events);
+    });
+}
+
+}  // namespace keel::runtime

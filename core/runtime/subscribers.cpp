@@ -1,0 +1,144 @@
+#include "subscribers.hpp"
+
+#include "clock.hpp"
+#include "contexts.hpp"
+#include "process.hpp"
+#include "thread.hpp"
+
+namespace keel::runtime {
+namespace {
+
+using format::Part;
+
+uint64_t ns_at(keel_ticks ticks) {
+    return ticks != KEEL_NOW ? clock::to_ns(ticks) : clock::now_ns();
+}
+
+keel_event event_of(const Thread& thread, const Type& type, keel_phase phase,
+                    const Lineage& lineage, uint64_t ns) {
+    const bool implied = lineage.parent == KEEL_PARENT_CURRENT;
+    const keel_id parent = implied ? lineage.enclosing : lineage.parent;
+    const bool caused = parent != lineage.enclosing && parent != KEEL_PARENT_NONE;
+    uint32_t flags = caused ? KEEL_EVENT_CAUSED : 0;
+    if (phase == KEEL_PHASE_BEGIN) flags |= KEEL_EVENT_OPEN | KEEL_EVENT_NO_END_VALUES;
+    return {.size = sizeof(keel_event),
+            .phase = phase,
+            .schema = &type.schema,
+            .id = lineage.id,
+            .parent = parent == KEEL_PARENT_NONE ? 0 : parent,
+            .begin_ns = ns,
+            .end_ns = ns,
+            .tid = thread.cold().tid,
+            .flags = flags,
+            .type = type.index};
+}
+
+std::span<const uint64_t> encode(const Values& values, std::vector<uint64_t>& words) {
+    words.resize(values.words());
+    values.encode(words.data());
+    return words;
+}
+
+void call_back(const keel_context& context, const StoredEvent& stored, uint64_t* slot) {
+    if (context.closed) return;
+    std::array<keel_value, KEEL_MAX_FIELDS> values;
+    std::array<keel_list, KEEL_MAX_FIELDS> lists;
+    const keel_event event = unpack(stored, values.data(), lists.data());
+    const int saved_errno = errno;
+    inside_subscriber = true;
+    context.config.on_event(context.config.user, &event, slot);
+    inside_subscriber = false;
+    errno = saved_errno;
+}
+
+/// For an event that no thread span's end follows.
+void notify_all(Thread& thread, uint32_t sinks, const keel_event& event, const Values& values) {
+    StoredEvent stored{event, values.part(),
+                       encode(values, thread.cold().subscribed_spans.scratch)};
+    for_each_subscriber(sinks, [&](keel_context& context) {
+        stored.event.external_id = thread.cold().subscriber_ids[context.index].top();
+        uint64_t slot = 0;
+        if (context.config.sink == KEEL_SINK_CALLBACK)
+            call_back(context, stored, &slot);
+        else
+            process().batches[context.index].add(context, thread, stored);
+    });
+}
+
+}  // namespace
+
+constinit thread_local bool inside_subscriber = false;
+
+keel_event unpack(const StoredEvent& stored, keel_value* values, keel_list* lists) {
+    keel_event event = stored.event;
+    format::unpack(type_at(event.type).layout, stored, event, values, lists, string_at);
+    return event;
+}
+
+void notify_begin(Thread& thread, const Type& type, uint32_t sinks, const Values& values,
+                  const Lineage& lineage, keel_ticks ticks) {
+    SubscribedSpans& open = thread.cold().subscribed_spans;
+    const size_t first = open.words.size();
+    open.words.resize(first + values.words() + 2 * static_cast<size_t>(std::popcount(sinks >> 1)));
+    values.encode(open.words.data() + first);
+    StoredEvent stored{event_of(thread, type, KEEL_PHASE_BEGIN, lineage, ns_at(ticks)), Part::begin,
+                       std::span(open.words).subspan(first, values.words())};
+    open.spans.push_back({&type, sinks, stored.event, first, values.words()});
+
+    uint64_t* kept = open.words.data() + first + values.words();
+    for_each_subscriber(sinks, [&](keel_context& context) {
+        stored.event.external_id = kept[0] = thread.cold().subscriber_ids[context.index].top();
+        if (context.config.sink == KEEL_SINK_CALLBACK) call_back(context, stored, &kept[1]);
+        kept += 2;
+    });
+}
+
+void notify_end(Thread& thread, const Type& type, const Values* values, keel_ticks ticks) {
+    SubscribedSpans& open = thread.cold().subscribed_spans;
+    const SubscribedSpans::Span span = open.spans.back();
+    StoredEvent stored{span.event, Part::begin,
+                       std::span(open.words).subspan(span.first_word, span.value_words)};
+    stored.event.end_ns = std::max(ns_at(ticks), stored.event.begin_ns);
+    stored.event.flags &= ~KEEL_EVENT_OPEN;
+    if (values != nullptr && &type == span.type) {
+        stored.end_words = encode(*values, open.scratch);
+        stored.event.flags &= ~KEEL_EVENT_NO_END_VALUES;
+    }
+
+    uint64_t* kept = open.words.data() + span.first_word + span.value_words;
+    for_each_subscriber(span.sinks, [&](keel_context& context) {
+        const bool is_callback = context.config.sink == KEEL_SINK_CALLBACK;
+        stored.event.external_id = kept[0];
+        stored.event.phase = is_callback ? KEEL_PHASE_END : KEEL_PHASE_WHOLE;
+        if (is_callback)
+            call_back(context, stored, &kept[1]);
+        else
+            process().batches[context.index].add(context, thread, stored);
+        kept += 2;
+    });
+    open.words.resize(span.first_word);
+    open.spans.pop_back();
+}
+
+void notify_instant(Thread& thread, const Type& type, uint32_t sinks, const Values& values,
+                    const Lineage& lineage, keel_ticks ticks) {
+    notify_all(thread, sinks, event_of(thread, type, KEEL_PHASE_WHOLE, lineage, ns_at(ticks)),
+               values);
+}
+
+void notify_emit(Thread& thread, const Type& type, uint32_t sinks, const Values& values,
+                 const keel_occurrence& what) {
+    const auto phase = static_cast<keel_phase>(what.phase);
+    const bool is_end = phase == KEEL_PHASE_END;
+    const uint64_t now_ns = clock::now_ns();
+    keel_event event =
+        event_of(thread, type, phase, {what.id, what.parent, is_end ? 0 : thread.innermost()},
+                 what.begin_ns != 0 || is_end ? what.begin_ns : now_ns);
+    if (phase != KEEL_PHASE_BEGIN && type.schema.shape == KEEL_SHAPE_ASYNC)
+        event.end_ns = what.end_ns != 0 ? what.end_ns : now_ns;
+    if (what.tid != 0) event.tid = what.tid;
+    if (values.part() == Part::none) event.flags |= KEEL_EVENT_NO_VALUES | KEEL_EVENT_NO_END_VALUES;
+    notify_all(thread, sinks, event, values);
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,190 @@
+#include "thread.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "guest.hpp"
+#include "process.hpp"
+
+namespace keel::runtime {
+namespace {
+
+/// Held back at the end of a chunk for the ends of open spans, and for the fast path's overshoot.
+constexpr size_t held_back_words = 192;
+constexpr size_t state_words = 1 + format::words_in<format::State>;
+
+/// Threads take IDs in blocks, so the shared counter is touched once in a million events.
+constexpr keel_id id_block = 1 << 20;
+constinit std::atomic<keel_id> next_id_block = 1;
+
+constinit Thread no_thread{};
+
+/// With Process::threads_mutex held.
+void record_name(Trace& trace, ColdState& thread) {
+    if (thread.name_given) return;
+    std::string name = read_small_file("/proc/self/task/" + std::to_string(thread.tid) + "/comm");
+    if (name.ends_with('\n')) name.pop_back();
+    if (name == thread.name) return;
+    thread.name = name;
+    trace.meta.add(format::ThreadMeta{thread.tid, name});
+}
+
+void detach(Thread& thread) {
+    Process& self = process();
+    const std::unique_ptr<ColdState> cold(thread.cold_state);
+    if (thread.slot != nullptr) thread.trace->seal(*thread.slot);
+    for (Ring* ring : cold->rings)
+        if (ring != nullptr) ring->release();
+    if (cold->is_producer) self.drain.remove_producer();
+
+    const std::lock_guard lock(self.threads_mutex);
+    if (thread.trace != nullptr) record_name(*thread.trace, *cold);
+    std::erase(self.threads, &thread);
+    std::memset(static_cast<void*>(&thread), 0, offsetof(Thread, spans));
+    current_thread = &no_thread;
+    self.spare_threads.push_back(&thread);
+}
+
+pthread_key_t exit_key();
+
+// A runtime reports a thread's last events from a destructor like this one, which may run later.
+// Asking for a second round puts this after them.
+void on_thread_exit(void* /*value*/) {
+    Thread& thread = *current_thread;
+    if (thread.cold_state == nullptr) return;
+    if (thread.cold().exit_rounds++ == 0)
+        pthread_setspecific(exit_key(), &thread);
+    else
+        as_guest([&] { detach(thread); });
+}
+
+pthread_key_t exit_key() {
+    static const pthread_key_t key = [] {
+        pthread_key_t created{};
+        if (pthread_key_create(&created, on_thread_exit) != 0) throw std::bad_alloc();
+        return created;
+    }();
+    return key;
+}
+
+}  // namespace
+
+constinit thread_local Thread* current_thread = &no_thread;
+
+void forget_thread() { current_thread = &no_thread; }
+
+Thread& attach_thread() {
+    const Guest guest;
+    Process& self = process();
+    auto cold = std::make_unique<ColdState>();
+    cold->tid = static_cast<uint32_t>(syscall(SYS_gettid));
+
+    const std::lock_guard lock(self.threads_mutex);
+    if (self.spare_threads.empty())
+        self.spare_threads.push_back(static_cast<Thread*>(map_wiped_on_fork(sizeof(Thread))));
+    Thread* thread = self.spare_threads.back();
+    pthread_setspecific(exit_key(), thread);
+    self.threads.push_back(thread);
+    self.spare_threads.pop_back();
+    thread->cold_state = cold.release();
+    return *(current_thread = thread);
+}
+
+void name_thread(const char* name) {
+    ColdState& thread = this_thread().cold();
+    const std::lock_guard lock(process().threads_mutex);
+    thread.name = name;
+    thread.name_given = true;
+    if (Trace* trace = current_thread->trace) trace->meta.add(format::ThreadMeta{thread.tid, name});
+}
+
+void record_thread_names(Trace& trace) {
+    const std::lock_guard lock(process().threads_mutex);
+    for (const Thread* thread : process().threads)
+        if (!thread->cold().name.empty()) record_name(trace, thread->cold());
+}
+
+keel_id Thread::innermost_traced(uint32_t below) const {
+    while (below > 0 && (spans[below - 1] & untraced_mark) != 0) --below;
+    return below > 0 ? id_of(spans[below - 1]) : 0;
+}
+
+keel_id Thread::new_id() {
+    if (next_other_id == other_id_limit) {
+        next_other_id = next_id_block.fetch_add(id_block);
+        other_id_limit = next_other_id + id_block;
+    }
+    return next_other_id++;
+}
+
+void Thread::become_producer() {
+    if (cold().is_producer || Drain::is_this_thread()) return;
+    cold().is_producer = true;
+    process().drain.add_producer();
+}
+
+bool Thread::next_chunk() {
+    const Guest guest;
+    Slot* next = trace->claim_chunk(!cold().never_block);
+    if (next == nullptr) return false;
+    if (slot != nullptr) trace->seal(*slot);
+    trace->pool.publish(*next, cold().tid);
+    slot = next;
+    chunk = next->chunk;
+    cursor = next->records();
+    chunk_end = cursor + trace->pool.record_words();
+    if (traced_id_limit - next_traced_id < trace->pool.record_words()) {
+        next_traced_id = next_id_block.fetch_add(id_block);
+        traced_id_limit = next_traced_id + id_block;
+    }
+    restate();
+    return true;
+}
+
+bool Thread::reserve(size_t words, bool is_end) {
+    if (trace == nullptr) {
+        Trace* opened = open_trace();  // plugins may record from in there
+        if (opened == nullptr) return false;
+        const Guest guest;
+        trace = opened;
+        become_producer();
+        const std::lock_guard lock(process().threads_mutex);
+        if (cold().name_given) trace->meta.add(format::ThreadMeta{cold().tid, cold().name});
+        record_name(*trace, cold());
+    }
+    const size_t needed = state_words + 1 + words;
+    const auto room = static_cast<size_t>(chunk_end - cursor);
+    const bool oversized =
+        words > format::max_record_words || needed + held_back_words > trace->pool.record_words();
+    if (!oversized &&
+        (room >= needed + held_back_words || next_chunk() || (is_end && room >= needed)))
+        return true;
+    trace->pool.count_loss(is_end      ? format::end_dropped
+                           : oversized ? format::oversized
+                                       : trace->loss_cause());
+    restate();
+    return false;
+}
+
+uint64_t* Thread::start_record(format::Op op, size_t words, uint32_t schema, uint64_t ticks) {
+    ticks = std::max(ticks, last_ticks);
+    uint64_t* out = cursor;
+    if (must_restate || !format::fits_delta(ticks - last_ticks)) {
+        const format::State state{ticks, next_traced_id, innermost_traced(depth),
+                                  cold().trace_ids.top()};
+        *out = format::header(format::Op::state, format::words_in<format::State>, 0, 0);
+        std::memcpy(out + 1, &state, sizeof state);
+        out += state_words;
+        last_ticks = ticks;
+        stated_depth = depth;
+        must_restate = false;
+        fast_limit = clock::uses_tsc() ? chunk_end - held_back_words : nullptr;
+    }
+    *out = format::header(op, words, schema, ticks - last_ticks);
+    last_ticks = ticks;
+    return out + 1;
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,121 @@
+// A thread's recording state: its place in its chunk, its open spans and its IDs.
+#pragma once
+
+#include <keel/ext/contexts.h>
+
+#include <array>
+#include <atomic>
+#include <format/records.hpp>
+#include <string>
+#include <vector>
+
+#include "pool.hpp"
+#include "subscribers.hpp"
+
+namespace keel::runtime {
+
+class Ring;
+class Trace;
+
+class ExternalIds {
+public:
+    void push(uint64_t id) { ids_.push_back(id); }
+    [[nodiscard]] uint64_t top() const { return ids_.empty() ? 0 : ids_.back(); }
+    uint64_t pop() {
+        const uint64_t id = top();
+        if (!ids_.empty()) ids_.pop_back();
+        return id;
+    }
+
+private:
+    std::vector<uint64_t> ids_;
+};
+
+/// What the fast path never touches.
+struct ColdState {
+    uint32_t tid = 0;
+    bool never_block = false;
+    bool is_producer = false;  ///< counted by the drain thread
+    bool name_given = false;   ///< by a plugin, so the kernel's no longer matters
+    int exit_rounds = 0;
+    std::string name;  ///< as the trace has it; guarded by Process::threads_mutex
+    ExternalIds trace_ids;
+    std::array<ExternalIds, KEEL_MAX_CONTEXTS> subscriber_ids;
+    std::array<Ring*, KEEL_MAX_CONTEXTS> rings{};
+    SubscribedSpans subscribed_spans;
+};
+
+/// All zero is a valid state, in which every fast path fails: that of a thread that has not
+/// recorded yet, and of a forked child.
+struct Thread {
+    static constexpr uint32_t max_depth = 16000;
+    /// Marks on an entry of `spans`. Either makes it differ from its ID, and so end slowly.
+    static constexpr uint64_t untraced_mark = uint64_t{1} << 63;
+    static constexpr uint64_t subscribed_mark = uint64_t{1} << 62;
+    static constexpr keel_id id_of(uint64_t span) {
+        return span & ~(untraced_mark | subscribed_mark);
+    }
+
+    uint64_t* cursor;
+    uint64_t* fast_limit;  ///< below it, a record of the fast path fits and needs no state record
+    format::ChunkHeader* chunk;
+    uint64_t last_ticks;
+    keel_id next_traced_id;  ///< what a reader infers for the next begin or instant
+    uint32_t depth;
+    uint32_t stated_depth;  ///< spans below it began before the last state record
+
+    Slot* slot;
+    Trace* trace;
+    uint64_t* chunk_end;
+    keel_id traced_id_limit;
+    keel_id next_other_id;
+    keel_id other_id_limit;
+    bool must_restate;
+    ColdState* cold_state;
+
+    std::array<uint64_t, max_depth> spans;
+
+    [[nodiscard]] ColdState& cold() const { return *cold_state; }
+    [[nodiscard]] keel_id innermost() const { return depth > 0 ? id_of(spans[depth - 1]) : 0; }
+    /// The innermost span below `below` that the trace holds.
+    [[nodiscard]] keel_id innermost_traced(uint32_t below) const;
+    /// An ID that no record implies.
+    keel_id new_id();
+    void restate() {
+        must_restate = true;
+        fast_limit = nullptr;
+    }
+
+    /// Makes room for a record of `words` after its header. An end may use room that is held
+    /// back from the rest, so that a full buffer does not leave spans open. If there is none,
+    /// counts the loss and returns false.
+    bool reserve(size_t words, bool is_end);
+    /// Starts the record that room was made for, and returns where its words go.
+    uint64_t* start_record(format::Op op, size_t words, uint32_t schema, uint64_t ticks);
+    void commit(uint64_t* record_end) {
+        cursor = record_end;
+        const auto used = reinterpret_cast<char*>(record_end) - reinterpret_cast<char*>(chunk + 1);
+        __atomic_store_n(&chunk->used_bytes, static_cast<uint32_t>(used), __ATOMIC_RELEASE);
+    }
+    /// Tells the drain thread that this one produces work for it.
+    void become_producer();
+
+private:
+    bool next_chunk();
+};
+
+/// Never null: before the thread's first event it points to zeroes that nothing writes.
+extern constinit thread_local Thread* current_thread;
+
+Thread& attach_thread();
+inline Thread& this_thread() {
+    return current_thread->cold_state != nullptr ? *current_thread : attach_thread();
+}
+/// In a forked child.
+void forget_thread();
+
+void name_thread(const char* name);
+/// Threads are often named after their first event, so their names are read again at the end.
+void record_thread_names(Trace& trace);
+
+}  // namespace keel::runtime

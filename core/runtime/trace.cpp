@@ -1,0 +1,221 @@
+#include "trace.hpp"
+
+#include <linux/magic.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <format/checksum.hpp>
+
+#include "process.hpp"
+
+namespace keel::runtime {
+namespace {
+
+/// Sealed chunks that wake the drain thread: enough to make its system calls rare.
+constexpr uint32_t wake_backlog = 8;
+/// Sealed chunks that mean the drain thread gets no core. Going on would touch cold memory,
+/// which costs a thread more than writing the chunks out itself.
+constexpr uint32_t starved_backlog = 32;
+constexpr size_t pieces_per_write = 32;
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+std::string new_key(int64_t rank) {
+    std::string key = format::key_prefix(rank) + host_name() + "-" + std::to_string(getpid()) +
+                      "-" + random_hex(8);
+    std::replace(key.begin(), key.end(), '/', '_');
+    return key;
+}
+
+/// A second run never mixes with the first, and losing it would be worse than moving it.
+std::string own_directory(const TraceOptions& options) {
+    if (claim_directory(options.directory, options.run)) return options.directory;
+    const std::string other = options.directory + "-" + options.run;
+    if (!std::filesystem::exists(other))
+        log(KEEL_LOG_WARNING, options.directory + " holds another run; writing to " + other);
+    if (!claim_directory(other, options.run))
+        throw std::runtime_error(other + " holds another run");
+    return other;
+}
+
+/// Stores to a mapping are slow on a network file system, and can fail on a copy-on-write one.
+bool suits_mapping(const std::string& directory) {
+    struct statfs status{};
+    if (statfs(directory.c_str(), &status) != 0) return false;
+    return status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC ||
+           status.f_type == TMPFS_MAGIC || status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
+std::vector<std::string> pool_paths(const TraceOptions& options, const std::string& directory,
+                                    const std::string& key) {
+    const std::string name = key + format::pool_suffix;
+    std::vector<std::string> paths;
+    if (!options.buffer_directory.empty())
+        paths.push_back(options.buffer_directory + "/keel-" + name);
+    if (suits_mapping(directory)) paths.push_back(directory + "/" + name);
+    paths.push_back("/dev/shm/keel-" + name);
+    return paths;
+}
+
+format::ProcessMeta describe_process(const TraceOptions& options) {
+    std::error_code ignored;
+    format::ProcessMeta meta{.pid = static_cast<uint64_t>(getpid()),
+                             .rank = options.rank,
+                             .rank_count = options.rank_count,
+                             .boot_ns = clock::now_ns(),
+                             .wall_ns = clock::read_ns(CLOCK_REALTIME),
+                             .host = host_name(),
+                             .boot_id = read_small_file("/proc/sys/kernel/random/boot_id"),
+                             .program = std::filesystem::read_symlink("/proc/self/exe", ignored)};
+    const std::string words = read_small_file("/proc/self/cmdline");
+    for (size_t at = 0; at < words.size(); at += meta.arguments.back().size() + 1)
+        meta.arguments.emplace_back(words.c_str() + at);
+    return meta;
+}
+
+}  // namespace
+
+Trace::Trace(const TraceOptions& options)
+    : Trace(options, own_directory(options), new_key(options.rank)) {}
+
+Trace::Trace(const TraceOptions& options, const std::string& directory, const std::string& key)
+    : meta(directory + "/" + key + format::meta_suffix),
+      pool(pool_paths(options, directory, key), options.buffer_bytes),
+      when_full_(options.when_full),
+      log_(directory + "/" + key + format::log_suffix) {
+    clock::uses_tsc();
+    meta.add(describe_process(options));
+    if (pool.path() != directory + "/" + key + format::pool_suffix)
+        meta.add(format::PoolMeta{pool.path()});
+    add_progress();
+    meta.add_registry();
+    add_progress();  // a second clock pair gives the rate, should the process die at once
+}
+
+Slot* Trace::claim_chunk(bool may_block) {
+    const bool may_write = when_full_ == WhenFull::wait && may_block;
+    if (may_write && pool.sealed_count() >= starved_backlog && !write_failed_)
+        if (const std::unique_lock lock(writing_, std::try_to_lock); lock) write_chunks(false);
+
+    for (;;) {
+        if (Slot* slot = pool.claim()) return slot;
+        if (when_full_ == WhenFull::overwrite) return pool.steal();
+        if (!may_write || write_failed_) return nullptr;
+        const std::lock_guard lock(writing_);
+        if (Slot* slot = pool.claim()) return slot;
+        if (!write_chunks(false) || pieces_.empty()) return pool.claim();
+    }
+}
+
+void Trace::seal(Slot& slot) {
+    pool.seal(slot);
+    if (when_full_ != WhenFull::overwrite &&
+        pool.sealed_count() >= std::min(wake_backlog, pool.size() / 4))
+        process().drain.wake();
+}
+
+void Trace::drain() {
+    const std::lock_guard lock(writing_);
+    if (when_full_ != WhenFull::overwrite && !write_failed_) write_chunks(false);
+}
+
+void Trace::tick(bool also_live) {
+    const std::lock_guard lock(writing_);
+    if (finished_) return;
+    add_progress();
+    if (when_full_ == WhenFull::overwrite) return;  // a flight recorder's files do not grow
+    add_losses();
+    write_chunks(also_live);
+}
+
+void Trace::flush() {
+    const std::lock_guard lock(writing_);
+    if (finished_) return;
+    add_progress();
+    add_losses();
+    write_chunks(true);
+}
+
+void Trace::finish() {
+    const std::lock_guard lock(writing_);
+    add_progress();
+    const bool written = write_chunks(true);
+    add_losses();
+    finished_ = true;
+    if (!written) return;
+    meta.add(clock::read_pair());
+    meta.add(format::ExitMeta{clock::now_ns(), record_bytes_});
+    if (meta.sync() == 0 && !pool.path().empty()) unlink(pool.path().c_str());
+}
+
+void Trace::close_in_child() {
+    meta.close_in_child();
+    log_.close();
+}
+
+void Trace::add_progress() {
+    if (const format::ClockMeta pair = clock::read_pair(); clock_.needs(pair)) meta.add(pair);
+    modules.scan(meta);
+}
+
+void Trace::add_losses() {
+    for (uint32_t cause = 0; cause < format::loss_count; ++cause) {
+        const uint64_t total = pool.losses(static_cast<format::Loss>(cause));
+        if (total == losses_added_[cause]) continue;
+        meta.add_loss(format::loss_causes[cause], total - losses_added_[cause]);
+        losses_added_[cause] = total;
+    }
+}
+
+// Chunks that cannot be written stay in the pool, where a reader finds them, and each tick tries
+// again. So a full disk loses only what is recorded once the pool is full too.
+bool Trace::write_chunks(bool also_live) {
+    if (finished_) return false;
+    pool.pin(also_live, pieces_);
+    int error = pieces_.empty() ? 0 : meta.sync();
+    for (size_t at = 0; at < pieces_.size(); at += pieces_per_write) {
+        const auto batch =
+            std::span(pieces_).subspan(at, std::min(pieces_per_write, pieces_.size() - at));
+        if (error == 0) error = write_pieces(batch);
+        for (const PinnedPiece& piece : batch) pool.unpin(piece, error == 0);
+    }
+    write_failed_ = error != 0;
+    if (error != 0)
+        meta.add_note("could not write the trace: " + std::generic_category().message(error));
+    return error == 0;
+}
+
+int Trace::write_pieces(std::span<const PinnedPiece> pieces) {
+    std::array<format::Frame, pieces_per_write> frames;
+    std::array<iovec, 2 * pieces_per_write> parts;
+    size_t count = 0;
+    uint64_t bytes = 0;
+    for (const PinnedPiece& piece : pieces) {
+        const Slot& slot = *piece.slot;
+        if (piece.used_bytes == slot.written_bytes) continue;
+        char* payload = reinterpret_cast<char*>(slot.records()) + slot.written_bytes;
+        format::Frame& frame = frames[count];
+        frame = {.type = format::FrameType::piece,
+                 .payload_bytes = piece.used_bytes - slot.written_bytes,
+                 .serial = slot.serial,
+                 .tid = slot.chunk->tid,
+                 .offset_bytes = slot.written_bytes};
+        frame.checksum = format::checksum(frame, payload);
+        parts[2 * count] = {&frame, sizeof frame};
+        parts[2 * count + 1] = {payload, frame.payload_bytes};
+        ++count;
+        bytes += frame.payload_bytes;
+    }
+    const int error = count == 0 ? 0 : log_.append(std::span(parts).first(2 * count));
+    if (error == 0) record_bytes_ += bytes;
+    return error;
+}
+
+}  // namespace keel::runtime

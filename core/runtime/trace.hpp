@@ -1,0 +1,63 @@
+// One process's part of a trace: its pool, its log and its meta file.
+#pragma once
+
+#include <runtime/runtime.hpp>
+
+#include "clock.hpp"
+#include "meta_file.hpp"
+#include "modules.hpp"
+#include "pool.hpp"
+
+namespace keel::runtime {
+
+class Trace {
+public:
+    /// Creates the files. Throws if it cannot.
+    explicit Trace(const TraceOptions& options);
+
+    /// A claimed chunk, as `when_full` provides one; null if the event has to be lost.
+    Slot* claim_chunk(bool may_block);
+    /// Hands a chunk on to be written.
+    void seal(Slot& slot);
+    /// Why claim_chunk gave none.
+    [[nodiscard]] format::Loss loss_cause() const {
+        return write_failed_ ? format::unwritable : format::dropped;
+    }
+
+    /// For the drain thread: writes the sealed chunks.
+    void drain();
+    /// For the drain thread, now and then: clock, libraries, losses and, if asked, open chunks.
+    void tick(bool also_live);
+    /// Writes every committed record.
+    void flush();
+    /// Flushes and, if that worked, removes the pool. Nothing is written afterwards.
+    void finish();
+    /// The descriptors are the parent's.
+    void close_in_child();
+
+private:
+    Trace(const TraceOptions& options, const std::string& directory, const std::string& key);
+    void add_progress();
+    void add_losses();
+    bool write_chunks(bool also_live);  // with writing_ held
+    int write_pieces(std::span<const PinnedPiece> pieces);
+
+public:
+    MetaFile meta;
+    Pool pool;
+    Modules modules;
+
+private:
+    WhenFull when_full_;
+    std::atomic<bool> write_failed_ = false;
+
+    std::mutex writing_;  // guards the rest
+    AppendFile log_;
+    std::vector<PinnedPiece> pieces_;
+    std::array<uint64_t, format::loss_count> losses_added_{};
+    clock::Tracker clock_;
+    uint64_t record_bytes_ = 0;
+    bool finished_ = false;
+};
+
+}  // namespace keel::runtime
