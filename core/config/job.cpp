@@ -1,0 +1,112 @@
+#include <unistd.h>
+
+#include <charconv>
+#include <config/job.hpp>
+#include <config/settings.hpp>
+#include <fstream>
+
+namespace keel::config {
+namespace {
+
+int64_t number_in(const char* variable) {
+    const std::string text = environment(variable);
+    int64_t number = -1;
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number;
+}
+
+/// Slurm numbers an allocation's own shell and batch script as steps from here up.
+constexpr int64_t first_special_step = 0xfffffff0;
+
+std::string slurm_step() {
+    const int64_t step = number_in("SLURM_STEP_ID");
+    if (step < 0 || step >= first_special_step) return {};
+    return environment("SLURM_CLUSTER_NAME") + " " + environment("SLURM_JOB_ID") + "." +
+           std::to_string(step) + " " + environment("SLURM_RESTART_COUNT");
+}
+
+std::string open_mpi_launch() {
+    return environment("PMIX_NAMESPACE") + environment("OMPI_MCA_orte_precondition_transports");
+}
+
+/// For launchers that name no launch: on one host, their ranks share a parent.
+std::string parent_process() {
+    const std::string pid = std::to_string(getppid());
+    std::string status;
+    std::getline(std::ifstream("/proc/" + pid + "/stat"), status);
+    size_t at = status.rfind(')');
+    constexpr int fields_to_start_time = 20;
+    for (int i = 0; i < fields_to_start_time && at != std::string::npos; ++i)
+        at = status.find(' ', at + 1);
+    return at == std::string::npos ? pid : pid + status.substr(at, status.find(' ', at + 1) - at);
+}
+
+/// What the ranks of a launch over several hosts share, if it runs under a scheduler.
+std::string scheduled_job() {
+    const std::string step = slurm_step();
+    return !step.empty() ? step : environment("PBS_JOBID") + environment("LSB_JOBID");
+}
+
+std::string torchrun_launch() {
+    if (number_in("LOCAL_WORLD_SIZE") == number_in("WORLD_SIZE")) return parent_process();
+    return environment("TORCHELASTIC_RUN_ID") + " " + environment("MASTER_ADDR") + ":" +
+           environment("MASTER_PORT") + " " + environment("TORCHELASTIC_RESTART_COUNT") + " " +
+           scheduled_job();
+}
+
+std::string pmi_launch() {
+    if (number_in("MPI_LOCALNRANKS") == number_in("PMI_SIZE")) return parent_process();
+    return environment("PALS_APID") + scheduled_job();
+}
+
+struct Launcher {
+    const char* rank;
+    const char* rank_count;
+    std::string (*launch)();
+};
+
+// The innermost first: torchrun and mpirun often run inside a Slurm step.
+constexpr Launcher launchers[] = {
+    {"RANK", "WORLD_SIZE", torchrun_launch},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", open_mpi_launch},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", pmi_launch},
+    {"PMI_RANK", "PMI_SIZE", pmi_launch},
+    {"PALS_RANKID", "PALS_NRANKS", pmi_launch},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm_step},
+    {"PMIX_RANK", "PMIX_SIZE", open_mpi_launch},
+};
+
+bool applies(const Launcher& launcher) {
+    if (number_in(launcher.rank) < 0) return false;
+    if (launcher.launch == torchrun_launch) return number_in(launcher.rank_count) > 0;
+    // A batch script and an interactive shell have a SLURM_PROCID, but are no rank of anything.
+    return launcher.launch != slurm_step ||
+           (!slurm_step().empty() && environment("SLURM_PTY_PORT").empty());
+}
+
+std::string digest(const std::string& text) {
+    uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+    for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    std::string digits(8, '0');
+    std::to_chars(digits.data(), digits.data() + digits.size(),
+                  static_cast<uint32_t>(hash ^ hash >> 32), 16);
+    return digits;
+}
+
+}  // namespace
+
+Job current_job() {
+    for (const Launcher& launcher : launchers) {
+        if (!applies(launcher)) continue;
+        Job job{number_in(launcher.rank),
+                static_cast<uint64_t>(std::max<int64_t>(number_in(launcher.rank_count), 0)),
+                {}};
+        if (const std::string launch = job.rank_count != 1 ? launcher.launch() : "";
+            !launch.empty())
+            job.launch_id = digest(launch);
+        return job;
+    }
+    return {};
+}
+
+}  // namespace keel::config

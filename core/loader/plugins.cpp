@@ -1,0 +1,283 @@
+#include <algorithm>
+#include <config/suggest.hpp>
+#include <loader/plugins.hpp>
+#include <runtime/runtime.hpp>
+#include <runtime/structs.hpp>
+
+#include "library.hpp"
+
+namespace keel::loader {
+namespace {
+
+namespace fs = std::filesystem;
+using config::Error;
+
+template <class T>
+bool contains(const std::vector<T>& items, const T& item) {
+    return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+Plugin* provider_among(const std::vector<Plugin*>& plugins, const std::string& service) {
+    for (Plugin* plugin : plugins)
+        if (plugin->service_table(service) != nullptr) return plugin;
+    return nullptr;
+}
+
+std::string this_keel() {
+    return "this is Keel " KEEL_VERSION " with interface " + interface_version();
+}
+
+}  // namespace
+
+Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place place)
+    : settings_(settings), library_dir_(std::move(library_dir)), place_(place) {
+    const auto scan = [this](const fs::path& folder, bool installed, bool exporter) {
+        std::error_code error;
+        for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+             entry.increment(error)) {
+            if (entry->path().extension() != ".so") continue;
+            const std::string stem = entry->path().stem();
+            // Hand-written makefiles tend to call it libNAME.so.
+            files_.try_emplace(stem.starts_with("lib") && !installed ? stem.substr(3) : stem,
+                               File{entry->path(), installed, exporter});
+        }
+    };
+    for (const std::string& folder : settings.plugin_path) scan(folder, false, false);
+    scan(library_dir_ / "keel/plugins", true, false);
+    scan(library_dir_ / "keel/exporters", true, true);
+    offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
+}
+
+std::vector<std::string> Plugins::names() const {
+    std::vector<std::string> found;
+    for (const auto& [name, file] : files_) found.push_back(name);
+    return found;
+}
+
+Plugin& Plugins::adopt(const keel_plugin* description, const fs::path& file) {
+    // Never destroyed, like the library that it stands for.
+    return *new Plugin(description, file,
+                       [this](const std::string& name) { return find_service(name); });
+}
+
+Plugin& Plugins::load(const std::string& name, const std::string& origin) {
+    if (const auto known = loaded_.find(name); known != loaded_.end()) return *known->second;
+    auto file = files_.find(name);
+    if (file == files_.end() && name.starts_with("lib")) file = files_.find(name.substr(3));
+    if (file == files_.end()) {
+        std::vector<std::string> folders = settings_.plugin_path;
+        folders.push_back(library_dir_ / "keel/plugins");
+        throw Error(origin, "unknown plugin " + config::quoted(name) +
+                                config::suggest(name, names()) + " (no " + name + ".so in " +
+                                config::joined(folders) + "; " + this_keel() + ")");
+    }
+    Plugin* plugin = nullptr;
+    try {
+        plugin = &adopt(open_library(file->second.path), file->second.path);
+        if (plugin->name() != name)
+            throw std::runtime_error("it calls itself " + config::quoted(plugin->name()) +
+                                     ", which must match the file's name");
+    } catch (const std::exception& error) {
+        throw Error(origin, "cannot load plugin " + name + " from " + file->second.path.string() +
+                                ": " + error.what() + " (" + this_keel() + ")");
+    }
+    if (const auto table = settings_.plugins.find(name); table != settings_.plugins.end())
+        plugin->configure(&table->second);
+    return *(loaded_[name] = plugin);
+}
+
+std::vector<Plugin*> Plugins::load_all() {
+    std::vector<Plugin*> plugins;
+    for (const auto& [name, file] : files_) {
+        if (file.exporter && place_ == Place::program) continue;
+        try {
+            plugins.push_back(&load(name));
+        } catch (const Error& error) {
+            runtime::log(KEEL_LOG_INFO, error.what());
+        }
+    }
+    return plugins;
+}
+
+Plugin* Plugins::provider(const std::string& service) {
+    if (Plugin* plugin = provider_among(selected_, service)) return plugin;
+    std::vector<Plugin*> all = load_all();
+    std::stable_partition(all.begin(), all.end(), [this](const Plugin* plugin) {
+        const auto file = files_.find(plugin->name());
+        return file == files_.end() || !file->second.installed;
+    });
+    return provider_among(all, service);
+}
+
+bool Plugins::switched_off(const std::string& name) const {
+    const auto table = settings_.plugins.find(name);
+    if (table == settings_.plugins.end()) return false;
+    const auto value = table->second.values.find("enabled");
+    return value != table->second.values.end() &&
+           std::holds_alternative<bool>(value->second.data) && !std::get<bool>(value->second.data);
+}
+
+std::string Plugins::chosen_by(const std::string& name) const {
+    const config::Setting& enable = settings_.top["enable"];
+    if (contains(enable.items, name)) return enable.origin;
+    const auto table = settings_.plugins.find(name);
+    return table != settings_.plugins.end() ? table->second.origin : "";
+}
+
+const std::vector<Plugin*>& Plugins::select() {
+    const config::Setting& enable = settings_.top["enable"];
+    std::vector<Plugin*> wanted;
+    const auto consider = [&](const std::string& name, const std::string& origin, bool on) {
+        const auto file = files_.find(name);
+        if (place_ == Place::program && file != files_.end() && file->second.exporter) return;
+        Plugin* plugin = &load(name, origin);
+        if (on && !switched_off(name) && !plugin->has_flag(KEEL_PLUGIN_OFFLINE) &&
+            !contains(wanted, plugin))
+            wanted.push_back(plugin);
+    };
+    for (const auto& [name, table] : settings_.plugins) consider(name, table.origin, !enable.given);
+    for (const std::string& name : enable.items) consider(name, enable.origin, true);
+    if (!enable.given) {
+        for (const auto& [name, file] : files_) {
+            if (file.exporter || !fs::exists(library_dir_ / "keel/plugins" / (name + ".so")))
+                continue;
+            try {
+                consider(name, {}, load(name).has_flag(KEEL_PLUGIN_DEFAULT));
+            } catch (const Error& error) {  // nobody asked for it, so the rest goes on
+                runtime::log(place_ == Place::command ? KEEL_LOG_WARNING : KEEL_LOG_INFO,
+                             error.what());
+            }
+        }
+    }
+    std::vector<Plugin*> chain;
+    for (Plugin* plugin : wanted) order(*plugin, wanted, chain);
+    return selected_;
+}
+
+Plugin& Plugins::required_provider(const Plugin& plugin, const std::string& service,
+                                   const std::vector<Plugin*>& wanted) {
+    const std::string need = "plugin " + plugin.name() + " needs the service " + service;
+    Plugin* found = provider_among(wanted, service);
+    if (found == nullptr) found = provider(service);
+    if (found == nullptr) {
+        std::vector<std::string> offered;
+        for (const auto& [name, table] : own_services_) offered.push_back(name);
+        for (const Plugin* other : load_all())
+            for (const std::string& name : other->provides())
+                if (!contains(offered, name)) offered.push_back(name);
+        throw Error(chosen_by(plugin.name()),
+                    need + ", which no plugin provides" + config::suggest(service, offered));
+    }
+    if (switched_off(found->name()))
+        throw Error(settings_.plugins.at(found->name()).origin,
+                    need + ", but its provider " + found->name() + " is switched off");
+    return *found;
+}
+
+void Plugins::order(Plugin& plugin, const std::vector<Plugin*>& wanted,
+                    std::vector<Plugin*>& chain) {
+    if (contains(selected_, &plugin)) return;
+    if (const auto first = std::find(chain.begin(), chain.end(), &plugin); first != chain.end()) {
+        std::string cycle;
+        for (auto link = first; link != chain.end(); ++link) cycle += (*link)->name() + " -> ";
+        throw Error(
+            chosen_by(plugin.name()),
+            "these plugins need each other's services in a cycle: " + cycle + plugin.name());
+    }
+    chain.push_back(&plugin);
+    for (const std::string& service : runtime::strings_of(plugin.info().needs))
+        if (!own_services_.contains(service))
+            order(required_provider(plugin, service, wanted), wanted, chain);
+    for (const std::string& service : runtime::strings_of(plugin.info().wants))
+        if (Plugin* other = provider_among(wanted, service); other && !contains(chain, other))
+            order(*other, wanted, chain);
+    chain.pop_back();
+    selected_.push_back(&plugin);
+}
+
+std::string Plugins::to_toml(bool with_defaults) const {
+    std::vector<std::string> enable;
+    std::string tables;
+    for (const Plugin* plugin : selected_) {
+        enable.push_back(plugin->name());
+        tables += plugin->options().to_toml(with_defaults);
+    }
+    for (const auto& [name, plugin] : loaded_)
+        if (with_defaults && plugin->has_flag(KEEL_PLUGIN_OFFLINE) &&
+            settings_.plugins.contains(name))
+            tables += plugin->options().to_toml(true);
+    return settings_.to_toml(enable, with_defaults) + tables;
+}
+
+std::map<std::string, std::string> Plugins::variables() const {
+    std::map<std::string, std::string> changed;
+    for (const Plugin* plugin : selected_) {
+        for (auto* needed = plugin->info().environment; needed && needed->name; ++needed) {
+            std::string value = needed->value;
+            if (const size_t at = value.find("{core}"); at != std::string::npos)
+                value.replace(at, std::strlen("{core}"), library_dir_ / "libkeel.so");
+            const std::string present = changed.contains(needed->name)
+                                            ? changed[needed->name]
+                                            : config::environment(needed->name);
+            if (present.empty())
+                changed[needed->name] = value;
+            else if (needed->separator != nullptr && present.find(value) == std::string::npos)
+                changed[needed->name] = present + needed->separator + value;
+        }
+    }
+    return changed;
+}
+
+const void* Plugins::find_service(const std::string& name) {
+    if (const auto own = own_services_.find(name); own != own_services_.end()) return own->second;
+    if (place_ == Place::command) {
+        const Plugin* plugin = provider(name);
+        return plugin != nullptr ? plugin->service_table(name) : nullptr;
+    }
+    for (const Plugin* plugin : std::span(started_).first(started_count_))
+        if (const void* table = plugin->service_table(name)) return table;
+    return nullptr;
+}
+
+bool Plugins::start_one(Plugin& plugin) {
+    std::string failure = started_count_ == started_.size() ? "too many plugins are running" : "";
+    for (const std::string& service : runtime::strings_of(plugin.info().needs))
+        if (find_service(service) == nullptr) failure = "nothing that runs provides " + service;
+    if (failure.empty()) failure = plugin.start();
+    if (!failure.empty()) {
+        runtime::log(KEEL_LOG_ERROR, plugin.identity() + " did not start: " + failure);
+        return false;
+    }
+    runtime::log(KEEL_LOG_DEBUG, plugin.identity() + " started");
+    started_[started_count_] = &plugin;
+    ++started_count_;
+    if (runtime::trace_is_open()) plugin.trace_opened();
+    return true;
+}
+
+void Plugins::start() {
+    for (Plugin* plugin : selected_) start_one(*plugin);
+}
+
+const keel_host* Plugins::attach(const keel_plugin* description) {
+    const std::lock_guard lock(attaching_);
+    try {
+        Plugin& plugin = adopt(description, {});
+        return start_one(plugin) ? plugin.host() : nullptr;
+    } catch (const std::exception& error) {
+        runtime::log(KEEL_LOG_ERROR, std::string("cannot attach a plugin: ") + error.what() + " (" +
+                                         this_keel() + ")");
+        return nullptr;
+    }
+}
+
+void Plugins::trace_opened() {
+    for (const Plugin* plugin : std::span(started_).first(started_count_)) plugin->trace_opened();
+}
+
+void Plugins::stop(bool last) {
+    for (size_t i = started_count_; i-- > 0;)
+        if (started_[i]->has_flag(KEEL_PLUGIN_STOP_LAST) == last) started_[i]->stop();
+}
+
+}  // namespace keel::loader
