@@ -1,0 +1,231 @@
+#include "decoder.hpp"
+
+namespace keel::trace {
+namespace {
+
+using format::Op;
+using format::Part;
+
+template <class T>
+T read_as(std::span<const uint64_t> words) {
+    T value;
+    std::memcpy(&value, words.data(), sizeof value);
+    return value;
+}
+
+void set_end(keel_event& event, uint64_t end_ns) {
+    event.end_ns = std::max(end_ns, event.begin_ns);
+    event.self_ns = event.end_ns - event.begin_ns;
+}
+
+}  // namespace
+
+Decoder::Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
+                 const StoredVisitor& visit)
+    : files_(files), process_(process), clock_(files.clock, shift_ns), visit_(visit) {}
+
+bool Decoder::add_descriptions() {
+    for (const format::DescriptionMeta& meta : files_.descriptions) {
+        const Schema* schema = files_.schema(meta.schema);
+        unreadable_ += schema == nullptr;
+        if (schema == nullptr) continue;
+        StoredEvent stored{{}, Part::all, meta.values, {}};
+        start_event(stored.event, {.tid = static_cast<uint32_t>(meta.tid)}, *schema, meta.id,
+                    KEEL_PARENT_NONE);
+        stored.event.begin_ns = stored.event.end_ns = clock_.from_boot_ns(meta.boot_ns);
+        pass_on(stored);
+    }
+    return going_;
+}
+
+inline void Decoder::start_event(keel_event& event, const Thread& thread, const Schema& schema,
+                                 keel_id id, keel_id parent) {
+    const uint64_t ns = clock_.from_ticks(thread.ticks);
+    const keel_id enclosing = thread.innermost();
+    if (parent == KEEL_PARENT_CURRENT) parent = enclosing;
+    if (parent == KEEL_PARENT_NONE) parent = 0;
+    event = {.size = sizeof(keel_event),
+             .phase = KEEL_PHASE_WHOLE,
+             .schema = &schema.view,
+             .id = id,
+             .parent = parent,
+             .begin_ns = ns,
+             .end_ns = ns,
+             .external_id = thread.external_id,
+             .tid = thread.tid,
+             .flags = parent != enclosing && parent != 0 ? uint32_t{KEEL_EVENT_CAUSED} : 0,
+             .process = process_,
+             .type = schema.index};
+}
+
+inline void Decoder::end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values) {
+    const OpenSpan& span = thread.spans.back();
+    const Schema* end_schema = files_.schema(schema);
+    has_values = has_values && end_schema != nullptr && end_schema->index == span.event.type;
+    StoredEvent stored{span.event, Part::begin, Words(thread.words).subspan(span.first_word),
+                       has_values ? end_words : Words()};
+    set_end(stored.event, clock_.from_ticks(thread.ticks));
+    const uint64_t length_ns = stored.event.self_ns;
+    stored.event.self_ns -= std::min(span.nested_ns, length_ns);
+    if (!has_values) stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
+    pass_on(stored);
+    thread.words.resize(span.first_word);
+    thread.spans.pop_back();
+    if (!thread.spans.empty()) thread.spans.back().nested_ns += length_ns;
+}
+
+inline bool Decoder::add_record(Thread& thread, uint64_t header, Words words) {
+    const Op op = format::op_of(header);
+    if (op == Op::state) {
+        if (words.size() < format::words_in<format::State>) return false;
+        const auto state = read_as<format::State>(words);
+        thread.ticks = state.ticks;
+        thread.next_id = state.next_id;
+        thread.external_id = state.external_id;
+        restate(thread, state.innermost);
+        return true;
+    }
+    if (thread.next_id == 0) return false;
+    thread.ticks += format::delta_of(header);
+    const Schema* schema = files_.schema(format::schema_of(header));
+
+    switch (op) {
+        case Op::begin:
+        case Op::begin_from:
+        case Op::instant:
+        case Op::instant_from: {
+            const keel_id id = thread.next_id++;
+            const bool caused = op == Op::begin_from || op == Op::instant_from;
+            if (schema == nullptr || words.size() < caused) return false;
+            const keel_id parent = caused ? words[0] : KEEL_PARENT_CURRENT;
+            StoredEvent stored{{}, Part::all, words.subspan(caused), {}};
+            start_event(stored.event, thread, *schema, id, parent);
+            if (op == Op::instant || op == Op::instant_from) {
+                pass_on(stored);
+            } else {
+                thread.spans.push_back({stored.event, thread.words.size(), 0});
+                thread.words.insert(thread.words.end(), stored.words.begin(), stored.words.end());
+            }
+            return true;
+        }
+        case Op::end:
+            if (schema == nullptr || thread.spans.size() <= thread.stated_depth) return false;
+            end_span(thread, format::schema_of(header), words, true);
+            return true;
+        case Op::end_named:
+        case Op::abandon:
+            if (words.size() < 2) return false;
+            drop_spans_after(thread, words[0]);
+            if (!thread.spans.empty() && thread.spans.back().event.id == words[0])
+                end_span(thread, format::schema_of(header), words.subspan(2), op == Op::end_named);
+            restate(thread, words[1]);
+            return true;
+        case Op::emit:
+            return schema != nullptr && add_emit(thread, *schema, words);
+        default:
+            return false;
+    }
+}
+
+bool Decoder::add(const Piece& piece) {
+    Thread& thread = threads_[piece.tid];
+    thread.tid = piece.tid;
+    if (piece.offset_bytes == 0) thread.next_id = 0;
+    for (Words rest = piece.records; !rest.empty() && going_;) {
+        const size_t count = std::min<size_t>(format::words_of(rest[0]), rest.size() - 1);
+        unreadable_ += count != format::words_of(rest[0]) ||
+                       !add_record(thread, rest[0], rest.subspan(1, count));
+        rest = rest.subspan(1 + count);
+    }
+    return going_;
+}
+
+void Decoder::restate(Thread& thread, keel_id innermost) {
+    drop_spans_after(thread, innermost);
+    thread.stated_id = innermost;
+    thread.stated_depth = thread.spans.size();
+}
+
+// Their ends were lost, or their thread ended inside them.
+void Decoder::drop_spans_after(Thread& thread, keel_id id) {
+    while (!thread.spans.empty() && thread.spans.back().event.id > id) {
+        const OpenSpan& span = thread.spans.back();
+        pass_on_open(span.event, Words(thread.words).subspan(span.first_word));
+        thread.words.resize(span.first_word);
+        thread.spans.pop_back();
+    }
+}
+
+void Decoder::pass_on_open(keel_event event, Words words) {
+    event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_NO_END_VALUES;
+    StoredEvent stored{event, Part::begin, words, {}};
+    ++open_spans_;
+    pass_on(stored);
+}
+
+bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
+    if (words.size() < format::words_in<format::Emit>) return false;
+    const auto emit = read_as<format::Emit>(words);
+    words = words.subspan(format::words_in<format::Emit>);
+    const bool is_end = emit.phase == KEEL_PHASE_END;
+    const Part expected = emit.phase == KEEL_PHASE_BEGIN ? Part::begin : Part::all;
+    if (emit.phase > KEEL_PHASE_END ||
+        (emit.part != expected && !(is_end && emit.part == Part::none)))
+        return false;
+
+    StoredEvent stored{{}, emit.part, words, {}};
+    keel_event& event = stored.event;
+    start_event(event, thread, schema, emit.id, emit.parent);
+    const uint64_t end_ns = emit.end_ns != 0 ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
+    if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
+    if (emit.tid != 0) event.tid = emit.tid;
+    const bool is_async = schema.view.shape == KEEL_SHAPE_ASYNC;
+    if (is_async && event.parent != 0) event.flags |= KEEL_EVENT_CAUSED;
+    if (is_end)
+        event.end_ns = end_ns;
+    else
+        set_end(event, is_async && emit.phase == KEEL_PHASE_WHOLE ? end_ns : event.begin_ns);
+    if (emit.phase == KEEL_PHASE_WHOLE) {
+        pass_on(stored);
+        return true;
+    }
+
+    Half half{event, emit, {words.begin(), words.end()}};
+    const auto other = halves_.find(emit.id);
+    if (other == halves_.end()) {
+        halves_.emplace(emit.id, std::move(half));
+    } else if (other->second.emit.phase != emit.phase) {
+        is_end ? join(other->second, half) : join(half, other->second);
+        halves_.erase(other);
+    } else if (!is_end) {
+        pass_on_open(other->second.event, other->second.words);
+        other->second = std::move(half);
+    }
+    return true;
+}
+
+void Decoder::join(const Half& begin, const Half& end) {
+    const bool restated = end.emit.part == Part::all && end.event.type == begin.event.type;
+    StoredEvent stored{
+        begin.event, restated ? Part::all : Part::begin, restated ? end.words : begin.words, {}};
+    keel_event& event = stored.event;
+    if (end.emit.parent != KEEL_PARENT_CURRENT) {
+        event.parent = end.event.parent;
+        event.flags = end.event.flags;
+    }
+    if (end.emit.begin_ns != 0) event.begin_ns = end.event.begin_ns;
+    if (end.emit.tid != 0) event.tid = end.emit.tid;
+    if (!restated) event.flags |= KEEL_EVENT_NO_END_VALUES;
+    set_end(event, end.event.end_ns);
+    pass_on(stored);
+}
+
+// An end with no begin is left out: its begin was never wanted, or is counted as lost.
+bool Decoder::finish() {
+    for (auto& [tid, thread] : threads_) drop_spans_after(thread, 0);
+    for (const auto& [id, half] : halves_)
+        if (half.emit.phase == KEEL_PHASE_BEGIN) pass_on_open(half.event, half.words);
+    return going_;
+}
+
+}  // namespace keel::trace

@@ -1,0 +1,82 @@
+// From one process's records to whole events: IDs and parents worked out, begins paired with ends.
+#pragma once
+
+#include "clock.hpp"
+#include "pieces.hpp"
+
+namespace keel::trace {
+
+using format::StoredEvent;
+/// `event.schema` and `event.type` are set; its values and name are not. Returns false to stop.
+using StoredVisitor = std::function<bool(StoredEvent&)>;
+
+class Decoder {
+public:
+    Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
+            const StoredVisitor& visit);
+
+    /// Each returns false once the visitor has asked to stop.
+    bool add_descriptions();
+    bool add(const Piece& piece);
+    /// Passes on the spans that never ended.
+    bool finish();
+
+    [[nodiscard]] uint64_t open_spans() const { return open_spans_; }
+    /// Records that were malformed or had no schema.
+    [[nodiscard]] uint64_t unreadable() const { return unreadable_; }
+    [[nodiscard]] bool calibrated() const { return clock_.calibrated(); }
+
+private:
+    using Words = std::span<const uint64_t>;
+
+    struct OpenSpan {
+        keel_event event;
+        size_t first_word;  ///< of its begin values, in Thread::words
+        uint64_t nested_ns;
+    };
+    struct Thread {
+        uint32_t tid = 0;
+        uint64_t ticks = 0;
+        keel_id next_id = 0;  ///< 0 until a state record
+        uint64_t external_id = 0;
+        /// The innermost span as last stated, and how many entries `spans` had then. If chunks
+        /// were lost, that span may not be among them.
+        keel_id stated_id = 0;
+        size_t stated_depth = 0;
+        std::vector<OpenSpan> spans;
+        std::vector<uint64_t> words;
+
+        [[nodiscard]] keel_id innermost() const {
+            return spans.size() > stated_depth ? spans.back().event.id : stated_id;
+        }
+    };
+    /// One half of an async span, waiting for the other.
+    struct Half {
+        keel_event event;
+        format::Emit emit;
+        std::vector<uint64_t> words;
+    };
+
+    bool add_record(Thread& thread, uint64_t header, Words words);
+    void start_event(keel_event& event, const Thread& thread, const Schema& schema, keel_id id,
+                     keel_id parent);
+    void end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values);
+    void restate(Thread& thread, keel_id innermost);
+    void drop_spans_after(Thread& thread, keel_id id);
+    bool add_emit(Thread& thread, const Schema& schema, Words words);
+    void join(const Half& begin, const Half& end);
+    void pass_on_open(keel_event event, Words words);
+    void pass_on(StoredEvent& stored) { going_ = going_ && visit_(stored); }
+
+    const ProcessFiles& files_;
+    uint32_t process_;
+    Clock clock_;
+    const StoredVisitor& visit_;
+    bool going_ = true;
+    uint64_t open_spans_ = 0;
+    uint64_t unreadable_ = 0;
+    std::map<uint32_t, Thread> threads_;
+    std::unordered_map<keel_id, Half> halves_;
+};
+
+}  // namespace keel::trace

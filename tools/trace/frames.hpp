@@ -1,0 +1,44 @@
+// The intact frames of a log or a meta file.
+#pragma once
+
+#include <filesystem>
+#include <format/files.hpp>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace keel::trace {
+
+class FrameScanner {
+public:
+    /// A missing file is an empty one. Nothing past `limit_bytes` is read.
+    explicit FrameScanner(std::filesystem::path path, uint64_t limit_bytes = UINT64_MAX);
+
+    struct Found {
+        format::Frame frame;
+        std::string_view payload;  ///< until the next call
+    };
+    /// Skips what is damaged. Throws std::runtime_error at a frame of a newer format.
+    std::optional<Found> next();
+
+    [[nodiscard]] uint64_t position() const { return read_bytes_ - (buffer_.size() - at_); }
+    /// Between intact frames.
+    [[nodiscard]] uint64_t damaged_bytes() const { return damaged_bytes_; }
+    /// After the last intact frame, as when a write was cut short.
+    [[nodiscard]] uint64_t trailing_bytes() const { return skipped_bytes_; }
+
+private:
+    bool fill(size_t bytes);
+
+    std::filesystem::path path_;
+    std::ifstream file_;
+    uint64_t limit_bytes_;
+    uint64_t read_bytes_ = 0;
+    std::string buffer_;
+    size_t at_ = 0;
+    uint64_t damaged_bytes_ = 0;
+    uint64_t skipped_bytes_ = 0;
+};
+
+}  // namespace keel::trace

@@ -1,0 +1,113 @@
+#include "locations.hpp"
+
+#include <fmt/core.h>
+
+#include <format/checksum.hpp>
+#include <utility>
+
+#include "frames.hpp"
+
+namespace keel::trace {
+namespace {
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string short_form(const Symbol& symbol, const std::string& module, uint64_t offset) {
+    const std::string place = symbol.line != 0
+                                  ? fmt::format("{}:{}", file_name(symbol.file), symbol.line)
+                              : !module.empty() ? fmt::format("{}+{:#x}", file_name(module), offset)
+                              : offset != 0     ? fmt::format("{:#x}", offset)
+                                                : "";
+    return symbol.function.empty() ? place : fmt::format("{} ({})", symbol.function, place);
+}
+
+}  // namespace
+
+Locations::Locations(const std::filesystem::path& directory) : directory_(directory) {
+    for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+        if (entry.path().extension() != format::symbols_suffix) continue;
+        FrameScanner scanner(entry.path());
+        while (const auto found = scanner.next()) {
+            format::SymbolMeta meta;
+            format::MetaReader reader(found->payload);
+            meta.visit(reader);
+            if (found->frame.type == meta.type && reader.ok())
+                libraries_[{meta.path, meta.build_id}].stored[meta.offset] = {
+                    meta.function, meta.file, static_cast<uint32_t>(meta.line)};
+        }
+    }
+}
+
+void Locations::store() const {
+    if (unstored_.empty()) return;
+    const uint32_t name = format::checksum(
+        {.payload_bytes = static_cast<uint32_t>(unstored_.size())}, unstored_.data());
+    std::ofstream(directory_ / fmt::format("{:08x}{}", name, format::symbols_suffix),
+                  std::ios::binary)
+        << unstored_;
+}
+
+const keel_location& Locations::locate(const ProcessFiles& files, uint64_t address,
+                                       uint64_t boot_ns) {
+    Recent& recent = recent_[(address ^ address >> 12) % recent_.size()];
+    if (recent.files == &files && recent.address == address) return *recent.location;
+
+    const format::ModuleMeta* chosen = nullptr;
+    int candidates = 0;
+    for (const format::ModuleMeta& module : files.modules) {
+        if (address < module.begin_address || address >= module.end_address) continue;
+        if (candidates++ == 0 || module.absent_ns <= boot_ns) chosen = &module;
+    }
+    const keel_location& location =
+        chosen != nullptr ? resolve({chosen->path, chosen->build_id}, address - chosen->load_bias)
+                          : resolve({}, address);
+    if (candidates <= 1) recent = {&files, address, &location};
+    return location;
+}
+
+const keel_location& Locations::resolve(const LibraryName& name, uint64_t offset) {
+    auto& [key, library] = *libraries_.try_emplace(name).first;
+    const auto& [path, build_id] = key;
+    const auto [entry, is_new] = library.locations.try_emplace(offset);
+    Location& location = entry->second;
+    if (!is_new) return location.view;
+
+    if (const auto stored = library.stored.find(offset); stored != library.stored.end()) {
+        location.symbol = stored->second;
+    } else if (!path.empty()) {
+        try {
+            if (!std::exchange(library.opened, true)) {
+                if (!std::filesystem::is_regular_file(path))
+                    throw std::runtime_error("the file is gone");
+                library.symbols = std::make_unique<SymbolFile>(path, build_id);
+            }
+        } catch (const std::runtime_error& error) {
+            problems_.push_back(
+                fmt::format("no function names or lines for {}: {}", path, error.what()));
+        }
+        if (library.symbols) {
+            const Symbol& symbol = location.symbol = library.symbols->resolve_return(offset);
+            const format::SymbolMeta meta{path,        build_id,   offset, symbol.function,
+                                          symbol.file, symbol.line};
+            if (symbol.line != 0 || !symbol.function.empty())
+                unstored_ += format::framed({.type = meta.type}, format::payload_of(meta));
+        }
+    }
+    location.text = short_form(location.symbol, path, offset);
+    location.view = {
+        sizeof(keel_location),        location.symbol.line, location.symbol.function.c_str(),
+        location.symbol.file.c_str(), path.c_str(),         offset,
+        location.text.c_str()};
+    return location.view;
+}
+
+const char* Locations::label(const char* name, const keel_location& location) {
+    if (*location.text == '\0') return name;
+    auto& labels = const_cast<Location*>(reinterpret_cast<const Location*>(&location))->labels;
+    auto known = labels.find(std::string_view(name));
+    if (known == labels.end())
+        known = labels.emplace(name, fmt::format("{} in {}", name, location.text)).first;
+    return known->second.c_str();
+}
+
+}  // namespace keel::trace

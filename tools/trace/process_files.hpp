@@ -1,0 +1,71 @@
+// One process's files, with its meta file read.
+#pragma once
+
+#include <filesystem>
+#include <format/meta.hpp>
+#include <map>
+#include <optional>
+#include <trace/reader.hpp>
+
+#include "schemas.hpp"
+
+namespace keel::trace {
+
+/// The chunks of a pool that hold records, by serial number, and its loss counters.
+struct PoolCopy {
+    struct Chunk {
+        uint64_t serial;
+        uint32_t tid;
+        std::vector<uint64_t> records;
+    };
+    std::vector<Chunk> chunks;
+    std::array<uint64_t, format::loss_count> losses{};
+};
+
+struct ProcessFiles {
+    /// `stem` is the path without a suffix.
+    ProcessFiles(std::filesystem::path stem, Schemas& shared);
+
+    [[nodiscard]] std::filesystem::path file(const char* suffix) const {
+        return stem.string() + suffix;
+    }
+    [[nodiscard]] std::string key() const { return stem.filename(); }
+    /// What the pool holds; for a running process, what it held when this was opened.
+    [[nodiscard]] std::shared_ptr<const PoolCopy> pool() const;
+
+    [[nodiscard]] const Schema* schema(uint64_t index) const {
+        return index < schemas.size() ? schemas[index] : nullptr;
+    }
+    [[nodiscard]] const char* string(uint64_t handle) const {
+        return handle < strings.size() ? strings[handle] : "";
+    }
+
+    std::filesystem::path stem;
+    Ending ending = Ending::unknown;
+    std::filesystem::path pool_path;       ///< empty unless the pool is still to be read
+    uint64_t log_bytes = 0;                ///< the meta file, as read, covers this much of the log
+    std::optional<uint64_t> record_bytes;  ///< how much the log must hold, once that is final
+    uint64_t damaged_meta_bytes = 0;
+
+    format::ProcessMeta process;
+    uint64_t exit_ns = 0;
+    std::vector<const Schema*> schemas;
+    std::vector<const char*> strings;
+    std::map<uint32_t, std::string> thread_names;
+    std::vector<format::ModuleMeta> modules;
+    std::vector<format::ClockMeta> clock;
+    std::map<std::string, format::LossMeta> losses;
+    std::vector<std::string> notes;
+    std::vector<format::DescriptionMeta> descriptions;
+
+private:
+    void read_meta(Schemas& shared);
+    void read_frame(format::FrameType type, std::string_view payload, Schemas& shared);
+
+    std::shared_ptr<const PoolCopy> running_pool_;
+};
+
+/// The stems of the processes in a directory, sorted.
+std::vector<std::filesystem::path> process_stems(const std::filesystem::path& directory);
+
+}  // namespace keel::trace
