@@ -52,4 +52,7 @@ private:
     std::function<int()>* chosen_;
 };
 
+/// Builds the command line with `add_commands`, parses it and runs the chosen action.
+int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel));
+
 }  // namespace keel::cli

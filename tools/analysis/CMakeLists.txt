@@ -1,0 +1,6 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+keel_internal_library(keel_analysis durations.cpp health.cpp report.cpp report_json.cpp report_text.cpp table.cpp)
+keel_add_parts(keel_analysis sections)
+target_include_directories(keel_analysis PUBLIC include)
+target_link_libraries(keel_analysis PUBLIC keel_trace keel_plugin_support fmt::fmt nlohmann_json::nlohmann_json)

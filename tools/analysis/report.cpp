@@ -1,0 +1,48 @@
+#include <algorithm>
+#include <analysis/report.hpp>
+
+#include "health.hpp"
+
+namespace keel::analysis {
+
+#define KEEL_PART(name) std::unique_ptr<Section> make_##name(const keel_trace& trace);
+#include "sections.inc"
+#undef KEEL_PART
+
+Report make_report(trace::Reader& reader) {
+    const keel_trace& trace = reader.view();
+    std::vector<std::unique_ptr<Section>> sections;
+#define KEEL_PART(name) sections.push_back(make_##name(trace));
+#include "sections.inc"  // NOLINT(readability-duplicate-include)
+#undef KEEL_PART
+
+    std::vector<std::vector<Section*>> interested(trace.schema_count);
+    for (uint32_t type = 0; type < trace.schema_count; ++type)
+        for (const auto& section : sections)
+            if (section->wants(type, *trace.schema(&trace, type)))
+                interested[type].push_back(section.get());
+
+    Report report;
+    report.run = reader.run();
+    std::vector<trace::ProcessSummary> summaries;
+    for (uint32_t process = 0; process < trace.process_count; ++process) {
+        summaries.push_back(reader.read_process(process, [&](const keel_event& event) {
+            for (Section* section : interested[event.type]) section->add(event);
+            return true;
+        }));
+        const uint64_t end_ns = summaries.back().end_ns;
+        for (const auto& section : sections) section->end_process(process, end_ns);
+        report.duration_ns =
+            std::max(report.duration_ns, end_ns - std::min(end_ns, reader.begin_ns()));
+    }
+
+    report.gaps = reader.damage();
+    add_health(report, trace, summaries, reader.cut().ranks.empty());
+    for (const auto& section : sections) section->finish(report);
+    for (const std::string& problem : reader.symbol_problems()) report.notices.push_back(problem);
+    std::stable_sort(report.tables.begin(), report.tables.end(),
+                     [](const Table& a, const Table& b) { return a.rank < b.rank; });
+    return report;
+}
+
+}  // namespace keel::analysis

@@ -1,0 +1,104 @@
+#include "command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <config/suggest.hpp>
+
+namespace keel::cli {
+namespace {
+
+/// By command. These words bypass CLI11, which would read "[a,b]" as a list and "--" as its own.
+std::map<std::string, std::vector<std::string>*>& rests() {
+    static std::map<std::string, std::vector<std::string>*> targets;
+    return targets;
+}
+
+void parse(CLI::App& app, int argc, char** argv) {
+    const auto rest = argc > 1 ? rests().find(argv[1]) : rests().end();
+    if (rest == rests().end()) return app.parse(argc, argv);
+
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    app.parse(static_cast<int>(dashes - argv), argv);
+    std::vector<std::string>& words = *rest->second = app.get_subcommand(argv[1])->remaining();
+    if (!words.empty() && words.front().starts_with('-')) throw CLI::ExtrasError({words.front()});
+    if (dashes != argv + argc) words.insert(words.end(), dashes + words.empty(), argv + argc);
+    if (words.empty()) throw CLI::RequiredError("A program");
+}
+
+}  // namespace
+
+Command Command::subcommand(const std::string& name, const std::string& help) {
+    app_->require_subcommand(1);
+    CLI::App* app = app_->add_subcommand(name, help);
+    app->require_subcommand(0, 0);
+    return {*app, *chosen_};
+}
+
+void Command::flag(const std::string& names, bool& target, const std::string& help) {
+    app_->add_flag(names, target, help);
+}
+
+void Command::option(const std::string& names, const std::string& value, std::string& target,
+                     const std::string& help) {
+    app_->add_option(names, target, help)->type_name(value);
+}
+
+void Command::option(const std::string& names, const std::string& value, uint64_t& target,
+                     const std::string& help) {
+    const auto unsigned_number = [](const std::string& text) {
+        return text.starts_with('-') ? text + " is negative" : "";
+    };
+    app_->add_option(names, target, help)->type_name(value)->check(unsigned_number);
+}
+
+void Command::option(const std::string& names, const std::string& value, double& target,
+                     const std::string& help) {
+    app_->add_option(names, target, help)->type_name(value);
+}
+
+void Command::option(const std::string& names, const std::string& value,
+                     std::vector<std::string>& target, const std::string& help, bool commas) {
+    CLI::Option* option = app_->add_option(names, target, help)->type_name(value);
+    option->allow_extra_args(false);
+    if (commas) option->delimiter(',');
+}
+
+void Command::positional(const std::string& name, std::string& target, const std::string& help,
+                         bool required) {
+    app_->add_option(name, target, help)->type_name("")->required(required);
+}
+
+void Command::rest(const std::string& name, std::vector<std::string>& target,
+                   const std::string& help) {
+    app_->prefix_command();
+    app_->footer("After the options: [--] " + name + " [ARG...], " + help);
+    rests()[app_->get_name()] = &target;
+}
+
+void Command::action(std::function<int()> run) {
+    app_->callback([chosen = chosen_, run = std::move(run)] { *chosen = run; });
+}
+
+int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel)) {
+    CLI::App app("A profiler for GPU and OpenMP programs. Start with: keel run -- PROGRAM", "keel");
+    app.set_version_flag("--version", "keel " KEEL_VERSION);
+    std::function<int()> chosen;
+    Command keel(app, chosen);
+    add_commands(keel);
+    try {
+        parse(app, argc, argv);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        std::vector<std::string> names;
+        for (const CLI::App* command : app.get_subcommands({}))
+            names.push_back(command->get_name());
+        if (argc < 2) throw UsageError("a command is needed\n\n" + app.help());
+        if (std::find(names.begin(), names.end(), argv[1]) == names.end())
+            throw UsageError("unknown command \"" + std::string(argv[1]) + "\"" +
+                             config::suggest(argv[1], names));
+        throw UsageError(error.what() + ("; see keel " + std::string(argv[1]) + " --help"));
+    }
+    return chosen();
+}
+
+}  // namespace keel::cli

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+#include <keel/ext/doctor.h>
+#include <unistd.h>
+
+#include <analysis/table.hpp>
+#include <fstream>
+
+#include "services.hpp"
+#include "setup.hpp"
+
+namespace keel::cli {
+namespace {
+
+/// The lines under one heading.
+struct Checkup : keel_checkup {
+    Checkup() : keel_checkup{sizeof(keel_checkup), on_report} {}
+
+    void add(keel_health health, const std::string& subject, const std::string& found,
+             const std::string& advice = {}) {
+        worst = std::max(worst, health);
+        lines += fmt::format("  {:<9}{}: {}\n",
+                             health == KEEL_HEALTH_OK        ? "ok"
+                             : health == KEEL_HEALTH_LIMITED ? "limited"
+                                                             : "no",
+                             subject, analysis::printable(found));
+        if (!advice.empty() && health != KEEL_HEALTH_OK)
+            lines += fmt::format("{:11}{}\n", "", advice);
+    }
+    void print(const std::string& heading) const {
+        constexpr std::array verdicts{"works", "works, with limits", "cannot work on this machine"};
+        fmt::print("{}: {}\n{}", heading, verdicts.at(worst), lines);
+    }
+
+    keel_health worst = KEEL_HEALTH_OK;
+    std::string lines;
+
+private:
+    static void on_report(const keel_checkup* self, keel_health health, const char* subject,
+                          const char* found, const char* advice) {
+        static_cast<Checkup*>(const_cast<keel_checkup*>(self))
+            ->add(health, subject, found, advice != nullptr ? advice : "");
+    }
+};
+
+void check_core() {
+    Checkup checkup;
+    const std::string core = installation_prefix() / "lib/libkeel.so";
+    checkup.add(access(core.c_str(), R_OK) == 0 ? KEEL_HEALTH_OK : KEEL_HEALTH_BROKEN, "library",
+                core, "it is missing: install Keel again");
+    std::string clock = "unknown";
+    std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> clock;
+    checkup.add(
+        clock == "tsc" ? KEEL_HEALTH_OK : KEEL_HEALTH_LIMITED, "clock source", clock,
+        "each event costs a clock_gettime call; with the kernel on tsc it would cost half as much");
+    const bool memory = access("/dev/shm", W_OK) == 0;
+    checkup.add(memory ? KEEL_HEALTH_OK : KEEL_HEALTH_LIMITED, "node-local buffers",
+                memory ? "/dev/shm is writable" : "/dev/shm is not writable",
+                "if traces go to a network file system, set buffer.directory, or a kill loses the "
+                "last second");
+    checkup.print("core");
+}
+
+int doctor(const Sources& sources) {
+    Setup setup(sources);
+    setup.plugins.select();
+    check_core();
+    const auto examine = [](const loader::Plugin& plugin, Checkup& checkup) {
+        if (const auto* service =
+                static_cast<const keel_doctor*>(plugin.service_table(KEEL_DOCTOR_SERVICE)))
+            service->check(plugin.host(), &checkup);
+    };
+    for (const std::string& name : setup.plugins.names()) {
+        Checkup checkup;
+        try {
+            const loader::Plugin& plugin = setup.plugins.load(name);
+            if (plugin.has_flag(KEEL_PLUGIN_OFFLINE)) continue;
+            examine(plugin, checkup);
+            // A plugin is no better off than those that it needs.
+            for (auto service = plugin.info().needs; service != nullptr && *service != nullptr;
+                 ++service) {
+                const loader::Plugin* provider = setup.plugins.provider(*service);
+                if (provider == nullptr) continue;
+                Checkup theirs;
+                examine(*provider, theirs);
+                checkup.add(theirs.worst, "needs", provider->name(), "see its lines");
+            }
+        } catch (const config::Error& error) {
+            checkup.add(KEEL_HEALTH_BROKEN, "library", error.what());
+        }
+        checkup.print(name);
+    }
+    return 0;
+}
+
+}  // namespace
+
+void add_doctor(Command& keel) {
+    static Sources sources;
+    Command command = keel.subcommand(
+        "doctor", "Say whether each plugin can work on this machine, and what to do if not");
+    sources.add_file_option(command);
+    command.action([] { return doctor(sources); });
+}
+
+}  // namespace keel::cli

@@ -1,0 +1,37 @@
+#include <fmt/core.h>
+
+#include <config/suggest.hpp>
+
+#include "launch.hpp"
+
+namespace keel::cli {
+namespace {
+
+int print_environment(const Sources& sources) {
+    Setup setup(sources);
+    Launch launch(setup, {});
+    for (const std::string& notice : launch.notices) fmt::print(stderr, "keel: {}\n", notice);
+    if (launch.passes > 1)
+        fmt::print(stderr, "keel: this config needs {} runs, which only keel run makes\n",
+                   launch.passes);
+
+    if (!setup.file.empty())
+        launch.variables[config::variable::config] = std::filesystem::absolute(setup.file);
+    for (const auto& [name, value] : launch.variables)
+        fmt::print("export {}={}\n", name, shell_quoted(value));
+    fmt::print("export LD_PRELOAD=\"${{LD_PRELOAD:+$LD_PRELOAD:}}\"{}\n",
+               shell_quoted(config::joined(launch.preloads, ":")));
+    return 0;
+}
+
+}  // namespace
+
+void add_env(Command& keel) {
+    static Sources sources;
+    Command command =
+        keel.subcommand("env", "Print shell exports that trace what follows: eval \"$(keel env)\"");
+    sources.add_file_option(command);
+    command.action([] { return print_environment(sources); });
+}
+
+}  // namespace keel::cli

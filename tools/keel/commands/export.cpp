@@ -1,0 +1,54 @@
+#include <unistd.h>
+
+#include "cut.hpp"
+#include "exporting.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct Options {
+    Sources sources;
+    std::string directory;
+    std::string format = "perfetto";
+    std::string output;
+    CutOptions cut;
+};
+
+int export_trace(const Options& options) {
+    Setup setup(options.sources);
+    setup.plugins.select();
+    const Exporter exporter(setup.plugins, options.format, "-f");
+    const bool to_stdout = options.output == "-";
+    if (to_stdout && !exporter.writes_to_stdout())
+        throw UsageError(options.format + " cannot go to standard output; give -o a path");
+
+    const auto reader = options.cut.open(options.directory, false);
+    const std::string path =
+        options.output.empty()
+            ? (std::filesystem::path(options.directory) / exporter.file_name()).string()
+            : options.output;
+    exporter.write(*reader, path, !to_stdout || isatty(STDOUT_FILENO) == 0);
+    for (const auto& problems : {reader->damage(), reader->symbol_problems()})
+        for (const std::string& problem : problems)
+            std::fprintf(stderr, "keel: %s\n", problem.c_str());
+    if (options.output.empty())
+        std::fprintf(stderr, "keel: %s export in %s\n", options.format.c_str(), path.c_str());
+    return 0;
+}
+
+}  // namespace
+
+void add_export(Command& keel) {
+    static Options options;
+    Command command = keel.subcommand("export", "Write a trace in another tool's format");
+    command.positional("DIR", options.directory, "the trace");
+    command.option("-f,--format", "FORMAT", options.format,
+                   "perfetto (the default), jsonl, or any that keel plugins lists");
+    command.option("-o,--output", "PATH", options.output,
+                   "where; - is standard output; by default inside DIR");
+    options.sources.add_file_option(command);
+    options.cut.add_to(command);
+    command.action([] { return export_trace(options); });
+}
+
+}  // namespace keel::cli

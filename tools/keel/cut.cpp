@@ -1,0 +1,67 @@
+#include "cut.hpp"
+
+#include <fnmatch.h>
+
+#include <config/options.hpp>
+#include <config/suggest.hpp>
+#include <cstdio>
+
+namespace keel::cli {
+namespace {
+
+std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
+    constexpr unsigned most_ranks = 10'000'000;
+    std::set<int64_t> ranks;
+    for (const std::string& word : words) {
+        unsigned first = 0;
+        unsigned last = 0;
+        int length = 0;
+        const int found = std::sscanf(word.c_str(), "%9u%n-%9u%n", &first, &length, &last, &length);
+        if (found == 1) last = first;
+        if (found < 1 || length != std::ssize(word) || first > last || last > most_ranks)
+            throw UsageError("--rank takes numbers and ranges, such as 0,4-7, not " +
+                             config::quoted(word));
+        for (int64_t rank = first; rank <= last; ++rank) ranks.insert(rank);
+    }
+    return ranks;
+}
+
+void warn_if_unmatched(const keel_trace& trace, const trace::Cut& cut) {
+    if (!cut.ranks.empty() && trace.process_count == 0)
+        std::fputs("keel: the trace has none of those ranks\n", stderr);
+    std::set<std::string> kinds;
+    for (uint32_t type = 0; type < trace.schema_count; ++type)
+        kinds.insert(trace.schema(&trace, type)->kind);
+    for (const std::string& pattern : cut.kinds)
+        if (std::none_of(kinds.begin(), kinds.end(), [&](const std::string& kind) {
+                return fnmatch(pattern.c_str(), kind.c_str(), 0) == 0;
+            }))
+            std::fprintf(stderr, "keel: no kind matches %s%s\n", config::quoted(pattern).c_str(),
+                         config::suggest(pattern, {kinds.begin(), kinds.end()}).c_str());
+}
+
+}  // namespace
+
+void CutOptions::add_to(Command& command) {
+    command.option("--from", "TIME", from,
+                   "leave out what ended earlier, such as 1.5s after the start");
+    command.option("--to", "TIME", to, "leave out what began later");
+    command.option("--rank", "N,N-M,...", ranks, "only these ranks");
+    command.option("--kind", "PATTERN,...", kinds, "only these kinds, such as 'ompt.*'");
+}
+
+std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bool clip) const {
+    trace::Cut cut{.clip = clip, .ranks = parse_ranks(ranks), .kinds = kinds};
+    if (!from.empty()) cut.from_ns = static_cast<uint64_t>(config::parse_duration(from, "--from"));
+    if (!to.empty()) cut.to_ns = static_cast<uint64_t>(config::parse_duration(to, "--to"));
+    if (cut.from_ns > cut.to_ns) throw UsageError("--from " + from + " is after --to " + to);
+    try {
+        auto reader = std::make_unique<trace::Reader>(directory, cut);
+        warn_if_unmatched(reader->view(), cut);
+        return reader;
+    } catch (const trace::NotATrace& error) {
+        throw UsageError(error.what());
+    }
+}
+
+}  // namespace keel::cli

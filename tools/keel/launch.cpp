@@ -1,0 +1,72 @@
+#include "launch.hpp"
+
+#include <keel/ext/launch.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "services.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct Request : keel_launch {
+    Launch* launch;
+    std::string plugin;
+
+    static const Request& of(const keel_launch* request) {
+        return *static_cast<const Request*>(request);
+    }
+};
+
+constexpr keel_launch functions{
+    .size = sizeof(keel_launch),
+    .preload = [](const keel_launch* self,
+                  const char* path) { Request::of(self).launch->preloads.emplace_back(path); },
+    .set_variable = [](const keel_launch* self, const char* name,
+                       const char* value) { Request::of(self).launch->variables[name] = value; },
+    .notice =
+        [](const keel_launch* self, const char* message) {
+            Request::of(self).launch->notices.push_back(Request::of(self).plugin + ": " + message);
+        },
+    .repeat =
+        [](const keel_launch* self, uint32_t count) {
+            uint32_t& passes = Request::of(self).launch->passes;
+            passes = std::max(passes, count);
+        },
+};
+
+}  // namespace
+
+Launch::Launch(Setup& setup, const std::string& program)
+    : preloads{installation_prefix() / "lib/libkeel.so"} {
+    setup.plugins.select();
+    variables = setup.plugins.variables();
+    for (const loader::Plugin* plugin : setup.plugins.selected()) {
+        const auto* hook =
+            static_cast<const keel_launch_hook*>(plugin->service_table(KEEL_LAUNCH_SERVICE));
+        if (hook == nullptr) continue;
+        Request request{functions, this, plugin->name()};
+        request.program = program.empty() ? nullptr : program.c_str();
+        if (const char* refusal = hook->prepare(plugin->host(), &request))
+            throw UsageError(plugin->name() + ": " + refusal);
+    }
+    for (const std::string& path : preloads) {
+        if (!std::filesystem::exists(path)) throw std::runtime_error(path + " is missing");
+        if (path.find_first_of(" :") != std::string::npos)
+            throw UsageError("LD_PRELOAD cannot name " + path +
+                             ", which has a space or a colon in it: move it");
+    }
+}
+
+std::string shell_quoted(const std::string& word) {
+    const auto plain = [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::strchr("_-+./:,@", c) != nullptr;
+    };
+    if (!word.empty() && std::all_of(word.begin(), word.end(), plain)) return word;
+    std::string quoted = "'";
+    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+    return quoted + "'";
+}
+
+}  // namespace keel::cli

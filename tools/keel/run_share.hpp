@@ -1,0 +1,35 @@
+// One launcher's share of a run. Under `mpirun keel run` there is a launcher for each rank, and
+// they meet only in the trace directory.
+#pragma once
+
+#include <config/job.hpp>
+#include <config/settings.hpp>
+
+namespace keel::cli {
+
+class RunShare {
+public:
+    /// Makes or joins the run's directory. Throws UsageError if another run has it, or if it
+    /// cannot be made.
+    RunShare(const config::Settings& settings, const std::string& program);
+
+    [[nodiscard]] const std::string& run() const { return run_; }
+    [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+    /// The rank whose processes are this launcher's; none if all are.
+    [[nodiscard]] std::optional<int64_t> rank() const;
+
+    /// Says that this launcher's processes are closed. True for exactly one launcher, the last.
+    [[nodiscard]] bool leave() const;
+    /// Removes the directory, if nothing was ever put in it.
+    void abandon() const;
+
+private:
+    [[nodiscard]] bool mark(const std::string& folder, const std::string& name) const;
+
+    config::Job job_ = config::current_job();
+    std::string run_;
+    std::filesystem::path directory_;
+    bool made_directory_ = false;
+};
+
+}  // namespace keel::cli

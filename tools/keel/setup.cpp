@@ -1,0 +1,56 @@
+#include "setup.hpp"
+
+#include <runtime/runtime.hpp>
+
+#include "services.hpp"
+
+namespace keel::cli {
+namespace {
+
+config::Value list_of(const std::vector<std::string>& words, const std::string& flag) {
+    std::vector<config::Value> items;
+    for (const std::string& word : words)
+        if (!word.empty()) items.push_back({word, flag});
+    return {items, flag};
+}
+
+config::Document read(const Sources& sources, const std::string& file) {
+    config::Document document;
+    if (!file.empty()) document.add_file(file);
+    for (const std::string& assignment : sources.assignments) document.set(assignment);
+    if (!sources.plugins.empty()) {
+        document.tables[""].values["enable"] = list_of(sources.plugins, "-p");
+        for (const std::string& name : sources.plugins)
+            if (document.plugins.contains(name)) document.plugins[name].values.erase("enabled");
+    }
+    if (!sources.directory.empty())
+        document.tables["output"].values["directory"] = {sources.directory, "-o"};
+    if (!sources.formats.empty()) {
+        const bool none = sources.formats == std::vector<std::string>{"none"};
+        document.tables["output"].values["formats"] =
+            list_of(none ? std::vector<std::string>() : sources.formats, "-f");
+    }
+    return document;
+}
+
+}  // namespace
+
+void Sources::add_file_option(Command& command) {
+    command.option("-c,--config", "FILE", file, "the config file; by default $KEEL_CONFIG");
+}
+
+void Sources::add_options(Command& command) {
+    add_file_option(command);
+    command.option("-p,--plugins", "PLUGIN,...", plugins, "the exact set of plugins");
+    command.option("-s,--set", "KEY=VALUE", assignments, "one setting, such as buffer.size=64MiB",
+                   false);
+}
+
+Setup::Setup(const Sources& sources)
+    : file(sources.file.empty() ? config::environment(config::variable::config) : sources.file),
+      settings(read(sources, file)),
+      plugins(settings, installation_prefix() / "lib", loader::Place::command) {
+    runtime::set_log_level(settings.log_level());
+}
+
+}  // namespace keel::cli

@@ -1,0 +1,32 @@
+// The settings and plugins that a command works with.
+#pragma once
+
+#include <loader/plugins.hpp>
+
+#include "command.hpp"
+
+namespace keel::cli {
+
+/// Where settings come from, weakest first.
+struct Sources {
+    std::string file;  ///< else KEEL_CONFIG
+    std::vector<std::string> assignments = {};
+    std::vector<std::string> plugins = {};
+    std::string directory = {};
+    std::vector<std::string> formats = {};
+
+    void add_file_option(Command& command);
+    /// -c, -s and -p.
+    void add_options(Command& command);
+};
+
+struct Setup {
+    /// Throws config::Error.
+    explicit Setup(const Sources& sources);
+
+    std::string file;  ///< the config that was read, if any
+    config::Settings settings;
+    loader::Plugins plugins;
+};
+
+}  // namespace keel::cli
