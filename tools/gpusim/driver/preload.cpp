@@ -85,6 +85,9 @@ public:
         for (const char* root :
              {"/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"})
             if (const char* rest = after(path, root)) become_topology(rest);
+        // The driver has a folder for each process that has opened it.
+        if (const char* pid = after(path, "/sys/class/kfd/kfd/proc/"))
+            path_ = device.ever_opened && atoi(pid) == getpid() ? "/proc/self" : "";
         if (const char* rest = after(path, numa_nodes)) borrow_numa_node(rest);
     }
 

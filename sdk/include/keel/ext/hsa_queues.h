@@ -120,7 +120,7 @@ typedef struct keel_hsa_client {
     uint32_t flags; /* keel_hsa_client_flags */
     void* user;
     /* The size of `data` below: the client's own bytes for one packet, aligned to 16, not cleared
-     * before on_submit and kept until on_complete returns. */
+     * before on_submit. They may move before on_complete. */
     uint32_t data_bytes;
     uint32_t reserved;
 

@@ -1,0 +1,7 @@
+if(NOT KEEL_HSA_INCLUDE_DIR)
+  message(STATUS "hsa-queues is skipped: it needs the HSA headers")
+  return()
+endif()
+keel_builtin_plugin(hsa-queues plugin.cpp runtime.cpp kernels.cpp lane.cpp queue.cpp session.cpp
+                    hooks.cpp doctor.cpp)
+target_link_libraries(hsa-queues PRIVATE Rocm::hsa_headers Threads::Threads ${CMAKE_DL_LIBS})

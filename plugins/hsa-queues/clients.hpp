@@ -1,0 +1,51 @@
+// The plugins that subscribed. The list is fixed before the runtime starts.
+#pragma once
+
+#include <keel/ext/hsa_queues.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+namespace keel::hsa_queues {
+
+struct Client : keel_hsa_client {
+    size_t data_offset;  ///< of its bytes among those of all clients for one packet
+};
+
+class Clients {
+public:
+    static constexpr size_t data_alignment = 16;
+
+    bool add(const keel_hsa_client& given) {
+        if (count_ == KEEL_HSA_MAX_CLIENTS) return false;
+        Client& client = all_[count_++];
+        memcpy(static_cast<keel_hsa_client*>(&client), &given,
+               std::min<size_t>(given.size, sizeof given));
+        client.data_offset = data_bytes_;
+        data_bytes_ += (client.data_bytes + data_alignment - 1) / data_alignment * data_alignment;
+        return true;
+    }
+
+    [[nodiscard]] std::span<const Client> all() const { return {all_, count_}; }
+    [[nodiscard]] size_t data_bytes() const { return data_bytes_; }
+
+    /// Whether some client has this callback.
+    template <class Callback>
+    [[nodiscard]] bool want(Callback keel_hsa_client::* callback) const {
+        return std::ranges::any_of(all(), [&](const Client& c) { return c.*callback != nullptr; });
+    }
+
+    template <class Callback, class... Arguments>
+    void tell(Callback keel_hsa_client::* callback, Arguments... arguments) const {
+        for (const Client& client : all())
+            if (client.*callback != nullptr) (client.*callback)(client.user, arguments...);
+    }
+
+private:
+    Client all_[KEEL_HSA_MAX_CLIENTS]{};
+    size_t count_ = 0;
+    size_t data_bytes_ = 0;
+};
+
+}  // namespace keel::hsa_queues

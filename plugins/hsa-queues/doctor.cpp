@@ -1,0 +1,146 @@
+#include "doctor.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <hsa/hsa.h>
+#include <link.h>
+#include <strings.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <keel/keel.hpp>
+
+namespace keel::hsa_queues {
+namespace {
+
+/// Laid out as both hsakmt's HsaVersionInfo and the driver's kfd_ioctl_get_version_args.
+struct KfdVersion {
+    uint32_t major;
+    uint32_t minor;
+};
+
+template <class Function>
+Function* symbol(void* library, const char* name) {
+    return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+}
+
+void* open_rocm_library(const std::string& name) {
+    const char* root = getenv("ROCM_PATH");
+    void* library = dlopen(name.c_str(), RTLD_LAZY);
+    if (library != nullptr) return library;
+    return dlopen((std::string(root != nullptr ? root : "/opt/rocm") + "/lib/" + name).c_str(),
+                  RTLD_LAZY);
+}
+
+class Examination {
+public:
+    explicit Examination(const keel_checkup* checkup) : checkup_(checkup) {}
+
+    void driver() const {
+        const int fd = open("/dev/kfd", O_RDWR | O_CLOEXEC);
+        if (fd < 0) {
+            const int error = errno;
+            return report(KEEL_HEALTH_BROKEN, "/dev/kfd", strerror(error),
+                          error == ENOENT ? "with an AMD GPU, load the amdgpu driver; give a "
+                                            "container --device /dev/kfd --device /dev/dri"
+                                          : "join the group that owns it (render or video) and log "
+                                            "in again");
+        }
+        report(KEEL_HEALTH_OK, "/dev/kfd", "readable and writable");
+        driver_version(fd);
+        close(fd);
+    }
+
+    void runtime() const {
+        void* library = open_rocm_library("libhsa-runtime64.so.1");
+        auto* init = symbol<decltype(hsa_init)>(library, "hsa_init");
+        if (init == nullptr)
+            return report(KEEL_HEALTH_LIMITED, "HSA runtime", "libhsa-runtime64.so.1 was not found",
+                          "install ROCm or set ROCM_PATH, unless the program brings its own");
+        Dl_info info{};
+        char path[PATH_MAX];
+        dladdr(reinterpret_cast<void*>(init), &info);
+        // The file's full name holds the version, which the API does not tell.
+        const std::string file = realpath(info.dli_fname, path) != nullptr ? path : info.dli_fname;
+        const size_t version = file.rfind(".so.");
+        const std::string found =
+            version == std::string::npos ? file : file.substr(version + 4) + " (" + file + ")";
+        if (init() != HSA_STATUS_SUCCESS)
+            return report(KEEL_HEALTH_BROKEN, "HSA runtime", found + " does not start",
+                          "it needs /dev/kfd and each GPU's /dev/dri/renderD*; try rocminfo");
+        symbol<decltype(hsa_shut_down)>(library, "hsa_shut_down")();
+        report(KEEL_HEALTH_OK, "HSA runtime", found);
+    }
+
+    void tool_switch() const {
+        const char* name = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
+        const char* value = getenv(name);
+        for (const char* off : {"0", "off", "false", "no", "n", "f"})
+            if (value != nullptr && strcasecmp(value, off) == 0)
+                report(KEEL_HEALTH_LIMITED, name, value,
+                       "unset it, or the runtime skips Keel in programs such as PyTorch");
+    }
+
+private:
+    void report(keel_health health, const char* subject, const std::string& found,
+                const char* advice = nullptr) const {
+        checkup_->report(checkup_, health, subject, found.c_str(), advice);
+    }
+
+    static bool ask_libhsakmt(KfdVersion& version) {
+        void* library = open_rocm_library("libhsakmt.so.1");
+        auto* open_kfd = symbol<int()>(library, "hsaKmtOpenKFD");
+        if (open_kfd == nullptr || open_kfd() != 0) return false;
+        const int status = symbol<int(KfdVersion*)>(library, "hsaKmtGetVersion")(&version);
+        symbol<int()>(library, "hsaKmtCloseKFD")();
+        return status == 0;
+    }
+
+    // ROCm 6 links libhsakmt into the runtime, and installs no shared copy.
+    void driver_version(int kfd) const {
+        KfdVersion version{};
+        const bool through_library = ask_libhsakmt(version);
+        if (!through_library && ioctl(kfd, _IOR('K', 0x01, KfdVersion), &version) != 0)
+            return report(KEEL_HEALTH_BROKEN, "KFD version", strerror(errno),
+                          "see dmesg for errors of the amdgpu driver");
+        report(KEEL_HEALTH_OK, "KFD version",
+               std::to_string(version.major) + "." + std::to_string(version.minor) +
+                   (through_library ? " (from libhsakmt)" : ""));
+    }
+
+    const keel_checkup* checkup_;
+};
+
+}  // namespace
+
+void check_machine(const keel_host* host, const keel_checkup* checkup) {
+    guarded(host, [&] {
+        const Examination examination(checkup);
+        examination.driver();
+        examination.runtime();
+        examination.tool_switch();
+    });
+}
+
+bool runtime_has_started() {
+    const char* path = nullptr;
+    const auto look = [](dl_phdr_info* module, size_t, void* found) {
+        if (strstr(module->dlpi_name, "libhsa-runtime64") == nullptr) return 0;
+        *static_cast<const char**>(found) = module->dlpi_name;
+        return 1;
+    };
+    if (dl_iterate_phdr(look, static_cast<void*>(&path)) == 0) return false;
+    // The driver keeps this folder from the first hsa_init to the end, but names it by the host's
+    // process ID, which is another inside a container.
+    if (access(("/sys/class/kfd/kfd/proc/" + std::to_string(getpid())).c_str(), F_OK) == 0)
+        return true;
+    auto* get_info = symbol<decltype(hsa_system_get_info)>(dlopen(path, RTLD_LAZY | RTLD_NOLOAD),
+                                                           "hsa_system_get_info");
+    uint16_t major = 0;
+    return get_info != nullptr &&
+           get_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &major) == HSA_STATUS_SUCCESS;
+}
+
+}  // namespace keel::hsa_queues

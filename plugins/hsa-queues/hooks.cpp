@@ -1,0 +1,199 @@
+#include "hooks.hpp"
+
+#include <dlfcn.h>
+
+#include <map>
+
+namespace keel::hsa_queues {
+namespace {
+
+using ErrorCallback = void (*)(hsa_status_t, hsa_queue_t*, void*);
+
+/// Version 1 of hsa_amd_queue_create_desc_t, which is newer than the headers of ROCm 7.0.
+struct QueueRequest {
+    uint16_t version;
+    uint16_t flags;
+    uint8_t engine_type;  ///< 0 for compute, which the rest describes
+    uint8_t reserved_header[3];
+    uint32_t ring_bytes;
+    hsa_amd_queue_priority_t priority;
+    ErrorCallback callback;
+    void* callback_data;
+    hsa_queue_t* queue;
+    const uint32_t* cu_mask;
+    hsa_queue_type32_t type;
+    uint32_t private_segment_size;
+    uint32_t cu_mask_bits;
+    uint32_t reserved[9];
+};
+static_assert(sizeof(QueueRequest) == 96);
+
+constexpr hsa::AmdSlot<hsa_status_t(hsa_agent_t, uint32_t, uint32_t, ErrorCallback, void*, uint64_t,
+                                    hsa_queue_t**)>
+    counted_queue_acquire{76};
+constexpr hsa::AmdSlot<hsa_status_t(hsa_agent_t, QueueRequest*, uint32_t)> amd_queue_create{86};
+
+Session* session;
+/// Another tool wrapped hsa_queue_create before us, and has to see each queue too.
+bool is_behind_a_tool;
+
+/// The runtime has one cooperative queue on each GPU, which all callers share, and destroying an
+/// intercept queue would delete it under them. So its intercept queue is shared too, and stays.
+struct CooperativeQueues {
+    std::mutex mutex;
+    std::map<uint64_t, hsa_queue_t*> by_agent;
+}* cooperative;
+
+const Runtime& runtime() { return session->runtime(); }
+
+const keel_hsa_agent* gpu_of(hsa_agent_t handle) {
+    const keel_hsa_agent* agent = runtime().agent(handle.handle);
+    return agent != nullptr && agent->is_gpu != 0 && session->is_ours() ? agent : nullptr;
+}
+
+/// False only if the queue is not an intercept queue.
+bool attach(hsa_queue_t* queue, const keel_hsa_agent& gpu) {
+    bool is_intercept_queue = true;
+    if (const char* failure = failure_of([&] { is_intercept_queue = session->attach(queue, gpu); }))
+        session->host().lost(KEEL_LOST_UNKNOWN, failure);
+    return is_intercept_queue;
+}
+
+hsa_status_t intercept_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                              ErrorCallback callback, void* data, uint32_t private_bytes,
+                              uint32_t group_bytes, hsa_queue_t** queue) {
+    const hsa_status_t status = runtime()[hsa::amd::queue_intercept_create](
+        agent, size, type, callback, data, private_bytes, group_bytes, queue);
+    if (const keel_hsa_agent* gpu = gpu_of(agent); gpu != nullptr && status == HSA_STATUS_SUCCESS)
+        attach(*queue, *gpu);
+    return status;
+}
+
+hsa_status_t create_followed(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                             ErrorCallback callback, void* data, uint32_t private_bytes,
+                             uint32_t group_bytes, hsa_queue_t** queue) {
+    // The runtime rounds these sizes up for a plain queue, but refuses them here.
+    if (size == 1 || size == 2) size = 4;
+    const auto create = [&](hsa_queue_t** out) {
+        return intercept_create(agent, size, type, callback, data, private_bytes, group_bytes, out);
+    };
+    if (type != HSA_QUEUE_TYPE_COOPERATIVE || queue == nullptr) return create(queue);
+    const std::lock_guard lock(cooperative->mutex);
+    hsa_queue_t*& shared = cooperative->by_agent[agent.handle];
+    const hsa_status_t status = shared != nullptr ? HSA_STATUS_SUCCESS : create(&shared);
+    *queue = shared;
+    return status;
+}
+
+hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                          ErrorCallback callback, void* data, uint32_t private_bytes,
+                          uint32_t group_bytes, hsa_queue_t** queue) {
+    const keel_hsa_agent* gpu = gpu_of(agent);
+    if (gpu == nullptr || is_behind_a_tool) {
+        const hsa_status_t status = runtime().core().hsa_queue_create_fn(
+            agent, size, type, callback, data, private_bytes, group_bytes, queue);
+        if (gpu == nullptr || status != HSA_STATUS_SUCCESS || session->follows(*queue) ||
+            attach(*queue, *gpu))
+            return status;
+        runtime().core().hsa_queue_destroy_fn(*queue);
+    }
+    return create_followed(agent, size, type, callback, data, private_bytes, group_bytes, queue);
+}
+
+/// Swaps the queue that the runtime made of a request for an intercept queue like it.
+void replace_queue(hsa_agent_t agent, const keel_hsa_agent& gpu, QueueRequest& request) {
+    if (session->follows(request.queue) || attach(request.queue, gpu)) return;
+    hsa_queue_t* queue = nullptr;
+    if (create_followed(agent, request.queue->size, request.type, request.callback,
+                        request.callback_data, request.private_segment_size, UINT32_MAX,
+                        &queue) != HSA_STATUS_SUCCESS)
+        return session->host().lost(KEEL_LOST_UNKNOWN, "a queue could not be intercepted");
+    runtime()[hsa::amd::queue_set_priority](queue, request.priority);
+    if (request.cu_mask_bits != 0)
+        runtime()[hsa::amd::queue_cu_set_mask](queue, request.cu_mask_bits, request.cu_mask);
+    runtime().core().hsa_queue_destroy_fn(std::exchange(request.queue, queue));
+}
+
+// One request at a time, so that the runtime alone judges each and a status belongs to one queue.
+hsa_status_t create_queues(hsa_agent_t agent, QueueRequest* requests, uint32_t count) {
+    const auto create = runtime()[amd_queue_create];
+    const keel_hsa_agent* gpu = gpu_of(agent);
+    if (gpu == nullptr || requests == nullptr || count == 0) return create(agent, requests, count);
+    if (requests->version != 1) {
+        session->host().lost(KEEL_LOST_UNKNOWN,
+                             "hsa_amd_queue_create was called in a form newer than Keel");
+        return create(agent, requests, count);
+    }
+    hsa_status_t first_error = HSA_STATUS_SUCCESS;
+    for (QueueRequest& request : std::span(requests, count)) {
+        const hsa_status_t status = create(agent, &request, 1);
+        if (first_error == HSA_STATUS_SUCCESS) first_error = status;
+        if (status == HSA_STATUS_SUCCESS && request.engine_type == 0)
+            replace_queue(agent, *gpu, request);
+    }
+    return first_error;
+}
+
+hsa_status_t acquire_counted(hsa_agent_t agent, uint32_t type, uint32_t priority,
+                             ErrorCallback callback, void* data, uint64_t flags,
+                             hsa_queue_t** queue) {
+    session->host().lost(KEEL_LOST_UNKNOWN,
+                         "the runtime lets no tool see the kernels of a queue from "
+                         "hsa_amd_counted_queue_acquire");
+    return runtime()[counted_queue_acquire](agent, type, priority, callback, data, flags, queue);
+}
+
+hsa_status_t queue_destroy(hsa_queue_t* queue) {
+    if (!session->is_ours()) return runtime().core().hsa_queue_destroy_fn(queue);
+    for (const std::lock_guard lock(cooperative->mutex); const auto& entry : cooperative->by_agent)
+        if (queue != nullptr && entry.second == queue) return HSA_STATUS_SUCCESS;
+    return session->destroy(queue);
+}
+
+/// The program may turn timestamps on, but not off.
+hsa_status_t set_profiler_enabled(hsa_queue_t* queue, int enable) {
+    const bool is_needed = session->is_ours() && session->follows(queue);
+    return runtime()[hsa::amd::profiling_set_profiler_enabled](queue, is_needed ? 1 : enable);
+}
+
+hsa_status_t executable_freeze(hsa_executable_t executable, const char* options) {
+    const hsa_status_t status = runtime().core().hsa_executable_freeze_fn(executable, options);
+    if (status == HSA_STATUS_SUCCESS && session->is_ours())
+        guarded(session->host(), [&] { session->kernels().add(executable); });
+    return status;
+}
+
+hsa_status_t executable_destroy(hsa_executable_t executable) {
+    if (session->is_ours()) session->kernels().remove(executable);
+    return runtime().core().hsa_executable_destroy_fn(executable);
+}
+
+template <class Function>
+void* library_of(Function* function) {
+    Dl_info info{};
+    dladdr(reinterpret_cast<void*>(function), &info);
+    return info.dli_fbase;
+}
+
+}  // namespace
+
+void hook_executables(Session& started, void* live_api) {
+    session = &started;
+    hsa::core(live_api).hsa_executable_freeze_fn = executable_freeze;
+    hsa::core(live_api).hsa_executable_destroy_fn = executable_destroy;
+}
+
+void hook_queues(Session& started, void* live_api) {
+    session = &started;
+    cooperative = new CooperativeQueues;
+    // The table itself lies in the runtime's library, and no tool moves it.
+    is_behind_a_tool = library_of(hsa::core(live_api).hsa_queue_create_fn) != library_of(live_api);
+    hsa::core(live_api).hsa_queue_create_fn = queue_create;
+    hsa::core(live_api).hsa_queue_destroy_fn = queue_destroy;
+    hsa::amd::queue_intercept_create.set(live_api, intercept_create);
+    hsa::amd::profiling_set_profiler_enabled.set(live_api, set_profiler_enabled);
+    amd_queue_create.set(live_api, create_queues);
+    counted_queue_acquire.set(live_api, acquire_counted);
+}
+
+}  // namespace keel::hsa_queues

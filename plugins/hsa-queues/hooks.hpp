@@ -1,0 +1,13 @@
+// The functions that we put into the runtime's API table.
+#pragma once
+
+#include "session.hpp"
+
+namespace keel::hsa_queues {
+
+/// Reports executables to the session's Kernels.
+void hook_executables(Session& session, void* live_api);
+/// Has every way of making a queue on a GPU give one that the session follows.
+void hook_queues(Session& session, void* live_api);
+
+}  // namespace keel::hsa_queues

@@ -1,0 +1,124 @@
+// The packets of one queue whose completion we follow, each in a slot with a signal of ours.
+//
+// The slots form a ring that one producer fills at the tail and one consumer empties from the
+// head, with no lock between them. The tail is always free, so its signal can be waited on before
+// any packet uses it; that is why submitting needs no system call to wake anybody. When the slot
+// after the tail is not free, the producer splices in new ones. Signals are made once and reused.
+//
+//     free --publish--> pending --retire--> retired --the head passes--> free
+#pragma once
+
+#include <hsa/amd_hsa_signal.h>
+
+#include <atomic>
+
+#include "clients.hpp"
+#include "runtime.hpp"
+
+namespace keel::hsa_queues {
+
+/// Every kind of packet has its header and its completion signal where a kernel's are.
+using Packet = hsa_kernel_dispatch_packet_t;
+
+inline amd_signal_t& memory_of(hsa_signal_t signal) {
+    return *reinterpret_cast<amd_signal_t*>(signal.handle);
+}
+/// Our signals rest at 1, and the GPU decrements them.
+inline bool has_fired(hsa_signal_t signal) {
+    return __atomic_load_n(&memory_of(signal).value, __ATOMIC_SEQ_CST) < 1;
+}
+inline void rearm(hsa_signal_t signal) {
+    __atomic_store_n(&memory_of(signal).value, 1, __ATOMIC_SEQ_CST);
+}
+
+/// The clients' data follows it in memory.
+struct alignas(Clients::data_alignment) Slot {
+    enum State : uint8_t { free, pending, retired };
+
+    std::atomic<State> state = free;
+    bool is_ordered = false;   ///< it cannot complete before all earlier packets have
+    bool has_trailer = false;  ///< packets follow it, so `timer` is on it and `done` on the last
+    uint16_t clients = 0;      ///< a bit for each that is owed an on_complete
+    Slot* next = nullptr;
+    hsa_signal_t done{};
+    hsa_signal_t timer{};   ///< made when first needed
+    uint64_t position = 0;  ///< packets written to the hardware's ring, this one included
+    Packet packet{};        ///< as the program wrote it
+    keel_hsa_dispatch dispatch{};
+
+    [[nodiscard]] hsa_signal_t timed_signal() const { return has_trailer ? timer : done; }
+    void* data_of(const Client& client) {
+        return reinterpret_cast<char*>(this + 1) + client.data_offset;
+    }
+};
+
+class Lane {
+public:
+    /// Only the signals of a lane that `interrupts` can wake a thread. They are scarce: the driver
+    /// gives a process 4096. Throws if the runtime has no signal left.
+    Lane(const Runtime& runtime, size_t client_bytes, bool interrupts);
+    /// Leaves alone the signals that the GPU may still write.
+    ~Lane();
+    Lane(const Lane&) = delete;
+    Lane& operator=(const Lane&) = delete;
+
+    /// The producer's: the slot that `publish` will hand over. Throws as the constructor does.
+    Slot& prepare() {
+        if (tail_->next->state.load(std::memory_order_acquire) != Slot::free) grow();
+        return *tail_;
+    }
+    void publish() {
+        Slot* slot = std::exchange(tail_, tail_->next);
+        slot->state.store(Slot::pending, std::memory_order_release);
+        // The consumer's core was the last to write these.
+        for (size_t offset = 0; offset < slot_bytes_; offset += 64)
+            __builtin_prefetch(reinterpret_cast<char*>(tail_->next) + offset, 1);
+    }
+    void add_timer(Slot& slot) const;
+
+    /// The consumer's. Visits completed slots in the order of their packets, up to about `limit`,
+    /// retires them and returns their number.
+    template <class Visit>
+    size_t retire_completed(size_t limit, Visit visit) {
+        // Looking twice keeps a packet that completes meanwhile from being overtaken by a later
+        // one.
+        const Slot* last = last_completed(limit);
+        size_t count = 0;
+        for (Slot* slot = head_; last != nullptr; slot = slot->next) {
+            if (slot->state == Slot::pending && has_fired(slot->done)) {
+                visit(*slot);
+                retire(*slot);
+                ++count;
+            }
+            if (slot == last) break;
+        }
+        free_retired();
+        return count;
+    }
+
+    template <class Visit>
+    void for_each_pending(Visit visit) {
+        for (Slot* slot = head_; slot->state != Slot::free; slot = slot->next)
+            if (slot->state == Slot::pending) visit(*slot);
+    }
+
+    /// Adds the signals that can be the next to fire.
+    void list_next_signals(std::vector<hsa_signal_t>& signals) const;
+    /// Frees every slot, once the queue that they were in is gone.
+    void clear();
+
+private:
+    void grow();
+    [[nodiscard]] Slot* make_slot() const;
+    [[nodiscard]] const Slot* last_completed(size_t limit) const;
+    static void retire(Slot& slot);
+    void free_retired();
+
+    const Runtime& runtime_;
+    size_t slot_bytes_;
+    bool interrupts_;
+    Slot* tail_;
+    alignas(64) Slot* head_;
+};
+
+}  // namespace keel::hsa_queues

@@ -1,0 +1,118 @@
+// hsa-queues: the one owner of the HSA runtime's queues, for every plugin that watches GPU work.
+#include <keel/ext/agents.h>
+#include <keel/ext/hooks.h>
+
+#include "doctor.hpp"
+#include "hooks.hpp"
+
+namespace keel::hsa_queues {
+namespace {
+
+constinit Clients clients;
+constinit std::atomic<bool> was_hooked = false;
+/// Null while the runtime is not running.
+constinit std::atomic<Session*> running = nullptr;
+
+/// The running session, unless it is that of the parent of a fork.
+Session* own_session() {
+    Session* session = running;
+    return session != nullptr && session->is_ours() ? session : nullptr;
+}
+
+class HsaQueues {
+public:
+    explicit HsaQueues(Host host) : host_(host) {
+        host.service<keel_hooks>(KEEL_HOOKS_SERVICE)
+            ->claim_hsa([](void* api) { instance<HsaQueues>->on_load(api); }, on_unload);
+    }
+
+    void stop() const {
+        if (Session* session = own_session()) session->finish();
+        if (!was_hooked && !clients.all().empty() && runtime_has_started())
+            host_.lost(KEEL_LOST_UNKNOWN,
+                       "the HSA runtime started without Keel's hook, so no GPU work was recorded: "
+                       "keep libkeel.so in HSA_TOOLS_LIB, and HSA_TOOLS_ROCPROFILER_V1_TOOLS at 1");
+    }
+
+private:
+    void on_load(void* api) const {
+        was_hooked = true;
+        if (clients.all().empty()) return;
+        guarded(host_, [&] { start_session(api); });
+    }
+
+    void start_session(void* api) const {
+        if (hsa::table_of(api, hsa::Table::core) == nullptr ||
+            hsa::amd::queue_set_priority.get(api) == nullptr)
+            return host_.note(
+                "this HSA runtime's API table has a major version that Keel does not know (" +
+                std::to_string(static_cast<ApiTableVersion*>(api)->major_id) +
+                "), so no GPU work is recorded: update Keel");
+        auto* session = new Session(host_, clients, api);
+        const bool wants_packets = clients.want(&keel_hsa_client::on_submit);
+        if (wants_packets) hook_queues(*session, api);
+        if (wants_packets || clients.want(&keel_hsa_client::on_code_object) ||
+            clients.want(&keel_hsa_client::on_kernel) ||
+            clients.want(&keel_hsa_client::on_code_object_unload))
+            hook_executables(*session, api);
+        running = session;
+        clients.tell(&keel_hsa_client::on_runtime_start, api);
+    }
+
+    static void on_unload() {
+        if (Session* session = own_session()) {
+            session->shut_down();
+            clients.tell(&keel_hsa_client::on_runtime_stop);
+        }
+        running = nullptr;
+    }
+
+    Host host_;
+};
+
+/// Calls a function of the running runtime; the result is null or 0 if there is none.
+template <auto Member, class... Arguments>
+auto ask_runtime(Arguments... arguments) {
+    const Session* session = running.load(std::memory_order_acquire);
+    using Result = decltype((session->runtime().*Member)(arguments...));
+    return session != nullptr ? (session->runtime().*Member)(arguments...) : Result{};
+}
+
+template <void (Session::*Member)()>
+void tell_session() {
+    if (Session* session = own_session()) (session->*Member)();
+}
+
+constexpr keel_hsa_queues service{.size = sizeof(keel_hsa_queues),
+                                  .subscribe = [](const keel_hsa_client* client) -> int {
+                                      return running == nullptr && clients.add(*client);
+                                  },
+                                  .original_api = ask_runtime<&Runtime::api>,
+                                  .agent = ask_runtime<&Runtime::agent, uint64_t>,
+                                  .agent_at = ask_runtime<&Runtime::agent_at, uint32_t>,
+                                  .boottime_ns = ask_runtime<&Runtime::boottime_ns, uint64_t>,
+                                  .flush = tell_session<&Session::flush>,
+                                  .finish = tell_session<&Session::finish>};
+
+constexpr keel_doctor doctor{sizeof(keel_doctor), check_machine};
+constexpr keel_service provides[] = {
+    {KEEL_HSA_QUEUES_SERVICE, &service}, {KEEL_DOCTOR_SERVICE, &doctor}, {}};
+constexpr const char* needs[] = {KEEL_AGENTS_SERVICE, nullptr};
+constexpr keel_variable environment[] = {
+    {"HSA_TOOLS_LIB", "{core}", " "},
+    // Else the runtime skips its OnLoad tools in a process that links rocprofiler-sdk.
+    {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", nullptr},
+    {}};
+
+}  // namespace
+}  // namespace keel::hsa_queues
+
+KEEL_PLUGIN(keel::describe<keel::hsa_queues::HsaQueues>({
+    .name = "hsa-queues",
+    .version = KEEL_VERSION,
+    .help = "Intercepts the queues of AMD's HSA runtime for the plugins that need them",
+    .flags = KEEL_PLUGIN_STOP_LAST,
+    .provides = keel::hsa_queues::provides,
+    .needs = keel::hsa_queues::needs,
+    .environment = keel::hsa_queues::environment,
+}))

@@ -1,0 +1,317 @@
+#include "queue.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+
+namespace keel::hsa_queues {
+namespace {
+
+constexpr uint16_t barrier_bit = 1 << HSA_PACKET_HEADER_BARRIER;
+
+/// The byte after the header of a vendor packet.
+enum VendorFormat { pm4_buffer = 1, barrier_value = 2, cluster_kernel = 3 };
+
+// These count on when the program starts the runtime again.
+std::atomic<uint32_t> queue_count;
+std::atomic<uint64_t> dispatch_count;
+
+uint32_t type_of(const Packet& packet) { return packet.header & 0xff; }
+
+bool is_vendor(const Packet& packet, VendorFormat format) {
+    return type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (packet.setup & 0xff) == format;
+}
+
+std::optional<keel_hsa_packet_kind> kind_of(const Packet& packet) {
+    if (type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH) return KEEL_HSA_KERNEL;
+    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND) return KEEL_HSA_BARRIER_AND;
+    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR) return KEEL_HSA_BARRIER_OR;
+    if (is_vendor(packet, barrier_value)) return KEEL_HSA_BARRIER_VALUE;
+    return {};
+}
+
+/// Completes after the packets before it, with their writes visible to the host.
+Packet closing_barrier(hsa_signal_t done) {
+    return {.header = HSA_PACKET_TYPE_BARRIER_AND | barrier_bit |
+                      HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE,
+            .completion_signal = done};
+}
+
+/// Asks the kernel once for each thread and life of the runtime, so a forked child asks again.
+uint32_t thread_id(const Shared& shared) {
+    static thread_local struct {
+        const Shared* asked_for;
+        uint32_t id;
+    } known;
+    if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(gettid())};
+    return known.id;
+}
+
+/// Sleeps until `ready`. Returns false instead once `progress` has stood still for `patience_ns`.
+template <class Ready, class Progress>
+bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
+    uint64_t seen = progress();
+    uint64_t since = host->now_ns();
+    while (!ready()) {
+        const uint64_t waited = host->now_ns() - since;
+        if (waited > patience_ns) return false;
+        usleep(std::clamp<uint64_t>(waited / 8000, 10, 1000));
+        if (const uint64_t now = progress(); std::exchange(seen, now) != now)
+            since = host->now_ns();
+    }
+    return true;
+}
+
+}  // namespace
+
+struct Queue::Inserter : keel_hsa_inserter {
+    /// `room` is the most packets on both sides together.
+    explicit Inserter(uint32_t packet_room) : keel_hsa_inserter{sizeof(keel_hsa_inserter), add} {
+        room = packet_room;
+    }
+
+    [[nodiscard]] bool is_used() const { return before_count + after_count != 0; }
+
+    static int add(const keel_hsa_inserter* base, const void* before, uint32_t before_count,
+                   const void* after, uint32_t after_count) {
+        auto& self = *const_cast<Inserter*>(static_cast<const Inserter*>(base));
+        if (before_count > KEEL_HSA_MAX_INSERTED - self.before_count ||
+            after_count > KEEL_HSA_MAX_INSERTED - self.after_count ||
+            before_count + after_count > self.room)
+            return 0;
+        self.room -= before_count + after_count;
+        std::copy_n(static_cast<const Packet*>(before), before_count,
+                    self.before + self.before_count);
+        self.before_count += before_count;
+        self.after_count += after_count;
+        std::copy_n(static_cast<const Packet*>(after), after_count,
+                    std::end(self.after) - self.after_count);
+        return 1;
+    }
+
+    uint32_t room;
+    uint32_t before_count = 0;
+    uint32_t after_count = 0;
+    Packet before[KEEL_HSA_MAX_INSERTED];
+    Packet after[KEEL_HSA_MAX_INSERTED];  ///< filled from its end
+};
+
+Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle)
+    : shared_(shared),
+      lanes_(lanes),
+      handle_(handle),
+      description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
+      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]),
+      kernels_(shared.kernels) {
+    output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
+}
+
+void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
+                      hsa_amd_queue_intercept_packet_writer write) noexcept {
+    auto& self = *static_cast<Queue*>(queue);
+    if (self.shared_.is_shut_down.load(std::memory_order_relaxed)) return write(packets, count);
+    const int saved_errno = errno;
+    self.output_.clear();
+    for (const Packet& packet : std::span(static_cast<const Packet*>(packets), count)) {
+        // It throws only for want of memory or signals, before any client has seen the packet.
+        if (const char* failure = failure_of([&] { self.rewrite(packet); })) {
+            self.output_.push_back(packet);
+            self.shared_.host.lost(1, failure);
+        }
+    }
+    self.wait_for_room(index + 1);
+    self.written_ += self.output_.size();
+    errno = saved_errno;
+    write(self.output_.data(), self.output_.size());  // only once: ROCr 5 crashes on a second call
+}
+
+void Queue::rewrite(const Packet& packet) {
+    const auto kind = kind_of(packet);
+    if (is_vendor(packet, cluster_kernel))
+        shared_.host.lost(1, "kernels launched in clusters are not recorded");
+    if (!kind && !is_vendor(packet, pm4_buffer) && !is_vendor(packet, cluster_kernel))
+        return output_.push_back(packet);  // its last word may be no signal
+
+    const bool has_signal = packet.completion_signal.handle != 0;
+    if (has_signal) wait_for_prompt_slots();
+    Slot& prompt_slot = lanes_.prompt.prepare();
+    Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.prepare();
+    slot->packet = packet;
+    slot->clients = 0;
+
+    // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
+    Inserter inserter(kind == KEEL_HSA_KERNEL ? handle_->size - 6 : 0);
+    lanes_.prompt.add_timer(prompt_slot);
+    if (kind && !shared_.is_finished.load(std::memory_order_relaxed))
+        ask_clients(*slot, *kind, inserter);
+
+    if (inserter.is_used() && !has_signal) {  // the client may be holding other work back for it
+        prompt_slot.clients = slot->clients;
+        prompt_slot.packet = packet;
+        prompt_slot.dispatch = slot->dispatch;
+        prompt_slot.dispatch.packet = &prompt_slot.packet;
+        memcpy(static_cast<void*>(&prompt_slot + 1), slot + 1, shared_.clients.data_bytes());
+        slot = &prompt_slot;
+    }
+    const bool keeps_order = has_signal && prompt_in_flight_.load(std::memory_order_acquire) != 0;
+    if (slot->clients != 0 || keeps_order || needs_checkpoint())
+        follow(*slot, slot == &prompt_slot, inserter);
+    else
+        output_.push_back(packet);
+}
+
+void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, Inserter& inserter) {
+    const bool is_kernel = kind == KEEL_HSA_KERNEL;
+    const auto wants = [&](const Client& client) {
+        return client.on_submit != nullptr &&
+               (is_kernel || (client.flags & KEEL_HSA_WANT_BARRIERS) != 0);
+    };
+    const std::span<const Client> clients = shared_.clients.all();
+    if (!is_kernel && std::ranges::none_of(clients, wants)) return;
+    slot.dispatch = {
+        .size = sizeof(keel_hsa_dispatch),
+        .kind = kind,
+        .packet = &slot.packet,
+        .queue = &description_,
+        .kernel = is_kernel ? &kernels_.find(slot.packet.kernel_object) : nullptr,
+        .number = is_kernel ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0,
+        .id = shared_.host->new_id(),
+        .parent = may_be_late_ ? 0 : shared_.host->current_id(),
+        .tid = thread_id(shared_)};
+    for (size_t i = 0; i < clients.size(); ++i) {
+        const Client& client = clients[i];
+        if (!wants(client)) continue;
+        const uint32_t room = inserter.room;
+        if (client.on_submit(client.user, &slot.dispatch, slot.data_of(client), &inserter) != 0 ||
+            inserter.room != room)
+            slot.clients |= 1 << i;
+    }
+}
+
+void Queue::follow(Slot& slot, bool is_prompt, const Inserter& inserter) {
+    const bool is_checkpoint = needs_checkpoint();
+    const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter.after_count != 0;
+    slot.is_ordered = is_ordered;
+    slot.has_trailer = inserter.after_count != 0;
+    output_.insert(output_.end(), inserter.before, inserter.before + inserter.before_count);
+    output_.emplace_back(slot.packet).completion_signal = slot.timed_signal();
+    if (slot.has_trailer) {
+        output_.insert(output_.end(), std::end(inserter.after) - inserter.after_count,
+                       std::end(inserter.after));
+        output_.push_back(closing_barrier(slot.done));
+    }
+    slot.position = written_ + output_.size();
+    if (is_checkpoint) {
+        if (checkpoints_set_ - checkpoints_passed_ == checkpoints_.size()) ++checkpoints_passed_;
+        checkpoints_[checkpoints_set_++ % checkpoints_.size()] = {&slot, slot.position};
+    }
+    if (!is_prompt) return lanes_.quiet.publish();
+    lanes_.prompt.publish();
+    // The waiter watches the oldest packet in flight, which only an unordered one can overtake.
+    if (prompt_in_flight_++ != 0 && !is_ordered) shared_.wake_waiter();
+}
+
+bool Queue::needs_checkpoint() const {
+    const uint64_t last = checkpoints_[(checkpoints_set_ - 1) % checkpoints_.size()].position;
+    return written_ + output_.size() - last >= handle_->size / checkpoints_per_ring;
+}
+
+// The runtime hides the hardware's read index, but a packet that has completed has left the ring.
+// Checkpoints tell of that sooner than the sweeps do.
+uint64_t Queue::known_read_position() {
+    for (; checkpoints_passed_ != checkpoints_set_; ++checkpoints_passed_) {
+        const auto& [slot, position] = checkpoints_[checkpoints_passed_ % checkpoints_.size()];
+        if (!has_fired(slot->done) && slot->state == Slot::pending && slot->position == position)
+            break;
+        read_ = std::max(read_, position);
+    }
+    return read_ = std::max(read_, completed_position_.load(std::memory_order_relaxed));
+}
+
+// The program sees the ring of an intercepted queue as always empty, so it does not wait for room
+// as it would untraced, and we do it instead. If the hardware's ring overflowed, the runtime would
+// put packets off until a later doorbell, and ROCr 5 would abort on the second in one go.
+void Queue::wait_for_room(uint64_t next_index) {
+    constexpr uint64_t margin =
+        3;  // the runtime's spare slot, its retry packet, and a lagging index
+    constexpr uint64_t patience_ns = 2'000'000'000;
+    const uint64_t needed = written_ + output_.size() + margin;
+    if (needed - read_ <= handle_->size && !may_be_late_) return;
+    const auto position = [&] { return known_read_position(); };
+    const auto has_room = [&] { return needed - position() <= handle_->size; };
+    const bool is_last =
+        shared_.runtime.core().hsa_queue_load_write_index_relaxed_fn(handle_) <= next_index;
+    if (has_room()) {
+        may_be_late_ = may_be_late_ && !is_last;
+    } else if (shared_.runtime.is_version_5() && !is_last) {
+        stall(shared_.host, UINT64_MAX, has_room, position);
+    } else if (read_ == stuck_at_ || !stall(shared_.host, patience_ns, has_room, position)) {
+        // The GPU may be waiting for something that this very thread is yet to do.
+        stuck_at_ = read_;
+        may_be_late_ = true;
+    }
+}
+
+/// Leaves most of the process's interrupts to the program. So many packets keep any GPU busy.
+void Queue::wait_for_prompt_slots() {
+    constexpr uint32_t most = 256;
+    constexpr uint64_t patience_ns = 100'000'000;
+    const auto has_room = [&] { return prompt_in_flight_.load(std::memory_order_relaxed) < most; };
+    const auto position = [&] { return completed_position_.load(std::memory_order_relaxed); };
+    if (has_room() || position() == prompt_stuck_at_) return;
+    if (!stall(shared_.host, patience_ns, has_room, position)) prompt_stuck_at_ = position();
+}
+
+size_t Queue::sweep_quiet() {
+    return lanes_.quiet.retire_completed(sweep_batch, [&](Slot& slot) { complete(slot); });
+}
+
+size_t Queue::sweep_prompt() {
+    return lanes_.prompt.retire_completed(sweep_batch, [&](Slot& slot) {
+        complete(slot);
+        --prompt_in_flight_;
+    });
+}
+
+void Queue::complete(Slot& slot) {
+    if (slot.position > completed_position_.load(std::memory_order_relaxed))
+        completed_position_.store(slot.position, std::memory_order_relaxed);
+    if (slot.clients != 0) {
+        hsa_amd_profiling_dispatch_time_t time{};
+        const bool is_timed = dispatch_time_({description_.agent->handle}, slot.timed_signal(),
+                                             &time) == HSA_STATUS_SUCCESS;
+        tell_clients(
+            slot, {sizeof(keel_hsa_completion), is_timed, shared_.runtime.boottime_ns(time.start),
+                   shared_.runtime.boottime_ns(time.end)});
+    }
+    // Last, so that a program which ends on this signal cannot take the packet's event with it.
+    if (const hsa_signal_t theirs = slot.packet.completion_signal; theirs.handle != 0) {
+        memory_of(theirs).start_ts = memory_of(slot.timed_signal()).start_ts;
+        memory_of(theirs).end_ts = memory_of(slot.timed_signal()).end_ts;
+        shared_.runtime.core().hsa_signal_subtract_screlease_fn(theirs, 1);
+    }
+}
+
+void Queue::tell_clients(Slot& slot, const keel_hsa_completion& completion) {
+    const std::span<const Client> clients = shared_.clients.all();
+    for (size_t i = 0; i < clients.size(); ++i)
+        if (const Client& client = clients[i]; (slot.clients >> i & 1) != 0 && client.on_complete)
+            client.on_complete(client.user, &slot.dispatch, slot.data_of(client), &completion);
+    slot.clients = 0;
+}
+
+bool Queue::owes_clients() {
+    bool owes = false;
+    for (Lane* lane : {&lanes_.quiet, &lanes_.prompt})
+        lane->for_each_pending([&](const Slot& slot) { owes = owes || slot.clients != 0; });
+    return owes;
+}
+
+void Queue::give_up() {
+    for (Lane* lane : {&lanes_.quiet, &lanes_.prompt})
+        lane->for_each_pending(
+            [&](Slot& slot) { tell_clients(slot, {sizeof(keel_hsa_completion)}); });
+}
+
+}  // namespace keel::hsa_queues

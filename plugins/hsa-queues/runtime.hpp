@@ -1,0 +1,53 @@
+// One life of the HSA runtime as we found it: its own functions, its agents and its clock.
+#pragma once
+
+#include <keel/ext/hsa_queues.h>
+
+#include <array>
+#include <deque>
+#include <keel/keel.hpp>
+#include <support/hsa_tables.hpp>
+
+namespace keel::hsa_queues {
+
+namespace hsa = support::hsa;
+
+/// Does not change after its construction, so any thread may use it.
+class Runtime {
+public:
+    /// Call before wrapping anything in `live_api`.
+    Runtime(Host host, const void* live_api);
+    Runtime(const Runtime&) = delete;
+    Runtime& operator=(const Runtime&) = delete;
+
+    /// A copy of the API table that none of our plugins has wrapped.
+    [[nodiscard]] const void* api() const { return tables_.front().data(); }
+    [[nodiscard]] const CoreApiTable& core() const { return hsa::core(api()); }
+    template <class Function>
+    [[nodiscard]] Function* operator[](hsa::AmdSlot<Function> slot) const {
+        return slot.get(api());
+    }
+    [[nodiscard]] bool is_version_5() const {
+        return static_cast<const ApiTableVersion*>(api())->major_id == 1;
+    }
+
+    [[nodiscard]] const keel_hsa_agent* agent(uint64_t handle) const;
+    [[nodiscard]] const keel_hsa_agent* agent_at(uint32_t index) const;
+    [[nodiscard]] uint64_t boottime_ns(uint64_t timestamp) const;
+
+private:
+    struct Agent : keel_hsa_agent {
+        char name_text[64];
+    };
+
+    void copy_tables(const void* live_api);
+    void add_agent(hsa_agent_t handle);
+    void number_as_kfd_does(Host host);
+    [[nodiscard]] uint32_t agent_info(uint64_t handle, uint32_t attribute) const;
+
+    std::array<std::vector<uint64_t>, 5> tables_;  ///< the root, and then each hsa::Table
+    std::deque<Agent> agents_;
+    uint64_t timestamp_hz_ = 0;
+};
+
+}  // namespace keel::hsa_queues

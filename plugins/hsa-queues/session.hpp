@@ -1,0 +1,62 @@
+// The intercepted queues of one life of the runtime, and the two threads that complete their work.
+//
+// The runtime's own handler thread is no use for this: registering with it costs a system call for
+// each packet, and it runs the program's callbacks, which may wait for the very signals that we
+// have to pass on.
+#pragma once
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <thread>
+
+#include "queue.hpp"
+
+namespace keel::hsa_queues {
+
+/// Any thread may call any function. Never destroyed, since clients keep pointers into it.
+class Session {
+public:
+    Session(Host host, const Clients& clients, const void* live_api);
+
+    [[nodiscard]] Host host() const { return shared_.host; }
+    [[nodiscard]] const Runtime& runtime() const { return shared_.runtime; }
+    [[nodiscard]] Kernels& kernels() { return shared_.kernels; }
+    /// False in a forked child, which has neither our threads nor the parent's GPU work.
+    [[nodiscard]] bool is_ours() const { return getpid() == pid_; }
+
+    /// Starts to follow a queue of a GPU. False if it is not an intercept queue.
+    bool attach(hsa_queue_t* handle, const keel_hsa_agent& agent);
+    [[nodiscard]] bool follows(const hsa_queue_t* handle);
+    /// hsa_queue_destroy, for any queue.
+    hsa_status_t destroy(hsa_queue_t* handle);
+
+    void flush();
+    /// Clients get their last completions. The program's signals are still passed on.
+    void finish();
+    /// Before the runtime goes.
+    void shut_down();
+
+private:
+    using Lock = std::unique_lock<std::mutex>;
+
+    void start_threads();
+    Lanes& take_lanes();
+    Queue* find(const hsa_queue_t* handle);
+    size_t sweep();
+    void pass_signals_on();
+    void sweep_periodically();
+
+    Shared shared_;
+    const pid_t pid_ = getpid();
+
+    std::mutex mutex_;  ///< for the rest, and the consumer's side of every queue
+    std::vector<std::unique_ptr<Queue>> queues_;
+    std::deque<Lanes> lanes_;
+    std::vector<Lanes*> spare_lanes_;
+    std::condition_variable shutting_down_;
+    std::thread waiter_;
+    std::thread sweeper_;
+};
+
+}  // namespace keel::hsa_queues
