@@ -1,0 +1,118 @@
+// Records what the hsa-queues service sees: code objects, their kernels, and packets.
+//
+// A packet is a BEGIN when it is submitted and an END, with the GPU's times, when it completes. So
+// the trace of a program that hangs or is killed shows what its queues held.
+#include <atomic>
+#include <mutex>
+
+#include "events.hpp"
+#include "offload_name.hpp"
+#include "tracer.hpp"
+
+namespace keel::hsa_tracer {
+namespace {
+
+/// The kernels that we show under another name than the service's, by kernel number. A launch reads
+/// it without a lock: a page never moves, and an entry is set before its kernel can be launched.
+class Labels {
+public:
+    void set(uint64_t number, keel_string label) {
+        if (number >= page_count * page_size) return;
+        const std::lock_guard lock(mutex_);
+        auto& page = pages_[number / page_size];
+        if (page == nullptr) page = new keel_string[page_size]{};
+        page.load()[number % page_size] = label;
+    }
+    keel_string of(const keel_hsa_kernel& kernel) const {
+        if (kernel.number >= page_count * page_size) return kernel.interned_name;
+        const keel_string* page = pages_[kernel.number / page_size].load(std::memory_order_acquire);
+        const keel_string label = page != nullptr ? page[kernel.number % page_size] : 0;
+        return label != 0 ? label : kernel.interned_name;
+    }
+
+private:
+    static constexpr uint64_t page_count = 1024;
+    static constexpr uint64_t page_size = 4096;
+    std::mutex mutex_;
+    std::atomic<keel_string*> pages_[page_count]{};
+};
+
+constinit Labels labels;
+bool record_kernels = false;
+
+void on_code_object(void* /*user*/, const keel_hsa_code_object* code) {
+    Event<code_object_event>::instant(code->number, node_of(code->agent), code->uri,
+                                      code->load_address, code->load_bytes, code->load_delta);
+}
+
+void on_unload(void* /*user*/, const keel_hsa_code_object* code) {
+    Event<unload_event>::instant(code->number);
+}
+
+void on_kernel(void* /*user*/, const keel_hsa_kernel* kernel) {
+    guarded(host, [kernel] {
+        const auto offload = parse_offload_name(kernel->mangled_name);
+        if (offload) labels.set(kernel->number, host->intern(offload->label().c_str()));
+        Event<symbol_event>::instant(
+            kernel->number, kernel->code_object->number, labels.of(*kernel), kernel->mangled_name,
+            offload ? offload->function.c_str() : "", offload ? offload->line : KEEL_NONE,
+            kernel->address, kernel->entry_offset, kernel->kernarg_bytes, kernel->lds_bytes,
+            kernel->scratch_bytes, kernel->vgpr_count, kernel->agpr_count, kernel->sgpr_count);
+    });
+}
+
+int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
+              const keel_hsa_inserter* /*inserter*/) {
+    const Occurrence begin{.phase = KEEL_PHASE_BEGIN,
+                           .id = dispatch->id,
+                           .parent = dispatch->parent != 0 ? dispatch->parent : KEEL_PARENT_NONE,
+                           .tid = dispatch->tid};
+    const keel_hsa_queue& queue = *dispatch->queue;
+    const auto [stream, device] = current_stream;
+    if (dispatch->kind != KEEL_HSA_KERNEL)
+        return Event<barrier_event>::emit(begin, dispatch->kind, node_of(queue.agent), queue.number,
+                                          stream, device) != 0;
+    const keel_hsa_kernel& kernel = *dispatch->kernel;
+    const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch->packet);
+    if (packet.private_segment_size != 0) expect_scratch(queue);
+    if (!record_kernels) return 0;
+    return Event<dispatch_event>::emit(
+               begin, labels.of(kernel), node_of(queue.agent), queue.number, stream, device,
+               dispatch->number, kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
+               packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x,
+               packet.workgroup_size_y, packet.workgroup_size_z, packet.group_segment_size,
+               packet.private_segment_size, kernel.vgpr_count, kernel.agpr_count,
+               kernel.sgpr_count) != 0;
+}
+
+void on_complete(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
+                 const keel_hsa_completion* completion) {
+    if (completion->finished == 0)
+        return host->lost(host, 1, "the GPU had not finished a packet when its queue ended");
+    const keel_occurrence end{.size = sizeof(keel_occurrence),
+                              .phase = KEEL_PHASE_END,
+                              .id = dispatch->id,
+                              .begin_ns = completion->begin_ns,
+                              .end_ns = completion->end_ns};
+    const bool is_kernel = dispatch->kind == KEEL_HSA_KERNEL;
+    keel_emit(is_kernel ? Event<dispatch_event>::handle : Event<barrier_event>::handle, &end,
+              nullptr);
+}
+
+}  // namespace
+
+void watch_dispatches(keel_hsa_client& client, bool kernels, bool barriers) {
+    record_kernels = kernels;
+    if (kernels) {
+        client.on_code_object = on_code_object;
+        client.on_code_object_unload = on_unload;
+        client.on_kernel = on_kernel;
+    }
+    if (kernels || barriers) {
+        client.on_submit = on_submit;
+        client.on_complete = on_complete;
+    }
+    if (barriers) client.flags |= KEEL_HSA_WANT_BARRIERS;
+}
+
+}  // namespace keel::hsa_tracer
