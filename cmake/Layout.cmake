@@ -49,3 +49,13 @@ function(keel_add_parts target folder)
   file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${folder}.inc CONTENT "${lines}")
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
+
+# keel_builtin_shim(NAME VERSION_SCRIPT SOURCE...) builds lib/keel/shims/libNAME.so, which a plugin
+# declares as "../shims/libNAME.so". keel_find_service stays undefined in it: declare that weak.
+function(keel_builtin_shim name version_script)
+  add_library(${name} SHARED ${ARGN})
+  target_link_libraries(${name} PRIVATE keel_plugin_support)
+  keel_self_contained(${name} ${version_script})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel/shims)
+  install(TARGETS ${name} LIBRARY DESTINATION lib/keel/shims)
+endfunction()

@@ -46,6 +46,7 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     scan(library_dir_ / "keel/plugins", true, false);
     scan(library_dir_ / "keel/exporters", true, true);
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
+    offer(KEEL_PROCESS_SERVICE, &runtime::process_service());
 }
 
 std::vector<std::string> Plugins::names() const {

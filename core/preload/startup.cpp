@@ -148,3 +148,10 @@ const keel_host* keel_attach(const keel_plugin* plugin) {
     keel::preload::initialise();
     return keel::preload::plugins != nullptr ? keel::preload::plugins->attach(plugin) : nullptr;
 }
+
+const void* keel_find_service(const char* name) {
+    using keel::preload::plugins;
+    keel::preload::initialise();
+    return keel::runtime::shielded(
+        [name] { return plugins != nullptr ? plugins->find_service(name) : nullptr; });
+}

@@ -10,6 +10,7 @@
 #include "guest.hpp"
 #include "process.hpp"
 #include "thread.hpp"
+#include "timers.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -18,6 +19,7 @@ constinit std::array<keel_context*, KEEL_MAX_CONTEXTS> contexts{};
 constinit std::atomic<uint32_t> context_count = 0;
 constinit std::atomic<keel_context*> main_context = nullptr;
 constinit std::atomic<bool> available = false;
+constinit std::atomic<bool> drain_running = false;
 
 bool matches_any(const std::vector<std::string>& patterns, const Type& type) {
     return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
@@ -34,10 +36,15 @@ void apply_filter(const keel_context& context, Type& type) {
 
 void update_enabled(Type& type) {
     uint32_t enabled = type.schema.shape == KEEL_SHAPE_DESCRIPTION ? trace_bit : 0;
-    for (uint32_t i = 0; i < context_count; ++i)
-        if ((type.wanted_by >> i & 1) != 0 && contexts[i]->running)
-            enabled |= contexts[i]->config.sink == KEEL_SINK_TRACE ? trace_bit : subscriber_bit(i);
-    if (!available) enabled &= ~trace_bit;
+    for (uint32_t i = 0; i < context_count; ++i) {
+        const bool is_trace = contexts[i]->config.sink == KEEL_SINK_TRACE;
+        if ((type.wanted_by >> i & 1) == 0) continue;
+        if (contexts[i]->running)
+            enabled |= is_trace ? trace_bit : subscriber_bit(i);
+        else if (is_trace && !drain_running)
+            enabled |= wake_bit;
+    }
+    if (!available) enabled &= ~(trace_bit | wake_bit);
     if ((enabled & trace_bit) != 0) type.ever_traced = true;
     __atomic_store_n(&type.enabled, enabled, __ATOMIC_RELEASE);
 }
@@ -52,7 +59,7 @@ keel_context* add_context(const keel_host* owner, const keel_context_config& con
                           std::vector<std::string> include, std::vector<std::string> exclude) {
     const std::lock_guard lock(registry_mutex());
     const uint32_t index = context_count;
-    if (index == contexts.size()) throw std::length_error("all 31 contexts are in use");
+    if (index == contexts.size()) throw std::length_error("all 30 contexts are in use");
     auto* context = new keel_context{index, config, std::move(include), std::move(exclude), owner};
     for (uint32_t i = 0; i < type_count(); ++i) apply_filter(*context, type_at(i));
     contexts[index] = context;
@@ -134,10 +141,12 @@ void create_main_context(const std::vector<std::string>& include,
 }
 
 void set_trace_available(bool is_available) { set_and_update(available, is_available); }
+void set_drain_running(bool running) { set_and_update(drain_running, running); }
 bool trace_available() { return available; }
 
 void close_contexts(const keel_host* owner) {
     if (Guest::interrupted()) return;
+    close_timers(owner);
     for (uint32_t i = 0; i < context_count; ++i) {
         keel_context& context = *contexts[i];
         if (context.owner != owner || context.config.sink == KEEL_SINK_TRACE) continue;

@@ -42,5 +42,6 @@ void create_main_context(const std::vector<std::string>& include,
 /// While the trace is unavailable, trace contexts want nothing.
 void set_trace_available(bool available);
 bool trace_available();
+void set_drain_running(bool running);
 
 }  // namespace keel::runtime

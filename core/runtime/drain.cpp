@@ -11,6 +11,7 @@
 #include "contexts.hpp"
 #include "guest.hpp"
 #include "process.hpp"
+#include "timers.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -49,6 +50,7 @@ void Drain::add_producer() {
     running_ = pthread_create(&thread, nullptr, body, this) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
     if (running_) pthread_detach(thread);  // without it, producers write for themselves
+    set_drain_running(true);
 }
 
 void Drain::remove_producer() {
@@ -59,6 +61,7 @@ void Drain::remove_producer() {
 bool Drain::should_retire() {
     const std::lock_guard lock(mutex_);
     running_ = producers_ > 0;
+    if (!running_) set_drain_running(false);
     return !running_;
 }
 
@@ -85,8 +88,9 @@ void Drain::run() {
     uint64_t interval_ns = first_tick_ns;
     uint64_t copied_ns = clock::now_ns();
     uint64_t tick_ns = copied_ns + interval_ns;
+    TimerSchedule timers;
     for (bool retiring = false; !retiring;) {
-        sleep_until(tick_ns);
+        sleep_until(std::min(tick_ns, timers.run_due(clock::now_ns())));
         const uint64_t now_ns = clock::now_ns();
         const bool tick = now_ns >= tick_ns;
         retiring = tick && should_retire();

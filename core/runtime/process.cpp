@@ -34,6 +34,7 @@ void enter_child() {
     unlock_after_fork();
     process_slot() = nullptr;
     forget_thread();
+    set_drain_running(false);
     if (Trace* parents = latest_trace.exchange(nullptr)) parents->close_in_child();
 }
 
@@ -54,6 +55,11 @@ Process& process() {
     auto fresh = std::make_unique<Process>();
     return process_slot().compare_exchange_strong(current, fresh.get()) ? *fresh.release()
                                                                         : *current;
+}
+
+const TraceOptions& trace_settings() {
+    static const TraceOptions& none = *new TraceOptions;
+    return trace_options != nullptr ? *trace_options : none;
 }
 
 Trace* open_trace() {

@@ -19,6 +19,7 @@ struct Process {
     Drain drain{*this};
 
     std::mutex opening;
+    std::recursive_mutex ticking;  ///< held while a timer runs
     std::mutex threads_mutex;
     std::vector<Thread*> threads;  ///< in use
     std::vector<Thread*> spare_threads;
@@ -26,6 +27,7 @@ struct Process {
 
 Process& process();
 
+const TraceOptions& trace_settings();
 /// Opens this process's trace if it is not open yet. Null if there is to be none.
 Trace* open_trace();
 /// Has new schemas and strings written, if the trace is open.

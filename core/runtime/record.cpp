@@ -20,8 +20,15 @@ using format::Part;
 const Type& type_of(const keel_type* handle) { return *static_cast<const Type*>(handle); }
 
 uint32_t sinks_of(const keel_type* type) {
-    const uint32_t enabled = __atomic_load_n(&type->enabled, __ATOMIC_ACQUIRE);
-    return inside_subscriber ? enabled & trace_bit : enabled;
+    uint32_t enabled = __atomic_load_n(&type->enabled, __ATOMIC_ACQUIRE);
+    if (current_thread->trace == nullptr && (enabled & (trace_bit | wake_bit)) != 0) {
+        this_thread().join_trace();  // whereupon a plugin may stop a context, or start one
+        enabled = __atomic_load_n(&type->enabled, __ATOMIC_ACQUIRE);
+    }
+    if (__atomic_load_n(&current_thread->fast_sinks, __ATOMIC_RELAXED) == Thread::muted &&
+        type_of(type).schema.shape != KEEL_SHAPE_DESCRIPTION)
+        return 0;
+    return enabled & (inside_subscriber ? trace_bit : ~wake_bit);
 }
 
 uint64_t resolve(keel_ticks ticks) { return ticks != KEEL_NOW ? ticks : clock::ticks(); }
@@ -182,7 +189,8 @@ keel_id open_fast(const keel_type* handle, const keel_value* values, keel_id par
     const uint64_t delta = now - thread.last_ticks;
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
-    if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) != trace_bit ||
+    if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) !=
+            __atomic_load_n(&thread.fast_sinks, __ATOMIC_RELAXED) ||
         out >= thread.fast_limit || !format::fits_delta(delta) ||
         (IsSpan && depth == Thread::max_depth)) [[unlikely]]
         return (IsSpan ? begin_general : instant_general)(handle, values, parent, ticks);

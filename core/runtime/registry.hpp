@@ -8,8 +8,10 @@
 
 namespace keel::runtime {
 
-/// Bits of keel_type.enabled: this one for the trace, and the rest for subscribers.
+// The bits of keel_type.enabled: the trace's, one for each subscriber, and one that only gets the
+// drain thread started, so that a timer can start a trace context that is stopped.
 inline constexpr uint32_t trace_bit = 1;
+inline constexpr uint32_t wake_bit = uint32_t{1} << 31;
 
 struct Type : keel_type {
     uint32_t index = 0;

@@ -1,8 +1,9 @@
-// The small functions of keel_host.
+// The small functions of keel_host and of the process service.
 #include "guest.hpp"
 #include "process.hpp"
 #include "registry.hpp"
 #include "thread.hpp"
+#include "timers.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -29,6 +30,25 @@ void fill_host(keel_host& host) {
     host.name_thread = [](const char* name) { as_guest([name] { name_thread(name); }); };
     host.never_block = [] { shielded([] { this_thread().cold().never_block = true; }); };
     host.track_code = track_code;
+}
+
+const keel_process_service& process_service() {
+    static constexpr keel_process_service service{
+        .size = sizeof(keel_process_service),
+        .rank = [] { return trace_settings().rank; },
+        .directory =
+            [] {
+                const Trace* trace = process().trace;
+                return (trace != nullptr ? trace->directory : trace_settings().directory).c_str();
+            },
+        .every = [](const keel_host* owner, uint64_t interval_ns, void (*tick)(void*), void* user)
+            -> int { return as_guest([&] { return add_timer(owner, interval_ns, tick, user); }); },
+        .open_trace = [] { shielded([] { this_thread().join_trace(); }); },
+        .mute_thread = [](uint32_t tid, int muted) -> int {
+            return as_guest([&] { return mute_thread(tid, muted != 0); });
+        },
+    };
+    return service;
 }
 
 void note(const std::string& text) {

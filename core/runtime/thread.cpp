@@ -88,8 +88,20 @@ Thread& attach_thread() {
     pthread_setspecific(exit_key(), thread);
     self.threads.push_back(thread);
     self.spare_threads.pop_back();
+    thread->fast_sinks = trace_bit;
     thread->cold_state = cold.release();
     return *(current_thread = thread);
+}
+
+bool mute_thread(uint32_t tid, bool muted) {
+    const uint32_t own = this_thread().cold().tid;
+    const std::lock_guard lock(process().threads_mutex);
+    for (Thread* thread : process().threads) {
+        if (thread->cold().tid != (tid != 0 ? tid : own)) continue;
+        __atomic_store_n(&thread->fast_sinks, muted ? Thread::muted : trace_bit, __ATOMIC_RELAXED);
+        return true;
+    }
+    return false;
 }
 
 void name_thread(const char* name) {
@@ -143,17 +155,21 @@ bool Thread::next_chunk() {
     return true;
 }
 
+bool Thread::join_trace() {
+    if (trace != nullptr) return true;
+    Trace* opened = open_trace();  // plugins may record from in there
+    if (opened == nullptr) return false;
+    const Guest guest;
+    trace = opened;
+    become_producer();
+    const std::lock_guard lock(process().threads_mutex);
+    if (cold().name_given) trace->meta.add(format::ThreadMeta{cold().tid, cold().name});
+    record_name(*trace, cold());
+    return true;
+}
+
 bool Thread::reserve(size_t words, bool is_end) {
-    if (trace == nullptr) {
-        Trace* opened = open_trace();  // plugins may record from in there
-        if (opened == nullptr) return false;
-        const Guest guest;
-        trace = opened;
-        become_producer();
-        const std::lock_guard lock(process().threads_mutex);
-        if (cold().name_given) trace->meta.add(format::ThreadMeta{cold().tid, cold().name});
-        record_name(*trace, cold());
-    }
+    if (trace == nullptr && !join_trace()) return false;
     const size_t needed = state_words + 1 + words;
     const auto room = static_cast<size_t>(chunk_end - cursor);
     const bool oversized =

@@ -49,6 +49,7 @@ struct ColdState {
 /// recorded yet, and of a forked child.
 struct Thread {
     static constexpr uint32_t max_depth = 16000;
+    static constexpr uint32_t muted = UINT32_MAX;
     /// Marks on an entry of `spans`. Either makes it differ from its ID, and so end slowly.
     static constexpr uint64_t untraced_mark = uint64_t{1} << 63;
     static constexpr uint64_t subscribed_mark = uint64_t{1} << 62;
@@ -61,6 +62,7 @@ struct Thread {
     format::ChunkHeader* chunk;
     uint64_t last_ticks;
     keel_id next_traced_id;  ///< what a reader infers for the next begin or instant
+    uint32_t fast_sinks;     ///< trace_bit, or while the thread is muted no enable word at all
     uint32_t depth;
     uint32_t stated_depth;  ///< spans below it began before the last state record
 
@@ -97,6 +99,8 @@ struct Thread {
         const auto used = reinterpret_cast<char*>(record_end) - reinterpret_cast<char*>(chunk + 1);
         __atomic_store_n(&chunk->used_bytes, static_cast<uint32_t>(used), __ATOMIC_RELEASE);
     }
+    /// Opens the trace if need be. False if there is none.
+    bool join_trace();
     /// Tells the drain thread that this one produces work for it.
     void become_producer();
 
@@ -114,6 +118,7 @@ inline Thread& this_thread() {
 /// In a forked child.
 void forget_thread();
 
+bool mute_thread(uint32_t tid, bool muted);
 void name_thread(const char* name);
 /// Threads are often named after their first event, so their names are read again at the end.
 void record_thread_names(Trace& trace);

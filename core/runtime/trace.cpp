@@ -85,8 +85,9 @@ format::ProcessMeta describe_process(const TraceOptions& options) {
 Trace::Trace(const TraceOptions& options)
     : Trace(options, own_directory(options), new_key(options.rank)) {}
 
-Trace::Trace(const TraceOptions& options, const std::string& directory, const std::string& key)
-    : meta(directory + "/" + key + format::meta_suffix),
+Trace::Trace(const TraceOptions& options, std::string path, const std::string& key)
+    : directory(std::move(path)),
+      meta(directory + "/" + key + format::meta_suffix),
       pool(pool_paths(options, directory, key), options.buffer_bytes),
       when_full_(options.when_full),
       log_(directory + "/" + key + format::log_suffix) {

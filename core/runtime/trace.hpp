@@ -36,13 +36,14 @@ public:
     void close_in_child();
 
 private:
-    Trace(const TraceOptions& options, const std::string& directory, const std::string& key);
+    Trace(const TraceOptions& options, std::string path, const std::string& key);
     void add_progress();
     void add_losses();
     bool write_chunks(bool also_live);  // with writing_ held
     int write_pieces(std::span<const PinnedPiece> pieces);
 
 public:
+    const std::string directory;
     MetaFile meta;
     Pool pool;
     Modules modules;

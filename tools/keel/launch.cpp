@@ -43,6 +43,8 @@ Launch::Launch(Setup& setup, const std::string& program)
     setup.plugins.select();
     variables = setup.plugins.variables();
     for (const loader::Plugin* plugin : setup.plugins.selected()) {
+        if (const char* shim = plugin->info().shim)
+            preloads.push_back((plugin->file().parent_path() / shim).lexically_normal());
         const auto* hook =
             static_cast<const keel_launch_hook*>(plugin->service_table(KEEL_LAUNCH_SERVICE));
         if (hook == nullptr) continue;

@@ -145,6 +145,10 @@ typedef struct keel_plugin {
     /* NULL-terminated. Their providers start first if they are on, and may be absent. */
     const char* const* wants;
     const keel_variable* environment;
+    /* A plugin's symbols are private, so one that must take the place of a library's functions
+     * brings a thin library for LD_PRELOAD. This is its path, from the plugin's folder, or NULL.
+     * `keel run` and `keel env` preload it; it reaches the plugin through keel_find_service. */
+    const char* shim;
 
     /* Each of these may be NULL.
      *
@@ -166,6 +170,10 @@ KEEL_EXPORT const keel_plugin* keel_plugin_entry(void);
 /* In libkeel.so, for a program that is its own tool: starts a plugin that has no file. Returns its
  * host, or NULL after a message. */
 KEEL_EXPORT const keel_host* keel_attach(const keel_plugin*);
+
+/* In libkeel.so, for a shim or a program: as keel_host.service, after starting Keel if its
+ * constructor has not run yet. NULL also while Keel is starting on this very thread. */
+KEEL_EXPORT const void* keel_find_service(const char* name);
 
 /* For C: static const keel_plugin plugin = {KEEL_PLUGIN_HEAD, .name = "mine", ...}; */
 #define KEEL_PLUGIN_HEAD                                                  \

@@ -37,6 +37,7 @@ public:
     /// Null if none on the path provides it.
     Plugin* provider(const std::string& service);
 
+    const void* find_service(const std::string& name);
     /// A service of Keel itself.
     void offer(const std::string& service, const void* table) { own_services_[service] = table; }
     /// Starts the selected plugins. One that fails gives a message, and the others go on.
@@ -60,7 +61,6 @@ private:
     Plugin& required_provider(const Plugin& plugin, const std::string& service,
                               const std::vector<Plugin*>& wanted);
     bool start_one(Plugin& plugin);
-    const void* find_service(const std::string& name);
 
     const config::Settings& settings_;
     std::filesystem::path library_dir_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <keel/ext/contexts.h>
+#include <keel/ext/process.h>
 
 #include <exception>
 #include <functional>
@@ -36,7 +37,8 @@ void finish_trace();
 /// Fills in the functions of keel_host that do not depend on the plugin.
 void fill_host(keel_host& host);
 const keel_contexts& contexts_service();
-/// Stops and flushes the subscribers that this host created; none is called afterwards.
+const keel_process_service& process_service();
+/// Stops the timers of this host, and stops and flushes its subscribers; none is called afterwards.
 void close_contexts(const keel_host* owner);
 
 /// The full kind of a plugin's schema: "copy" with the prefix "hsa" is "hsa.copy".

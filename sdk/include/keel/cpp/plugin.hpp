@@ -79,6 +79,7 @@ struct PluginInfo {
     const char* const* needs = nullptr;
     const char* const* wants = nullptr;
     const keel_variable* environment = nullptr;
+    const char* shim = nullptr;
 };
 
 /// The one object of the plugin class `P`, once it has started. It is never destroyed, since
@@ -107,6 +108,7 @@ constexpr keel_plugin describe(const PluginInfo& info) {
     plugin.needs = info.needs;
     plugin.wants = info.wants;
     plugin.environment = info.environment;
+    plugin.shim = info.shim;
     if constexpr (!std::is_void_v<P>) {
         plugin.start = [](const keel_host* host) {
             return failure_of([host] { instance<P> = new P(Host(host)); });

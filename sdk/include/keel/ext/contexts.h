@@ -13,7 +13,7 @@ extern "C" {
 #define KEEL_CONTEXTS_SERVICE "keel.contexts/1"
 
 /* In one process, the main context included. Contexts are never destroyed: stop and reuse them. */
-#define KEEL_MAX_CONTEXTS 31
+#define KEEL_MAX_CONTEXTS 30
 
 typedef struct keel_context keel_context;
 
