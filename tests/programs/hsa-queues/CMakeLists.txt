@@ -1,0 +1,16 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(NOT KEEL_GPU_TESTS)
+  return()
+endif()
+keel_hsa_program(hsa-queues-program program.cpp)
+
+keel_add_plugin(queue-probe probe.cpp)
+target_link_libraries(queue-probe PRIVATE keel_plugin_support Rocm::hsa_headers)
+set_target_properties(queue-probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
+
+add_library(pass-through-tool MODULE pass_through.cpp)
+target_link_libraries(pass-through-tool PRIVATE keel_plugin_support Rocm::hsa_headers)
+
+# The assembly ends with what the compiler knows of each kernel.
+keel_code_objects(registers registers.cl)
+keel_code_objects(registers-assembly registers.cl -S)

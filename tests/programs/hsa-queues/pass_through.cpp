@@ -1,0 +1,37 @@
+// An HSA tool that is not Keel: it makes every queue an intercept queue, and changes no packet.
+#include <cstdio>
+#include <support/hsa_tables.hpp>
+
+namespace {
+
+namespace hsa = keel::support::hsa;
+
+decltype(hsa_amd_queue_intercept_create)* intercept_create;
+decltype(hsa_amd_queue_intercept_register)* intercept_register;
+uint64_t packets_seen;
+
+void pass(const void* packets, uint64_t count, uint64_t /*index*/, void* /*data*/,
+          hsa_amd_queue_intercept_packet_writer write) {
+    packets_seen += count;
+    write(packets, count);
+}
+
+hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                    void (*callback)(hsa_status_t, hsa_queue_t*, void*), void* data,
+                    uint32_t private_bytes, uint32_t group_bytes, hsa_queue_t** queue) {
+    const hsa_status_t status =
+        intercept_create(agent, size, type, callback, data, private_bytes, group_bytes, queue);
+    return status != HSA_STATUS_SUCCESS ? status : intercept_register(*queue, pass, nullptr);
+}
+
+[[gnu::destructor]] void report() { fprintf(stderr, "other tool: %lu packets\n", packets_seen); }
+
+}  // namespace
+
+extern "C" bool OnLoad(void* api, uint64_t /*version*/, uint64_t /*failures*/,
+                       const char* const* /*failed*/) {
+    intercept_create = hsa::amd::queue_intercept_create.get(api);
+    intercept_register = hsa::amd::queue_intercept_register.get(api);
+    hsa::core(api).hsa_queue_create_fn = create;
+    return true;
+}
