@@ -95,7 +95,7 @@ TEST_CASE("a kernel is described as its compiler describes it") {
     CHECK(scale["lds"] == 1024);
     CHECK(scale["scratch"] ==
           compiled_value(assembly, "_Z5scalePfi", "private_segment_fixed_size"));
-    CHECK(scale["kernarg"] == 16);  // a pointer and an int, which the runtime pads
+    CHECK(scale["kernarg"] == compiled_value(assembly, "_Z5scalePfi", "kernarg_segment_size"));
     CHECK_CONTAINS(scale["uri"].get<std::string>(), "registers-" + chip + ".hsaco");
     CHECK_CONTAINS(run({"nm", "-P", "-t", "d", file}).out,
                    "_Z5scalePfi T " + scale["entry_in_file"].dump() + " ");
