@@ -154,10 +154,9 @@ Loan* borrow(hsa_signal_t theirs, uint32_t count, uint64_t bytes) {
 }
 
 void record(Loan& loan, const Copy& copy, uint64_t submit_ns, hsa_status_t status) {
-    CopyWatcher& watcher = *state->watcher;
-    if (status != HSA_STATUS_SUCCESS) return watcher.refused(loan);
+    if (status != HSA_STATUS_SUCCESS) return state->watcher.load()->refused(loan);
     const auto [stream, device] = current_stream;
-    watcher.submitted(
+    CopyWatcher::submitted(
         loan, Event<copy_event>::emit({.phase = KEEL_PHASE_BEGIN, .begin_ns = submit_ns},
                                       copy.direction, node_of(copy.engine), stream, device,
                                       copy.bytes, node_of(copy.src_agent), node_of(copy.dst_agent),

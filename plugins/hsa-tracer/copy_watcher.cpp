@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <csignal>
 #include <memory>
+#include <support/threads.hpp>
 
 #include "events.hpp"
 
@@ -13,27 +13,15 @@ namespace keel::hsa_tracer {
 
 CopyWatcher::CopyWatcher()
     : core_(hsa::core(queues->original_api())),
-      wait_any_(hsa::amd::signal_wait_any.get(queues->original_api())),
+      add_handler_(hsa::amd::signal_async_handler.get(queues->original_api())),
       copy_time_(hsa::amd::profiling_get_async_copy_time.get(queues->original_api())) {
-    if (core_.hsa_signal_create_fn(1, 0, nullptr, &wake_) != HSA_STATUS_SUCCESS || !fill(first_))
+    if (!fill(first_))
         throw std::runtime_error("cannot time copies: the HSA runtime is out of signals");
-    const auto run = [](void* self) -> void* {
-        auto& watcher = *static_cast<CopyWatcher*>(self);
-        pthread_setname_np(pthread_self(), "keel-copies");
-        while (!watcher.closing_) guarded(host, [&] { watcher.wait(), watcher.complete_all(); });
-        return nullptr;
-    };
-    // The thread inherits the mask, and so never takes a signal that is meant for the program.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&thread_, nullptr, run, this);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    if (error != 0) throw std::runtime_error(std::string("cannot time copies: ") + strerror(error));
+    poller_ = support::start_thread("keel-copies", [this] { poll(); });
 }
 
-bool CopyWatcher::fill(Block& block) const {
+bool CopyWatcher::fill(Block& block) {
+    block.watcher = this;
     return std::ranges::all_of(block.loans, [&](Loan& loan) {
         loan.block = &block;
         return core_.hsa_signal_create_fn(1, 0, nullptr, &loan.signal) == HSA_STATUS_SUCCESS;
@@ -67,9 +55,10 @@ CopyWatcher::Loan* CopyWatcher::lend(hsa_signal_t theirs, uint32_t count, bool k
     loan->keep_times = keep_times;
     loan->order = next_order_++;
     loan->arrivals = 0;
-    if (count != 1) core_.hsa_signal_silent_store_relaxed_fn(loan->signal, count);
+    core_.hsa_signal_silent_store_relaxed_fn(loan->signal, count);
     loan->watched = true;
-    if (loan->block != &first_) core_.hsa_signal_store_screlease_fn(wake_, 0);
+    if (!loan->has_handler.exchange(true))
+        add_handler_(loan->signal, HSA_SIGNAL_CONDITION_LT, 1, on_signal, loan);
     return loan;
 }
 
@@ -78,7 +67,7 @@ void CopyWatcher::submitted(Loan& loan, keel_id id) {
     arrive(loan);
 }
 
-void CopyWatcher::refused(Loan& loan) {
+void CopyWatcher::refused(Loan& loan) const {
     loan.watched = false;
     core_.hsa_signal_silent_store_relaxed_fn(loan.signal, 1);
     give_back(loan);
@@ -106,12 +95,13 @@ void CopyWatcher::complete(Loan& loan) {
     const uint32_t count = loan.count;
     const hsa_signal_value_t value = core_.hsa_signal_load_relaxed_fn(loan.signal);
     if (copy_time_(loan.signal, &loan.times) != HSA_STATUS_SUCCESS) loan.times = {};
-    if (loan.keep_times && loan.times.end != 0) {
-        const std::lock_guard lock(times_mutex_);
-        times_[theirs.handle] = loan.times;
-    }
-    loan.watched = false;
-    core_.hsa_signal_silent_store_relaxed_fn(loan.signal, 1);
+    if (loan.keep_times && loan.times.end != 0)
+        guarded(host, [&] {
+            const std::lock_guard lock(times_mutex_);
+            times_[theirs.handle] = loan.times;
+        });
+    // A lasting handler must not fire again. Any other must, if it has not yet, in order to end.
+    if (loan.block == &first_) core_.hsa_signal_silent_store_relaxed_fn(loan.signal, 1);
     // The END goes first: a program that has seen its signal may die at once.
     arrive(loan);
     if (value < 0)  // how the runtime reports a failed copy
@@ -121,35 +111,52 @@ void CopyWatcher::complete(Loan& loan) {
 }
 
 void CopyWatcher::complete_all() {
-    // An engine completes its copies in order, and the program may rely on that. Whatever came
-    // before a copy that is seen complete must therefore be looked at after it, and passed on
-    // first.
-    const uint64_t horizon = next_order_;
-    pending_.clear();
-    for (Block* block = &first_; block != nullptr; block = block->next)
-        for (uint32_t lent = block->lent; lent != 0; lent &= lent - 1)
-            if (Loan& loan = block->loans[std::countr_zero(lent)];
-                loan.watched && loan.order < horizon)
-                pending_.emplace_back(loan.order, &loan);
-    std::ranges::sort(pending_, std::greater{});
-    size_t done = 0;
-    for (const auto& entry : pending_)
-        if (core_.hsa_signal_load_scacquire_fn(entry.second->signal) < 1) pending_[done++] = entry;
-    while (done > 0) complete(*pending_[--done].second);
+    const std::lock_guard lock(completion_mutex_);
+    if (closed_) return;
+    // An engine completes its copies in order, and the program may rely on that. Once a scan finds
+    // nothing new, we hold every copy that completed before one that we hold.
+    size_t held = 0;
+    do {
+        held = fired_.size();
+        for (Block* block = &first_; block != nullptr; block = block->next)
+            for (uint32_t lent = block->lent; lent != 0; lent &= lent - 1) {
+                Loan& loan = block->loans[std::countr_zero(lent)];
+                if (!loan.watched || core_.hsa_signal_load_scacquire_fn(loan.signal) > 0) continue;
+                fired_.push_back(&loan);
+                loan.watched = false;
+            }
+    } while (fired_.size() != held);
+    std::ranges::sort(fired_, {}, &Loan::order);
+    for (Loan* loan : fired_) complete(*loan);
+    fired_.clear();
 }
 
-void CopyWatcher::wait() {
-    core_.hsa_signal_exchange_scacq_screl_fn(wake_, 1);
-    signals_.assign(1, wake_);
-    for (Block* block = &first_; block != nullptr; block = block->next)
-        for (const Loan& loan : block->loans)
-            if (block == &first_ || loan.watched) signals_.push_back(loan.signal);
-    conditions_.resize(signals_.size(), HSA_SIGNAL_CONDITION_LT);
-    limits_.resize(signals_.size(), 1);
-    if (closing_) return;
-    hsa_signal_value_t value = 0;
-    wait_any_(static_cast<uint32_t>(signals_.size()), signals_.data(), conditions_.data(),
-              limits_.data(), UINT64_MAX, HSA_WAIT_STATE_BLOCKED, &value);
+bool CopyWatcher::on_signal(hsa_signal_value_t /*value*/, void* data) {
+    Loan& loan = *static_cast<Loan*>(data);
+    CopyWatcher& watcher = *loan.block->watcher;
+    // Every handler slows the runtime's thread, so those that a burst brought do not stay.
+    const bool stays = loan.block == &watcher.first_ && !watcher.closed_;
+    if (!stays) loan.has_handler = false;
+    if (stays || loan.watched) guarded(host, [&] { watcher.complete_all(); });
+    return stays;
+}
+
+uint64_t CopyWatcher::in_flight() const {
+    uint64_t count = 0;
+    for (const Block* block = &first_; block != nullptr; block = block->next)
+        count += std::popcount(block->lent.load());
+    return count;
+}
+
+void CopyWatcher::poll() {
+    constexpr useconds_t busy_us = 1'000;
+    constexpr useconds_t idle_us = 20'000;
+    for (uint64_t seen = 0; !closed_;) {
+        const bool busy =
+            std::exchange(seen, next_order_.load()) != next_order_ || in_flight() != 0;
+        usleep(busy ? busy_us : idle_us);
+        if (in_flight() != 0) guarded(host, [this] { complete_all(); });
+    }
 }
 
 bool CopyWatcher::times_of(hsa_signal_t theirs, hsa_amd_profiling_async_copy_time_t& times) {
@@ -167,22 +174,21 @@ void CopyWatcher::forget_times(hsa_signal_t theirs) {
 uint64_t CopyWatcher::settle() const {
     constexpr uint64_t patience_ns = 1'000'000'000;
     const uint64_t deadline_ns = host->now_ns() + patience_ns;
-    for (;;) {
-        uint64_t in_flight = 0;
-        for (const Block* block = &first_; block != nullptr; block = block->next)
-            in_flight += std::popcount(block->lent.load());
-        if (in_flight == 0 || host->now_ns() > deadline_ns) return in_flight;
-        usleep(200);
-    }
+    while (in_flight() != 0 && host->now_ns() < deadline_ns) usleep(200);
+    return in_flight();
 }
 
 void CopyWatcher::close() {
-    closing_ = true;
-    core_.hsa_signal_store_screlease_fn(wake_, 0);
-    pthread_join(thread_, nullptr);
-    core_.hsa_signal_destroy_fn(wake_);
+    {
+        const std::lock_guard lock(completion_mutex_);
+        closed_ = true;
+    }
+    poller_.detach();  // it touches the runtime no more
     for (Block* block = &first_; block != nullptr; block = block->next)
-        for (const Loan& loan : block->loans) core_.hsa_signal_destroy_fn(loan.signal);
+        for (const Loan& loan : block->loans) {
+            if (loan.has_handler) core_.hsa_signal_store_screlease_fn(loan.signal, 0);
+            core_.hsa_signal_destroy_fn(loan.signal);
+        }
 }
 
 }  // namespace keel::hsa_tracer

@@ -1,18 +1,18 @@
 // Times copies through signals of our own.
 //
 // The runtime writes a copy's times into its completion signal, which the program may share among
-// copies or reuse at once. So each copy borrows a signal, and a thread waits for those, records the
-// times and then completes the program's signal. The thread is not the runtime's handler thread,
-// where a handler of the program's that waits for a copy would wait for ever.
+// copies or reuse at once. So each copy borrows a signal. When that fires, we record the times and
+// then complete the program's signal.
 //
-// The thread always waits on the first block of signals, lent or not. Submitting one of those takes
-// no lock and wakes nobody.
+// The runtime's handler thread does this. The first block of signals keeps its handlers for good,
+// so lending one takes no lock and wakes nobody. A thread of ours polls as well, since a handler of
+// the program's may hold up the runtime's thread until a copy is complete. It cannot sleep on the
+// signals instead: hsa_amd_signal_wait_any overruns a buffer in ROCm 6.4 and 7.0.
 #pragma once
-
-#include <pthread.h>
 
 #include <atomic>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -20,6 +20,7 @@
 
 namespace keel::hsa_tracer {
 
+/// Never destroyed: the runtime may call a handler until it stops.
 class CopyWatcher {
 public:
     struct Block;
@@ -28,13 +29,21 @@ public:
         hsa_signal_t theirs{};
         uint32_t count = 0;  ///< the decrements that the runtime will make
         bool keep_times = false;
-        std::atomic<uint64_t> order{0};
+        uint64_t order = 0;
         keel_id id = 0;
         hsa_amd_profiling_async_copy_time_t times{};
-        /// The submitter and the thread each arrive once; the second records the END.
+        /// The submission and the completion each arrive once; the second records the END.
         std::atomic<uint32_t> arrivals{0};
-        std::atomic<bool> watched{false};
+        std::atomic<bool> watched{false};  ///< publishes the members above
+        std::atomic<bool> has_handler{false};
         Block* block = nullptr;
+    };
+    struct Block {
+        static constexpr uint32_t size = 32;
+        Loan loans[size];
+        std::atomic<uint32_t> lent{0};  ///< a bit for each
+        std::atomic<Block*> next{nullptr};
+        CopyWatcher* watcher = nullptr;
     };
 
     /// Throws if the runtime has no signal or the system no thread to give.
@@ -44,52 +53,42 @@ public:
     /// times_of(theirs) will answer once the copy is complete.
     Loan* lend(hsa_signal_t theirs, uint32_t count, bool keep_times);
     /// The runtime took the copy, whose BEGIN has this ID, or 0.
-    void submitted(Loan& loan, keel_id id);
-    void refused(Loan& loan);
+    static void submitted(Loan& loan, keel_id id);
+    void refused(Loan& loan) const;
 
     bool times_of(hsa_signal_t theirs, hsa_amd_profiling_async_copy_time_t& times);
     void forget_times(hsa_signal_t theirs);
 
     /// Waits a moment for the copies in flight, and returns how many remain.
     uint64_t settle() const;
-    /// Ends the thread and destroys the signals.
+    /// Ends the thread and the handlers, and destroys the signals.
     void close();
 
-    struct Block {
-        static constexpr uint32_t size = 32;
-        Loan loans[size];
-        std::atomic<uint32_t> lent{0};  ///< a bit for each
-        std::atomic<Block*> next{nullptr};
-    };
-
 private:
-    bool fill(Block& block) const;
+    static bool on_signal(hsa_signal_value_t value, void* loan);
+    static void give_back(Loan& loan);
+    static void arrive(Loan& loan);
+    bool fill(Block& block);
     Block* after(Block& block);
     Loan* claim();
-    void give_back(Loan& loan);
-    void arrive(Loan& loan);
+    uint64_t in_flight() const;
     void complete(Loan& loan);
     void complete_all();
-    void wait();
+    void poll();
 
     const CoreApiTable& core_;
-    decltype(hsa_amd_signal_wait_any)* wait_any_;
+    decltype(hsa_amd_signal_async_handler)* add_handler_;
     decltype(hsa_amd_profiling_get_async_copy_time)* copy_time_;
 
     Block first_;
-    hsa_signal_t wake_{};
-    pthread_t thread_{};
-    std::atomic<bool> closing_{false};
+    std::atomic<bool> closed_{false};
     std::atomic<uint64_t> next_order_{0};
     std::mutex growth_mutex_;
+    std::mutex completion_mutex_;
+    std::vector<Loan*> fired_;  ///< under completion_mutex_
     std::mutex times_mutex_;
     std::unordered_map<uint64_t, hsa_amd_profiling_async_copy_time_t> times_;
-
-    // The thread's own.
-    std::vector<std::pair<uint64_t, Loan*>> pending_;  ///< by order
-    std::vector<hsa_signal_t> signals_;
-    std::vector<hsa_signal_condition_t> conditions_;
-    std::vector<hsa_signal_value_t> limits_;
+    std::thread poller_;
 };
 
 }  // namespace keel::hsa_tracer
