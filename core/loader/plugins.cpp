@@ -1,3 +1,5 @@
+#include <keel/ext/hooks.h>
+
 #include <algorithm>
 #include <config/suggest.hpp>
 #include <loader/plugins.hpp>
@@ -47,6 +49,7 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     scan(library_dir_ / "keel/exporters", true, true);
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
     offer(KEEL_PROCESS_SERVICE, &runtime::process_service());
+    offer(KEEL_HOOKS_SERVICE, nullptr);  // may be needed anywhere, but only libkeel.so has it
 }
 
 std::vector<std::string> Plugins::names() const {
