@@ -118,7 +118,7 @@ Reader::State::State(const fs::path& path, const Cut& wanted)
             std::any_of(cut.kinds.begin(), cut.kinds.end(), [&](const std::string& pattern) {
                 return fnmatch(pattern.c_str(), schemas[type].view.kind, 0) == 0;
             }));
-    cut.from_ns += begin_ns;
+    if (cut.from_ns != 0) cut.from_ns += begin_ns;  // else also what began before the trace did
     cut.to_ns += std::min(begin_ns, UINT64_MAX - cut.to_ns);
     fill_view();
 }
@@ -299,6 +299,7 @@ Reader::~Reader() = default;
 
 const keel_trace& Reader::view() const { return *state_; }
 const std::string& Reader::run() const { return state_->run; }
+uint64_t Reader::begin_ns() const { return std::max(state_->begin_ns, state_->cut.from_ns); }
 const Cut& Reader::cut() const { return state_->cut; }
 std::vector<std::string> Reader::damage() const {
     return {state_->damage.begin(), state_->damage.end()};

@@ -63,7 +63,7 @@ public:
     [[nodiscard]] const std::string& run() const;
     /// With its times on the trace's clock.
     [[nodiscard]] const Cut& cut() const;
-    [[nodiscard]] uint64_t begin_ns() const { return cut().from_ns; }
+    [[nodiscard]] uint64_t begin_ns() const;
     /// What the passes so far found damaged, and the libraries whose symbols they could not use.
     [[nodiscard]] std::vector<std::string> damage() const;
     [[nodiscard]] std::vector<std::string> symbol_problems() const;
