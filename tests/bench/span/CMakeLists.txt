@@ -1,0 +1,12 @@
+add_executable(span-bench keel_span.cpp)
+target_link_libraries(span-bench PRIVATE Keel::sdk Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(span-peer call_span.cpp)
+target_link_libraries(span-peer PRIVATE Threads::Threads)
+add_executable(start-bench start.cpp)
+
+find_library(KEEL_LTTNG_LIBRARY lttng-ust)
+if(KEEL_LTTNG_LIBRARY)
+  add_executable(span-lttng lttng_span.cpp)
+  target_include_directories(span-lttng PRIVATE .)
+  target_link_libraries(span-lttng PRIVATE ${KEEL_LTTNG_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+endif()

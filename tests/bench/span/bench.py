@@ -1,0 +1,136 @@
+"""An empty span, to disk, beside two bare clock reads, LTTng-UST and uftrace; and start-up."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import Bench, Sample, least, measure, median, output, print_table
+
+SPANS = 4_000_000
+BUFFER_MB = 32 * 1.048576
+
+
+@contextlib.contextmanager
+def lttng_daemon() -> Iterator[None]:
+    """Uses a running lttng-sessiond if there is one, else starts one for the while."""
+    def alive() -> bool:
+        return subprocess.run(["lttng", "--no-sessiond", "list"], capture_output=True).returncode == 0
+
+    if alive():
+        yield
+        return
+    with subprocess.Popen(["lttng-sessiond", "--no-kernel", "--quiet"]) as daemon:
+        try:
+            while not alive():
+                if daemon.poll() is not None:
+                    raise RuntimeError("lttng-sessiond did not start")
+                time.sleep(0.1)
+            yield
+        finally:
+            daemon.terminate()
+
+
+def with_lttng(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
+    name = f"span-{os.getpid()}"
+    output(["lttng", "create", name, "--output", out])
+    try:  # a blocking channel, since the default one discards events
+        output(["lttng", "enable-channel", "-u", "-s", name, "--subbuf-size=1M", "--num-subbuf=8",
+                "--blocking-timeout=inf", "spans"])
+        output(["lttng", "add-context", "-u", "-s", name, "-c", "spans", "-t", "vtid"])
+        output(["lttng", "enable-event", "-u", "-s", name, "-c", "spans", "span:*"])
+        output(["lttng", "start", name])
+        return measure([bench.program("span-lttng"), threads, spans],
+                       {"LTTNG_UST_ALLOW_BLOCKING": 1})
+    finally:
+        output(["lttng", "destroy", name])
+
+
+def with_uftrace(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
+    return measure(["uftrace", "record", "--no-libcall", "--no-event", "-P", "^empty_span$",
+                    "-d", out / "trace", bench.program("span-peer"), threads, spans])
+
+
+def with_keel(bench: Bench, threads: int, spans: int, out: Path, config: str = "") -> Sample:
+    (out / "keel.toml").write_text(f'output.directory = "{out}/trace"\n{config}')
+    return measure([bench.program("span-bench"), threads, spans],
+                   {"LD_PRELOAD": bench.core, "KEEL_CONFIG": out / "keel.toml"})
+
+
+def with_keel_run(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
+    return measure([bench.keel, "run", "-q", "-f", "none", "-o", out, "--",
+                    bench.program("span-bench"), threads, spans])
+
+
+def with_nothing(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
+    return measure([bench.program("span-bench"), threads, spans, "floor"])
+
+
+Tracer = Callable[[Bench, int, int, Path], Sample]
+
+
+def one_run(bench: Bench, tracer: Tracer, threads: int, spans: int) -> Sample:
+    with tempfile.TemporaryDirectory(dir=bench.build) as out:
+        sample = tracer(bench, threads, spans, Path(out))
+        size = sum(file.stat().st_size for file in Path(out).rglob("*") if file.is_file())
+        return {**sample, "span_bytes": size / (threads * spans)}
+
+
+def spans_table(bench: Bench) -> None:
+    cores = len(os.sched_getaffinity(0))
+    tracers: dict[str, tuple[Tracer, int]] = {
+        "two clock reads": (with_nothing, SPANS),
+        "Keel": (with_keel, SPANS),
+        "Keel, closed by keel run": (with_keel_run, SPANS),
+        "Keel, event off": (partial(with_keel, config='events.exclude = ["bench.*"]'), 25 * SPANS),
+        "uftrace": (with_uftrace, SPANS // 4),
+        "LTTng-UST": (with_lttng, SPANS // 4)}
+    with lttng_daemon():
+        samples = bench.take_turns({(name, threads): partial(one_run, bench, tracer, threads, spans)
+                                    for name, (tracer, spans) in tracers.items()
+                                    for threads in (1, cores)})
+    print_table("An empty span: ns, minimum / median",
+                ["tracer", "1 thread", f"{cores} threads", "bytes on disk"],
+                [[name, *(f"{least(samples[name, n], 'span_ns'):.1f} / "
+                          f"{median(samples[name, n], 'span_ns'):.1f}" for n in (1, cores)),
+                  f"{median(samples[name, 1], 'span_bytes'):.2f}"] for name in tracers])
+
+    def ratio(threads: int) -> float:
+        return (median(samples["Keel", threads], "span_ns")
+                / median(samples["two clock reads", threads], "span_ns"))
+
+    bench.at_most("span / two clock reads, one thread", ratio(1), 1.5)
+    bench.at_most("span / two clock reads, every core busy", ratio(cores), 2)
+    bench.at_most("span that is off, ns", median(samples["Keel, event off", 1], "span_ns"), 1)
+    bench.at_most("bytes a span, as written (with chunk headers)",
+                  round(median(samples["Keel", 1], "span_bytes"), 1), 16)
+    bench.at_most("bytes a span, closed",
+                  median(samples["Keel, closed by keel run", 1], "span_bytes"), 6)
+
+    full = bench.take_turns({"full": partial(
+        one_run, bench, partial(with_keel, config='buffer.when_full = "overwrite"'), 1, SPANS)}, 1)
+    added_mb = (least(full["full"], "peak_kib")
+                - least(samples["two clock reads", 1], "peak_kib")) * 1024e-6
+    bench.at_most("memory beyond a buffer that is all in use, MB", added_mb - BUFFER_MB, 8)
+
+
+def start_table(bench: Bench) -> None:
+    exports = output(["sh", "-c", 'eval "$("$0" env)"; echo "$LD_PRELOAD"', bench.keel]).strip()
+    preloads = {"nothing": "", "core and default plugins": bench.core, "and their shims": exports}
+    samples = bench.take_turns({
+        name: partial(measure, [bench.program("start-bench"), f"LD_PRELOAD={preload}"])
+        for name, preload in preloads.items()})
+    times = {name: median(samples[name], "start_ms") for name in preloads}
+    print_table("/bin/true from start to end", ["preloaded", "ms"],
+                [[name, f"{ms:.2f}"] for name, ms in times.items()])
+    bench.at_most("later start of a process that records nothing, ms",
+                  times["and their shims"] - times["nothing"], 2)
+
+
+def run(bench: Bench) -> None:
+    spans_table(bench)
+    start_table(bench)
