@@ -92,6 +92,17 @@ keel_value value_of(Source source, Word word) {
     return {.u64 = word >> unused_bits};
 }
 
+/// Not a memcpy of `bytes`, which would be a call and then stall the load of the whole word.
+Word load(const void* address, uint8_t bytes) {
+    const auto as = [address](auto value) -> Word {
+        memcpy(&value, address, sizeof value);
+        return value;
+    };
+    if (bytes == 8) return as(uint64_t{});
+    if (bytes == 4) return as(uint32_t{});
+    return bytes == 2 ? as(uint16_t{}) : as(uint8_t{});
+}
+
 keel_id enter(const Function& function, const keel_type* type, const Word* arguments) {
     keel_value values[max_arguments];
     keel_value* value = values;
@@ -106,13 +117,9 @@ void leave(const Function& function, keel_id id, const Word* arguments, Word res
     keel_value* value = values;
     for (const Source source : layout.outputs) {
         const auto* address = reinterpret_cast<const void*>(arguments[source.argument]);
-        value->u64 = KEEL_NONE;
-        if (address != nullptr && static_cast<uint32_t>(result) == HSA_STATUS_SUCCESS) {
-            Word stored = 0;
-            memcpy(&stored, address, source.bytes);
-            *value = value_of(source, stored);
-        }
-        ++value;
+        const bool stored =
+            address != nullptr && static_cast<uint32_t>(result) == HSA_STATUS_SUCCESS;
+        *value++ = stored ? value_of(source, load(address, source.bytes)) : keel_value{KEEL_NONE};
     }
     if (layout.result.bytes != 0) *value = value_of(layout.result, result);
     keel_end(function.type.load(std::memory_order_relaxed), id, values);

@@ -1,0 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_hsa_program(hsa-call-bench calls.cpp)
+  target_link_libraries(hsa-call-bench PRIVATE Keel::sdk)
+endif()
