@@ -36,6 +36,16 @@ std::string key_of(const keel_schema& /*schema*/, const char* name) {
     return name;
 }
 
+/// Those tools know a copy by its name alone.
+const char* name_of(const keel_event& event, const gpu::Fields& fields) {
+    if (fields.activity() != Activity::copy) return event.name;
+    const std::string_view direction = gpu::direction_of(fields, event);
+    if (direction == "host_to_device") return "Memcpy HtoD";
+    if (direction == "device_to_host") return "Memcpy DtoH";
+    if (direction == "device_to_device") return "Memcpy DtoD";
+    return direction == "host_to_host" ? "Memcpy HtoH" : "Memcpy";
+}
+
 /// What the first pass learns.
 struct Survey {
     uint64_t first_ns = UINT64_MAX;
@@ -60,6 +70,7 @@ public:
         // Readers hold times as doubles, which lose nanoseconds after a few weeks of uptime.
         out_ << "{\"schemaVersion\":1,\"displayTimeUnit\":\"ns\",\"baseTimeNanoseconds\":"
              << base_ns_;
+        // Holistic Trace Analysis finds the rank with a pattern that needs this space.
         if (survey.lowest_rank == survey.highest_rank)
             out_ << ",\n\"distributedInfo\": {\"rank\": " << survey.lowest_rank << '}';
         out_ << ",\n\"traceEvents\":[";
@@ -83,6 +94,17 @@ private:
         out_ << ns / 1000 << '.' << ns / 100 % 10 << ns / 10 % 10 << ns % 10;
     }
 
+    /// Perfetto multiplies by 1000 and truncates, which makes 2.014 into 2013 ns; a span would end
+    /// before its last child. The next larger double reads back right.
+    void write_duration(uint64_t ns) {
+        const auto exact = static_cast<double>(ns);
+        out_ << ",\"dur\":";
+        if (exact / 1000 * 1000 < exact)
+            out_ << std::nextafter(exact / 1000, exact);
+        else
+            write_microseconds(ns);
+    }
+
     void open_record(char phase, std::string_view name, const Row& row, uint64_t time_ns) {
         out_ << (first_ ? "\n{\"ph\":\"" : ",\n{\"ph\":\"") << phase << "\",\"name\":";
         first_ = false;
@@ -95,12 +117,9 @@ private:
         const Row& row = timeline_.place(event);
         describe_new_rows();
         const char phase = !is_span(*event.schema) ? 'i' : is_open(event) ? 'B' : 'X';
-        open_record(phase, event.name, row, event.begin_ns);
+        open_record(phase, name_of(event, fields_[event.type]), row, event.begin_ns);
         if (phase == 'i') out_ << ",\"s\":\"t\"";
-        if (phase == 'X') {
-            out_ << ",\"dur\":";
-            write_microseconds(event.end_ns - event.begin_ns);
-        }
+        if (phase == 'X') write_duration(event.end_ns - event.begin_ns);
         write_arguments(event);
         const auto arrow = [&](char end, uint64_t id) {
             open_record(end, "ac2g", row, event.begin_ns);

@@ -108,15 +108,19 @@ inline std::vector<Fields> fields_of(const keel_trace& trace) {
     return fields;
 }
 
+/// Of a copy, such as "host_to_device"; "none" if it has no one direction.
+inline std::string_view direction_of(const Fields& fields, const keel_event& event) {
+    const keel_value* value = fields.find(event, Fact::direction);
+    const auto index = static_cast<uint32_t>(fields.index(Fact::direction));
+    const char* name = value != nullptr
+                           ? keel_enum_name(keel_schema_field(event.schema, index), value->u64)
+                           : nullptr;
+    return name != nullptr && std::strstr(name, "_to_") != nullptr ? name : "none";
+}
+
 /// A copy's name in rocprofv3's outputs, such as MEMORY_COPY_HOST_TO_DEVICE.
 inline std::string rocprof_direction(const Fields& fields, const keel_event& event) {
-    const char* name = nullptr;
-    if (const keel_value* value = fields.find(event, Fact::direction))
-        name = keel_enum_name(
-            keel_schema_field(event.schema, static_cast<uint32_t>(fields.index(Fact::direction))),
-            value->u64);
-    const bool known = name != nullptr && std::strstr(name, "_to_") != nullptr;
-    std::string text = std::string("MEMORY_COPY_") + (known ? name : "NONE");
+    std::string text = "MEMORY_COPY_" + std::string(direction_of(fields, event));
     for (char& c : text) c = static_cast<char>(std::toupper(static_cast<uint8_t>(c)));
     return text;
 }

@@ -9,10 +9,11 @@ namespace keel::support {
 
 inline void append_json_string(Text& out, std::string_view text) {
     out << '"';
+    // JSON allows a bare DEL, but Perfetto refuses the whole file for one.
     append_escaped(
-        out, text, [](char c) { return c < ' ' || c == '"' || c == '\\'; },
+        out, text, [](char c) { return c < ' ' || c == '\x7f' || c == '"' || c == '\\'; },
         [&out](char c) {
-            if (c >= ' ')
+            if (c == '"' || c == '\\')
                 out << '\\' << c;
             else if (c == '\n')
                 out << "\\n";

@@ -81,8 +81,11 @@ public:
             for_each_item(event, i, [&](keel_value value) {
                 write_title(event, places_.of(event));
                 title_ << ": " << event.name;
-                if (field.name != std::string_view("value")) title_ << ' ' << field.name;
+                if (field.name != std::string_view("value") && !named_for_unit(field))
+                    title_ << ' ' << field.name;
                 if ((field.flags & KEEL_FIELD_LIST) != 0) title_ << '[' << item++ << ']';
+                if (field.unit != nullptr && *field.unit != '\0')
+                    title_ << " (" << field.unit << ')';
                 const Row*& row = titled(processes_[event.process].counters);
                 if (row == nullptr)
                     row = &add(Row::Kind::counter, event.process, 0, title_.view(), field.unit);
@@ -99,6 +102,10 @@ public:
 
 private:
     static constexpr size_t deepest = 250;  // Perfetto v47 counts depth in one byte
+
+    static bool named_for_unit(const keel_field& field) {
+        return field.unit != nullptr && std::strcmp(field.name, field.unit) == 0;
+    }
 
     template <class T>
     using LeastFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
