@@ -1,0 +1,2 @@
+keel_add_test(export timelines.cpp tables.cpp)
+target_include_directories(test-export PRIVATE ${PROJECT_SOURCE_DIR}/tests/programs/export)

@@ -1,0 +1,6 @@
+add_executable(export-events events.cpp)
+target_link_libraries(export-events PRIVATE Keel::sdk Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(export-events PRIVATE -g -O0)
+set_target_properties(export-events PROPERTIES ENABLE_EXPORTS ON)
+
+keel_foreign_program(export-openmp "${KEEL_CLANG}" openmp.c -g -O1 -fopenmp)
