@@ -196,4 +196,20 @@ void hook_queues(Session& started, void* live_api) {
     counted_queue_acquire.set(live_api, acquire_counted);
 }
 
+// ROCr 7 crashes as it shuts down if one is still held. Asking for the queue again gives the one
+// under our intercept queue, which can then be released twice.
+void release_cooperative_queues() {
+    if (cooperative == nullptr) return;
+    for (const auto& [agent, intercept_queue] : std::exchange(cooperative->by_agent, {})) {
+        hsa_queue_t* queue = nullptr;
+        if (intercept_queue == nullptr || is_behind_a_tool ||
+            runtime().core().hsa_queue_create_fn({agent}, intercept_queue->size,
+                                                 HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
+                                                 &queue) != HSA_STATUS_SUCCESS)
+            continue;
+        runtime().core().hsa_queue_destroy_fn(queue);
+        runtime().core().hsa_queue_destroy_fn(queue);
+    }
+}
+
 }  // namespace keel::hsa_queues

@@ -9,5 +9,7 @@ namespace keel::hsa_queues {
 void hook_executables(Session& session, void* live_api);
 /// Has every way of making a queue on a GPU give one that the session follows.
 void hook_queues(Session& session, void* live_api);
+/// After Session::shut_down, whether or not the queues were hooked.
+void release_cooperative_queues();
 
 }  // namespace keel::hsa_queues

@@ -1,7 +1,6 @@
 #include "lane.hpp"
 
 namespace keel::hsa_queues {
-namespace {
 
 hsa_signal_t make_signal(const Runtime& runtime, bool interrupts) {
     hsa_signal_t signal{};
@@ -10,8 +9,6 @@ hsa_signal_t make_signal(const Runtime& runtime, bool interrupts) {
         throw std::runtime_error("the HSA runtime has no signal left");
     return signal;
 }
-
-}  // namespace
 
 Lane::Lane(const Runtime& runtime, size_t client_bytes, bool interrupts)
     : runtime_(runtime),

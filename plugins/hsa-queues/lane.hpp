@@ -8,9 +8,8 @@
 //     free --publish--> pending --retire--> retired --the head passes--> free
 #pragma once
 
-#include <hsa/amd_hsa_signal.h>
-
 #include <atomic>
+#include <support/hsa_sleeper.hpp>
 
 #include "clients.hpp"
 #include "runtime.hpp"
@@ -20,16 +19,15 @@ namespace keel::hsa_queues {
 /// Every kind of packet has its header and its completion signal where a kernel's are.
 using Packet = hsa_kernel_dispatch_packet_t;
 
-inline amd_signal_t& memory_of(hsa_signal_t signal) {
-    return *reinterpret_cast<amd_signal_t*>(signal.handle);
-}
-/// Our signals rest at 1, and the GPU decrements them.
-inline bool has_fired(hsa_signal_t signal) {
-    return __atomic_load_n(&memory_of(signal).value, __ATOMIC_SEQ_CST) < 1;
-}
+using hsa::has_fired;
+using hsa::memory_of;
+
 inline void rearm(hsa_signal_t signal) {
     __atomic_store_n(&memory_of(signal).value, 1, __ATOMIC_SEQ_CST);
 }
+
+/// Throws if the runtime has none left.
+hsa_signal_t make_signal(const Runtime& runtime, bool interrupts);
 
 /// The clients' data follows it in memory.
 struct alignas(Clients::data_alignment) Slot {

@@ -62,6 +62,7 @@ private:
     static void on_unload() {
         if (Session* session = own_session()) {
             session->shut_down();
+            release_cooperative_queues();
             clients.tell(&keel_hsa_client::on_runtime_stop);
         }
         running = nullptr;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 
 namespace keel::hsa_queues {
 namespace {
@@ -208,8 +207,8 @@ void Queue::follow(Slot& slot, bool is_prompt, const Inserter& inserter) {
     }
     if (!is_prompt) return lanes_.quiet.publish();
     lanes_.prompt.publish();
-    // The waiter watches the oldest packet in flight, which only an unordered one can overtake.
-    if (prompt_in_flight_++ != 0 && !is_ordered) shared_.wake_waiter();
+    // The sleeper watches the oldest packet in flight, which only an unordered one can overtake.
+    if (prompt_in_flight_++ != 0 && !is_ordered) shared_.sleeper->wake();
 }
 
 bool Queue::needs_checkpoint() const {

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "kernels.hpp"
 #include "lane.hpp"
@@ -21,13 +22,10 @@ struct Shared {
     const Clients& clients;
     Runtime runtime;
     Kernels kernels{host, runtime, clients};
-    hsa_signal_t wake{};  ///< has the thread that waits on prompt lanes look again
+    std::optional<hsa::Sleeper>
+        sleeper{};  ///< of the thread that completes packets; from the first queue
     std::atomic<bool> is_finished = false;   ///< clients see no more packets
     std::atomic<bool> is_shut_down = false;  ///< packets pass untouched
-
-    void wake_waiter() const {
-        if (!has_fired(wake)) runtime.core().hsa_signal_store_screlease_fn(wake, 0);
-    }
 };
 
 /// They outlive their queue and serve the next, since a thread may be waiting on their signals.

@@ -7,7 +7,7 @@ namespace keel::hsa_queues {
 namespace {
 
 constexpr uint64_t ns_per_second = 1'000'000'000;
-constexpr uint32_t driver_uid_attribute = 0xA112;  // HSA_AMD_AGENT_INFO_DRIVER_UID, from ROCm 5.4
+constexpr uint32_t driver_uid_attribute = 0xA112;  // HSA_AMD_AGENT_INFO_DRIVER_UID, from ROCm 5.7
 
 std::vector<uint64_t> copy_of(const ApiTableVersion& table) {
     std::vector<uint64_t> words(table.minor_id / sizeof(uint64_t));

@@ -1,4 +1,4 @@
-// The intercepted queues of one life of the runtime, and the two threads that complete their work.
+// The intercepted queues of one life of the runtime, and the thread that completes their work.
 //
 // The runtime's own handler thread is no use for this: registering with it costs a system call for
 // each packet, and it runs the program's callbacks, which may wait for the very signals that we
@@ -7,7 +7,6 @@
 
 #include <unistd.h>
 
-#include <condition_variable>
 #include <thread>
 
 #include "queue.hpp"
@@ -22,7 +21,7 @@ public:
     [[nodiscard]] Host host() const { return shared_.host; }
     [[nodiscard]] const Runtime& runtime() const { return shared_.runtime; }
     [[nodiscard]] Kernels& kernels() { return shared_.kernels; }
-    /// False in a forked child, which has neither our threads nor the parent's GPU work.
+    /// False in a forked child, which has neither our thread nor the parent's GPU work.
     [[nodiscard]] bool is_ours() const { return getpid() == pid_; }
 
     /// Starts to follow a queue of a GPU. False if it is not an intercept queue.
@@ -39,13 +38,16 @@ public:
 
 private:
     using Lock = std::unique_lock<std::mutex>;
+    struct Swept {
+        size_t quiet = 0;
+        size_t prompt = 0;
+    };
 
-    void start_threads();
     Lanes& take_lanes();
     Queue* find(const hsa_queue_t* handle);
-    size_t sweep();
-    void pass_signals_on();
-    void sweep_periodically();
+    Swept sweep();
+    size_t sweep_from_outside();
+    void complete_packets();
 
     Shared shared_;
     const pid_t pid_ = getpid();
@@ -54,9 +56,8 @@ private:
     std::vector<std::unique_ptr<Queue>> queues_;
     std::deque<Lanes> lanes_;
     std::vector<Lanes*> spare_lanes_;
-    std::condition_variable shutting_down_;
-    std::thread waiter_;
-    std::thread sweeper_;
+    hsa_signal_t alarm_{};
+    std::thread thread_;
 };
 
 }  // namespace keel::hsa_queues

@@ -85,7 +85,7 @@ KEEL_AMD_SLOT(profiling_get_dispatch_time, 4);
 KEEL_AMD_SLOT(profiling_get_async_copy_time, 5);
 KEEL_AMD_SLOT(profiling_convert_tick_to_system_domain, 6);
 KEEL_AMD_SLOT(signal_async_handler, 7);
-KEEL_AMD_SLOT(signal_wait_any, 9);
+KEEL_AMD_SLOT(signal_wait_any, 9);  // corrupts memory in ROCr 7.0
 KEEL_AMD_SLOT(queue_cu_set_mask, 10);
 KEEL_AMD_SLOT(memory_pool_get_info, 11);
 KEEL_AMD_SLOT(agent_iterate_memory_pools, 12);

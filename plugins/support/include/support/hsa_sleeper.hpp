@@ -1,0 +1,108 @@
+// Sleeps until one of several HSA signals fires, by asking the driver as the runtime itself does.
+//
+// hsa_amd_signal_wait_any cannot be used: in ROCr 7.0 it writes past a heap block when any signal
+// but the first ends the wait, and reads far out of bounds when it times out.
+#pragma once
+
+#include <fcntl.h>
+#include <hsa/amd_hsa_signal.h>
+#include <hsa/hsa.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <span>
+#include <vector>
+
+namespace keel::support::hsa {
+
+inline amd_signal_t& memory_of(hsa_signal_t signal) {
+    return *reinterpret_cast<amd_signal_t*>(signal.handle);
+}
+/// For a signal that rests at 1 until the GPU decrements it.
+inline bool has_fired(hsa_signal_t signal) {
+    return __atomic_load_n(&memory_of(signal).value, __ATOMIC_SEQ_CST) < 1;
+}
+
+/// One thread sleeps, and any may wake it. A host thread that changes a watched signal must `wake`.
+class Sleeper {
+public:
+    /// `alarm` is a signal from hsa_signal_create that lends its event, and stays the caller's.
+    explicit Sleeper(hsa_signal_t alarm)
+        : alarm_event_(memory_of(alarm).event_id),
+          kfd_(has_event(alarm) ? open("/dev/kfd", O_RDWR | O_CLOEXEC) : -1) {}
+
+    /// Before `alarm` is destroyed. `wake` does nothing afterwards.
+    void close() {
+        if (const int fd = kfd_.exchange(-1); fd >= 0) ::close(fd);
+    }
+
+    /// Ends the current or the next sleep, with at most one system call for each.
+    void wake() {
+        SetEvent event{alarm_event_};
+        if (!is_woken_ && !is_woken_.exchange(true) && kfd_ >= 0) ioctl(kfd_, set_event, &event);
+    }
+
+    /// Call before looking for work, so that no `wake` is missed.
+    void prepare() { is_woken_ = false; }
+
+    /// Stays awake as long as the runtime's own waits do, to spare a busy program the latency of
+    /// an interrupt. Returns whether there is something to do.
+    [[nodiscard]] bool spin(std::span<const hsa_signal_t> signals) const {
+        const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+        while (!has_work(signals)) {
+            if (std::chrono::steady_clock::now() > end) return false;
+            sched_yield();
+        }
+        return true;
+    }
+
+    /// May return early. An event that fires while nobody waits stays set, so none is missed.
+    void sleep(std::span<const hsa_signal_t> signals, uint32_t timeout_ms) {
+        if (has_work(signals)) return;
+        events_.assign(1, {.id = alarm_event_});
+        for (const auto signal : signals) events_.push_back({.id = memory_of(signal).event_id});
+        WaitEvents request{events_.data(), static_cast<uint32_t>(events_.size()), 0, timeout_ms};
+        if (kfd_ < 0 || !std::ranges::all_of(signals, has_event) ||
+            ioctl(kfd_, wait_events, &request) != 0)
+            usleep(100);
+    }
+
+private:
+    // As in <linux/kfd_ioctl.h>, which does not compile without libdrm's headers.
+    struct Event {
+        uint64_t results[5];
+        uint32_t id;
+        uint32_t padding;
+    };
+    struct SetEvent {
+        uint32_t id;
+        uint32_t padding;
+    };
+    struct WaitEvents {
+        Event* events;
+        uint32_t count;
+        uint32_t wait_for_all;
+        uint32_t timeout_ms;
+        uint32_t result;
+    };
+    static constexpr auto set_event = _IOW('K', 0x0A, SetEvent);
+    static constexpr auto wait_events = _IOWR('K', 0x0C, WaitEvents);
+
+    /// A signal has none if the driver's have run out, or under HSA_ENABLE_INTERRUPT=0.
+    static bool has_event(hsa_signal_t signal) { return memory_of(signal).event_mailbox_ptr != 0; }
+
+    [[nodiscard]] bool has_work(std::span<const hsa_signal_t> signals) const {
+        return is_woken_ || std::ranges::any_of(signals, has_fired);
+    }
+
+    uint32_t alarm_event_;
+    std::atomic<int> kfd_;
+    std::atomic<bool> is_woken_ = false;
+    std::vector<Event> events_;
+};
+
+}  // namespace keel::support::hsa
