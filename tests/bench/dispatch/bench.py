@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import Bench, Sample, measure, median, print_table
 
-KEYS = ["bare_ns", "bare_mean_ns", "signalled_ns", "signalled_mean_ns"]
+KEYS = ["bare_ns", "bare_mean_ns", "signalled_ns", "signalled_mean_ns", "wake_ns"]
 
 
 def launch(bench: Bench, libraries: str, how: str) -> Sample:
@@ -33,7 +33,8 @@ def run(bench: Bench) -> None:
         samples = bench.take_turns({how: partial(launch, bench, libraries, how)
                                     for how in ["untraced", "pass-through", "hsa-tracer"]})
         print_table(f"CPU time of one dispatch on {runtime}, in ns",
-                    ["", "no signal", "with warm-up", "the program's signal", "with warm-up"],
+                    ["", "no signal", "with warm-up", "the program's signal", "with warm-up",
+                     "kernel's end to wake-up (elapsed)"],
                     [[how, *(f"{median(runs, key):.0f}" for key in KEYS)]
                      for how, runs in samples.items()])
         added = max(median(samples["hsa-tracer"], key) - median(samples["pass-through"], key)

@@ -121,6 +121,15 @@ TEST_CASE("GPUs keep KFD's numbers where a container hides one") {
 
 TEST_CASE("the program's signals complete in the GPU's order") { check_scenario("order", 400); }
 
+TEST_CASE("signals are passed on without interrupts too") {
+    const Simulator simulator(each_runtime());
+    Recording recording = probed(scenario("queue-kinds"), "barriers = true");
+    recording.env = {{"HSA_ENABLE_INTERRUPT", "0"}};
+    const Trace trace = simulator.trace(recording);
+    CHECK(trace.result().status == 0);
+    CHECK(trace.events("probe.packet").size() == 8);
+}
+
 TEST_CASE("threads that outrun a small ring lose nothing") { check_scenario("flood", 2000); }
 
 TEST_CASE("a full ring behind a closed barrier does not block the thread that opens it") {
@@ -151,10 +160,12 @@ TEST_CASE("a long kernel holds back neither its own queue nor another") {
 TEST_CASE("barriers are reported on request") {
     const Simulator simulator(each_runtime());
     const Trace trace = simulator.trace(probed(scenario("fork"), "barriers = true"));
-    const std::vector<Json> packets = trace.events("probe.packet");
-    CHECK(names_of(packets) == "barrier idle idle idle idle idle barrier ");
-    CHECK(std::abs(duration_ns(packets.at(0)) - duration_ns(simulator.truth("barrier").at(0))) <=
-          10);
+    const std::vector<Json> seen = trace.events("probe.packet", "barrier");
+    const std::vector<Json> truth = simulator.truth("barrier");
+    REQUIRE(seen.size() == 2);
+    REQUIRE(truth.size() == 2);
+    for (size_t i = 0; i < seen.size(); ++i)
+        CHECK(std::abs(duration_ns(seen[i]) - duration_ns(truth[i])) <= 10);
 }
 
 TEST_CASE("work in flight at the end is recorded or counted as lost") {
