@@ -37,8 +37,9 @@ function(write_machine name model)
                    mem_clk_max 3200)
   write_cache(${cpu}/caches/0 1 32 0 5)
 
-  # AQL doorbells, SRAM ECC and the SVM ioctl.
-  math(EXPR capability "2 << 12 | 1 << 26 | 1 << 27")
+  # AQL doorbells, SRAM ECC, the SVM ioctl, and the debugger's firmware, without which ROCr 7
+  # cannot start a second time.
+  math(EXPR capability "2 << 12 | 1 << 26 | 1 << 27 | 1 << 29")
   foreach(node 1 2)
     set(gpu ${root}/nodes/${node})
     math(EXPR index "${node} - 1")
