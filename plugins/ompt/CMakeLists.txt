@@ -14,3 +14,9 @@ target_include_directories(keel_omp_tools SYSTEM INTERFACE ${CMAKE_CURRENT_BINAR
 keel_builtin_plugin(ompt plugin.cpp tool.cpp thread.cpp regions.cpp constructs.cpp tasks.cpp
                     locks.cpp targets.cpp slots.cpp guest.cpp libgomp.cpp imports.cpp)
 target_link_libraries(ompt PRIVATE keel_omp_tools ${CMAKE_DL_LIBS})
+
+# LLVM's library folder, three above the header, is searched for libomp: see introduce_libomp.
+get_filename_component(llvm_libraries ${KEEL_OMP_TOOLS_HEADER}/../../../.. ABSOLUTE)
+if(EXISTS ${llvm_libraries}/libomp.so)
+  set_target_properties(ompt PROPERTIES INSTALL_RPATH ${llvm_libraries} BUILD_WITH_INSTALL_RPATH ON)
+endif()

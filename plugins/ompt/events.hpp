@@ -11,6 +11,9 @@ namespace keel::ompt::schema {
 inline constexpr Field codeptr_ra = code("codeptr_ra");
 inline constexpr keel_field place_fields[] = {codeptr_ra};
 
+/// An ompt_frame_t makes an event's last four fields. Few need them, and each costs time.
+constexpr Fields without_frame(Fields fields) { return fields.first(fields.size() - 4); }
+
 // A thread and its initial task last until the thread ends. They are async spans if the runtime
 // starts inside some other span, whose end would cut them short.
 inline constexpr keel_field thread_fields[] = {enumeration("thread_type", thread_types)};
@@ -27,7 +30,10 @@ inline constexpr keel_field parallel_fields[] = {codeptr_ra.label(),
                                                  address("enter_frame"),
                                                  flags("exit_frame_flags", frame_flags),
                                                  flags("enter_frame_flags", frame_flags)};
-inline constexpr auto parallel = span("parallel", parallel_fields, "A parallel or teams region");
+inline constexpr auto parallel =
+    span("parallel", without_frame(parallel_fields), "A parallel or teams region");
+inline constexpr auto parallel_with_frame =
+    span("parallel", parallel_fields, "The same, under the category \"frames\"");
 
 inline constexpr keel_field implicit_task_fields[] = {u64("actual_parallelism"), u64("index"),
                                                       flags("flags", task_flags),
@@ -79,8 +85,10 @@ inline constexpr keel_field task_create_fields[] = {flags("flags", task_flags),
                                                     address("enter_frame"),
                                                     flags("exit_frame_flags", frame_flags),
                                                     flags("enter_frame_flags", frame_flags)};
-inline constexpr auto task_create =
-    instant("task_create", task_create_fields, "A task is created; this event's ID is the task's");
+inline constexpr auto task_create = instant("task_create", without_frame(task_create_fields),
+                                            "A task is created; this event's ID is the task's");
+inline constexpr auto task_create_with_frame =
+    instant("task_create", task_create_fields, "The same, under the category \"frames\"");
 
 inline constexpr keel_field task_schedule_fields[] = {
     u64("prior_task").optional(), enumeration("prior_task_status", task_statuses),
@@ -157,10 +165,11 @@ inline constexpr auto target_map =
     instant("target_map", target_map_fields, "The mappings of a target construct");
 
 inline constexpr auto& all =
-    events<thread, async_thread, parallel, implicit_task, initial_task, async_initial_task, work,
-           dispatch, masked, sync_region, sync_region_wait, reduction, flush, cancel, error,
-           task_create, task_schedule, task, dependences, task_dependence, lock_init, lock_destroy,
-           mutex_acquire, mutex_acquired, mutex_released, nest_lock, device_initialize,
-           device_finalize, device_load, target, target_data_op, target_submit, target_map>;
+    events<thread, async_thread, parallel, parallel_with_frame, implicit_task, initial_task,
+           async_initial_task, work, dispatch, masked, sync_region, sync_region_wait, reduction,
+           flush, cancel, error, task_create, task_create_with_frame, task_schedule, task,
+           dependences, task_dependence, lock_init, lock_destroy, mutex_acquire, mutex_acquired,
+           mutex_released, nest_lock, device_initialize, device_finalize, device_load, target,
+           target_data_op, target_submit, target_map>;
 
 }  // namespace keel::ompt::schema

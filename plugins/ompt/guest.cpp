@@ -1,9 +1,11 @@
 #include "guest.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstring>
 #include <string>
+#include <vector>
 
 #include "thread.hpp"
 #include "tool.hpp"
@@ -109,16 +111,53 @@ ompt_interface_fn_t guest_lookup(const char* name) {
     return runtime_lookup(name);
 }
 
+/// The entries of a variable that lists libraries.
+std::vector<std::string> libraries_in(const char* variable, const char* separators) {
+    std::vector<std::string> paths;
+    for (const char* rest = getenv(variable); rest != nullptr && *rest != '\0';) {
+        const size_t length = strcspn(rest, separators);
+        if (length != 0) paths.emplace_back(rest, length);
+        rest += length != 0 ? length : 1;
+    }
+    return paths;
+}
+
+/// The file of a loaded library if it is a tool, and not Keel, a runtime or just a user of one.
+const char* tool_file(const std::string& name) {
+    void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    link_map* map = nullptr;
+    if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return nullptr;
+    const auto defines = [&](const char* symbol) {
+        Dl_info info{};
+        return dladdr(dlsym(library, symbol), &info) != 0 &&
+               strcmp(info.dli_fname, map->l_name) == 0;
+    };
+    return defines("ompt_start_tool") && !defines("keel_attach") && !defines("__kmpc_fork_call")
+               ? map->l_name
+               : nullptr;
+}
+
 }  // namespace
+
+void preload_tools_after_keel(const keel_launch& launch) {
+    std::string others;
+    bool moved = false;
+    for (const std::string& name : libraries_in("LD_PRELOAD", ": ")) {
+        const char* tool = tool_file(name);
+        if (tool != nullptr)
+            launch.preload(&launch, tool);
+        else
+            others += (others.empty() ? "" : ":") + name;
+        moved = moved || tool != nullptr;
+    }
+    if (moved) setenv("LD_PRELOAD", others.c_str(), 1);
+}
 
 ompt_start_tool_result_t* find_other_tool(unsigned omp_version, const char* runtime_version,
                                           keel_ompt_start_tool next) {
     void* tool = next(omp_version, runtime_version);
-    const char* list = getenv("OMP_TOOL_LIBRARIES");
-    while (tool == nullptr && list != nullptr && *list != '\0') {
-        const std::string path(list, strcspn(list, ":"));
-        list += path.size() + (list[path.size()] == ':' ? 1 : 0);
-        void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_LAZY);
+    for (const std::string& path : libraries_in("OMP_TOOL_LIBRARIES", ":")) {
+        void* library = tool == nullptr ? dlopen(path.c_str(), RTLD_LAZY) : nullptr;
         if (library == nullptr) continue;
         if (void* start = dlsym(library, "ompt_start_tool"))
             tool = reinterpret_cast<keel_ompt_start_tool>(start)(omp_version, runtime_version);

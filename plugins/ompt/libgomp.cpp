@@ -23,7 +23,8 @@ constexpr const char* install_libomp =
 /// Python wheels rename their copies: "libgomp-a34b3233.so.1".
 bool is_library(std::string_view path, std::string_view stem) {
     const std::string_view name = path.substr(path.rfind('/') + 1);
-    return name.starts_with(stem) && name.find_first_of(".-") == stem.size();
+    return name.starts_with(stem) &&
+           name.find_first_not_of("-0123456789abcdef", stem.size()) == name.find(".so");
 }
 
 bool is_libomp(std::string_view path) {
@@ -72,22 +73,6 @@ std::string fault_in(const char* file, const std::string& shown_as, void* libomp
            "calls to " + names + ". Build it with clang or flang, or run it without the option";
 }
 
-const char* prepare(const keel_host* host, const keel_launch* launch) {
-    return failure_of([&] {
-        if (Host(host).option("replace_libgomp").integer == 0) return;
-        void* libomp = dlopen(libomp_name, RTLD_LAZY);
-        if (libomp == nullptr)
-            throw std::runtime_error(std::string("replace_libgomp: ") + dlerror() + "; " +
-                                     install_libomp);
-        // Its libraries, and programs that it starts, are checked once they are loaded.
-        if (launch->program != nullptr) {
-            const std::string fault = fault_in(launch->program, launch->program, libomp);
-            if (!fault.empty()) throw std::runtime_error(fault);
-        }
-        launch->preload(launch, path_of(libomp).c_str());
-    });
-}
-
 void check(const keel_host* host, const keel_checkup* checkup) {
     guarded(host, [checkup] {
         const auto report = [checkup](keel_health health, const std::string& found,
@@ -118,8 +103,20 @@ void check(const keel_host* host, const keel_checkup* checkup) {
 
 }  // namespace
 
-const keel_launch_hook launch_service{sizeof(keel_launch_hook), prepare};
 const keel_doctor doctor_service{sizeof(keel_doctor), check};
+
+void preload_libomp(const keel_launch& launch) {
+    void* libomp = dlopen(libomp_name, RTLD_LAZY);
+    if (libomp == nullptr)
+        throw std::runtime_error(std::string("replace_libgomp: ") + dlerror() + "; " +
+                                 install_libomp);
+    // Its libraries, and programs that it starts, are checked once they are loaded.
+    if (launch.program != nullptr) {
+        const std::string fault = fault_in(launch.program, launch.program, libomp);
+        if (!fault.empty()) throw std::runtime_error(fault);
+    }
+    launch.preload(&launch, path_of(libomp).c_str());
+}
 
 GnuRuntime gnu_runtime() {
     bool after_libomp = false;
@@ -129,6 +126,11 @@ GnuRuntime gnu_runtime() {
         after_libomp = after_libomp || is_libomp(file);
     }
     return GnuRuntime::absent;
+}
+
+bool is_loaded(std::string_view stem) {
+    return std::ranges::any_of(loaded_files(),
+                               [stem](const std::string& file) { return is_library(file, stem); });
 }
 
 std::string replacement_fault() {

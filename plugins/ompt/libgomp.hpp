@@ -6,6 +6,7 @@
 #include <keel/ext/launch.h>
 
 #include <keel/cpp/plugin.hpp>
+#include <string_view>
 
 namespace keel::ompt {
 
@@ -15,13 +16,18 @@ enum class GnuRuntime { absent, libgomp, replaced };
 /// Reads no file.
 GnuRuntime gnu_runtime();
 
+/// Whether a library such as "libomptarget" is in the process, in any version.
+bool is_loaded(std::string_view stem);
+
 /// Why libomp cannot stand in for libgomp with the code loaded now; empty if it can.
 std::string replacement_fault();
 
 /// Gives back the processors that libgomp's own start-up took from the initial thread.
 void undo_libgomp_binding();
 
-extern const keel_launch_hook launch_service;
+/// Throws if there is no libomp, or if it would break the program.
+void preload_libomp(const keel_launch& launch);
+
 extern const keel_doctor doctor_service;
 
 }  // namespace keel::ompt

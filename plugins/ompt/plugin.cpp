@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "guest.hpp"
 #include "libgomp.hpp"
 #include "thread.hpp"
 #include "tool.hpp"
@@ -13,12 +14,22 @@ namespace {
 constexpr keel_option options[] = {
     option("categories", KEEL_OPTION_LIST,
            R"(["threads", "regions", "worksharing", "barriers", "tasks", "locks", "targets"])",
-           "What to record; \"chunks\" adds each loop chunk, and \"flushes\" each flush",
+           "What to record; \"chunks\" adds each loop chunk, \"flushes\" each flush, and "
+           "\"frames\" the stack frames of regions and tasks",
            category_names),
     option("replace_libgomp", KEEL_OPTION_BOOL, "false",
            "Run programs built with GCC on LLVM's libomp, since libgomp cannot be traced; those "
            "that this would break are refused"),
 };
+
+const char* prepare(const keel_host* keel, const keel_launch* launch) {
+    return failure_of([&] {
+        preload_tools_after_keel(*launch);
+        if (Host(keel).option("replace_libgomp").integer != 0) preload_libomp(*launch);
+    });
+}
+
+constexpr keel_launch_hook launch_service{sizeof(keel_launch_hook), prepare};
 
 constexpr keel_service services[] = {{KEEL_OMPT_SERVICE, &slot_service},
                                      {KEEL_LAUNCH_SERVICE, &launch_service},
@@ -57,8 +68,9 @@ void explain_earlier_tool() {
         return;
     // A runtime has a default of its own, which passes the question on.
     Dl_info runtime{};
-    if (dladdr(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"), &runtime) == 0) dlerror();
-    if (runtime.dli_fbase == tool.dli_fbase) return;
+    const bool has_runtime = dladdr(dlsym(RTLD_DEFAULT, "__kmpc_fork_call"), &runtime) != 0;
+    dlerror();
+    if (!has_runtime || runtime.dli_fbase == tool.dli_fbase) return;
     tell(std::string("the OMPT tool in ") + tool.dli_fname +
          " comes before Keel, so no OpenMP events were recorded. Both run if it is a library that "
          "is linked, named in OMP_TOOL_LIBRARIES, or preloaded after libkeel.so");
@@ -70,6 +82,15 @@ void explain_disabled_tools() {
     if (dlsym(RTLD_DEFAULT, "__kmpc_fork_call") != nullptr)
         tell("OMP_TOOL is \"disabled\", so no OpenMP events were recorded");
     dlerror();
+}
+
+/// libomptarget reports nothing unless it can open libomp as "libomp.so", and Debian keeps that
+/// name off the search path. It is on this plugin's, and the loader remembers a name that has led
+/// to a loaded library. Returns whether it did.
+bool introduce_libomp() {
+    const bool known = dlopen("libomp.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+    dlerror();
+    return known;
 }
 
 /// Before main, a program that would break is not started. Later, one can only be warned.
@@ -88,6 +109,7 @@ void* on_runtime_start(unsigned omp_version, const char* runtime_version,
                        keel_ompt_start_tool next) {
     const int saved_errno = errno;
     guarded(host, [] { check_replacement(false); });
+    introduce_libomp();
     void* tool = start_tool(omp_version, runtime_version, next);
     errno = saved_errno;
     return tool;
@@ -101,6 +123,10 @@ struct Plugin {
         // Now rather than at exit, which a job that runs out of time never reaches.
         if (gnu_runtime() == GnuRuntime::libgomp) explain_libgomp();
         check_replacement(true);
+        if (is_loaded("libomptarget") && !introduce_libomp())
+            tell(
+                "libomptarget may not find libomp.so, and then reports no target events; add the "
+                "folder of that file to LD_LIBRARY_PATH");
     }
 
     static void stop() {

@@ -124,12 +124,15 @@ void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* frame, ompt_da
     region->code = code = thread->place(code);
     thread->track(code);
     const ompt_frame_t& caller = frame_or_none(frame);
-    region->id = thread
-                     ->open<schema::parallel>(Construct::parallel, code, {}, code, requested,
-                                              bits(flags), nested, region->internal,
-                                              caller.exit_frame.ptr, caller.enter_frame.ptr,
-                                              caller.exit_frame_flags, caller.enter_frame_flags)
-                     .id;
+    const Frame& opened =
+        records_frames
+            ? thread->open<schema::parallel_with_frame>(
+                  Construct::parallel, code, {}, code, requested, bits(flags), nested,
+                  region->internal, caller.exit_frame.ptr, caller.enter_frame.ptr,
+                  caller.exit_frame_flags, caller.enter_frame_flags)
+            : thread->open<schema::parallel>(Construct::parallel, code, {}, code, requested,
+                                             bits(flags), nested, region->internal);
+    region->id = opened.id;
     parallel->ptr = region;
 }
 

@@ -68,9 +68,11 @@ void on_task_create(ompt_data_t* /*creator*/, const ompt_frame_t* frame, ompt_da
         if (const Thread* thread = this_thread) code = thread->place(code);
         site = site_for(code);
         const ompt_frame_t& caller = frame_or_none(frame);
-        id = Event<schema::task_create>::instant(bits(flags), has_dependences != 0, code,
-                                                 caller.exit_frame.ptr, caller.enter_frame.ptr,
-                                                 caller.exit_frame_flags, caller.enter_frame_flags);
+        id = records_frames
+                 ? Event<schema::task_create_with_frame>::instant(
+                       bits(flags), has_dependences != 0, code, caller.exit_frame.ptr,
+                       caller.enter_frame.ptr, caller.exit_frame_flags, caller.enter_frame_flags)
+                 : Event<schema::task_create>::instant(bits(flags), has_dependences != 0, code);
     }
     task->value = id | site << id_bits | ((flags & ompt_task_untied) != 0 ? untied_bit : 0);
 }

@@ -11,12 +11,14 @@
 namespace keel::ompt {
 
 inline const keel_host* host = nullptr;
+inline bool records_frames = false;
 
 /// Where the OpenMP runtime's code lies.
-inline struct {
+struct CodeRange {
     uintptr_t begin = 0;
     uintptr_t size = 0;
-} runtime_code;
+};
+inline CodeRange runtime_code;
 
 inline bool in_runtime(const void* code) {
     return reinterpret_cast<uintptr_t>(code) - runtime_code.begin < runtime_code.size;

@@ -134,10 +134,11 @@ void finalize(ompt_data_t* /*other_tool*/) { stop_guest(); }
 
 void choose_categories(const keel_setting& categories) {
     chosen_categories = &categories;
+    records_frames = is_chosen("frames");
     if (!is_chosen("threads")) mute<schema::thread, schema::async_thread>();
     if (!is_chosen("regions"))
-        mute<schema::parallel, schema::implicit_task, schema::initial_task,
-             schema::async_initial_task>();
+        mute<schema::parallel, schema::parallel_with_frame, schema::implicit_task,
+             schema::initial_task, schema::async_initial_task>();
 }
 
 void* start_tool(unsigned omp_version, const char* runtime_version, keel_ompt_start_tool next) {

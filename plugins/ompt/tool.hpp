@@ -8,7 +8,7 @@ namespace keel::ompt {
 
 inline constexpr const char* category_names[] = {"threads", "regions", "worksharing", "barriers",
                                                  "tasks",   "locks",   "targets",     "chunks",
-                                                 "flushes", "all",     nullptr};
+                                                 "flushes", "frames",  "all",         nullptr};
 
 /// Has the callbacks of these categories registered when a runtime starts.
 void choose_categories(const keel_setting& categories);
