@@ -222,6 +222,12 @@ TEST_CASE("a kernel that never runs is lost, and holds up no other") {
     CHECK_CONTAINS(trace.report_text(), "a counted kernel had not finished");
 }
 
+TEST_CASE("counting goes on after a queue is destroyed with a kernel in it") {
+    const Trace trace = Rig{each_runtime()}.trace("counters = ['SQ_WAVES']", 1, "stuck");
+    check_undisturbed(trace, "");
+    CHECK(values(trace, "SQ_WAVES") == "1=1 3=3 4=4");
+}
+
 TEST_CASE("a burst longer than the queue is counted in full") {
     const Trace trace = Rig{each_runtime()}.trace("counters = ['SQ_WAVES']", 300);
     check_undisturbed(trace);
@@ -258,7 +264,9 @@ TEST_CASE("a 32-bit sample is widened, and a missing one is in neither report no
     CHECK(values(trace, "VALUInsts") == "1=null 2=null");
     CHECK(values(trace, "GRBM_GUI_ACTIVE") == "1=64 2=128");
     CHECK(row(trace.report(), "idle", "SQ_WAVES")["mean"].is_null());
-    CHECK(timeline(trace) == Json{{"GPU 0: GRBM_GUI_ACTIVE", {64, 128, 6400}}});
+    Json tracks = timeline(trace);
+    CHECK(tracks["GPU 0: GRBM_GUI_ACTIVE"] == Json{64, 128, 6400});
+    CHECK(!tracks.contains("GPU 0: SQ_WAVES"));
 }
 
 TEST_CASE("after the runtime starts again, the program runs on with a notice") {

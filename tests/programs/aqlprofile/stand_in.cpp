@@ -71,12 +71,12 @@ struct Gpu {
     uint32_t l2_channels = 0;
 
     explicit Gpu(hsa_agent_t agent) {
-        constexpr auto num_xcc = static_cast<hsa_agent_info_t>(0xa111);  // unknown to ROCr 5.2
+        uint32_t num_xcc = 0xa111;  // an attribute that ROCr 5.2 does not know
         char name[64] = {};
         hsa_agent_get_info(agent, HSA_AGENT_INFO_NAME, name);
         l2_channels = strcmp(name, "gfx90a") == 0 ? 32 : strcmp(name, "gfx942") == 0 ? 16 : 0;
         if (l2_channels == 0) throw std::runtime_error("unknown GPU");
-        hsa_agent_get_info(agent, num_xcc, &xccs);
+        hsa_agent_get_info(agent, static_cast<hsa_agent_info_t>(num_xcc), &xccs);
         hsa_agent_get_info(
             agent, static_cast<hsa_agent_info_t>(HSA_AMD_AGENT_INFO_NUM_SHADER_ENGINES), &engines);
         engines /= xccs;

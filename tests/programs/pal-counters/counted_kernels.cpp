@@ -95,7 +95,8 @@ void backwards(char** arguments) {
     drain(first);
 }
 
-/// Exits while the second of three kernels waits for a signal that never comes.
+/// The second of three kernels waits for a signal that never comes. If COUNT is 0 the program
+/// exits so; else it destroys that queue, launches a fourth and shuts the runtime down.
 void stuck(char** arguments) {
     const Machine machine;
     const Executable code(machine.gpus[0], arguments[0]);
@@ -106,6 +107,11 @@ void stuck(char** arguments) {
     submit(blocked, code.kernel("idle", 2 * wave));
     submit(running, code.kernel("idle", 3 * wave));
     drain(running);
+    if (atoi(arguments[1]) == 0) return;
+    HSA_OK(hsa_queue_destroy(blocked));
+    submit(running, code.kernel("idle", 4 * wave));
+    drain(running);
+    HSA_OK(hsa_shut_down());
 }
 
 void restart(char** arguments) {
