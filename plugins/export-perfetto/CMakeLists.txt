@@ -1,4 +1,4 @@
-find_path(KEEL_PROTOZERO_INCLUDE_DIR protozero/basic_pbf_writer.hpp)
+find_path(KEEL_PROTOZERO_INCLUDE_DIR protozero/varint.hpp)
 if(NOT KEEL_PROTOZERO_INCLUDE_DIR)
   message(STATUS "Skipping export-perfetto: no protozero headers")
   return()

@@ -5,16 +5,19 @@
 
 #include <vector>
 
+#include "message.hpp"
 #include "proto.hpp"
 
 namespace keel::perfetto {
 
 class Dictionary {
 public:
-    /// The numbers of what all events of a schema repeat.
+    /// The numbers of an event's kind, fields and name.
     struct SchemaWords {
         uint64_t category = 0;
         std::vector<uint64_t> fields;
+        uint64_t name = 0;  ///< of the latest event, which the next mostly shares
+        std::string name_text;
     };
 
     explicit Dictionary(uint32_t schema_count) : schemas_(schema_count) {}
@@ -27,10 +30,11 @@ public:
             for (uint32_t i = 0; i < event.schema->field_count; ++i)
                 words.fields.push_back(key(keel_schema_field(event.schema, i)->name));
         }
+        if (words.name == 0 || std::strcmp(words.name_text.c_str(), event.name) != 0) {
+            words.name_text = event.name;
+            words.name = intern(names_, interned_data::event_names, words.name_text);
+        }
         return words;
-    }
-    uint64_t name(std::string_view text) {
-        return intern(names_, interned_data::event_names, text);
     }
     uint64_t key(std::string_view text) {
         return intern(keys_, interned_data::debug_annotation_names, text);
@@ -44,10 +48,10 @@ public:
         if (added) {
             Message all(news_);
             Message message(all, interned_data::source_locations);
-            message.add_uint64(source_location::iid, entry->second);
-            add_text(message, source_location::file_name, location.file, scratch_);
-            add_text(message, source_location::function_name, location.function, scratch_);
-            message.add_uint32(source_location::line_number, location.line);
+            message.add_varint(source_location::iid, entry->second);
+            message.add_text(source_location::file_name, location.file);
+            message.add_text(source_location::function_name, location.function);
+            message.add_varint(source_location::line_number, location.line);
             held_bytes_ += entry_bytes;
         }
         return entry->second;
@@ -56,7 +60,7 @@ public:
     /// Adds the entries that are new since the last call to the packet that first uses them.
     void publish(Message& packet) {
         if (news_.size() == 0) return;
-        packet.add_message(trace_packet::interned_data, news_.data(), news_.size());
+        packet.add_encoded(trace_packet::interned_data, news_.view());
         news_.clear();
     }
 
@@ -77,8 +81,8 @@ private:
         held_bytes_ += text.size() + entry_bytes;
         Message all(news_);
         Message message(all, field);
-        message.add_uint64(interned_string::iid, number);
-        add_text(message, interned_string::text, text, scratch_);
+        message.add_varint(interned_string::iid, number);
+        message.add_text(interned_string::text, text);
         return number;
     }
 
@@ -87,7 +91,6 @@ private:
     std::unordered_map<const keel_location*, uint64_t> locations_;
     size_t held_bytes_ = 0;
     support::Text news_;
-    support::Text scratch_;
 };
 
 }  // namespace keel::perfetto

@@ -4,6 +4,7 @@
 // and keeps the file's order among equal times, and events arrive with each span before what it
 // encloses and what follows it. So ties come out right, and nothing has to be held back.
 #include <cmath>
+#include <optional>
 #include <support/export/arrows.hpp>
 #include <support/export/exporter.hpp>
 #include <support/export/output.hpp>
@@ -20,28 +21,27 @@ using namespace support;
 struct Annotation {
     Message& message;
     Dictionary& dictionary;
-    Text& scratch;
     const keel_location*& first_location;
-    Message list_item{};
+    std::optional<Message> list_item{};
     bool empty = false;
 
-    Message& target() { return list_item.valid() ? list_item : message; }
+    Message& target() { return list_item ? *list_item : message; }
 
-    void null() { empty = !list_item.valid(); }
-    void boolean(bool value) { target().add_uint32(debug_annotation::bool_value, value ? 1 : 0); }
+    void null() { list_item ? list_item->withdraw() : void(empty = true); }
+    void boolean(bool value) { target().add_varint(debug_annotation::bool_value, value); }
     void integer(uint64_t value) {
         // The trace processor would show these as negative.
         if (value > INT64_MAX) return text(std::to_string(value).c_str());
-        target().add_uint64(debug_annotation::uint_value, value);
+        target().add_varint(debug_annotation::uint_value, value);
     }
-    void integer(int64_t value) { target().add_int64(debug_annotation::int_value, value); }
+    void integer(int64_t value) {
+        target().add_varint(debug_annotation::int_value, static_cast<uint64_t>(value));
+    }
     void real(double value) { target().add_double(debug_annotation::double_value, value); }
-    void address(uint64_t value) { target().add_uint64(debug_annotation::pointer_value, value); }
-    void text(const char* value) {
-        add_text(target(), debug_annotation::string_value, value, scratch);
-    }
+    void address(uint64_t value) { target().add_varint(debug_annotation::pointer_value, value); }
+    void text(const char* value) { target().add_text(debug_annotation::string_value, value); }
     void symbol(std::string_view value) {
-        target().add_uint64(debug_annotation::string_value_iid, dictionary.value(value));
+        target().add_varint(debug_annotation::string_value_iid, dictionary.value(value));
     }
     void code(uint64_t /*address*/, const keel_location& location) {
         if (first_location == nullptr && *location.file != '\0') first_location = &location;
@@ -49,13 +49,10 @@ struct Annotation {
     }
     void begin_list() { empty = true; }
     void item() {
-        end_list();
-        list_item = Message(message, debug_annotation::array_values);
+        list_item.emplace(message, debug_annotation::array_values);
         empty = false;
     }
-    void end_list() {
-        if (list_item.valid()) list_item.commit();
-    }
+    void end_list() { list_item.reset(); }
 };
 
 class Writer {
@@ -79,8 +76,8 @@ private:
     template <class Fill>
     void write_packet(trace_packet::SequenceFlags flags, Fill fill) {
         Message packet(file_, trace::packet);
-        packet.add_uint32(trace_packet::sequence_id, 1);
-        if (flags != trace_packet::no_state) packet.add_uint32(trace_packet::sequence_flags, flags);
+        packet.add_varint(trace_packet::sequence_id, 1);
+        if (flags != trace_packet::no_state) packet.add_varint(trace_packet::sequence_flags, flags);
         fill(packet);
         dictionary_.publish(packet);
     }
@@ -90,10 +87,10 @@ private:
         const bool named = type == track_event::slice_begin || type == track_event::instant;
         write_packet(named ? trace_packet::needs_state : trace_packet::no_state,
                      [&](Message& packet) {
-                         packet.add_uint64(trace_packet::timestamp, time_ns);
+                         packet.add_varint(trace_packet::timestamp, time_ns);
                          Message message(packet, trace_packet::track_event);
-                         message.add_enum(track_event::type, type);
-                         message.add_uint64(track_event::track_uuid, uuid_of(row.index));
+                         message.add_varint(track_event::type, type);
+                         message.add_varint(track_event::track_uuid, uuid_of(row.index));
                          fill(message);
                      });
     }
@@ -120,13 +117,13 @@ private:
 
     void add_details(Message& message, const keel_event& event) {
         const Dictionary::SchemaWords& words = dictionary_.words(event);
-        message.add_uint64(track_event::category_iids, words.category);
-        message.add_uint64(track_event::name_iid, dictionary_.name(event.name));
+        message.add_varint(track_event::category_iids, words.category);
+        message.add_varint(track_event::name_iid, words.name);
         const keel_location* location = nullptr;
         for (uint32_t i = 0; i < words.fields.size(); ++i)
             add_field(message, event, i, words.fields[i], location);
         if (location != nullptr)
-            message.add_uint64(track_event::source_location_iid, dictionary_.location(*location));
+            message.add_varint(track_event::source_location_iid, dictionary_.location(*location));
         add_id(message, id_key_, event.id);
         if ((event.flags & KEEL_EVENT_CAUSED) != 0) add_id(message, cause_key_, event.parent);
         add_id(message, external_key_, event.external_id);
@@ -140,8 +137,8 @@ private:
     void add_field(Message& parent, const keel_event& event, uint32_t index, uint64_t key,
                    const keel_location*& location) {
         Message message(parent, track_event::debug_annotations);
-        message.add_uint64(debug_annotation::name_iid, key);
-        Annotation annotation{message, dictionary_, scratch_, location};
+        message.add_varint(debug_annotation::name_iid, key);
+        Annotation annotation{message, dictionary_, location};
         if (keel_schema_field(event.schema, index)->role == KEEL_ROLE_FLAGS) {
             flag_names_.clear();  // one line reads better than an array
             render_value(trace_, event, index, PlainValue{flag_names_});
@@ -149,14 +146,14 @@ private:
         } else {
             render_value(trace_, event, index, annotation);
         }
-        if (annotation.empty) message.rollback();
+        if (annotation.empty) message.withdraw();
     }
 
     static void add_id(Message& parent, uint64_t key, uint64_t id) {
         if (id == 0) return;
         Message message(parent, track_event::debug_annotations);
-        message.add_uint64(debug_annotation::name_iid, key);
-        message.add_uint64(debug_annotation::uint_value, id);
+        message.add_varint(debug_annotation::name_iid, key);
+        message.add_varint(debug_annotation::uint_value, id);
     }
 
     void write_reading(const keel_event& event, const Row& row, const keel_field& field,
@@ -168,7 +165,7 @@ private:
             if (needs_real(field, value))
                 message.add_double(track_event::double_counter_value, real);
             else
-                message.add_int64(track_event::counter_value, value.i64);
+                message.add_varint(track_event::counter_value, value.u64);
         });
     }
 
@@ -176,12 +173,12 @@ private:
         timeline_.for_each_new_row([this](const Row& row) {
             write_packet(trace_packet::no_state, [&](Message& packet) {
                 Message track(packet, trace_packet::track_descriptor);
-                track.add_uint64(track_descriptor::uuid, uuid_of(row.index));
+                track.add_varint(track_descriptor::uuid, uuid_of(row.index));
                 if (row.kind == Row::Kind::process) return describe_process(track, row);
-                track.add_uint64(track_descriptor::parent_uuid, uuid_of(row.parent));
+                track.add_varint(track_descriptor::parent_uuid, uuid_of(row.parent));
                 if (row.kind == Row::Kind::thread) return describe_thread(track, row);
                 // Viewers show sibling lanes of one name as one track.
-                track.add_string(track_descriptor::name, row.title);
+                track.add_text(track_descriptor::name, row.title);
                 if (row.kind == Row::Kind::counter) describe_counter(track, row);
             });
         });
@@ -189,18 +186,18 @@ private:
 
     void describe_process(Message& track, const Row& row) {
         Message message(track, track_descriptor::process);
-        message.add_uint32(process_descriptor::pid, row.pid);
-        message.add_string(process_descriptor::process_name, row.title);
+        message.add_varint(process_descriptor::pid, row.pid);
+        message.add_text(process_descriptor::process_name, row.title);
         const keel_process& process = *trace_.process(&trace_, row.process);
         for (uint32_t i = 0; i < process.argument_count; ++i)
-            add_text(message, process_descriptor::cmdline, process.arguments[i], scratch_);
+            message.add_text(process_descriptor::cmdline, process.arguments[i]);
     }
 
     static void describe_thread(Message& track, const Row& row) {
         Message message(track, track_descriptor::thread);
-        message.add_uint32(thread_descriptor::pid, row.pid);
-        message.add_uint32(thread_descriptor::tid, row.tid);
-        message.add_string(thread_descriptor::thread_name, row.title);
+        message.add_varint(thread_descriptor::pid, row.pid);
+        message.add_varint(thread_descriptor::tid, row.tid);
+        message.add_text(thread_descriptor::thread_name, row.title);
     }
 
     void describe_counter(Message& track, const Row& row) {
@@ -208,8 +205,8 @@ private:
         const std::string_view name = row.unit != nullptr ? row.unit : "";
         const Unit known = name == "ns" ? time_ns : name == "bytes" ? size_bytes : unspecified;
         Message message(track, track_descriptor::counter);
-        message.add_enum(unit, known);  // even if unspecified: protozero drops an empty message
-        if (known == unspecified && !name.empty()) add_text(message, unit_name, name, scratch_);
+        message.add_varint(unit, known);
+        if (known == unspecified && !name.empty()) message.add_text(unit_name, name);
     }
 
     const keel_trace& trace_;
@@ -220,7 +217,6 @@ private:
     uint64_t id_key_ = 0;
     uint64_t cause_key_ = 0;
     uint64_t external_key_ = 0;
-    Text scratch_;
     Text flag_names_;
 };
 

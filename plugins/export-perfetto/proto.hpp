@@ -1,42 +1,9 @@
-// The part of Perfetto's protos/perfetto/trace that we write: a namespace of field numbers for each
-// message, and protozero's writer over our buffer.
+// The part of Perfetto's protos/perfetto/trace that we write: each message's field numbers.
 #pragma once
 
-#include <protozero/basic_pbf_writer.hpp>
-#include <support/export/text.hpp>
-
-template <>
-struct protozero::buffer_customization<keel::support::Text> {
-    using Text = keel::support::Text;
-
-    static size_t size(const Text* text) { return text->size(); }
-    static char* at_pos(Text* text, size_t at) { return text->data() + at; }
-    static void push_back(Text* text, char byte) { *text << byte; }
-    static void append(Text* text, const char* data, size_t count) {
-        *text << std::string_view(data, count);
-    }
-    static void append_zeros(Text* text, size_t count) {
-        text->grown_to(std::fill_n(text->room(count), count, '\0'));
-    }
-    static void reserve_additional(Text* text, size_t count) { text->room(count); }
-    static void resize(Text* text, size_t size) { text->grown_to(text->data() + size); }
-    static void erase_range(Text* text, size_t from, size_t to) {
-        char* data = text->data();
-        text->grown_to(std::copy(data + to, data + text->size(), data + from));
-    }
-};
+#include <cstdint>
 
 namespace keel::perfetto {
-
-using Message = protozero::basic_pbf_writer<support::Text>;
-
-/// Protobuf requires strings to be valid UTF-8. `scratch` is overwritten.
-inline void add_text(Message& message, uint32_t field, std::string_view text,
-                     support::Text& scratch) {
-    scratch.clear();
-    support::append_utf8(scratch, text);
-    message.add_string(field, scratch.data(), scratch.size());
-}
 
 namespace trace {
 constexpr uint32_t packet = 1;

@@ -101,6 +101,7 @@ private:
     };
 
     static uint8_t* find(Sources& sources, keel_id id) {
+        if (sources.pages.empty()) return nullptr;
         const auto page = sources.pages.find(id / page_size);
         return page != sources.pages.end() ? &page->second[id % page_size] : nullptr;
     }

@@ -34,7 +34,7 @@ public:
     Text& hex(uint64_t number) { return (*this << "0x").convert(number, 16); }
 
     /// Space for `bytes` more, to be filled and then claimed with `grown_to`.
-    char* room(size_t bytes) {
+    [[gnu::always_inline]] char* room(size_t bytes) {
         if (bytes_.size() - size_ < bytes) [[unlikely]]
             grow(bytes);
         return bytes_.data() + size_;

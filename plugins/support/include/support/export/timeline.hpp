@@ -123,6 +123,8 @@ private:
         const Row* row = nullptr;
         std::unordered_map<uint32_t, const char*> thread_names;
         std::unordered_map<uint32_t, Thread> threads;
+        Thread* latest = nullptr;  // spares most lookups
+        uint32_t latest_tid = 0;
         TextMap<Lanes> lanes;
         TextMap<const Row*> counters;
     };
@@ -163,7 +165,10 @@ private:
 
     Thread& thread_of(const keel_event& event) {
         Process& owner = processes_[event.process];
+        if (owner.latest != nullptr && owner.latest_tid == event.tid) return *owner.latest;
         Thread& thread = owner.threads[event.tid];
+        owner.latest = &thread;
+        owner.latest_tid = event.tid;
         if (thread.row == nullptr) {
             const bool main = event.tid == process(event.process).pid;
             thread.row = &add(Row::Kind::thread, event.process,

@@ -1,0 +1,93 @@
+// Writing a protobuf message with protozero's encoders.
+//
+// Its pbf_writer leaves five bytes for the length of each nested message, and then moves the
+// content up. Nearly all of ours need one byte, and there are five or more to an event, so this
+// leaves one and moves the rest down only when it must.
+#pragma once
+
+#include <bit>
+#include <protozero/types.hpp>
+#include <protozero/varint.hpp>
+#include <support/export/text.hpp>
+
+namespace keel::perfetto {
+
+class Message {
+public:
+    /// The outermost message, which has no tag or length.
+    explicit Message(support::Text& out) : out_(out) {}
+
+    /// A field of `parent`, which must get no other until this object's end.
+    [[gnu::always_inline]] Message(Message& parent, uint32_t field)
+        : out_(parent.out_), tag_at_(out_.size()) {
+        out_.grown_to(start(field, Wire::length_delimited) + 1);
+        content_at_ = out_.size();
+    }
+    [[gnu::always_inline]] ~Message() {
+        if (content_at_ == 0) return;
+        const size_t length = out_.size() - content_at_;
+        if (length < 0x80) [[likely]]
+            out_.data()[content_at_ - 1] = static_cast<char>(length);
+        else
+            write_long_length(length);
+    }
+    Message(const Message&) = delete;
+    Message& operator=(const Message&) = delete;
+
+    /// Removes this field from its parent.
+    void withdraw() {
+        out_.grown_to(out_.data() + tag_at_);
+        content_at_ = 0;
+    }
+
+    /// For every integer type but the fixed and zigzag ones, and for enums and booleans.
+    [[gnu::always_inline]] void add_varint(uint32_t field, uint64_t value) {
+        out_.grown_to(put_varint(start(field, Wire::varint), value));
+    }
+    void add_fixed64(uint32_t field, uint64_t value) {
+        static_assert(std::endian::native == std::endian::little);
+        char* at = start(field, Wire::fixed64);
+        std::memcpy(at, &value, sizeof value);
+        out_.grown_to(at + sizeof value);
+    }
+    void add_double(uint32_t field, double value) {
+        add_fixed64(field, std::bit_cast<uint64_t>(value));
+    }
+    /// Protobuf requires strings to be valid UTF-8, so this makes them so.
+    void add_text(uint32_t field, std::string_view text) {
+        const Message content(*this, field);
+        support::append_utf8(out_, text);
+    }
+    void add_encoded(uint32_t field, std::string_view message) {
+        const Message content(*this, field);
+        out_ << message;
+    }
+
+private:
+    using Wire = protozero::pbf_wire_type;
+
+    [[gnu::always_inline]] static char* put_varint(char* at, uint64_t value) {
+        return at + protozero::add_varint_to_buffer(at, value);
+    }
+
+    /// Writes a tag, and returns where there is room for any number.
+    [[gnu::always_inline]] char* start(uint32_t field, Wire wire) {
+        return put_varint(out_.room(2 * protozero::max_varint_length),
+                          field << 3 | static_cast<uint32_t>(wire));
+    }
+
+    [[gnu::noinline]] void write_long_length(size_t length) {
+        const auto more = static_cast<size_t>(protozero::length_of_varint(length) - 1);
+        const char* end = out_.room(more) + more;
+        char* content = out_.data() + content_at_;
+        std::memmove(content + more, content, length);
+        put_varint(content - 1, length);
+        out_.grown_to(end);
+    }
+
+    support::Text& out_;
+    size_t tag_at_ = 0;
+    size_t content_at_ = 0;  // 0 if there is no length to write
+};
+
+}  // namespace keel::perfetto
