@@ -1,5 +1,6 @@
 // Page faults, migrations, queue evictions and unmaps, from the kernel driver's event streams.
 #include <keel/ext/hooks.h>
+#include <pthread.h>
 
 #include <support/agents.hpp>
 
@@ -84,6 +85,9 @@ constexpr keel_option options[] = {
 };
 constexpr keel_service provides[] = {{KEEL_DOCTOR_SERVICE, &doctor}, {}};
 constexpr const char* needs[] = {KEEL_HOOKS_SERVICE, KEEL_AGENTS_SERVICE, nullptr};
+// Without these ROCm 5.2, and any runtime beside rocprofiler-sdk, would not call the hook.
+constexpr keel_variable environment[] = {
+    {"HSA_TOOLS_LIB", "{core}", " "}, {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", nullptr}, {}};
 
 }  // namespace
 }  // namespace keel::kfd
@@ -98,4 +102,5 @@ KEEL_PLUGIN(keel::describe<keel::kfd::Plugin>({
     .events = keel::kfd::all_events,
     .provides = keel::kfd::provides,
     .needs = keel::kfd::needs,
+    .environment = keel::kfd::environment,
 }))

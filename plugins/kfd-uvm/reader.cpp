@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <cstring>
+#include <support/threads.hpp>
 
 namespace keel::kfd {
 namespace {
@@ -44,9 +45,9 @@ Reader::Reader(Host host, Machine machine, std::vector<Descriptor> streams)
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
       recorder_(host, std::move(machine)) {
     backlog_.reserve(backlog_bytes);  // only the pages that a burst fills take up memory
-    recording_thread_ = start_thread<&Reader::record_backlog>("keel-kfd-record");
+    recording_thread_ = start_thread("keel-kfd-record", &Reader::record_backlog);
     try {
-        draining_thread_ = start_thread<&Reader::drain_streams>("keel-kfd-drain");
+        draining_thread_ = start_thread("keel-kfd-drain", &Reader::drain_streams);
     } catch (...) {
         end_recording();
         throw;
@@ -56,7 +57,7 @@ Reader::Reader(Host host, Machine machine, std::vector<Descriptor> streams)
 Reader::~Reader() {
     stopping_ = true;
     if (wake_.is_intact()) eventfd_write(wake_.fd(), 1);
-    pthread_join(draining_thread_, nullptr);
+    draining_thread_.join();
     end_recording();
 }
 
@@ -65,23 +66,8 @@ void Reader::close_descriptors() {
     wake_.release();
 }
 
-template <void (Reader::*Body)()>
-pthread_t Reader::start_thread(const char* name) {
-    const auto run = [](void* argument) -> void* {
-        auto* self = static_cast<Reader*>(argument);
-        guarded(self->host_, [self] { (self->*Body)(); });
-        return nullptr;
-    };
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);  // the new thread inherits it
-    pthread_t thread{};
-    const int error = pthread_create(&thread, nullptr, run, this);
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (error != 0) throw std::system_error(error, std::generic_category(), "starting a thread");
-    pthread_setname_np(thread, name);
-    return thread;
+std::thread Reader::start_thread(const char* name, void (Reader::*body)()) {
+    return support::start_thread(name, [this, body] { guarded(host_, [&] { (this->*body)(); }); });
 }
 
 void Reader::drain_streams() {
@@ -171,7 +157,7 @@ void Reader::end_recording() {
         drained_ = true;
     }
     backlog_changed_.notify_one();
-    pthread_join(recording_thread_, nullptr);
+    recording_thread_.join();
 }
 
 }  // namespace keel::kfd

@@ -5,11 +5,10 @@
 // for an empty one, and then parses and records it, however long the trace takes.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <thread>
 
 #include "descriptor.hpp"
 #include "recorder.hpp"
@@ -39,8 +38,7 @@ private:
         uint32_t bytes;
     };
 
-    template <void (Reader::*Body)()>
-    pthread_t start_thread(const char* name);
+    std::thread start_thread(const char* name, void (Reader::*body)());
     void drain_streams();
     /// The bytes that one read gave; negative if the stream is gone.
     ssize_t drain(size_t gpu);
@@ -60,8 +58,8 @@ private:
     uint64_t dropped_lines_ = 0;
     bool drained_ = false;
 
-    pthread_t recording_thread_{};
-    pthread_t draining_thread_{};
+    std::thread recording_thread_;
+    std::thread draining_thread_;
 };
 
 }  // namespace keel::kfd
