@@ -52,6 +52,15 @@ TEST_CASE_FIXTURE(Rig, "a reused address, a repeated request and a failed move a
     CHECK(thrashing().empty());
 }
 
+TEST_CASE_FIXTURE(Rig, "memory that is handed from GPU to GPU thrashes only once it comes back") {
+    for (const uint64_t agent : {1, 2, 3})
+        for (const bool to_host : {false, true}) migration(at(pages(0, 4), agent), to_host, true);
+    migration(at(pages(1, 2), 2), false, true);
+    const std::vector<Thrashing> found = thrashing();
+    REQUIRE(found.size() == 1);
+    CHECK(found[0].range == pages(1, 2));
+}
+
 TEST_CASE_FIXTURE(Rig, "neighbouring allocations thrash apart, even once they are freed") {
     for (const Range range : {pages(0, 4), pages(4, 8)}) {
         allocate({range, "managed"});

@@ -8,7 +8,7 @@
 
 namespace keel::analysis::paging {
 
-/// To the GPU and back once is how a program is meant to work.
+/// Going to each GPU and back once is how a program is meant to work.
 inline constexpr uint64_t thrashing_round_trips = 2;
 
 /// What paging cost in one allocation, during one kernel.
@@ -78,7 +78,8 @@ public:
         cost.fault_ns += at.ns;
     }
     void migration(const Occasion& at, bool to_host, bool moved) {
-        const Move move{at.range, to_host, at.ns, allocations_.find(at.range), kernel_at(at)};
+        const Move move{at.range,     at.agent, to_host, at.ns, allocations_.find(at.range),
+                        kernel_at(at)};
         Cost& cost = costs_[{move.allocation, move.kernel}];
         ++cost.migrations;
         cost.migration_ns += at.ns;
@@ -139,7 +140,7 @@ private:
     // Memory that is allocated anew at the same address starts with no history.
     void retire(const Range& freed) {
         histories_.retire(freed, [this](const Range& range, const History& history) {
-            if (history.crossings / 2 < thrashing_round_trips) return;
+            if (!history.came_back || history.crossings / 2 < thrashing_round_trips) return;
             Thrashing& part = thrashing_[{history.allocation, range}];
             part = {range,
                     history.allocation,

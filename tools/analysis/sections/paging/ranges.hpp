@@ -71,6 +71,7 @@ private:
 
 struct Move {
     Range range;
+    uint64_t agent = 0;
     bool to_host = false;
     uint64_t ns = 0;
     Allocation allocation;
@@ -83,6 +84,8 @@ struct History {
     std::optional<bool> on_host = {};
     uint64_t crossings = 0;  ///< a request to move pages to where they are is none
     uint64_t moves = 0;
+    uint64_t visited_gpus = 0;  ///< a bit for each agent, modulo 64
+    bool came_back = false;     ///< to a GPU that it had left
     double ns_per_byte = 0;
     Allocation allocation = {};
     std::string_view kernel = {};  ///< the last that ran during a move to a GPU
@@ -100,7 +103,11 @@ public:
                 next = by_begin_.insert(next, {at, {.end = std::min(gap_end, move.range.end)}});
             }
             History& history = next->second;
-            history.crossings += history.on_host != move.to_host;
+            const uint64_t gpu_bit = uint64_t{1} << move.agent % 64;
+            const bool crosses = history.on_host != move.to_host;
+            history.came_back |= crosses && !move.to_host && (history.visited_gpus & gpu_bit) != 0;
+            history.visited_gpus |= gpu_bit;
+            history.crossings += crosses;
             history.on_host = move.to_host;
             ++history.moves;
             history.ns_per_byte +=
