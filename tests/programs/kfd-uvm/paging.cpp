@@ -105,6 +105,7 @@ void neighbour(char** /*arguments*/) {
 void good_guest(char** /*arguments*/) {
     EXPECT(plugin_threads().empty() && plugin_descriptors().empty());
     const Machine machine;
+    for (int ms = 0; ms < 60'000 && plugin_threads().size() < 2; ++ms) usleep(1000);
     EXPECT(plugin_threads().size() == 2);
     for (const uint64_t mask : plugin_threads())
         for (const int signal : {SIGINT, SIGALRM, SIGCHLD, SIGRTMAX})
