@@ -116,3 +116,13 @@ TEST_CASE("the time between nested regions is not serial") {
     CHECK(report["openmp_serial"].size() == 2);
     CHECK(row_of(report["openmp_serial"], "line", outer["line"])["count"] == 2);
 }
+
+TEST_CASE("regions that were overwritten do not become serial time") {
+    if (!present(built("omp-load"))) return;
+    const Trace trace({{built("omp-load"), "regions", "1", "100000"},
+                       "[buffer]\nsize = \"1MiB\"\nwhen_full = \"overwrite\""});
+    const Json report = trace.report();
+    CHECK(report["lost"] > 0);
+    REQUIRE(report["openmp_serial"].size() == 1);
+    CHECK(report["openmp_serial"][0]["function"] == "regions");
+}

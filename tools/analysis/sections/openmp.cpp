@@ -13,6 +13,7 @@ namespace {
 
 enum class Kind : uint8_t {
     other_span,
+    initial_task,
     parallel,
     implicit_task,
     wait,
@@ -74,6 +75,10 @@ struct Thread {
     std::vector<Inside> unclaimed;  ///< one for each span that has not ended yet
     std::vector<Span> open;
     std::unordered_map<uint64_t, Held> held;
+    /// Whether the trace reaches back to the runtime's start. If not, the time before the first
+    /// region that it holds need not have been serial.
+    bool has_start = false;
+    Tally before_first;
     Span last{};                   ///< the span that ended last
     Tally* serial = nullptr;       ///< where the time since serial_since_ns goes
     uint64_t serial_since_ns = 0;  ///< the end of the last outermost region
@@ -106,9 +111,12 @@ public:
             {"ompt.mutex_released", Kind::released}};
         const auto field = [&schema](const char* name) { return keel_schema_find(&schema, name); };
         const auto found = kinds.find(schema.kind);
-        // An initial task has no code address. Other plugins' spans may lie between ours.
-        if (found == kinds.end() || field("codeptr_ra") < 0)
-            return schema.shape == KEEL_SHAPE_SPAN && has_openmp();
+        // Other plugins' spans may lie between ours.
+        if (found == kinds.end()) return schema.shape == KEEL_SHAPE_SPAN && has_openmp();
+        if (field("codeptr_ra") < 0) {
+            layouts_.at(type).kind = Kind::initial_task;
+            return true;
+        }
         layouts_.at(type) = {
             found->second,  field("codeptr_ra"), field("kind"),     field("actual_parallelism"),
             field("index"), field("nested"),     field("internal"), field("wait_id")};
@@ -125,6 +133,11 @@ public:
         Thread& thread = thread_of(event);
         if (layout.kind == Kind::released)
             return release(thread, value(layout.lock), event.begin_ns);
+
+        if (layout.kind == Kind::initial_task) {
+            thread.has_start = true;
+            return;
+        }
 
         Span span{layout.kind, event.id, event.parent, event.begin_ns, event.end_ns};
         if (layout.kind != Kind::other_span) {
@@ -168,8 +181,10 @@ public:
             for (const auto& [lock, held] : thread.held)
                 held.lock->held_ns += less(end_ns, held.since_ns);
             if (tid == main_tid && thread.serial_since_ns < end_ns &&
-                thread.serial != &totals_.serial_at_start)
+                thread.serial != &thread.before_first)
                 thread.serial->add(end_ns - thread.serial_since_ns);
+            if (thread.has_start && thread.before_first.count != 0)
+                totals_.serial_at_start.add(thread.before_first.total_ns);
         }
         threads_.clear();
         runs_.clear();
@@ -198,7 +213,7 @@ private:
         const auto [entry, is_new] = threads_.try_emplace(event.tid);
         const keel_process& process = *trace_.process(&trace_, event.process);
         if (is_new && event.tid == process.pid) {
-            entry->second.serial = &totals_.serial_at_start;
+            entry->second.serial = &entry->second.before_first;
             entry->second.serial_since_ns = process.begin_ns;
         }
         latest_tid_ = event.tid;
