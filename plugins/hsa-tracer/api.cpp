@@ -84,12 +84,16 @@ constinit Function functions[function_count]{};
     return function.type;
 }
 
-keel_value value_of(Source source, Word word) {
-    if (source.is_agent) return {.u64 = node_of(queues->agent(word))};
-    const int unused_bits = 64 - 8 * source.bytes;
-    word <<= unused_bits;
-    if (source.is_signed) return {.i64 = static_cast<int64_t>(word) >> unused_bits};
-    return {.u64 = word >> unused_bits};
+/// Calls mostly name the agent of the call before, and the service takes longer to ask.
+constinit std::atomic<const keel_hsa_agent*> last_agent{nullptr};
+
+[[gnu::always_inline]] inline keel_value value_of(const Source& source, Word word) {
+    if (!source.is_agent)
+        return {.u64 = ((word & source.mask) ^ source.sign_bit) - source.sign_bit};
+    const keel_hsa_agent* agent = last_agent.load(std::memory_order_acquire);
+    if (agent == nullptr || agent->handle != word)
+        last_agent.store(agent = queues->agent(word), std::memory_order_release);
+    return {.u64 = node_of(agent)};
 }
 
 /// Not a memcpy of `bytes`, which would be a call and then stall the load of the whole word.
@@ -106,7 +110,7 @@ Word load(const void* address, uint8_t bytes) {
 keel_id enter(const Function& function, const keel_type* type, const Word* arguments) {
     keel_value values[max_arguments];
     keel_value* value = values;
-    for (const Source source : function.layout->inputs)
+    for (const Source& source : function.layout->inputs)
         *value++ = value_of(source, arguments[source.argument]);
     return keel_begin(type, values);
 }
@@ -115,7 +119,7 @@ void leave(const Function& function, keel_id id, const Word* arguments, Word res
     const ApiSchema& layout = *function.layout;
     keel_value values[max_arguments + 1];
     keel_value* value = values;
-    for (const Source source : layout.outputs) {
+    for (const Source& source : layout.outputs) {
         const auto* address = reinterpret_cast<const void*>(arguments[source.argument]);
         const bool stored =
             address != nullptr && static_cast<uint32_t>(result) == HSA_STATUS_SUCCESS;
@@ -184,6 +188,7 @@ bool selects(const std::string& pattern, const std::string& name) {
 
 void hook_api(void* api, const std::vector<std::string>& include,
               const std::vector<std::string>& exclude) {
+    last_agent = nullptr;  // a restarted runtime may reuse the handle
     const auto wrappers = all_wrappers(std::make_index_sequence<function_count>{});
     std::vector<std::string> unmatched = include;
     unmatched.insert(unmatched.end(), exclude.begin(), exclude.end());

@@ -45,7 +45,11 @@ const char* ApiSchema::keep(std::string_view text) { return texts_.emplace_back(
 
 keel_field ApiSchema::field_for(std::string_view type, std::string_view name, Source& source) {
     const char* label = keep(name);
-    source.bytes = 8;
+    const auto narrow_to = [&](unsigned bits) {
+        source.bytes = static_cast<uint8_t>(bits / 8);
+        source.mask = UINT64_MAX >> (64 - bits);
+    };
+    narrow_to(64);
     if (type == "ptr") return address(label);
     if (type == "text") return text(label);
     if (type == "agent") {
@@ -53,17 +57,18 @@ keel_field ApiSchema::field_for(std::string_view type, std::string_view name, So
         return agent(label).optional();
     }
     if (type == "bool") {
-        source.bytes = 1;
+        narrow_to(8);
         return boolean(label);
     }
     if (type[0] == 'u' || type[0] == 'i') {
         unsigned bits = 0;
         std::from_chars(type.data() + 1, type.data() + type.size(), bits);
-        source.bytes = static_cast<uint8_t>(bits / 8);
-        source.is_signed = type[0] == 'i';
-        return source.is_signed ? i64(label) : u64(label);
+        narrow_to(bits);
+        if (type[0] == 'u') return u64(label);
+        source.sign_bit = uint64_t{1} << (bits - 1);
+        return i64(label);
     }
-    source.bytes = 4;
+    narrow_to(32);
     return enumeration(label, enums_.emplace_back(enumerators_of(type)).data());
 }
 

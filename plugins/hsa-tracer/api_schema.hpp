@@ -12,9 +12,10 @@ namespace keel::hsa_tracer {
 
 /// Where a field's value comes from. A narrow argument leaves the rest of its word undefined.
 struct Source {
+    uint64_t mask = UINT64_MAX;  ///< of the bits that are defined
+    uint64_t sign_bit = 0;       ///< 0 if it is unsigned
     uint8_t argument = 0;
     uint8_t bytes = 0;
-    bool is_signed = false;
     bool is_agent = false;
 };
 
