@@ -155,7 +155,7 @@ TEST_CASE("the report totals the kernels, and counts overlapping ones once as bu
 
     Events second = simulator.truth("kernel");
     std::erase_if(second, [](const Json& kernel) { return kernel["node"] != 2; });
-    const Json gpu = row_with(report["gpus"], R"({"agent": "GPU 1", "kernels": 101})");
+    const Json gpu = row_with(report["gpu_time"], R"({"agent": "GPU 1", "kernels": 101})");
     CHECK(gpu["busy_ns"].get<double>() == doctest::Approx(covered_ns(second)).epsilon(0.001));
     CHECK_CONTAINS(trace.result().err, "scale(float*, int)");
 }

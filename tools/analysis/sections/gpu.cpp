@@ -251,8 +251,8 @@ private:
     }
 
     Table device_table() {
-        Table table{.key = "gpus",
-                    .title = "GPUs",
+        Table table{.key = "gpu_time",
+                    .title = "GPU time",
                     .columns = {{"agent", "device"},
                                 {"label", "process"},
                                 {"process", ""},
