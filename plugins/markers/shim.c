@@ -1,0 +1,121 @@
+/* Takes the place of roctx, old and new. Each call goes to the plugin and then, for the sake of
+ * other tools, to the real library. Where there is none, it returns what that would have. */
+#define _GNU_SOURCE
+#include <keel/plugin.h>
+#include <support/loaded.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "roctx_link.h"
+
+#pragma weak keel_find_service
+
+/* A lookup's result is NULL before it, and this if it found nothing. */
+#define ABSENT ((void*)1)
+
+static const keel_roctx* plugin(void) {
+    static const void* known;
+    const void* table = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(table == NULL, 0)) {
+        if (keel_find_service != NULL) table = keel_find_service(KEEL_ROCTX_SERVICE);
+        if (table == NULL) table = ABSENT;
+        __atomic_store_n(&known, table, __ATOMIC_RELEASE);
+    }
+    return table != ABSENT ? table : NULL;
+}
+
+static void* real_function(const char* name, void** known) {
+    static uintptr_t pinned;
+    void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(function == NULL, 0)) {
+        function = keel_hidden_function(name, &pinned);
+        if (function == NULL) function = ABSENT;
+        __atomic_store_n(known, function, __ATOMIC_RELEASE);
+    }
+    return function != ABSENT ? function : NULL;
+}
+
+/* Declares `keel`, the plugin, and `real`, the real library's function. Either may be NULL. */
+#define FIND(function)                 \
+    static void* known;                \
+    const keel_roctx* keel = plugin(); \
+    __typeof__(&(function)) real = real_function(#function, &known)
+
+static _Thread_local int level;
+
+KEEL_EXPORT void roctxMarkA(const char* name) {
+    FIND(roctxMarkA);
+    if (keel != NULL) keel->markers->mark(name);
+    if (real != NULL) real(name);
+}
+
+KEEL_EXPORT int roctxRangePushA(const char* name) {
+    FIND(roctxRangePushA);
+    if (keel != NULL) keel->markers->range_push(name);
+    return real != NULL ? real(name) : level++;
+}
+
+KEEL_EXPORT int roctxRangePop(void) {
+    FIND(roctxRangePop);
+    if (keel != NULL) keel->markers->range_pop();
+    if (real != NULL) return real();
+    return level > 0 ? --level : -1;
+}
+
+KEEL_EXPORT uint64_t roctxRangeStartA(const char* name) {
+    static uint64_t last;
+    FIND(roctxRangeStartA);
+    const uint64_t range =
+        real != NULL ? real(name) : __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
+    if (keel != NULL) keel->range_start(range, name);
+    return range;
+}
+
+KEEL_EXPORT void roctxRangeStop(uint64_t range) {
+    FIND(roctxRangeStop);
+    if (keel != NULL) keel->range_stop(range);
+    if (real != NULL) real(range);
+}
+
+KEEL_EXPORT int roctxGetThreadId(uint64_t* tid) {
+    if (tid == NULL) return -1;
+    *tid = (uint64_t)syscall(SYS_gettid);
+    return 0;
+}
+
+KEEL_EXPORT int roctxProfilerPause(uint64_t tid) {
+    FIND(roctxProfilerPause);
+    if (keel != NULL) keel->set_paused(tid, 1);
+    return real != NULL ? real(tid) : 0;
+}
+
+KEEL_EXPORT int roctxProfilerResume(uint64_t tid) {
+    FIND(roctxProfilerResume);
+    if (keel != NULL) keel->set_paused(tid, 0);
+    return real != NULL ? real(tid) : 0;
+}
+
+KEEL_EXPORT int roctxNameOsThread(const char* name) {
+    FIND(roctxNameOsThread);
+    if (keel != NULL) keel->markers->name_thread(name);
+    return real != NULL ? real(name) : 0;
+}
+
+/* An hsa_agent_t is one 64-bit handle. */
+KEEL_EXPORT int roctxNameHsaAgent(const char* name, const uint64_t* agent) {
+    FIND(roctxNameHsaAgent);
+    if (keel != NULL && agent != NULL) keel->name_object(KEEL_NAMED_AGENT, *agent, name);
+    return real != NULL ? real(name, agent) : 0;
+}
+
+KEEL_EXPORT int roctxNameHipDevice(const char* name, int device) {
+    FIND(roctxNameHipDevice);
+    if (keel != NULL) keel->name_object(KEEL_NAMED_DEVICE, (uint64_t)device, name);
+    return real != NULL ? real(name, device) : 0;
+}
+
+KEEL_EXPORT int roctxNameHipStream(const char* name, const void* stream) {
+    FIND(roctxNameHipStream);
+    if (keel != NULL) keel->name_object(KEEL_NAMED_STREAM, (uintptr_t)stream, name);
+    return real != NULL ? real(name, stream) : 0;
+}
