@@ -93,8 +93,8 @@ void Session::complete_packets() {
         for (const auto& queue : queues_) queue->lanes().prompt.list_next_signals(signals);
         lock.unlock();
         if (swept.quiet >= Queue::sweep_batch) continue;
-        if (swept.prompt == 0 || !sleeper.spin(signals))
-            sleeper.sleep(signals, swept.quiet != 0 ? busy_period_ms : idle_period_ms);
+        // No spinning first: the thread that was just signalled may need this very core.
+        sleeper.sleep(signals, swept.quiet != 0 ? busy_period_ms : idle_period_ms);
     }
 }
 

@@ -7,13 +7,11 @@
 #include <fcntl.h>
 #include <hsa/amd_hsa_signal.h>
 #include <hsa/hsa.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <span>
 #include <vector>
 
@@ -49,20 +47,9 @@ public:
     /// Call before looking for work, so that no `wake` is missed.
     void prepare() { is_woken_ = false; }
 
-    /// Stays awake as long as the runtime's own waits do, to spare a busy program the latency of
-    /// an interrupt. Returns whether there is something to do.
-    [[nodiscard]] bool spin(std::span<const hsa_signal_t> signals) const {
-        const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-        while (!has_work(signals)) {
-            if (std::chrono::steady_clock::now() > end) return false;
-            sched_yield();
-        }
-        return true;
-    }
-
     /// May return early. An event that fires while nobody waits stays set, so none is missed.
     void sleep(std::span<const hsa_signal_t> signals, uint32_t timeout_ms) {
-        if (has_work(signals)) return;
+        if (is_woken_ || std::ranges::any_of(signals, has_fired)) return;
         events_.assign(1, {.id = alarm_event_});
         for (const auto signal : signals) events_.push_back({.id = memory_of(signal).event_id});
         WaitEvents request{events_.data(), static_cast<uint32_t>(events_.size()), 0, timeout_ms};
@@ -94,10 +81,6 @@ private:
 
     /// A signal has none if the driver's have run out, or under HSA_ENABLE_INTERRUPT=0.
     static bool has_event(hsa_signal_t signal) { return memory_of(signal).event_mailbox_ptr != 0; }
-
-    [[nodiscard]] bool has_work(std::span<const hsa_signal_t> signals) const {
-        return is_woken_ || std::ranges::any_of(signals, has_fired);
-    }
 
     uint32_t alarm_event_;
     std::atomic<int> kfd_;
