@@ -18,9 +18,12 @@ constexpr int poll_timeout_ms = 500;
 // A storm of other processes' events must not hold up the exit.
 constexpr size_t last_drain_bytes = 8 * read_bytes;
 
-// After a batch the recording thread rests, so that in a storm the draining thread need not wake
-// it. A lone event, such as the VM fault before an abort, is still recorded at once.
-constexpr timespec rest = {.tv_sec = 0, .tv_nsec = 1'000'000};
+// A lone event, such as the VM fault before an abort, wakes the recording thread at once. In a
+// storm that thread runs on a timer instead. This saves the draining thread the wake-ups, and on a
+// busy core each expiry lets the scheduler pick that thread, which might else wait for a whole
+// tick.
+constexpr timespec rest = {.tv_sec = 0, .tv_nsec = 200'000};
+constexpr int rests_until_idle = 5;
 
 /// Since Linux 6.12 a thread that asks for a short time slice may interrupt a busy core when it
 /// wakes. That needs no privilege, and older kernels ignore it.
@@ -121,13 +124,16 @@ ssize_t Reader::drain(size_t gpu) {
 void Reader::record_backlog() {
     std::vector<char> batch;
     batch.reserve(backlog_bytes);
+    ask_for_prompt_wakeups();
     bool gone_reported = false;
+    int rests_left = 0;
     for (bool last = false; !last;) {
         uint64_t dropped_lines = 0;
         {
             std::unique_lock lock(mutex_);
             backlog_changed_.wait(lock, [&] {
-                return !backlog_.empty() || drained_ || (stream_gone_ && !gone_reported);
+                return rests_left > 0 || !backlog_.empty() || drained_ ||
+                       (stream_gone_ && !gone_reported);
             });
             batch.swap(backlog_);
             dropped_lines = std::exchange(dropped_lines_, 0);
@@ -140,8 +146,9 @@ void Reader::record_backlog() {
             recorder_.add(header.gpu, {&batch[at], header.bytes}, header.ns);
             at += header.bytes;
         }
+        rests_left = batch.empty() ? rests_left - 1 : rests_until_idle;
         batch.clear();
-        recorder_.flush();
+        if (rests_left == 0) recorder_.flush();
         if (dropped_lines != 0)
             host_.lost(dropped_lines, "KFD's events came faster than the trace took them");
         if (stream_gone_ && !std::exchange(gone_reported, true))

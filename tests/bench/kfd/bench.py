@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import Bench, Sample, measure, median, print_table
 
-RATES = [10_000, 30_000, 100_000, 300_000, 1_000_000]
+RATES = [3_000, 10_000, 30_000, 100_000, 1_000_000]
 STORM_SECONDS = 0.2
 
 
