@@ -1,0 +1,8 @@
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  message(STATUS "Skipping hip-tracer: its wrappers are written for x86-64")
+  return()
+endif()
+keel_builtin_plugin(hip-tracer plugin.cpp function.cpp)
+keel_builtin_shim(keel-hip ${CMAKE_CURRENT_SOURCE_DIR}/shim.map shim.c wrappers.S)
+set_source_files_properties(wrappers.S PROPERTIES LANGUAGE C COMPILE_OPTIONS -xassembler-with-cpp)
+add_dependencies(hip-tracer keel-hip)

@@ -1,0 +1,75 @@
+/* What the wrappers of wrappers.S call: it finds HIP's function and the plugin, at each function's
+ * first call. Until then the shim has done nothing, not even in a constructor. */
+#define _GNU_SOURCE
+#include <keel/plugin.h>
+#include <support/loaded.h>
+
+#include "shim_link.h"
+
+#pragma weak keel_find_service
+#pragma GCC visibility push(hidden)
+
+_Static_assert(sizeof(keel_hip_slot) == 32 && offsetof(keel_hip_call, frame_pointer) == 112,
+               "wrappers.S has these numbers");
+
+extern keel_hip_slot keel_hip_slots[];
+extern const char keel_hip_return[];
+
+#define HIP(name, signature) #name "\0" signature "\0"
+static const char table[] =
+#include "functions.inc"
+    ;
+
+static const keel_hip_calls* plugin;
+
+static const char* after(const char* text) { return text + strlen(text) + 1; }
+
+/* A program that probes for HIP, with a weak symbol or RTLD_DEFAULT, finds the wrappers even where
+ * HIP or that one function is missing. These answer it. */
+static int no_device(void) { return 100; /* hipErrorNoDevice */ }
+static int not_supported(void) { return 801; /* hipErrorNotSupported */ }
+static const char* no_text(void) { return "HIP is not loaded"; }
+
+static void* stand_in(const char* signature) {
+    if (strstr(signature, "-> text") != NULL) return (void*)no_text;
+    return keel_find_function("hipInit", table).function != NULL ? (void*)not_supported
+                                                                 : (void*)no_device;
+}
+
+/* Leaves the slot as it is if HIP is missing, since it may yet be loaded. */
+__attribute__((cold)) static void* bind_slot(keel_hip_slot* slot) {
+    static const keel_hip_shim shim = {table, keel_hip_return};
+    static const uint32_t shut = 0;
+    static uintptr_t pinned;
+    const char* entry = table;
+    for (const keel_hip_slot* each = keel_hip_slots; each != slot; ++each)
+        entry = after(after(entry));
+    void* next = keel_hidden_function(entry, &pinned);
+    if (next == NULL) return stand_in(after(entry));
+
+    const keel_hip_calls* calls =
+        keel_find_service != NULL ? keel_find_service(KEEL_HIP_SERVICE) : NULL;
+    const uint32_t* gate = NULL;
+    if (calls != NULL) {
+        __atomic_store_n(&plugin, calls, __ATOMIC_RELAXED);
+        gate = calls->bind(&shim, slot, entry);
+    }
+    __atomic_store_n(&slot->next, next, __ATOMIC_RELAXED);
+    __atomic_store_n(&slot->gate, gate != NULL ? gate : &shut, __ATOMIC_RELEASE);
+    return next;
+}
+
+int keel_hip_enter(keel_hip_call* call) {
+    keel_hip_slot* slot = call->slot;
+    if (__builtin_expect(__atomic_load_n(&slot->gate, __ATOMIC_ACQUIRE) == NULL, 0)) {
+        call->next = bind_slot(slot);
+        const uint32_t* gate = __atomic_load_n(&slot->gate, __ATOMIC_ACQUIRE);
+        if (gate == NULL || __atomic_load_n(gate, __ATOMIC_RELAXED) == 0) return KEEL_HIP_PASS;
+    }
+    call->next = __atomic_load_n(&slot->next, __ATOMIC_RELAXED);
+    return __atomic_load_n(&plugin, __ATOMIC_RELAXED)->enter(call);
+}
+
+void keel_hip_leave(keel_hip_call* call) {
+    __atomic_load_n(&plugin, __ATOMIC_RELAXED)->leave(call);
+}
