@@ -1,6 +1,7 @@
 // Scenarios for the kfd-uvm plugin, on keel-gpusim.
 #include <keel/gpusim_paging.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -147,9 +148,17 @@ void restart(char** /*arguments*/) {
     pthread_exit(nullptr);
 }
 
-/// LINES_PER_SECOND SECONDS: evenly spaced migration lines.
+void move_to_core(const char* number) {
+    cpu_set_t cores{};
+    CPU_SET(atoi(number), &cores);
+    EXPECT(sched_setaffinity(0, sizeof cores, &cores) == 0);
+}
+
+/// LINES_PER_SECOND SECONDS READER_CORE DRIVER_CORE: evenly spaced migration lines.
 void storm(char** arguments) {
+    move_to_core(arguments[2]);  // the reader inherits it
     const Machine machine;
+    move_to_core(arguments[3]);
     usleep(20'000);  // the reader is waiting by then
     const double gap_ns = 1e9 / atof(arguments[0]);
     const auto lines = static_cast<uint64_t>(atof(arguments[0]) * atof(arguments[1])) / 2 * 2;
