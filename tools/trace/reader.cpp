@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
+#include <chrono>
 #include <fstream>
 #include <keel/cpp/plugin.hpp>
 #include <trace/reader.hpp>
@@ -35,7 +36,18 @@ struct Process {
                 .rank = static_cast<int32_t>(meta.rank),
                 .begin_ns = meta.boot_ns + shift_ns,
                 .threads = thread_pointers.data(),
-                .thread_count = static_cast<uint32_t>(threads.size())};
+                .thread_count = static_cast<uint32_t>(threads.size()),
+                .ending = static_cast<uint32_t>(files.ending),
+                .alive_ns = alive_ns() + shift_ns};
+    }
+
+    [[nodiscard]] uint64_t alive_ns() const {
+        const format::ProcessMeta& meta = files.process;
+        if (files.ending != Ending::running)
+            return std::max(meta.boot_ns, files.clock.empty() ? 0 : files.clock.back().boot_ns);
+        // By the wall clock, since the reader may be on another host.
+        const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+        return meta.boot_ns + std::max<uint64_t>(now.count(), meta.wall_ns) - meta.wall_ns;
     }
 
     ProcessFiles files;
@@ -176,6 +188,7 @@ void Reader::State::fill_view() {
     size = sizeof(keel_trace);
     process_count = static_cast<uint32_t>(processes.size());
     schema_count = schemas.size();
+    keel_trace::directory = directory.c_str();
     process = [](const keel_trace* trace, uint32_t index) -> const keel_process* {
         return index < trace->process_count ? &of(trace).processes[index]->view : nullptr;
     };

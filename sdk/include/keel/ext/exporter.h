@@ -18,6 +18,13 @@ typedef struct keel_thread {
     const char* name;
 } keel_thread;
 
+typedef enum keel_ending {
+    KEEL_ENDING_EXITED = 0,
+    KEEL_ENDING_ABRUPT = 1, /* killed, crashed, _exit or exec */
+    KEEL_ENDING_RUNNING = 2,
+    KEEL_ENDING_UNKNOWN = 3 /* it did not exit, and its buffer is gone or on another host */
+} keel_ending;
+
 /* One program image: a fork or an exec starts another, so pids repeat. */
 typedef struct keel_process {
     uint32_t size;
@@ -31,7 +38,9 @@ typedef struct keel_process {
     uint64_t begin_ns;
     const keel_thread* const* threads;
     uint32_t thread_count;
-    uint32_t reserved;
+    uint32_t ending; /* keel_ending */
+    /* The last time that it is known to have been alive, which may be long after its last event. */
+    uint64_t alive_ns;
 } keel_process;
 
 /* What is not known is "" or 0. */
@@ -68,6 +77,8 @@ typedef struct keel_trace {
     const keel_location* (*locate)(const struct keel_trace*, const keel_event*, uint64_t address);
     /* The name of a KEEL_ROLE_AGENT value, such as "GPU 0". Never NULL. */
     const char* (*agent_name)(const struct keel_trace*, uint32_t process, uint64_t agent);
+    /* Where the trace is, with any files that plugins keep there. */
+    const char* directory;
 } keel_trace;
 
 typedef struct keel_exporter {

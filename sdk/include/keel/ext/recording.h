@@ -36,6 +36,15 @@ typedef struct keel_recording {
      * thread leaves open ends, for this purpose, when the thread exits. A forked child ends the
      * ranges that it inherited as its parent does. */
     void (*range_ended)(uint64_t token, keel_range_kind);
+
+    /* Slow: ask once for each kernel, at its first launch. Whether the user wants it recorded.
+     * `name` is the one that events show; `symbol` is the mangled one, or NULL. */
+    int (*wants_kernel)(const char* name, const char* symbol);
+
+    /* For a plugin that keeps something in place of a trace. The main context stops for good, and
+     * `set_recording` hears at once, and at each change, whether it would have run. It must not
+     * call this service. Call this in keel_plugin.start; returns 0 if another plugin has. */
+    int (*take_over)(void (*set_recording)(void* user, int recording), void* user);
 } keel_recording;
 
 #ifdef __cplusplus

@@ -25,10 +25,10 @@ struct Cut {
 };
 
 enum class Ending {
-    exited,
-    abrupt,  ///< killed, crashed, _exit or exec; its buffer was recovered
-    running,
-    unknown,  ///< it did not exit, and its buffer is not to be had from here
+    exited = KEEL_ENDING_EXITED,
+    abrupt = KEEL_ENDING_ABRUPT,  ///< killed, crashed, _exit or exec; its buffer was recovered
+    running = KEEL_ENDING_RUNNING,
+    unknown = KEEL_ENDING_UNKNOWN,  ///< it did not exit, and its buffer is not to be had from here
 };
 
 /// What a pass over one process found out.
