@@ -93,12 +93,14 @@ FROM counters_collection;
 -- These two give microseconds, as rocprofv3's do.
 CREATE VIEW top_kernels AS
 SELECT name, count(*) AS total_calls, sum(duration) / 1e3 AS total_duration,
-       avg(duration) / 1e3 AS average, 100.0 * sum(duration) / sum(sum(duration)) OVER () AS percentage
+       avg(duration) / 1e3 AS average,
+       100.0 * sum(duration) / sum(sum(duration)) OVER () AS percentage
 FROM kernels GROUP BY name ORDER BY total_duration DESC;
 
 CREATE VIEW top AS
 SELECT name, count(*) AS total_calls, sum(duration) / 1e3 AS total_duration,
-       avg(duration) / 1e3 AS average, 100.0 * sum(duration) / sum(sum(duration)) OVER () AS percentage
+       avg(duration) / 1e3 AS average,
+       100.0 * sum(duration) / sum(sum(duration)) OVER () AS percentage
 FROM (SELECT name, duration FROM kernels UNION ALL
       SELECT name, duration FROM memory_copies UNION ALL
       SELECT name, duration FROM regions)

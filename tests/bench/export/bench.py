@@ -24,7 +24,8 @@ def run_keel(bench: Bench, *arguments: object) -> Sample:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise RuntimeError(f"keel {arguments} exited with {process.returncode}")
-    return {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss / 1024}
+    return {"seconds": time.perf_counter() - start, "cpu_seconds": usage.ru_utime + usage.ru_stime,
+            "peak_mb": usage.ru_maxrss / 1024}
 
 
 def export(bench: Bench, trace: Path, format_name: str) -> Sample:
@@ -49,13 +50,16 @@ def compare(bench: Bench, what: str, trace: Path, events: int) -> Sample:
     cases = {name: functools.partial(export, bench, trace, name) for name in FORMATS}
     samples = bench.take_turns(cases, min(bench.rounds, 3))
     print_table(f"Exporting {events:,} {what}",
-                ["format", "million events/s", "time / JSONL's", "bytes/event", "peak MB"],
+                ["format", "million events/s", "CPU ns/event", "time / JSONL's", "bytes/event",
+                 "peak MB"],
                 [[name, f"{events / least(runs, 'seconds') / 1e6:.2f}",
+                  f"{least(runs, 'cpu_seconds') / events * 1e9:.0f}",
                   f"{least(runs, 'seconds') / least(samples['jsonl'], 'seconds'):.2f}",
                   f"{runs[0]['bytes'] / events:.0f}", f"{least(runs, 'peak_mb'):.0f}"]
                  for name, runs in samples.items()])
     best = {key: least(samples["perfetto"], key) for key in ("seconds", "peak_mb")}
-    bench.at_least(f"Perfetto export of {what}, million a second", events / best["seconds"] / 1e6, 3)
+    bench.at_least(f"Perfetto export of {what}, million a second",
+                   events / best["seconds"] / 1e6, 3)
     return best
 
 

@@ -146,7 +146,7 @@ def main() -> None:
                                 for name, sql in options.queries.items()})
             if options.screenshot:
                 page.evaluate(options.script)
-                time.sleep(3)  # the tracks fetch their slices after they first appear
+                time.sleep(5)  # the tracks fetch their slices after they first appear
                 picture = page.call("Page.captureScreenshot")["data"]
                 options.screenshot.write_bytes(base64.b64decode(picture))
         finally:
