@@ -1,18 +1,20 @@
 add_library(keel_sdk INTERFACE)
 add_library(Keel::sdk ALIAS keel_sdk)
-target_include_directories(keel_sdk INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                                              $<INSTALL_INTERFACE:include>)
-set_target_properties(keel_sdk PROPERTIES EXPORT_NAME sdk)
+target_include_directories(keel_sdk INTERFACE include)
 include(cmake/KeelAddPlugin.cmake)
 
+# The build tree gets the same files as an installation, so plugins can be built against either.
+set(package ${KEEL_LIB_DIR}/cmake/Keel)
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(KeelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-configure_file(cmake/keel.pc.in keel.pc @ONLY)
+write_basic_package_version_file(${package}/KeelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+foreach(file KeelConfig.cmake KeelAddPlugin.cmake plugin.map)
+  configure_file(cmake/${file} ${package}/${file} COPYONLY)
+endforeach()
+configure_file(cmake/keel.pc.in ${KEEL_LIB_DIR}/pkgconfig/keel.pc @ONLY)
+file(MAKE_DIRECTORY ${KEEL_SHARE_DIR})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/templates ${KEEL_SHARE_DIR}/templates SYMBOLIC)
 
 install(DIRECTORY include/keel DESTINATION include)
-install(TARGETS keel_sdk EXPORT KeelTargets)
-install(EXPORT KeelTargets NAMESPACE Keel:: DESTINATION lib/cmake/Keel)
-install(FILES cmake/KeelConfig.cmake cmake/KeelAddPlugin.cmake cmake/plugin.map
-              ${CMAKE_CURRENT_BINARY_DIR}/KeelConfigVersion.cmake
-        DESTINATION lib/cmake/Keel)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/keel.pc DESTINATION lib/pkgconfig)
+install(DIRECTORY ${KEEL_LIB_DIR}/cmake ${KEEL_LIB_DIR}/pkgconfig DESTINATION lib)
+install(DIRECTORY templates examples ${PROJECT_SOURCE_DIR}/config DESTINATION share/keel)

@@ -1,9 +1,11 @@
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(KEEL_ELF REQUIRED IMPORTED_TARGET libelf)
 add_executable(keel-cli
   child.cpp command.cpp cut.cpp exporting.cpp launch.cpp main.cpp program.cpp progress.cpp
-  run_share.cpp services.cpp setup.cpp)
+  plugin_check.cpp run_share.cpp services.cpp setup.cpp)
 keel_add_parts(keel-cli commands)
-target_link_libraries(keel-cli PRIVATE keel_format keel_loader keel_analysis keel_plugin_support CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(keel-cli PRIVATE keel_format keel_loader PkgConfig::KEEL_ELF keel_analysis keel_plugin_support CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_link_options(keel-cli PRIVATE LINKER:--gc-sections)
 set_target_properties(keel-cli PROPERTIES OUTPUT_NAME keel RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a third of the build time

@@ -96,6 +96,12 @@ int measure(const Request& request) {
             "this Keel was built without the HSA runtime, which keel "
             "bandwidth needs: install ROCm and build again");
     void* library = dlopen(path.c_str(), RTLD_NOW);
+    if (library == nullptr) {  // a cluster's ROCm is rarely on the loader's path
+        const char* rocm = getenv("ROCM_PATH");
+        const std::string folder = rocm != nullptr ? rocm : "/opt/rocm";
+        dlopen((folder + "/lib/libhsa-runtime64.so.1").c_str(), RTLD_NOW);
+        library = dlopen(path.c_str(), RTLD_NOW);
+    }
     void* entry = library != nullptr ? dlsym(library, "keel_bandwidth_run") : nullptr;
     if (entry == nullptr)
         throw std::runtime_error(std::string("keel bandwidth needs ROCm's HSA runtime: ") +

@@ -1,0 +1,66 @@
+// Subscribing to events with a C++ function: see keel/ext/contexts.h for the rules.
+#pragma once
+
+#include <keel/ext/contexts.h>
+
+#include <keel/cpp/plugin.hpp>
+
+namespace keel {
+inline namespace v1 {
+namespace detail {
+
+template <class Function>
+struct Subscriber {
+    Host host;
+    Function function;
+};
+
+template <class Function>
+keel_context* start_context(Host host, keel_context_config config, Function function) {
+    const auto& contexts = *host.service<keel_contexts>(KEEL_CONTEXTS_SERVICE);
+    config.size = sizeof config;
+    config.user = new Subscriber<Function>{host, std::move(function)};  // contexts never end
+    keel_context* context = contexts.create(host.get(), &config);
+    if (context == nullptr) throw std::runtime_error("cannot create a context");
+    contexts.start(context);
+    return context;
+}
+
+}  // namespace detail
+
+/// Calls `function(const keel_event&, uint64_t& slot)` on each event's own thread. `kinds` holds
+/// NULL-terminated patterns, as a list option's `items` does; NULL means all. Returns the context,
+/// running.
+template <class Function>
+keel_context* subscribe(Host host, const char* const* kinds, Function function) {
+    keel_context_config config{};
+    config.sink = KEEL_SINK_CALLBACK;
+    config.include = kinds;
+    config.on_event = [](void* user, const keel_event* event, uint64_t* slot) {
+        auto& self = *static_cast<detail::Subscriber<Function>*>(user);
+        guarded(self.host, [&] { self.function(*event, *slot); });
+    };
+    return detail::start_context(host, config, std::move(function));
+}
+
+/// Calls `function(const keel_event&)` later, for one event at a time, away from the program's
+/// threads while the subscriber keeps up.
+template <class Function>
+keel_context* subscribe_to_batches(Host host, const char* const* kinds, Function function) {
+    keel_context_config config{};
+    config.sink = KEEL_SINK_BATCH;
+    config.include = kinds;
+    config.on_batch = [](void* user, const keel_event* const* events, size_t count,
+                         uint64_t dropped) {
+        auto& self = *static_cast<detail::Subscriber<Function>*>(user);
+        guarded(self.host, [&] {
+            if (dropped != 0)
+                self.host.log(KEEL_LOG_WARNING, "missed " + std::to_string(dropped) + " events");
+            for (size_t i = 0; i < count; ++i) self.function(*events[i]);
+        });
+    };
+    return detail::start_context(host, config, std::move(function));
+}
+
+}  // namespace v1
+}  // namespace keel

@@ -1,0 +1,151 @@
+// The SDK as an outsider meets it: installed, moved, and followed by its tutorial.
+#include <sstream>
+#include <testing/traces.hpp>
+
+using namespace testing;
+
+namespace {
+
+/// Keel, installed and then moved.
+struct Installation {
+    Installation() {
+        REQUIRE(
+            run({"cmake", "--install", build_dir(), "--prefix", scratch / "first-place"}).status ==
+            0);
+        fs::rename(scratch / "first-place", prefix);
+    }
+    /// Runs a script that must succeed, with this Keel first on the path.
+    [[nodiscard]] Result shell(const std::string& script) const {
+        Result result =
+            run({"bash", "-euc", script},
+                {{"PATH", (prefix / "bin").string() + ":" + getenv("PATH")}}, scratch.path());
+        REQUIRE_MESSAGE(result.status == 0, result.out, result.err);
+        return result;
+    }
+
+    Scratch scratch;
+    fs::path prefix = scratch / "moved";
+};
+
+std::string shell_blocks(const fs::path& page) {
+    std::istringstream lines(read_file(page));
+    std::string script;
+    bool inside = false;
+    for (std::string line; std::getline(lines, line);) {
+        if (line.starts_with("```"))
+            inside = line == "```sh";
+        else if (inside)
+            script += line + "\n";
+    }
+    return script;
+}
+
+std::vector<fs::path> libraries_in_programs() {
+    std::vector<fs::path> libraries{build_dir() / "lib/libkeel.so"};
+    for (const char* folder : {"lib/keel/plugins", "lib/keel/shims"})
+        if (fs::exists(build_dir() / folder))
+            for (const auto& entry : fs::directory_iterator(build_dir() / folder))
+                libraries.push_back(entry);
+    return libraries;
+}
+
+}  // namespace
+
+TEST_CASE("the tutorial's commands work") {
+    const Installation keel;
+    const Result result = keel.shell(shell_blocks(source_dir() / "docs/writing-plugins.md"));
+    CHECK_CONTAINS(read_file(keel.scratch / "first/trace.pftrace"), "hello from hello");
+    CHECK_CONTAINS(result.out, "\"kind\":\"hello.listing\"");
+    CHECK_CONTAINS(result.out, "\"entries\":5");
+}
+
+TEST_CASE("every kind of new plugin is short, and builds and passes its own tests") {
+    const Installation keel;
+    for (const std::string choice :
+         {"c source", "c subscriber", "c exporter", "c++ subscriber", "c++ exporter"}) {
+        CAPTURE(choice);
+        const Result result = keel.shell("set " + choice + R"(; rm -rf mine
+            keel plugin new mine --lang $1 --kind $2
+            cmake -S mine -B mine/build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_{C,CXX}_FLAGS='-Wall -Werror'
+            cmake --build mine/build; ctest --test-dir mine/build --output-on-failure
+            test $(cat mine/mine.c* | wc -l) -lt 40)");
+        CHECK_CONTAINS(result.out, "0 tests failed out of 2");
+    }
+    CHECK(keel.shell("keel plugin new mine 2>&1 || echo $?").out ==
+          "keel: ./mine exists already\n2\n");
+    CHECK(testing::keel({"plugin", "new", "../up"}).status == 2);
+}
+
+TEST_CASE("the examples build against the installed SDK, and their events reach every format") {
+    const Installation keel;
+    const Result result = keel.shell(R"(cp -r moved/share/keel/examples .
+        cmake -S examples -B examples/build -DCMAKE_{C,CXX}_FLAGS="-Wall -Werror"
+        cmake --build examples/build
+        for plugin in examples/build/*.so; do keel plugin check $plugin; done
+        examples/build/own-tool; test ! -e keel-own-tool-*
+        keel run -c examples/keel.toml -o t -f folded,perfetto,jsonl,chrome,sqlite,csv \
+            -s plugins.slow-events.kinds=test.outer -s plugins.slow-events.longer_than=1ms -- )" +
+                                     built("recorder").string() + " forks 1 30 fork");
+    CHECK_CONTAINS(result.out, "step 2 took");
+    CHECK_CONTAINS(result.err, "slow-events: test.outer outer took");
+    CHECK_CONTAINS(read_file(keel.scratch / "t/trace.folded"), "\nouter;step ");
+    for (const char* file : {"trace.jsonl", "trace.pftrace", "trace.json", "trace.db", "csv"}) {
+        CAPTURE(file);
+        CHECK(run({"grep", "-rq", "slow", keel.scratch / "t" / file}).status == 0);
+        CHECK(run({"grep", "-rq", "memory", keel.scratch / "t" / file}).status == 0);
+    }
+    const Json readings = json_report(keel.scratch / "t")["readings"];
+    CHECK(readings.back()["kind"] == "usage.memory");
+    CHECK(readings.back()["min"] > 100'000);
+}
+
+TEST_CASE("keel plugin check explains each failure") {
+    const std::map<std::string, std::string> failures{
+        {"plugins/newer-major", "built for interface 7.3"},
+        {"plugins/no-entry", "does not export keel_plugin_entry"},
+        {"plugins/bad-schema", "a name of its own"},
+        {"plugins/failing", "the widget is unplugged"},
+        {"unruly/leaky", "(counter)"},
+        {"unruly/crashing", "crashed (Aborted) at exit"},
+        {"unruly/noisy", "signals handled or ignored"},
+        {"unruly/threaded", "a forked child crashed"}};
+    for (const auto& [library, cause] : failures) {
+        const Result result = keel({"plugin", "check", built(library + ".so")});
+        CHECK(result.status == 1);
+        CHECK_CONTAINS(result.out, cause);
+    }
+}
+
+TEST_CASE("our own plugins keep the contract") {
+    for (const char* folder : {"lib/keel/plugins", "lib/keel/exporters"}) {
+        for (const auto& entry : fs::directory_iterator(build_dir() / folder)) {
+            const Result result = keel({"plugin", "check", entry.path()});
+            CHECK_MESSAGE(result.status == 0, entry.path().string(), "\n", result.out);
+        }
+    }
+}
+
+TEST_CASE("what enters a program needs only the C library") {
+    for (const fs::path& library : libraries_in_programs()) {
+        const Result extra = run(
+            {"sh", "-c", "readelf -d \"$0\" | grep NEEDED | grep -vE '(libc|libm|ld-linux.*)\\.so'",
+             library});
+        CHECK_MESSAGE(extra.out.empty(), library.string(), " needs\n", extra.out);
+    }
+}
+
+TEST_CASE("the layers include only what they may, and the core names no plugin") {
+    const auto matches = [](const std::string& pattern, const std::string& folder) {
+        const Result result = run({"grep", "-rnE", "--include=*.?pp", "--include=*.[ch]", pattern,
+                                   source_dir() / folder});
+        CHECK(result.status != 2);
+        return result.out;
+    };
+    CHECK(matches("#include [<\"](toml|boost|hsa|config/|loader/|trace/)", "core/runtime") == "");
+    CHECK(matches("#include [<\"](runtime|config|loader|format|trace|analysis)/|#include \"\\.\\./",
+                  "plugins") == "");
+    CHECK(matches("#include <(runtime|loader)/", "tools/trace") == "");
+    CHECK(matches("gpusim", "plugins") == "");
+    for (const auto& entry : fs::directory_iterator(source_dir() / "plugins"))
+        CHECK(matches("\"" + entry.path().filename().string() + "\"", "core") == "");
+}
