@@ -118,6 +118,7 @@ void add_health(Report& report, const keel_trace& trace,
         rank_count = std::max(rank_count, summary.rank_count);
     }
     report.processes = trace.process_count;
+    report.ranks = ranks.size();
 
     std::vector<std::string> first;
     for (const auto& [cause, events] : report.lost_by_cause)

@@ -40,9 +40,13 @@ Report make_report(trace::Reader& reader) {
     add_health(report, trace, summaries, reader.cut().ranks.empty());
     for (const auto& section : sections) section->finish(report);
     for (const std::string& problem : reader.symbol_problems()) report.notices.push_back(problem);
-    std::stable_sort(report.tables.begin(), report.tables.end(),
-                     [](const Table& a, const Table& b) { return a.rank < b.rank; });
+    conclude(report);
     return report;
+}
+
+void conclude(Report& report) {
+    std::ranges::stable_sort(report.tables, {}, &Table::rank);
+    report.findings = find_all({report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)});
 }
 
 }  // namespace keel::analysis

@@ -26,6 +26,17 @@ std::string lines_of(const char* prefix, const std::vector<std::string>& lines, 
     return text;
 }
 
+std::string findings_text(const Report& report, size_t most) {
+    std::string text = report.findings.empty() ? "" : "\nWhat costs most\n";
+    for (size_t i = 0; i < std::min(report.findings.size(), most); ++i) {
+        const Finding& finding = report.findings[i];
+        text += fmt::format("  {}. {} ({:.0f}% of the run), {}\n     where: {}\n     try:   {}\n", i + 1, format_ns(finding.time_ns),
+                            100 * static_cast<double>(finding.time_ns) / static_cast<double>(report.duration_ns),
+                            shortened(printable(finding.what), 200), shortened(printable(finding.where), 400), finding.advice);
+    }
+    return text;
+}
+
 std::string opening(const Report& report, size_t most) {
     return headline(report) + lines_of("incomplete", report.gaps, most) +
            lines_of("note", report.notices, most);
@@ -34,7 +45,7 @@ std::string opening(const Report& report, size_t most) {
 }  // namespace
 
 std::string to_text(const Report& report, size_t width, size_t max_rows) {
-    std::string text = opening(report, max_rows);
+    std::string text = opening(report, max_rows) + findings_text(report, 6);
     for (const Table& table : report.tables)
         if (!table.rows.empty()) text += "\n" + format_table(table, width, max_rows);
     return text;
@@ -49,7 +60,7 @@ std::string to_summary(const Report& report, size_t width) {
     for (const Table& table : report.tables)
         if (tables.empty() && table.key == "names" && !table.rows.empty())
             tables = "\n" + format_table(table, width, summary_rows);
-    return opening(report, summary_rows) + tables;
+    return opening(report, summary_rows) + findings_text(report, 3) + tables;
 }
 
 }  // namespace keel::analysis

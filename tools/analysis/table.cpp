@@ -55,7 +55,10 @@ std::string without_templates(const std::string& name, int kept_depth) {
     return depth == 0 ? text : name;
 }
 
-/// Gives up what says least first: deep template arguments, then the middle.
+bool is_text(Unit unit) { return unit == Unit::text || unit == Unit::name; }
+
+}  // namespace
+
 std::string shortened(std::string name, size_t width) {
     for (int depth = 2; depth >= 0 && width_of(name) > width; --depth)
         name = without_templates(name, depth);
@@ -68,9 +71,10 @@ std::string shortened(std::string name, size_t width) {
            name.substr(offset_of(name, width_of(name) - tail));
 }
 
-bool is_text(Unit unit) { return unit == Unit::text || unit == Unit::name; }
-
-}  // namespace
+void Table::sort_by(const std::string& column_key) {
+    const auto column = static_cast<size_t>(std::ranges::find(columns, column_key, &Column::key) - columns.begin());
+    std::ranges::stable_sort(rows, [column](const auto& a, const auto& b) { return a.at(column) > b.at(column); });
+}
 
 std::string format_cell(const Cell& cell, Unit unit) {
     if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);

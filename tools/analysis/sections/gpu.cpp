@@ -1,13 +1,9 @@
 // Kernels, copies and how busy each GPU was, for any vendor's tracer.
-//
-// A kernel is a span whose kind ends in ".dispatch" or ".kernel", and a copy one whose kind ends in
-// ".copy". The device is the agent field that is a track. A copy's other agent fields are its
-// source and its destination, in that order; it has "bytes", and "split" if its times may be those
-// of only a part of them.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <analysis/durations.hpp>
+#include <analysis/gpu_events.hpp>
 #include <analysis/section.hpp>
 #include <map>
 #include <optional>
@@ -50,16 +46,6 @@ private:
     uint64_t closed_until_ns_ = 0;
 };
 
-/// The indices of a schema's fields, or -1.
-struct Layout {
-    bool is_copy = false;
-    int device = -1;
-    int source = -1;
-    int destination = -1;
-    int bytes = -1;
-    int split = -1;
-};
-
 struct Route {
     Durations durations;
     uint64_t bytes = 0;
@@ -76,50 +62,22 @@ struct Device {
     Coverage busy;
 };
 
-std::optional<uint64_t> number(const keel_event& event, int index) {
-    if (index < 0 || keel_event_has(&event, static_cast<uint32_t>(index)) == 0) return {};
-    return event.values[index].u64;
-}
-
 Cell ratio(uint64_t part, uint64_t whole) {
     return whole != 0 ? Cell(static_cast<double>(part) / static_cast<double>(whole)) : Cell();
 }
 
-/// Puts the largest first, by a column of integers.
-void sort_by(Table& table, std::string_view key) {
-    const auto column = static_cast<size_t>(std::ranges::find(table.columns, key, &Column::key) -
-                                            table.columns.begin());
-    std::ranges::stable_sort(table.rows, std::greater{},
-                             [column](const auto& row) { return std::get<uint64_t>(row[column]); });
-}
-
 class Gpu : public Section {
 public:
-    explicit Gpu(const keel_trace& trace) : trace_(trace) {}
+    explicit Gpu(const keel_trace& trace) : trace_(trace), layouts_(trace.schema_count) {}
 
     bool wants(uint32_t type, const keel_schema& schema) override {
-        const std::string_view kind = schema.kind;
-        Layout layout{.is_copy = kind.ends_with(".copy"),
-                      .bytes = keel_schema_find(&schema, "bytes"),
-                      .split = keel_schema_find(&schema, "split")};
-        if (!layout.is_copy && !kind.ends_with(".dispatch") && !kind.ends_with(".kernel"))
-            return false;
-        for (uint32_t i = 0; i < schema.field_count; ++i) {
-            const keel_field& field = *keel_schema_field(&schema, i);
-            if (field.role != KEEL_ROLE_AGENT) continue;
-            int& index = (field.flags & KEEL_FIELD_TRACK) != 0 ? layout.device
-                         : layout.source < 0                   ? layout.source
-                                                               : layout.destination;
-            if (index < 0) index = static_cast<int>(i);
-        }
-        layouts_.resize(std::max<size_t>(layouts_.size(), type + 1));
-        layouts_[type] = layout;
-        // "ompt.dispatch", a loop's chunk on a thread, is no kernel.
-        return schema.shape == KEEL_SHAPE_ASYNC && (layout.device >= 0 || layout.source >= 0);
+        const auto layout = gpu_layout(schema);
+        if (layout) layouts_[type] = *layout;
+        return layout.has_value();
     }
 
     void add(const keel_event& event) override {
-        const Layout& layout = layouts_[event.type];
+        const GpuLayout& layout = layouts_[event.type];
         if ((event.flags & KEEL_EVENT_OPEN) != 0) return add_unfinished(event, layout);
         const uint64_t ns = event.end_ns - event.begin_ns;
         if (layout.is_copy) {
@@ -169,7 +127,7 @@ private:
         return agent ? trace_.agent_name(&trace_, event.process, *agent) : "";
     }
 
-    void add_copy(const keel_event& event, const Layout& layout, uint64_t ns) {
+    void add_copy(const keel_event& event, const GpuLayout& layout, uint64_t ns) {
         Route& route = routes_[{event.name, agent_name(event, layout.source),
                                 agent_name(event, layout.destination)}];
         const uint64_t bytes = number(event, layout.bytes).value_or(0);
@@ -183,7 +141,7 @@ private:
         }
     }
 
-    void add_unfinished(const keel_event& event, const Layout& layout) {
+    void add_unfinished(const keel_event& event, const GpuLayout& layout) {
         if (unfinished_++ != 0 && event.begin_ns >= oldest_unfinished_ns_) return;
         oldest_unfinished_ns_ = event.begin_ns;
         const std::string device = agent_name(event, layout.device);
@@ -211,7 +169,7 @@ private:
             table.rows.push_back({name, times.count(), times.total(), ratio(times.total(), all_ns),
                                   times.mean(), times.min(), times.percentile(0.5),
                                   times.percentile(0.99), times.max()});
-        sort_by(table, "total_ns");
+        table.sort_by("total_ns");
         return table;
     }
 
@@ -246,7 +204,7 @@ private:
                 "The runtime split {} of the copies and timed one share of each: GB/s leaves "
                 "those out.",
                 split);
-        sort_by(table, "total_ns");
+        table.sort_by("total_ns");
         return table;
     }
 
@@ -264,12 +222,12 @@ private:
                     .rows = std::move(device_rows_),
                     .rank = 10,
                     .in_summary = true};
-        sort_by(table, "busy_ns");
+        table.sort_by("busy_ns");
         return table;
     }
 
     const keel_trace& trace_;
-    std::vector<Layout> layouts_;
+    std::vector<GpuLayout> layouts_;
     std::map<std::string, Durations, std::less<>> kernels_;
     std::map<std::tuple<std::string, std::string, std::string>, Route> routes_;
     std::map<uint64_t, Device> devices_;  ///< of the current process

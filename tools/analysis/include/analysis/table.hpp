@@ -36,6 +36,9 @@ struct Table {
     std::string footer = {};                   ///< a line under the table
     int rank = 0;                              ///< tables appear from the lowest rank up
     bool in_summary = false;                   ///< `keel run` prints its first rows
+
+    /// Puts the rows with the most in that column first.
+    void sort_by(const std::string& column_key);
 };
 
 std::string format_cell(const Cell& cell, Unit unit);
@@ -44,6 +47,10 @@ inline std::string format_bytes(uint64_t bytes) { return format_cell(bytes, Unit
 
 /// `text` with control characters and broken UTF-8 made visible, so that a terminal only shows it.
 std::string printable(const std::string& text);
+
+/// At most `width` characters. Gives up what says least first: deep template arguments, then the
+/// middle.
+std::string shortened(std::string name, size_t width);
 
 /// The width of the terminal on `fd`, or a width fit for a log file.
 size_t terminal_width(int fd);
