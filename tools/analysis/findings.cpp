@@ -9,7 +9,9 @@ namespace keel::analysis {
 
 const Cell* Row::cell(std::string_view key) const {
     const auto column = std::ranges::find(table_->columns, key, &Column::key);
-    return column == table_->columns.end() ? nullptr : &cells_->at(static_cast<size_t>(column - table_->columns.begin()));
+    return column == table_->columns.end()
+               ? nullptr
+               : &cells_->at(static_cast<size_t>(column - table_->columns.begin()));
 }
 
 double Row::number(std::string_view key) const {
@@ -47,7 +49,8 @@ std::vector<Finding> find_all(const Evidence& evidence) {
 #undef KEEL_PART
 
     const uint64_t least_ns = std::max<uint64_t>(evidence.duration_ns / 20, 1'000'000);
-    std::erase_if(findings, [least_ns](const Finding& finding) { return finding.time_ns < least_ns; });
+    std::erase_if(findings,
+                  [least_ns](const Finding& finding) { return finding.time_ns < least_ns; });
     std::ranges::stable_sort(findings, std::greater(), &Finding::time_ns);
     return findings;
 }

@@ -46,7 +46,8 @@ Report make_report(trace::Reader& reader) {
 
 void conclude(Report& report) {
     std::ranges::stable_sort(report.tables, {}, &Table::rank);
-    report.findings = find_all({report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)});
+    report.findings =
+        find_all({report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)});
 }
 
 }  // namespace keel::analysis

@@ -26,8 +26,9 @@ Cell cell_of(const Json& value) {
     return value.is_number() ? Cell(value.get<double>()) : Cell();
 }
 
-constexpr std::array totals{&Report::duration_ns, &Report::processes, &Report::ranks, &Report::threads,
-                            &Report::events, &Report::open_spans, &Report::lost};
+constexpr std::array totals{&Report::duration_ns, &Report::processes, &Report::ranks,
+                            &Report::threads,     &Report::events,    &Report::open_spans,
+                            &Report::lost};
 
 }  // namespace
 
@@ -44,20 +45,26 @@ std::string to_json(const Report& report) {
               {"notices", report.notices}};
     json["findings"] = Json::array();
     for (const Finding& finding : report.findings)
-        json["findings"].push_back({{"kind", finding.kind}, {"time_ns", finding.time_ns}, {"what", finding.what},
-                                    {"where", finding.where}, {"advice", finding.advice}});
+        json["findings"].push_back({{"kind", finding.kind},
+                                    {"time_ns", finding.time_ns},
+                                    {"what", finding.what},
+                                    {"where", finding.where},
+                                    {"advice", finding.advice}});
     for (const Table& table : report.tables) json[table.key] = json_of(table);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 std::string to_share(const Report& report) {
-    Json json{{"run", report.run}, {"program", report.program}, {"lost_by_cause", report.lost_by_cause},
-              {"gaps", report.gaps}, {"notices", report.notices}, {"tables", Json::array()}};
+    Json json{
+        {"run", report.run},   {"program", report.program}, {"lost_by_cause", report.lost_by_cause},
+        {"gaps", report.gaps}, {"notices", report.notices}, {"tables", Json::array()}};
     for (const auto total : totals) json["totals"].push_back(report.*total);
     for (const Table& table : report.tables) {
         Json columns = Json::array();
-        for (const Column& column : table.columns) columns.push_back(Json::array({column.key, column.title, column.unit}));
-        json["tables"].push_back(Json::array({table.key, table.title, table.rank, table.in_summary, columns, json_of(table)}));
+        for (const Column& column : table.columns)
+            columns.push_back(Json::array({column.key, column.title, column.unit}));
+        json["tables"].push_back(Json::array(
+            {table.key, table.title, table.rank, table.in_summary, columns, json_of(table)}));
     }
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -72,8 +79,12 @@ Report from_share(const std::string& share) {
     json.at("notices").get_to(report.notices);
     for (size_t i = 0; i < totals.size(); ++i) json.at("totals").at(i).get_to(report.*totals[i]);
     for (const Json& parts : json.at("tables")) {
-        Table& table = report.tables.emplace_back(Table{.key = parts.at(0), .title = parts.at(1), .rank = parts.at(2), .in_summary = parts.at(3)});
-        for (const Json& column : parts.at(4)) table.columns.push_back({column.at(0), column.at(1), column.at(2)});
+        Table& table = report.tables.emplace_back(Table{.key = parts.at(0),
+                                                        .title = parts.at(1),
+                                                        .rank = parts.at(2),
+                                                        .in_summary = parts.at(3)});
+        for (const Json& column : parts.at(4))
+            table.columns.push_back({column.at(0), column.at(1), column.at(2)});
         for (const Json& row : parts.at(5)) {
             std::vector<Cell>& cells = table.rows.emplace_back();
             for (const Column& column : table.columns) cells.push_back(cell_of(row.at(column.key)));

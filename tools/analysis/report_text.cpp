@@ -30,9 +30,12 @@ std::string findings_text(const Report& report, size_t most) {
     std::string text = report.findings.empty() ? "" : "\nWhat costs most\n";
     for (size_t i = 0; i < std::min(report.findings.size(), most); ++i) {
         const Finding& finding = report.findings[i];
-        text += fmt::format("  {}. {} ({:.0f}% of the run), {}\n     where: {}\n     try:   {}\n", i + 1, format_ns(finding.time_ns),
-                            100 * static_cast<double>(finding.time_ns) / static_cast<double>(report.duration_ns),
-                            shortened(printable(finding.what), 200), shortened(printable(finding.where), 400), finding.advice);
+        text += fmt::format(
+            "  {}. {} ({:.0f}% of the run), {}\n     where: {}\n     try:   {}\n", i + 1,
+            format_ns(finding.time_ns),
+            100 * static_cast<double>(finding.time_ns) / static_cast<double>(report.duration_ns),
+            shortened(printable(finding.what), 200), shortened(printable(finding.where), 400),
+            finding.advice);
     }
     return text;
 }

@@ -72,8 +72,10 @@ std::string shortened(std::string name, size_t width) {
 }
 
 void Table::sort_by(const std::string& column_key) {
-    const auto column = static_cast<size_t>(std::ranges::find(columns, column_key, &Column::key) - columns.begin());
-    std::ranges::stable_sort(rows, [column](const auto& a, const auto& b) { return a.at(column) > b.at(column); });
+    const auto column =
+        static_cast<size_t>(std::ranges::find(columns, column_key, &Column::key) - columns.begin());
+    std::ranges::stable_sort(
+        rows, [column](const auto& a, const auto& b) { return a.at(column) > b.at(column); });
 }
 
 std::string format_cell(const Cell& cell, Unit unit) {

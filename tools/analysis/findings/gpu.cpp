@@ -18,7 +18,8 @@ std::string leaders(const std::vector<Row>& rows, const char* column, const char
     for (const Row& row : rows)
         if (!row.text(column).empty()) totals[row.text(column)] += row.integer(weight);
     std::vector<std::pair<std::string, uint64_t>> ranked(totals.begin(), totals.end());
-    std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+    std::ranges::stable_sort(ranked, std::greater(),
+                             [](const auto& entry) { return entry.second; });
     std::string text;
     for (size_t i = 0; i < std::min(ranked.size(), most); ++i)
         text += (i == 0 ? "" : ", ") + shortened(printable(ranked[i].first), longest);
@@ -30,17 +31,22 @@ void find_idle(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& fi
         const std::string activity = idle.text("activity");
         if (activity == "launching short kernels") continue;  // find_launch_bound says more
         const std::string name = idle.text("name");
-        const bool allocates = name.find("alloc") != std::string::npos || name.find("ree") != std::string::npos;
+        const bool allocates =
+            name.find("alloc") != std::string::npos || name.find("ree") != std::string::npos;
         const char* advice =
             activity == "call" && allocates ? "allocate once and reuse the memory, or use a pool"
-            : activity == "call"            ? "make that call less often or before the loop, and queue more work before any call that waits"
-            : activity == "MPI"             ? "queue kernels before communicating, so that the two overlap"
-                                            : "queue the next kernels before doing that work, or move it to another thread or to the GPU";
-        const std::string doing = activity == "own code" ? "runs the program's own code" : "is in " + name;
+            : activity == "call" ? "make that call less often or before the loop, and queue more "
+                                   "work before any call that waits"
+            : activity == "MPI"  ? "queue kernels before communicating, so that the two overlap"
+                                 : "queue the next kernels before doing that work, or move it to "
+                                  "another thread or to the GPU";
+        const std::string doing =
+            activity == "own code" ? "runs the program's own code" : "is in " + name;
         std::string where = "before " + idle.text("next");
         if (activity == "own code" && !name.empty()) where = "in range " + name + ", " + where;
         findings.push_back({"gpu_idle", idle.integer("total_ns") / gpus,
-                            fmt::format("the GPU is idle {} times while the host {}", count_of(idle.integer("count")), doing),
+                            fmt::format("the GPU is idle {} times while the host {}",
+                                        count_of(idle.integer("count")), doing),
                             where, advice});
     }
 }
@@ -53,9 +59,11 @@ void find_launch_bound(const Evidence& evidence, uint64_t gpus, std::vector<Find
     const std::string ranges = leaders(rows, "range", "gap_ns");
     findings.push_back(
         {"launch_bound", evidence.sum("short_kernels", "gap_ns") / gpus,
-         fmt::format("launch-bound: the GPU waits for the next launch after {} kernels that average {}",
-                     count_of(launches), format_ns(evidence.sum("short_kernels", "total_ns") / launches)),
-         (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " + leaders(rows, "kernel", "gap_ns"),
+         fmt::format(
+             "launch-bound: the GPU waits for the next launch after {} kernels that average {}",
+             count_of(launches), format_ns(evidence.sum("short_kernels", "total_ns") / launches)),
+         (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
+             leaders(rows, "kernel", "gap_ns"),
          "fuse kernels, give each more work, or replay them as a graph"});
 }
 
@@ -65,16 +73,21 @@ void find_copies(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& 
     if (!repeated.empty())
         findings.push_back(
             {"repeated_copy", repeated_ns / gpus,
-             fmt::format("the same buffers are copied to the same place again {} times", count_of(evidence.sum("repeated_copies", "count"))),
-             fmt::format("{} of {} at {}{}", repeated[0].text("name"), format_bytes(repeated[0].integer("size_bytes")),
-                         repeated[0].text("address"), repeated.size() > 1 ? fmt::format(" and {} more", repeated.size() - 1) : ""),
-             "if the data does not change in between, keep it on the GPU (in OpenMP: target data)"});
+             fmt::format("the same buffers are copied to the same place again {} times",
+                         count_of(evidence.sum("repeated_copies", "count"))),
+             fmt::format(
+                 "{} of {} at {}{}", repeated[0].text("name"),
+                 format_bytes(repeated[0].integer("size_bytes")), repeated[0].text("address"),
+                 repeated.size() > 1 ? fmt::format(" and {} more", repeated.size() - 1) : ""),
+             "if the data does not change in between, keep it on the GPU (in OpenMP: target "
+             "data)"});
 
     const uint64_t exposed_ns = evidence.sum("exposed_copies", "total_ns");
     if (exposed_ns > 2 * repeated_ns && !evidence.rows("kernels").empty())
         findings.push_back({"exposed_copy", exposed_ns / gpus, "copies run while no kernel does",
                             leaders(evidence.rows("exposed_copies"), "name", "total_ns"),
-                            "copy from pinned memory on a stream of its own, in pieces, while kernels work on the previous piece"});
+                            "copy from pinned memory on a stream of its own, in pieces, while "
+                            "kernels work on the previous piece"});
 }
 
 void find_thrashing(const Evidence& evidence, std::vector<Finding>& findings) {
@@ -83,19 +96,22 @@ void find_thrashing(const Evidence& evidence, std::vector<Finding>& findings) {
     const std::string kernels = leaders(ranges, "kernel", "total_ns");
     findings.push_back(
         {"thrashing", evidence.per_rank(evidence.sum("thrashing", "total_ns")),
-         fmt::format("pages thrash: {} move back and forth between host and GPU", format_bytes(evidence.sum("thrashing", "moved_bytes"))),
-         fmt::format("{} at {}{}", format_bytes(ranges[0].integer("bytes")), ranges[0].text("address"),
-                     kernels.empty() ? "" : ", wanted by " + kernels),
-         "keep the host off that memory between kernels, or give it a preferred location (hipMemAdvise)"});
+         fmt::format("pages thrash: {} move back and forth between host and GPU",
+                     format_bytes(evidence.sum("thrashing", "moved_bytes"))),
+         fmt::format("{} at {}{}", format_bytes(ranges[0].integer("bytes")),
+                     ranges[0].text("address"), kernels.empty() ? "" : ", wanted by " + kernels),
+         "keep the host off that memory between kernels, or give it a preferred location "
+         "(hipMemAdvise)"});
 }
 
 }  // namespace
 
 void find_gpu(const Evidence& evidence, std::vector<Finding>& findings) {
     // Tables add up the GPUs, which run side by side.
-    const std::vector<Row> devices = evidence.rows("gpus");
-    const auto gpus = std::max<uint64_t>(1, static_cast<uint64_t>(std::ranges::count_if(
-                                                devices, [](const Row& row) { return row.integer("kernels") != 0; })));
+    const std::vector<Row> devices = evidence.rows("gpu_time");
+    const auto gpus = std::max<uint64_t>(
+        1, static_cast<uint64_t>(std::ranges::count_if(
+               devices, [](const Row& row) { return row.integer("kernels") != 0; })));
     find_idle(evidence, gpus, findings);
     find_launch_bound(evidence, gpus, findings);
     find_copies(evidence, gpus, findings);

@@ -12,10 +12,12 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
         if (region.number("imbalance") >= least_imbalance)
             findings.push_back(
                 {"imbalance", evidence.per_rank(region.integer("imbalance_ns")),
-                 fmt::format("imbalance: the average thread has {} less work than the busiest, and waits for it",
+                 fmt::format("imbalance: the average thread has {} less work than the busiest, and "
+                             "waits for it",
                              format_cell(region.number("imbalance"), Unit::fraction)),
                  region.text("region"),
-                 "schedule(dynamic) or schedule(guided), or split the work by cost and not by count"});
+                 "schedule(dynamic) or schedule(guided), or split the work by cost and not by "
+                 "count"});
 }
 
 void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Finding>& findings) {
@@ -25,9 +27,10 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
         if (lock.integer("wait_ns") > lock.integer("count") * uncontended_ns)
             findings.push_back(
                 {"lock_contention", evidence.per_rank(lock.integer("wait_ns") / threads),
-                 fmt::format("lock contention: threads wait {} in all to enter a {} that is taken {} times",
-                             format_ns(lock.integer("wait_ns")), lock.text("kind"),
-                             format_cell(lock.integer("count"), Unit::count)),
+                 fmt::format(
+                     "lock contention: threads wait {} in all to enter a {} that is taken {} times",
+                     format_ns(lock.integer("wait_ns")), lock.text("kind"),
+                     format_cell(lock.integer("count"), Unit::count)),
                  lock.text("place"),
                  "a reduction, an atomic or a copy for each thread; or move work out of the lock"});
 }
@@ -35,14 +38,17 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
 void find_serial(const Evidence& evidence, uint64_t threads, std::vector<Finding>& findings) {
     // Serial time that goes to a GPU or to MPI is not the threads' to win back.
     const uint64_t serial_ns = evidence.sum("openmp_serial", "total_ns");
-    if (!evidence.rows("kernels").empty() || 2 * evidence.sum("ranks", "mpi_ns") > serial_ns) return;
+    if (!evidence.rows("kernels").empty() || 2 * evidence.sum("ranks", "mpi_ns") > serial_ns)
+        return;
     for (const Row& stretch : evidence.rows("openmp_serial")) {
         const uint64_t ns = evidence.per_rank(stretch.integer("total_ns"));
         if (ns < evidence.duration_ns / 10) continue;
-        findings.push_back({"serial", ns,
-                            fmt::format("serial code: one thread works while {} wait{}", threads - 1, threads == 2 ? "s" : ""),
-                            "after " + stretch.text("after"),
-                            "put that code in a parallel region, or overlap it with one as a task"});
+        findings.push_back(
+            {"serial", ns,
+             fmt::format("serial code: one thread works while {} wait{}", threads - 1,
+                         threads == 2 ? "s" : ""),
+             "after " + stretch.text("after"),
+             "put that code in a parallel region, or overlap it with one as a task"});
     }
 }
 
@@ -50,7 +56,8 @@ void find_serial(const Evidence& evidence, uint64_t threads, std::vector<Finding
 
 void find_openmp(const Evidence& evidence, std::vector<Finding>& findings) {
     uint64_t threads = 0;
-    for (const Row& region : evidence.rows("openmp_regions")) threads = std::max(threads, region.integer("threads"));
+    for (const Row& region : evidence.rows("openmp_regions"))
+        threads = std::max(threads, region.integer("threads"));
     if (threads < 2) return;
     find_imbalance(evidence, findings);
     find_contention(evidence, threads, findings);

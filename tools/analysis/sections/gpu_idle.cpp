@@ -8,8 +8,8 @@
 #include <deque>
 #include <map>
 #include <span>
-#include <utility>
 #include <unordered_map>
+#include <utility>
 
 #include "host_activity.hpp"
 
@@ -37,7 +37,7 @@ struct Operation {
 
 struct Device {
     std::vector<Operation> waiting;
-    Operation last{};  ///< the one that ended last
+    Operation last{};             ///< the one that ended last
     uint64_t kernels_end_ns = 0;  ///< or, if later, the time up to which copies are counted
     uint64_t exposed_end_ns = 0;
     uint32_t exposed_name = 0;
@@ -104,19 +104,27 @@ public:
     void finish(Results& results) override {
         Table idle{.key = "gpu_idle",
                    .title = "GPU idle time, by what the launching thread was doing",
-                   .columns = {{"activity", "activity"}, {"name", "name", Unit::name}, {"count", "gaps", Unit::count},
-                               {"total_ns", "idle", Unit::ns}, {"max_ns", "longest", Unit::ns}, {"next", "longest before", Unit::name}},
+                   .columns = {{"activity", "activity"},
+                               {"name", "name", Unit::name},
+                               {"count", "gaps", Unit::count},
+                               {"total_ns", "idle", Unit::ns},
+                               {"max_ns", "longest", Unit::ns},
+                               {"next", "longest before", Unit::name}},
                    .rank = 13};
         for (const auto& [label, tally] : idle_)
-            idle.rows.push_back({activity_of(labels_[label].role), labels_[label].name, tally.count, tally.total_ns,
-                                 tally.other_ns, labels_[tally.name].name});
+            idle.rows.push_back({activity_of(labels_[label].role), labels_[label].name, tally.count,
+                                 tally.total_ns, tally.other_ns, labels_[tally.name].name});
         Table short_kernels{.key = "short_kernels",
                             .title = "Short kernels after which the GPU waited for a launch",
-                            .columns = {{"kernel", "kernel", Unit::name}, {"range", "in range", Unit::name},
-                                        {"count", "count", Unit::count}, {"total_ns", "ran", Unit::ns}, {"gap_ns", "waited", Unit::ns}},
+                            .columns = {{"kernel", "kernel", Unit::name},
+                                        {"range", "in range", Unit::name},
+                                        {"count", "count", Unit::count},
+                                        {"total_ns", "ran", Unit::ns},
+                                        {"gap_ns", "waited", Unit::ns}},
                             .rank = 14};
         for (const auto& [key, tally] : short_kernels_)
-            short_kernels.rows.push_back({labels_[key.first].name, labels_[key.second].name, tally.count, tally.total_ns, tally.other_ns});
+            short_kernels.rows.push_back({labels_[key.first].name, labels_[key.second].name,
+                                          tally.count, tally.total_ns, tally.other_ns});
         Table exposed{.key = "exposed_copies",
                       .title = "Copy time with no kernel running",
                       .columns = {{"name", "copy", Unit::name}, {"total_ns", "time", Unit::ns}},
@@ -126,7 +134,8 @@ public:
         idle.sort_by("total_ns");
         short_kernels.sort_by("gap_ns");
         exposed.sort_by("total_ns");
-        for (Table* table : {&idle, &short_kernels, &exposed, &repeated_}) results.tables.push_back(std::move(*table));
+        for (Table* table : {&idle, &short_kernels, &exposed, &repeated_})
+            results.tables.push_back(std::move(*table));
     }
 
 private:
@@ -142,11 +151,16 @@ private:
 
     static const char* activity_of(Role role) {
         switch (role) {
-            case Role::call: return "call";
-            case Role::mpi: return "MPI";
-            case Role::region: return "OpenMP region";
-            case Role::operation: return "launching short kernels";
-            default: return "own code";
+            case Role::call:
+                return "call";
+            case Role::mpi:
+                return "MPI";
+            case Role::region:
+                return "OpenMP region";
+            case Role::operation:
+                return "launching short kernels";
+            default:
+                return "own code";
         }
     }
 
@@ -164,21 +178,24 @@ private:
         const auto destination = number(event, layout.destination_address);
         if (layout.is_copy && source && destination) {
             if (copies_.size() >= most_names) retire_copies();
-            Tally& tally = copies_[{*source, *destination, number(event, layout.bytes).value_or(0)}];
+            Tally& tally =
+                copies_[{*source, *destination, number(event, layout.bytes).value_or(0)}];
             tally = {tally.count + 1, tally.total_ns + (event.end_ns - event.begin_ns), 0, name};
         }
         const auto agent = number(event, layout.device);
         if (!agent) return;
         Device& device = devices_[*agent];
         device.waiting.push_back({event.begin_ns, event.end_ns, name, event.tid, layout.is_copy});
-        if (device.waiting.size() * devices_.size() >= most_operations) settle(device, device.waiting.size() / 2);
+        if (device.waiting.size() * devices_.size() >= most_operations)
+            settle(device, device.waiting.size() / 2);
     }
 
     void retire_copies() {
         for (const auto& [copy, tally] : copies_) {
             const auto& [address, destination, bytes] = copy;
             if (tally.count > 2)  // all but the first, at their average length
-                repeated_.rows.push_back({labels_[tally.name].name, fmt::format("{:#x}", address), bytes, tally.count - 1,
+                repeated_.rows.push_back({labels_[tally.name].name, fmt::format("{:#x}", address),
+                                          bytes, tally.count - 1,
                                           tally.total_ns - tally.total_ns / tally.count});
         }
         repeated_.sort_by("total_ns");
@@ -190,7 +207,8 @@ private:
     void settle(Device& device, size_t count) {
         std::ranges::sort(device.waiting, {}, &Operation::begin_ns);
         for (const Operation& next : std::span(device.waiting).first(count)) {
-            if (device.last.end_ns != 0 && next.begin_ns > device.last.end_ns) add_gap(device.last, next);
+            if (device.last.end_ns != 0 && next.begin_ns > device.last.end_ns)
+                add_gap(device.last, next);
             if (next.end_ns > device.last.end_ns) device.last = next;
             expose(device, next.begin_ns);
             if (!next.is_copy) {
@@ -200,35 +218,42 @@ private:
                 device.exposed_name = next.name;
             }
         }
-        device.waiting.erase(device.waiting.begin(), device.waiting.begin() + static_cast<ptrdiff_t>(count));
+        device.waiting.erase(device.waiting.begin(),
+                             device.waiting.begin() + static_cast<ptrdiff_t>(count));
     }
 
     /// Counts the time up to `now_ns` in which only copies ran, and moves past it.
     void expose(Device& device, uint64_t now_ns) {
         const uint64_t until_ns = std::min(now_ns, device.exposed_end_ns);
-        if (until_ns > device.kernels_end_ns) exposed_[device.exposed_name] += until_ns - device.kernels_end_ns;
+        if (until_ns > device.kernels_end_ns)
+            exposed_[device.exposed_name] += until_ns - device.kernels_end_ns;
         device.kernels_end_ns = std::max(device.kernels_end_ns, now_ns);
     }
 
     void add_gap(const Operation& last, const Operation& next) {
         const uint64_t gap_ns = next.begin_ns - last.end_ns;
         bool paused = false;
-        pauses_.walk(last.end_ns, next.begin_ns, [&](uint64_t, uint64_t, uint32_t label) { paused |= label != 0; });
+        pauses_.walk(last.end_ns, next.begin_ns,
+                     [&](uint64_t, uint64_t, uint32_t label) { paused |= label != 0; });
         if (paused) return;
 
         const Thread& thread = threads_[next.tid];
         ++gap_number_;
-        if (!last.is_copy && !next.is_copy && gap_ns <= longest_launch_ns && last.end_ns - last.begin_ns <= longest_short_kernel_ns) {
+        if (!last.is_copy && !next.is_copy && gap_ns <= longest_launch_ns &&
+            last.end_ns - last.begin_ns <= longest_short_kernel_ns) {
             Tally& tally = short_kernels_[{last.name, thread.ranges.at(last.end_ns + gap_ns / 2)}];
-            tally = {tally.count + 1, tally.total_ns + (last.end_ns - last.begin_ns), tally.other_ns + gap_ns};
+            tally = {tally.count + 1, tally.total_ns + (last.end_ns - last.begin_ns),
+                     tally.other_ns + gap_ns};
             return add_idle(launching_label, gap_ns, next);
         }
-        thread.calls.walk(last.end_ns, next.begin_ns, [&](uint64_t from_ns, uint64_t to_ns, uint32_t call) {
-            if (call != 0) return add_idle(call, to_ns - from_ns, next);
-            thread.ranges.walk(from_ns, to_ns, [&](uint64_t begin_ns, uint64_t end_ns, uint32_t range) {
-                add_idle(range, end_ns - begin_ns, next);
+        thread.calls.walk(
+            last.end_ns, next.begin_ns, [&](uint64_t from_ns, uint64_t to_ns, uint32_t call) {
+                if (call != 0) return add_idle(call, to_ns - from_ns, next);
+                thread.ranges.walk(from_ns, to_ns,
+                                   [&](uint64_t begin_ns, uint64_t end_ns, uint32_t range) {
+                                       add_idle(range, end_ns - begin_ns, next);
+                                   });
             });
-        });
     }
 
     void add_idle(uint32_t label, uint64_t ns, const Operation& next) {
@@ -251,19 +276,25 @@ private:
     std::map<uint32_t, uint64_t> exposed_;
     Table repeated_{.key = "repeated_copies",
                     .title = "Copies of the same buffer to the same place",
-                    .columns = {{"name", "copy", Unit::name}, {"address", "from"}, {"size_bytes", "size", Unit::bytes},
-                                {"count", "repeats", Unit::count}, {"total_ns", "time", Unit::ns}},
+                    .columns = {{"name", "copy", Unit::name},
+                                {"address", "from"},
+                                {"size_bytes", "size", Unit::bytes},
+                                {"count", "repeats", Unit::count},
+                                {"total_ns", "time", Unit::ns}},
                     .rank = 16};
 
     // Of the current process.
     std::map<uint64_t, Device> devices_;
     std::unordered_map<uint32_t, Thread> threads_;
-    std::map<std::tuple<uint64_t, uint64_t, uint64_t>, Tally> copies_;  // by both addresses and size
+    std::map<std::tuple<uint64_t, uint64_t, uint64_t>, Tally>
+        copies_;  // by both addresses and size
     Layer pauses_;
 };
 
 }  // namespace
 
-std::unique_ptr<Section> make_gpu_idle(const keel_trace& trace) { return std::make_unique<GpuIdle>(trace); }
+std::unique_ptr<Section> make_gpu_idle(const keel_trace& trace) {
+    return std::make_unique<GpuIdle>(trace);
+}
 
 }  // namespace keel::analysis

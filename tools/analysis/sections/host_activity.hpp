@@ -31,7 +31,9 @@ public:
     void walk(uint64_t begin_ns, uint64_t end_ns, Visit visit) const {
         for (auto next = first_after(begin_ns); begin_ns < end_ns;) {
             const bool inside = next != stretches_.end() && next->begin_ns <= begin_ns;
-            const uint64_t until_ns = std::min(end_ns, next == stretches_.end() ? end_ns : inside ? next->end_ns : next->begin_ns);
+            const uint64_t until_ns = std::min(end_ns, next == stretches_.end() ? end_ns
+                                                       : inside                 ? next->end_ns
+                                                                                : next->begin_ns);
             if (until_ns > begin_ns) visit(begin_ns, until_ns, inside ? next->label : 0);
             begin_ns = std::max(begin_ns, until_ns);
             if (inside) ++next;
@@ -43,7 +45,9 @@ public:
         return found != stretches_.end() && found->begin_ns <= ns ? found->label : 0;
     }
     [[nodiscard]] size_t size() const { return stretches_.size(); }
-    void forget_older_half() { stretches_.erase(stretches_.begin(), stretches_.begin() + std::ssize(stretches_) / 2); }
+    void forget_older_half() {
+        stretches_.erase(stretches_.begin(), stretches_.begin() + std::ssize(stretches_) / 2);
+    }
 
 private:
     struct Stretch {
