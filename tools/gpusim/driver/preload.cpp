@@ -192,7 +192,9 @@ EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
     LAST_ARGUMENT(void*, arguments, request);
     if (_IOC_TYPE(request) != AMDKFD_IOCTL_BASE || !device.owns(fd))
         return static_cast<int>(syscall(SYS_ioctl, fd, request, arguments));
+    const int callers_errno = errno;  // a system call that succeeds leaves it alone
     const int result = kfd_ioctl(_IOC_NR(request), arguments);
+    errno = callers_errno;
     return result < 0 ? fail(-result) : 0;
 }
 
