@@ -6,23 +6,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <optional>
 #include <support/missing_shim.hpp>
 
 namespace keel::markers {
 namespace {
 
-/// What ldd would print; it has the loader list the libraries without running any of them.
-std::string libraries_of(const char* program) {
+/// Runs the dynamic loader as a command. Returns what it printed, if it succeeded.
+std::optional<std::string> ask_loader(std::vector<const char*> arguments, const char* variable) {
     Dl_info loader{};
     int ends[2];
     if (dladdr(reinterpret_cast<void*>(getauxval(AT_BASE)), &loader) == 0 ||
         pipe2(ends, O_CLOEXEC) != 0)
         return {};
-    std::vector<const char*> variables{"LD_TRACE_LOADED_OBJECTS=1"};
-    for (char** variable = environ; *variable != nullptr; ++variable)
-        variables.push_back(*variable);
-    variables.push_back(nullptr);
-    const char* arguments[] = {loader.dli_fname, program, nullptr};
+    arguments.insert(arguments.begin(), loader.dli_fname);
+    arguments.push_back(nullptr);
+    std::vector<const char*> variables;
+    for (char** given = environ; *given != nullptr; ++given) variables.push_back(*given);
+    variables.insert(variables.end(), {variable, nullptr});
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -30,18 +31,26 @@ std::string libraries_of(const char* program) {
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
     pid_t child = 0;
     const int error =
-        posix_spawn(&child, loader.dli_fname, &actions, nullptr, const_cast<char**>(arguments),
-                    const_cast<char**>(variables.data()));
+        posix_spawn(&child, loader.dli_fname, &actions, nullptr,
+                    const_cast<char**>(arguments.data()), const_cast<char**>(variables.data()));
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
 
-    std::string listing;
+    std::string output;
     char part[4096];
     for (ssize_t count = 0; (count = read(ends[0], part, sizeof part)) > 0;)
-        listing.append(part, static_cast<size_t>(count));
+        output.append(part, static_cast<size_t>(count));
     close(ends[0]);
-    if (error == 0) waitpid(child, nullptr, 0);
-    return listing;
+    int status = 0;
+    if (error != 0 || waitpid(child, &status, 0) != child || status != 0) return {};
+    return output;
+}
+
+/// What ldd would print, without its shell. No code of the program runs. The loader crashes if it
+/// is asked to list a static program, hence the first question.
+std::string libraries_of(const char* program) {
+    if (!ask_loader({"--verify", program}, nullptr)) return {};
+    return ask_loader({program}, "LD_TRACE_LOADED_OBJECTS=1").value_or("");
 }
 
 bool lacks_roctx(const char* program) {

@@ -44,7 +44,7 @@ constinit FreeRanges free_ranges;
 
 using Stack = std::vector<OpenRange>;
 /// The pushed ranges, recorded or not. A pointer, so that it outlasts the program's destructors.
-constinit thread_local Stack* pushed = nullptr;
+constinit thread_local Stack* pushed [[gnu::tls_model("initial-exec")]] = nullptr;
 
 const char* or_empty(const char* name) { return name != nullptr ? name : ""; }
 

@@ -13,35 +13,33 @@
 /* A lookup's result is NULL before it, and this if it found nothing. */
 #define ABSENT ((void*)1)
 
-static const keel_roctx* plugin(void) {
-    static const void* known;
-    const void* table = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
-    if (__builtin_expect(table == NULL, 0)) {
-        if (keel_find_service != NULL) table = keel_find_service(KEEL_ROCTX_SERVICE);
-        if (table == NULL) table = ABSENT;
-        __atomic_store_n(&known, table, __ATOMIC_RELEASE);
-    }
-    return table != ABSENT ? table : NULL;
+static void* find_plugin(const char* name) {
+    return keel_find_service != NULL ? (void*)keel_find_service(name) : NULL;
 }
 
-static void* real_function(const char* name, void** known) {
+__attribute__((cold)) static void* find_real(const char* name) {
     static uintptr_t pinned;
-    void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
-    if (__builtin_expect(function == NULL, 0)) {
-        function = keel_hidden_function(name, &pinned);
-        if (function == NULL) function = ABSENT;
-        __atomic_store_n(known, function, __ATOMIC_RELEASE);
-    }
-    return function != ABSENT ? function : NULL;
+    return keel_hidden_function(name, &pinned);
 }
+
+static inline void* find_once(void** known, void* (*find)(const char*), const char* name) {
+    void* found = __atomic_load_n(known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(found == NULL, 0)) {
+        found = find(name);
+        __atomic_store_n(known, found != NULL ? found : ABSENT, __ATOMIC_RELEASE);
+    }
+    return found != ABSENT ? found : NULL;
+}
+
+static void* known_plugin;
 
 /* Declares `keel`, the plugin, and `real`, the real library's function. Either may be NULL. */
-#define FIND(function)                 \
-    static void* known;                \
-    const keel_roctx* keel = plugin(); \
-    __typeof__(&(function)) real = real_function(#function, &known)
+#define FIND(function)                                                                  \
+    static void* known;                                                                 \
+    const keel_roctx* keel = find_once(&known_plugin, find_plugin, KEEL_ROCTX_SERVICE); \
+    __typeof__(&(function)) real = find_once(&known, find_real, #function)
 
-static _Thread_local int level;
+static _Thread_local int level __attribute__((tls_model("initial-exec")));
 
 KEEL_EXPORT void roctxMarkA(const char* name) {
     FIND(roctxMarkA);

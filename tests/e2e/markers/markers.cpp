@@ -60,6 +60,16 @@ TEST_CASE("a program runs and is recorded where no roctx is installed") {
     }
 }
 
+TEST_CASE("looking for a static program's roctx neither runs it nor leaves a core file") {
+    const Trace trace(
+        {.program = {built("markers-static")},
+         .wrapper = {"sh", "-c", R"sh(ulimit -c "$(ulimit -Hc)"; exec "$@")sh", "sh"}});
+    const fs::path folder = trace.directory().parent_path();
+    CHECK(trace.result().status == 0);
+    CHECK(read_file(folder / "runs") == "ran\n");
+    CHECK_FALSE(fs::exists(folder / "core"));
+}
+
 TEST_CASE("replace_roctx records a program that opens roctx by name") {
     const Trace trace(
         {.program = {"/usr/bin/python3", "-c",

@@ -26,6 +26,10 @@ target_compile_options(markers-own-header PRIVATE -Wpedantic -fno-pie)
 target_link_options(markers-own-header PRIVATE -no-pie)
 set_target_properties(markers-own-header PROPERTIES CXX_STANDARD 11 POSITION_INDEPENDENT_CODE OFF)
 
+add_executable(markers-static static.c)
+target_link_libraries(markers-static PRIVATE Keel::sdk)
+target_link_options(markers-static PRIVATE -static)
+
 add_executable(markers-late-kernels late_kernels.cpp)
 target_link_libraries(markers-late-kernels PRIVATE Keel::sdk Threads::Threads)
 target_compile_options(markers-late-kernels PRIVATE -O0)
