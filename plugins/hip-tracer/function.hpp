@@ -20,7 +20,7 @@ struct Source {
     Kind kind = Kind::word;
 };
 
-/// What the tracer must do for a call besides recording it, and so also while it records nothing.
+/// What the tracer must do for a call besides recording it.
 enum class Role : uint8_t {
     none,
     submits,             ///< to its stream argument, or to streams that cannot be told
@@ -44,6 +44,11 @@ public:
     Function(std::string_view symbol, std::string_view signature, const keel_enumerator* errors);
     Function(const Function&) = delete;
     Function& operator=(const Function&) = delete;
+
+    [[nodiscard]] bool submits() const {
+        return role == Role::submits || role == Role::submits_to_default ||
+               role == Role::submits_configured;
+    }
 
     const keel_type* type = nullptr;
     Role role = Role::none;

@@ -73,16 +73,20 @@ public:
           hsa_(host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE)),
           pause_(host) {}
 
-    const uint32_t* bind(const keel_hip_shim& shim, keel_hip_slot& slot, const char* entry) {
-        const uint32_t* gate = nullptr;
+    void bind(const keel_hip_shim& shim, keel_hip_slot& slot, const char* entry,
+              const uint32_t** gates) {
         keeping_errno(host_, [&] {
             const std::lock_guard lock(mutex_);
             if (!connected_) connect(shim);
             if (slot.function == nullptr) slot.function = make_function(entry);
             const auto& function = *static_cast<const Function*>(slot.function);
-            gate = function.role != Role::none ? &always_open : &function.type->enabled;
+            const bool followed = function.role != Role::none && !function.submits();
+            gates[0] = followed ? &always_open : &function.type->enabled;
+            if (function.submits() && hsa_ != nullptr) {
+                gates[1] = &hsa_->kernel_type()->enabled;
+                gates[2] = &hsa_->copy_type()->enabled;
+            }
         });
-        return gate;
     }
 
     int enter(keel_hip_call& call) {
@@ -264,8 +268,8 @@ private:
 
 constexpr keel_hip_calls calls{
     .size = sizeof(keel_hip_calls),
-    .bind = [](const keel_hip_shim* shim, keel_hip_slot* slot,
-               const char* entry) { return instance<Tracer>->bind(*shim, *slot, entry); },
+    .bind = [](const keel_hip_shim* shim, keel_hip_slot* slot, const char* entry,
+               const uint32_t** gates) { instance<Tracer>->bind(*shim, *slot, entry, gates); },
     .enter = [](keel_hip_call* call) { return instance<Tracer>->enter(*call); },
     .leave = [](keel_hip_call* call) { instance<Tracer>->leave(*call); },
 };

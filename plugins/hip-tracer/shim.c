@@ -9,7 +9,7 @@
 #pragma weak keel_find_service
 #pragma GCC visibility push(hidden)
 
-_Static_assert(sizeof(keel_hip_slot) == 32 && offsetof(keel_hip_call, frame_pointer) == 112,
+_Static_assert(sizeof(keel_hip_slot) == 40 && offsetof(keel_hip_call, frame_pointer) == 112,
                "wrappers.S has these numbers");
 
 extern keel_hip_slot keel_hip_slots[];
@@ -49,22 +49,23 @@ __attribute__((cold)) static void* bind_slot(keel_hip_slot* slot) {
 
     const keel_hip_calls* calls =
         keel_find_service != NULL ? keel_find_service(KEEL_HIP_SERVICE) : NULL;
-    const uint32_t* gate = NULL;
+    const uint32_t* gates[KEEL_HIP_GATES] = {&shut, &shut, &shut};
     if (calls != NULL) {
         __atomic_store_n(&plugin, calls, __ATOMIC_RELAXED);
-        gate = calls->bind(&shim, slot, entry);
+        calls->bind(&shim, slot, entry, gates);
     }
     __atomic_store_n(&slot->next, next, __ATOMIC_RELAXED);
-    __atomic_store_n(&slot->gate, gate != NULL ? gate : &shut, __ATOMIC_RELEASE);
+    for (int i = KEEL_HIP_GATES; i-- > 0;)
+        __atomic_store_n(&slot->gates[i], gates[i], __ATOMIC_RELEASE);
     return next;
 }
 
 int keel_hip_enter(keel_hip_call* call) {
     keel_hip_slot* slot = call->slot;
-    if (__builtin_expect(__atomic_load_n(&slot->gate, __ATOMIC_ACQUIRE) == NULL, 0)) {
+    if (__builtin_expect(__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL, 0)) {
         call->next = bind_slot(slot);
-        const uint32_t* gate = __atomic_load_n(&slot->gate, __ATOMIC_ACQUIRE);
-        if (gate == NULL || __atomic_load_n(gate, __ATOMIC_RELAXED) == 0) return KEEL_HIP_PASS;
+        if (__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL || slot->function == NULL)
+            return KEEL_HIP_PASS;
     }
     call->next = __atomic_load_n(&slot->next, __ATOMIC_RELAXED);
     return __atomic_load_n(&plugin, __ATOMIC_RELAXED)->enter(call);

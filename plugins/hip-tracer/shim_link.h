@@ -6,14 +6,15 @@
 
 #define KEEL_HIP_SERVICE "keel.hip_calls/1"
 
+#define KEEL_HIP_GATES 3
+
 /* One for each line of functions.inc. wrappers.S knows this layout. */
 typedef struct keel_hip_slot {
-    /* While it points to a 0, the wrapper only jumps to `next`. NULL until the first call; storing
-     * it publishes the rest. */
-    const uint32_t* gate;
+    /* While all point to a 0, the wrapper only jumps to `next`. The first is NULL until the first
+     * call; storing it publishes the slot. */
+    const uint32_t* gates[KEEL_HIP_GATES];
     void* next;
     void* function; /* the plugin's, or NULL */
-    uint64_t unused;
 } keel_hip_slot;
 
 /* A call in progress: the wrapper's stack frame, and the start of its caller's. */
@@ -41,9 +42,9 @@ typedef struct keel_hip_shim {
 
 typedef struct keel_hip_calls {
     uint32_t size;
-    /* Slow. Sets the slot's `function`, and returns its gate; NULL if it wants no calls. Several
-     * threads may do this for one slot. */
-    const uint32_t* (*bind)(const keel_hip_shim*, keel_hip_slot*, const char* entry);
+    /* Slow. Sets the slot's `function`, and as many of `gates` as it needs. Several threads may do
+     * this for one slot. */
+    void (*bind)(const keel_hip_shim*, keel_hip_slot*, const char* entry, const uint32_t** gates);
     /* Returns how many words of arguments are on the stack, or KEEL_HIP_PASS. */
     int (*enter)(keel_hip_call*);
     void (*leave)(keel_hip_call*);

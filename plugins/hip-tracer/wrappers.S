@@ -1,10 +1,10 @@
 /* A wrapper for each line of functions.inc, for the x86-64 System V ABI.
  *
  * In assembly one body serves every signature and needs no HIP header, and a call that nothing
- * wants costs a test and two jumps. shim_link.h describes the slot and the frame. */
+ * wants costs a few loads and two jumps. shim_link.h describes the slot and the frame. */
 
-#define SLOT_BYTES 32
-#define SLOT_NEXT 8
+#define SLOT_BYTES 40
+#define SLOT_NEXT 24
 
 #define CALL (-112)
 #define CALL_NEXT (-104)
@@ -34,8 +34,12 @@ dispatch:
         mov (%r11), %rax
         test %rax, %rax
         jz .Ldetour
-        cmpl $0, (%rax)
-        jne .Ldetour
+        mov (%rax), %eax
+        mov 8(%r11), %r10
+        or (%r10), %eax
+        mov 16(%r11), %r10
+        or (%r10), %eax
+        jnz .Ldetour
         jmp *SLOT_NEXT(%r11)
 
 .Ldetour:

@@ -54,9 +54,12 @@ constexpr keel_option options[] = {
     option("memory", KEEL_OPTION_BOOL, "true", "Record allocations, scratch and memory in use"),
 };
 
-constexpr keel_hsa_streams streams{sizeof(keel_hsa_streams), [](keel_hsa_stream stream) {
-                                       return std::exchange(current_stream, stream);
-                                   }};
+constexpr keel_hsa_streams streams{
+    .size = sizeof(keel_hsa_streams),
+    .exchange = [](keel_hsa_stream stream) { return std::exchange(current_stream, stream); },
+    .kernel_type = [] { return Event<dispatch_event>::handle; },
+    .copy_type = [] { return Event<copy_event>::handle; },
+};
 constexpr keel_service provides[] = {{KEEL_HSA_STREAMS_SERVICE, &streams}, {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, nullptr};
 constexpr const char* wants[] = {KEEL_AGENTS_SERVICE, nullptr};

@@ -23,6 +23,9 @@ typedef struct keel_hsa_streams {
     /* Sets the calling thread's stream and returns the previous one, to be put back when the call
      * ends. Any thread; it takes no lock. */
     keel_hsa_stream (*exchange)(keel_hsa_stream);
+    /* The events of kernels and of copies. While neither is enabled, a stream need not be set. */
+    const keel_type* (*kernel_type)(void);
+    const keel_type* (*copy_type)(void);
 } keel_hsa_streams;
 
 #ifdef __cplusplus
