@@ -16,7 +16,7 @@ void check_description(const keel_plugin* plugin) {
         throw std::runtime_error("it was built for interface " +
                                  version_text(plugin->interface_major, plugin->interface_minor) +
                                  "; rebuild it with this Keel's SDK");
-    if (plugin->size < sizeof(keel_plugin))
+    if (plugin->size < runtime::least_plugin_size)
         throw std::runtime_error("its description lacks size = sizeof(keel_plugin)");
     const std::string_view name = plugin->name != nullptr ? plugin->name : "";
     if (name.empty() || name.find_first_not_of(
@@ -24,7 +24,7 @@ void check_description(const keel_plugin* plugin) {
                             std::string::npos)
         throw std::runtime_error("it needs a name of letters, digits, - and _");
     if (plugin->option_count > 0 &&
-        (!plugin->options || plugin->options->size < sizeof(keel_option)))
+        (!plugin->options || plugin->options->size < runtime::least_option_size))
         throw std::runtime_error("its options lack size = sizeof(keel_option)");
     if (plugin->event_count > 0 && plugin->events == nullptr)
         throw std::runtime_error("it counts events but lists none");

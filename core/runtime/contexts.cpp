@@ -68,7 +68,7 @@ keel_context* add_context(const keel_host* owner, const keel_context_config& con
 }
 
 keel_context* create(const keel_host* owner, const keel_context_config* given) {
-    if (given == nullptr || given->size < sizeof(keel_context_config))
+    if (given == nullptr || given->size < least_context_size)
         throw std::invalid_argument("a context needs size = sizeof(keel_context_config)");
     const keel_context_config config = adopt(given);
     if (config.sink > KEEL_SINK_BATCH) throw std::invalid_argument("a context's sink is unknown");

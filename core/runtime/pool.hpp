@@ -62,6 +62,7 @@ public:
     void pin(bool also_live, std::vector<PinnedPiece>& pieces);
     void unpin(const PinnedPiece& piece, bool written);
 
+    void mark_alive(uint64_t now_ns) { std::atomic_ref(header_->alive_ns) = now_ns; }
     void count_loss(format::Loss cause, uint64_t events = 1) {
         std::atomic_ref(header_->losses[cause]).fetch_add(events, std::memory_order_relaxed);
     }

@@ -60,7 +60,7 @@ void check_fields(const keel_schema& schema) {
     if (schema.shape > KEEL_SHAPE_DESCRIPTION) throw std::invalid_argument("its shape is unknown");
     if (schema.field_count > KEEL_MAX_FIELDS)
         throw std::invalid_argument("it has more than 128 fields");
-    if (schema.field_count > 0 && (!schema.fields || schema.fields->size < sizeof(keel_field)))
+    if (schema.field_count > 0 && (!schema.fields || schema.fields->size < least_field_size))
         throw std::invalid_argument("its fields lack size = sizeof(keel_field)");
     std::set<std::string_view> names;
     bool has_value = false;
@@ -89,7 +89,7 @@ std::string full_kind(const std::string& prefix, const char* kind) {
 }
 
 void check_schema(const keel_schema& schema) {
-    if (schema.size < sizeof(keel_schema))
+    if (schema.size < least_schema_size)
         throw std::invalid_argument("an event's schema lacks size = sizeof(keel_schema)");
     if (schema.kind == nullptr || *schema.kind == '\0')
         throw std::invalid_argument("an event's schema has no kind");

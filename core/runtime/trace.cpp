@@ -130,6 +130,7 @@ void Trace::drain() {
 void Trace::tick(bool also_live) {
     const std::lock_guard lock(writing_);
     if (finished_) return;
+    pool.mark_alive(clock::now_ns());
     add_progress();
     if (when_full_ == WhenFull::overwrite) return;  // a flight recorder's files do not grow
     add_losses();

@@ -33,8 +33,17 @@ void Durations::add(uint64_t ns) {
     ++buckets_[bucket - first_bucket_];
     ++count_;
     total_ += ns;
+    squares_ += static_cast<double>(ns) * static_cast<double>(ns);
     min_ = std::min(min_, ns);
     max_ = std::max(max_, ns);
+}
+
+uint64_t Durations::deviation() const {
+    if (count_ < 2) return 0;
+    const auto total = static_cast<double>(total_);
+    const auto count = static_cast<double>(count_);
+    return static_cast<uint64_t>(
+        std::sqrt(std::max(squares_ - total * total / count, 0.0) / (count - 1)));
 }
 
 uint64_t Durations::percentile(double fraction) const {

@@ -1,4 +1,4 @@
-#include <analysis/report.hpp>
+#include <analysis/diff.hpp>
 #include <nlohmann/json.hpp>
 
 namespace keel::analysis {
@@ -51,6 +51,15 @@ std::string to_json(const Report& report) {
                                     {"where", finding.where},
                                     {"advice", finding.advice}});
     for (const Table& table : report.tables) json[table.key] = json_of(table);
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string to_json(const Diff& diff, bool failed) {
+    const Json json{{"old_duration_ns", diff.old_duration_ns},
+                    {"new_duration_ns", diff.new_duration_ns},
+                    {"failed", failed},
+                    {"notices", diff.notices},
+                    {"changes", json_of(diff.changes)}};
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -66,7 +66,7 @@ void close_process(const ProcessFiles& files) {
             for (size_t i = 0; i < format::loss_count; ++i)
                 if (read.pool_losses[i] != 0)
                     meta << frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]});
-            meta << frame_of(format::CollectedMeta{read.record_bytes});
+            meta << frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns});
             meta.close();
             if (!meta) throw std::system_error(errno, std::generic_category());
         }

@@ -42,9 +42,10 @@ void Locations::store() const {
     if (unstored_.empty()) return;
     const uint32_t name = format::checksum(
         {.payload_bytes = static_cast<uint32_t>(unstored_.size())}, unstored_.data());
-    std::ofstream(directory_ / fmt::format("{:08x}{}", name, format::symbols_suffix),
-                  std::ios::binary)
-        << unstored_;
+    // Named for its content, since the ranks of a job mostly resolve the same addresses.
+    const std::filesystem::path path =
+        directory_ / fmt::format("{:08x}{}", name, format::symbols_suffix);
+    if (!std::filesystem::exists(path)) std::ofstream(path, std::ios::binary) << unstored_;
 }
 
 const keel_location& Locations::locate(const ProcessFiles& files, uint64_t address,

@@ -92,6 +92,10 @@ ProcessFiles::ProcessFiles(fs::path path, Schemas& shared) : stem(std::move(path
         std::error_code ignored;
         if (ending == Ending::unknown && fs::exists(pool_path, ignored)) ending = Ending::abrupt;
     }
+    if (ending == Ending::abrupt && !record_bytes) {
+        std::ifstream pool(pool_path, std::ios::binary);
+        if (format::PoolHeader header{}; read_at(pool, 0, &header)) alive_ns = header.alive_ns;
+    }
     if (record_bytes) log_bytes = UINT64_MAX;
 }
 
@@ -149,6 +153,7 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
     });
     on(std::type_identity<CollectedMeta>(), [&](auto& meta) {
         ending = Ending::abrupt;
+        alive_ns = meta.alive_ns;
         record_bytes = meta.record_bytes;
     });
 }

@@ -49,6 +49,7 @@ struct ProcessFiles {
 
     format::ProcessMeta process;
     uint64_t exit_ns = 0;
+    uint64_t alive_ns = 0;  ///< when one that ended abruptly was last known to run
     std::vector<const Schema*> schemas;
     std::vector<const char*> strings;
     std::map<uint32_t, std::string> thread_names;

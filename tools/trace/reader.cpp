@@ -44,7 +44,8 @@ struct Process {
     [[nodiscard]] uint64_t alive_ns() const {
         const format::ProcessMeta& meta = files.process;
         if (files.ending != Ending::running)
-            return std::max(meta.boot_ns, files.clock.empty() ? 0 : files.clock.back().boot_ns);
+            return std::max({meta.boot_ns, files.alive_ns,
+                             files.clock.empty() ? 0 : files.clock.back().boot_ns});
         // By the wall clock, since the reader may be on another host.
         const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
         return meta.boot_ns + std::max<uint64_t>(now.count(), meta.wall_ns) - meta.wall_ns;
@@ -114,6 +115,7 @@ struct Reader::State : keel_trace {
     std::vector<char> kind_passes;
     std::vector<std::unique_ptr<Process>> processes;
     Locations locations;
+    bool resolves_everything = false;
     uint64_t begin_ns = 0;
     std::set<std::string> damage;
     Progress progress = [](double) {};
@@ -136,11 +138,16 @@ Reader::State::State(const fs::path& path, const Cut& wanted)
 }
 
 void Reader::State::open_processes() {
+    const auto is_open = [this](const fs::path& file) {
+        return !cut.isolated || std::any_of(cut.ranks.begin(), cut.ranks.end(), [&](int64_t rank) {
+            return file.filename().string().starts_with(format::key_prefix(rank));
+        });
+    };
     for (const fs::path& stem : process_stems(directory))
-        processes.push_back(std::make_unique<Process>(stem, schemas));
+        if (is_open(stem)) processes.push_back(std::make_unique<Process>(stem, schemas));
     for (const fs::directory_entry& entry : fs::directory_iterator(directory))
         if (fs::path meta = entry.path();
-            meta.extension() == format::log_suffix &&
+            meta.extension() == format::log_suffix && is_open(meta) &&
             !fs::exists(meta.replace_extension(format::meta_suffix)) &&
             FrameScanner(entry.path()).next())
             damage.insert(meta.filename().string() + " is missing, so its log cannot be read");
@@ -237,6 +244,9 @@ inline bool Reader::State::unpack(StoredEvent& stored) {
     if (!format::unpack(type.layout, stored, event, values.data(), lists.data(),
                         [&](uint64_t handle) { return files.string(handle); }))
         return false;
+    if (resolves_everything)
+        for (const uint32_t field : type.code_fields)
+            if (keel_event_has(&event, field)) locate(this, &event, values[field].u64);
     if (type.code_label >= 0 && keel_event_has(&event, static_cast<uint32_t>(type.code_label)))
         event.name =
             locations.label(event.name, *locate(this, &event, values[type.code_label].u64));
@@ -345,6 +355,9 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
     return summary;
 }
 
+size_t count_processes(const fs::path& directory) { return process_stems(directory).size(); }
+
+void Reader::resolve_every_location() { state_->resolves_everything = true; }
 void Reader::store_locations() { state_->locations.store(); }
 
 }  // namespace keel::trace

@@ -36,6 +36,8 @@ const Schema* Schemas::add(format::SchemaMeta meta) {
         names.push_back({0, nullptr});
         if (field.role == KEEL_ROLE_CODE && (field.flags & KEEL_FIELD_LABEL) != 0)
             schema.code_label = static_cast<int>(schema.fields.size());
+        if (field.role == KEEL_ROLE_CODE && (field.flags & KEEL_FIELD_LIST) == 0)
+            schema.code_fields.push_back(static_cast<uint32_t>(schema.fields.size()));
         schema.fields.push_back({sizeof(keel_field), static_cast<uint32_t>(field.value_type),
                                  field.name.c_str(), static_cast<uint32_t>(field.role),
                                  static_cast<uint32_t>(field.flags), or_null(field.unit),

@@ -14,6 +14,7 @@ struct Schema {
     keel_schema view{};  ///< points into the members below
     format::Layout layout;
     int code_label = -1;  ///< the field whose source location is added to the name
+    std::vector<uint32_t> code_fields;
     format::SchemaMeta meta;
     std::vector<keel_field> fields;
     std::vector<std::vector<keel_enumerator>> enumerators;

@@ -59,7 +59,8 @@ class Page:
     def __init__(self, profile: str, origin: str) -> None:
         self.browser = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", "chromium",
-             "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+             *(["--no-sandbox"] if os.geteuid() == 0 else []),
+             "--headless", "--disable-gpu", "--disable-dev-shm-usage",
              "--remote-debugging-pipe", f"--user-data-dir={profile}", "--no-first-run",
              "--disable-background-networking", "--disable-component-update", "--disable-sync",
              "--disable-extensions", "--disable-breakpad", "--disable-quic",

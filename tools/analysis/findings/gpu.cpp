@@ -39,7 +39,7 @@ void find_idle(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& fi
                                    "work before any call that waits"
             : activity == "MPI"  ? "queue kernels before communicating, so that the two overlap"
                                  : "queue the next kernels before doing that work, or move it to "
-                                  "another thread or to the GPU";
+                                   "another thread or to the GPU";
         const std::string doing =
             activity == "own code" ? "runs the program's own code" : "is in " + name;
         std::string where = "before " + idle.text("next");

@@ -64,12 +64,15 @@ public:
                     .columns = {{"kind", "kind"},
                                 {"name", "name", Unit::name},
                                 {"count", "count", Unit::count},
-                                {"open", ""},
+                                {"open", "", Unit::count},
                                 {"total_ns", "total", Unit::ns},
                                 {"self_ns", "self", Unit::ns},
-                                {"min_ns", ""},
+                                {"min_ns", "", Unit::ns},
                                 {"p50_ns", "median", Unit::ns},
-                                {"p90_ns", ""},
+                                {"p25_ns", "", Unit::ns},
+                                {"p75_ns", "", Unit::ns},
+                                {"deviation_ns", "", Unit::ns},
+                                {"p90_ns", "", Unit::ns},
                                 {"p99_ns", "p99", Unit::ns},
                                 {"max_ns", "max", Unit::ns}},
                     .rank = 900};
@@ -91,8 +94,10 @@ public:
                 };
                 names.rows.push_back({kind, name, totals.count, totals.open, timed(time.total()),
                                       timed(totals.self_ns), timed(time.min()),
-                                      timed(time.percentile(0.5)), timed(time.percentile(0.9)),
-                                      timed(time.percentile(0.99)), timed(time.max())});
+                                      timed(time.percentile(0.5)), timed(time.percentile(0.25)),
+                                      timed(time.percentile(0.75)), timed(time.deviation()),
+                                      timed(time.percentile(0.9)), timed(time.percentile(0.99)),
+                                      timed(time.max())});
                 if (totals.readings != 0)
                     readings.rows.push_back({kind, name, totals.readings, totals.least,
                                              totals.sum / static_cast<double>(totals.readings),

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
-#include <analysis/report.hpp>
+#include <analysis/html.hpp>
+#include <fstream>
 
 #include "cut.hpp"
 #include "progress.hpp"
@@ -12,15 +13,29 @@ struct Options {
     std::string directory;
     CutOptions cut;
     bool json = false;
+    std::string html;
     uint64_t rows = 20;
 };
 
+void write_page(trace::Reader& reader, const analysis::Report& result, const std::string& path) {
+    const ProgressLine progress(reader, "drawing");
+    const std::string page = to_html(result, analysis::draw_picture(reader, result.duration_ns));
+    if (!(std::ofstream(path, std::ios::binary) << page).flush())
+        throw std::system_error(errno, std::generic_category(), path);
+}
+
 int report(const Options& options) {
+    if (options.json && !options.html.empty())
+        throw UsageError("choose --json or --html, not both");
     const auto reader = options.cut.open(options.directory, true);
     const analysis::Report result = [&] {
         const ProgressLine progress(*reader, "reading");
         return analysis::make_report(*reader);
     }();
+    if (!options.html.empty()) {
+        write_page(*reader, result, options.html);
+        return 0;
+    }
     const std::string text =
         options.json ? analysis::to_json(result)
                      : analysis::to_text(result, analysis::terminal_width(STDOUT_FILENO),
@@ -36,6 +51,7 @@ void add_report(Command& keel) {
     Command command = keel.subcommand("report", "Say where the time went in a trace");
     command.positional("DIR", options.directory, "the trace");
     command.flag("--json", options.json, "print JSON, with every row");
+    command.option("--html", "FILE", options.html, "write one page that works offline");
     command.option("--rows", "N", options.rows, "rows of each table: 20 by default, 0 for all");
     options.cut.add_to(command);
     command.action([] { return report(options); });

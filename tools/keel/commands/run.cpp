@@ -1,16 +1,12 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <analysis/report.hpp>
 #include <config/suggest.hpp>
 #include <csignal>
 
 #include "child.hpp"
-#include "exporting.hpp"
+#include "closing.hpp"
 #include "launch.hpp"
 #include "program.hpp"
-#include "progress.hpp"
-#include "run_share.hpp"
 
 namespace keel::cli {
 namespace {
@@ -25,13 +21,6 @@ struct Options {
 };
 
 void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
-
-/// As short as it can be, and ready to paste into a shell.
-std::string for_shell(const fs::path& path) {
-    const std::string relative = path.lexically_proximate(fs::current_path());
-    return shell_quoted(relative.starts_with("..") || relative.starts_with('-') ? path.string()
-                                                                                : relative);
-}
 
 std::map<std::string, std::string> environment_for(const Setup& setup, const Launch& launch,
                                                    const RunShare& share) {
@@ -57,18 +46,6 @@ std::string why_empty(const Setup& setup, const std::string& program) {
     return names.empty()
                ? "no plugin is on"
                : "the program did nothing that these plugins trace: " + config::joined(names);
-}
-
-void summarise(trace::Reader& reader, const Setup& setup, const Launch& launch,
-               const std::string& program) {
-    analysis::Report report = [&] {
-        const ProgressLine progress(reader, "summarising");
-        return analysis::make_report(reader);
-    }();
-    report.notices.insert(report.notices.begin(), launch.notices.begin(), launch.notices.end());
-    if (report.processes == 0 && report.notices.empty())
-        report.notices.push_back(why_empty(setup, program));
-    say("keel: " + analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)) + "\n");
 }
 
 int run(const Options& options) {
@@ -105,23 +82,7 @@ int run(const Options& options) {
         if (outcome.signal != 0 && !options.quiet)
             say(fmt::format("keel: {} ended by signal {} ({})\n", options.program.front(),
                             outcome.signal, strsignal(outcome.signal)));
-        for (const std::string& problem : trace::close_trace(share.directory(), share.rank()))
-            say("keel: " + problem + "\n");
-        if (!share.leave()) return outcome.status;
-
-        trace::Reader reader(share.directory());
-        if (!options.quiet) {
-            summarise(reader, setup, launch, program);
-            say(fmt::format("keel: trace in {0}; for more: keel report {0}\n",
-                            for_shell(share.directory())));
-        }
-        for (const Exporter& exporter : exporters) {
-            const fs::path path = share.directory() / exporter.file_name();
-            exporter.write(reader, path, !options.quiet);
-            if (!options.quiet)
-                say(fmt::format("keel: {} export in {}\n", exporter.format(), for_shell(path)));
-        }
-        reader.store_locations();
+        Closing{share, exporters, options.quiet, launch.notices, why_empty(setup, program)}.run();
     } catch (const std::exception& error) {
         say(fmt::format("keel: {}\n", error.what()));
     }

@@ -81,6 +81,7 @@ struct PoolHeader {
     uint32_t format_version;
     uint32_t chunk_bytes;
     std::array<uint64_t, loss_count> losses;
+    uint64_t alive_ns;  ///< CLOCK_BOOTTIME, four times a second: shows how long a hang lasted
 };
 
 /// Starts each chunk of a pool; records follow.

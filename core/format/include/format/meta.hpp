@@ -136,7 +136,8 @@ struct ExitMeta {
 struct CollectedMeta {
     static constexpr FrameType type = FrameType::collected;
     uint64_t record_bytes = 0;
-    KEEL_META_MEMBERS(record_bytes)
+    uint64_t alive_ns = 0;
+    KEEL_META_MEMBERS(record_bytes, alive_ns)
 };
 
 struct SymbolMeta {

@@ -1,12 +1,23 @@
 // Reading the interface's structs, whose size depends on the headers that a plugin was built with.
 #pragma once
 
+#include <keel/ext/contexts.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <vector>
 
 namespace keel::runtime {
+
+// The size of each in interface 1.0, and so the least that a plugin may give.
+#define KEEL_SIZE_UP_TO(type, member) (offsetof(type, member) + sizeof(type::member))
+inline constexpr size_t least_field_size = KEEL_SIZE_UP_TO(keel_field, enumerators);
+inline constexpr size_t least_schema_size = KEEL_SIZE_UP_TO(keel_schema, handle);
+inline constexpr size_t least_option_size = KEEL_SIZE_UP_TO(keel_option, choices);
+inline constexpr size_t least_plugin_size = KEEL_SIZE_UP_TO(keel_plugin, stop);
+inline constexpr size_t least_context_size = KEEL_SIZE_UP_TO(keel_context_config, reserved);
+#undef KEEL_SIZE_UP_TO
 
 /// A copy of a struct that a plugin made, which may be older or newer than ours.
 template <class T>

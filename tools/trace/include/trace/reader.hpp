@@ -22,6 +22,8 @@ struct Cut {
     bool clip = false;  ///< shorten spans to the window, so that totals are those of the window
     std::set<int64_t> ranks;         ///< none: all
     std::vector<std::string> kinds;  ///< shell patterns; none: all
+    /// Opens no file of another rank, so the trace starts, and has its clock, with these.
+    bool isolated = false;
 };
 
 enum class Ending {
@@ -72,6 +74,8 @@ public:
     /// One process's events, in the order in which they are stored.
     ProcessSummary read_process(uint32_t index, const Visitor& visit);
     void for_each(keel_order order, const Visitor& visit);
+    /// Has later passes resolve every code address, whether or not anyone asks for it.
+    void resolve_every_location();
     /// Adds the source locations resolved so far to the trace, so that it reads the same after its
     /// program is rebuilt, or on another machine.
     void store_locations();
@@ -80,6 +84,8 @@ private:
     struct State;
     std::unique_ptr<State> state_;
 };
+
+size_t count_processes(const std::filesystem::path& directory);
 
 /// For each process of `rank` (or, if none is given, any) that has ended: moves what its buffer
 /// still holds into its log, compresses that, and removes the buffer. Returns what went wrong;

@@ -1,0 +1,20 @@
+// What `keel run` does once the program has ended: close, summarise, export.
+#pragma once
+
+#include "exporting.hpp"
+#include "run_share.hpp"
+
+namespace keel::cli {
+
+struct Closing {
+    const RunShare& share;
+    const std::vector<Exporter>& exporters;
+    bool quiet;
+    std::vector<std::string> notices;
+    std::string why_empty;  ///< said if there are no events and no notice explains that
+
+    /// Writes only to standard error. Throws if the trace cannot be read or exported.
+    void run() const;
+};
+
+}  // namespace keel::cli

@@ -1,0 +1,57 @@
+#include <unistd.h>
+
+#include <analysis/diff.hpp>
+#include <cmath>
+
+#include "cut.hpp"
+#include "progress.hpp"
+
+namespace keel::cli {
+namespace {
+
+struct Options {
+    std::string old_trace;
+    std::string new_trace;
+    CutOptions cut;
+    double fail_above = HUGE_VAL;
+    bool json = false;
+};
+
+analysis::Report report_of(const Options& options, const std::string& directory) {
+    const auto reader = options.cut.open(directory, true);
+    const ProgressLine progress(*reader, "reading " + directory);
+    return analysis::make_report(*reader);
+}
+
+int diff(const Options& options) {
+    if (!(options.fail_above >= 0)) throw UsageError("--fail-above takes a percentage from 0 up");
+    const analysis::Report before = report_of(options, options.old_trace);
+    const analysis::Diff result = analysis::compare(before, report_of(options, options.new_trace));
+    const std::vector<std::string> failures = result.slower_by(options.fail_above / 100);
+    std::fputs((options.json ? to_json(result, !failures.empty())
+                             : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
+                   .c_str(),
+               stdout);
+    std::fflush(stdout);
+    for (const std::string& name : failures)
+        std::fprintf(stderr, "keel: more than %g%% slower: %s\n", options.fail_above,
+                     analysis::printable(name).c_str());
+    return failures.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+void add_diff(Command& keel) {
+    static Options options;
+    Command command =
+        keel.subcommand("diff", "Say which kernels, regions and ranges got slower or faster");
+    command.positional("OLD", options.old_trace, "the earlier trace");
+    command.positional("NEW", options.new_trace, "the later trace");
+    command.option("--fail-above", "PERCENT", options.fail_above,
+                   "exit with 1 if anything is slower by more, beyond noise");
+    command.flag("--json", options.json, "print JSON, with every row");
+    options.cut.add_to(command);
+    command.action([] { return diff(options); });
+}
+
+}  // namespace keel::cli
