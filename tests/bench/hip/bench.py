@@ -6,19 +6,20 @@ import tempfile
 from functools import partial
 from typing import Optional
 
-from harness import Bench, Sample, least, measure, print_table
+from harness import Bench, Sample, least, measure, median, print_table
 
-CALLS = {"get_device": "hipGetDevice", "stream_flags": "hipStreamGetFlags",
-         "launch": "kernel launch", "range": "roctx push and pop"}
+CALLS = ["hipGetDevice", "hipStreamGetFlags", "hipLaunchKernel"]
 OURS = "hip-tracer,markers"
 
 
 def sample(bench: Bench, newer: bool, shims: bool = False, plugins: Optional[str] = None,
-           paused: bool = False) -> Sample:
+           paused: bool = False, pass_through: bool = False) -> Sample:
     """`plugins` is None for no Keel, and empty for the default ones."""
     env: dict[str, object] = {}
     if newer:
         env["LD_LIBRARY_PATH"] = bench.build / "conda/rocm6/lib"
+    if pass_through:
+        env["HSA_TOOLS_LIB"] = bench.program("libpass-through-tool.so")
     if shims:
         env["LD_PRELOAD"] = " ".join(str(bench.build / f"lib/keel/shims/libkeel-{name}.so")
                                      for name in ("hip", "markers"))
@@ -38,17 +39,20 @@ def run_on(bench: Bench, name: str, newer: bool) -> None:
         "shims alone": partial(case, shims=True),
         "paused": partial(case, plugins=OURS, paused=True),
         "recording": partial(case, plugins=OURS),
+        "shims, pass-through queue": partial(case, shims=True, pass_through=True),
         "all plugins, paused": partial(case, plugins="", paused=True),
         "all plugins, recording": partial(case, plugins=""),
     })
-    ns = {how: {key: least(runs, key) for key in CALLS if key in runs[0]}
-          for how, runs in samples.items()}
-    print_table(f"{name}: ns a call", ["", *CALLS.values()],
-                [[how, *(f"{times[key]:.1f}" if key in times else "-" for key in CALLS)]
-                 for how, times in ns.items()])
-    for key in ("get_device", "stream_flags", "launch"):
-        bench.at_most(f"{name}, {CALLS[key]}: paused over shims alone",
-                      ns["paused"][key] / ns["shims alone"][key], 1.02)
+    print_table(f"{name}: ns a call", ["", *CALLS, "roctx push and pop"],
+                [[how, *(f"{least(runs, key):.1f}" if key in runs[0] else "-"
+                         for key in [*CALLS, "range"])] for how, runs in samples.items()])
+    for call in CALLS:
+        bench.at_most(f"{name}, {call}: paused over shims alone",
+                      median(samples["paused"], f"{call}_ratio") /
+                      median(samples["shims alone"], f"{call}_ratio"), 1.02)
+    bench.at_most(f"{name}, hipLaunchKernel: all plugins paused over a pass-through queue",
+                  least(samples["all plugins, paused"], "hipLaunchKernel") /
+                  least(samples["shims, pass-through queue"], "hipLaunchKernel"), 1.02)
 
 
 def run(bench: Bench) -> None:
