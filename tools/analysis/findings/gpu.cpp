@@ -26,20 +26,24 @@ std::string leaders(const std::vector<Row>& rows, const char* column, const char
     return ranked.size() > most ? fmt::format("{} and {} more", text, ranked.size() - most) : text;
 }
 
+const char* advice_for(const std::string& activity, const std::string& name) {
+    const auto has = [&name](const char* part) { return name.find(part) != std::string::npos; };
+    if (activity == "MPI") return "queue kernels before communicating, so that the two overlap";
+    if (activity != "call")
+        return "queue the next kernels before doing that work, or move it to another thread or to "
+               "the GPU";
+    if (has("alloc") || has("Alloc") || has("free") || has("Free"))
+        return "allocate once and reuse the memory, or use a pool";
+    if (has("Synchronize") || has("wait"))
+        return "each wait empties the queue: launch more before waiting (in OpenMP: nowait)";
+    return "make that call less often, or before the loop";
+}
+
 void find_idle(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& findings) {
     for (const Row& idle : evidence.rows("gpu_idle")) {
         const std::string activity = idle.text("activity");
         if (activity == "launching short kernels") continue;  // find_launch_bound says more
         const std::string name = idle.text("name");
-        const bool allocates =
-            name.find("alloc") != std::string::npos || name.find("ree") != std::string::npos;
-        const char* advice =
-            activity == "call" && allocates ? "allocate once and reuse the memory, or use a pool"
-            : activity == "call" ? "make that call less often or before the loop, and queue more "
-                                   "work before any call that waits"
-            : activity == "MPI"  ? "queue kernels before communicating, so that the two overlap"
-                                 : "queue the next kernels before doing that work, or move it to "
-                                   "another thread or to the GPU";
         const std::string doing =
             activity == "own code" ? "runs the program's own code" : "is in " + name;
         std::string where = "before " + idle.text("next");
@@ -47,7 +51,7 @@ void find_idle(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& fi
         findings.push_back({"gpu_idle", idle.integer("total_ns") / gpus,
                             fmt::format("the GPU is idle {} times while the host {}",
                                         count_of(idle.integer("count")), doing),
-                            where, advice});
+                            where, advice_for(activity, name)});
     }
 }
 

@@ -1,0 +1,7 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_add_test(findings findings.cpp LIBRARIES keel_gpu_testing)
+endif()
+
+keel_add_plugin(scripted scripted.c)
+set_target_properties(scripted PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)

@@ -1,0 +1,253 @@
+// The report's findings on planted faults, the HTML page, and keel diff.
+#include <unistd.h>
+
+#include <random>
+#include <testing/gpu.hpp>
+
+using namespace testing;
+
+namespace {
+
+/// The findings of one kind; their times are added up.
+struct Found {
+    Found(const Trace& trace, const std::string& kind) : text(trace.report_text()) {
+        const Json report = trace.report();
+        for (const Json& finding : report["findings"]) {
+            if (finding["kind"] != kind) continue;
+            ns += finding["time_ns"].get<double>();
+            where += finding["where"].get<std::string>();
+        }
+    }
+    void check_near(double planted_ns) const {
+        INFO(text);
+        CHECK(ns > 0.9 * planted_ns);
+        CHECK(ns < 1.1 * planted_ns);
+    }
+
+    std::string text;
+    double ns = 0;
+    std::string where;
+};
+
+double gaps_between(const std::vector<Json>& kernels, const std::string& name, double longest_ns) {
+    double total_ns = 0;
+    for (size_t i = 1; i < kernels.size(); ++i) {
+        const double gap_ns =
+            kernels[i]["begin_ns"].get<double>() - kernels[i - 1]["end_ns"].get<double>();
+        if (kernels[i - 1]["name"] == name && gap_ns <= longest_ns) total_ns += gap_ns;
+    }
+    return total_ns;
+}
+
+double total_of(const std::vector<Json>& operations) {
+    double total_ns = 0;
+    for (const Json& operation : operations)
+        total_ns += static_cast<double>(duration_ns(operation));
+    return total_ns;
+}
+
+/// Runs the faulty program and the repaired one. `planted` gives the fault's cost by the truth
+/// file.
+void check_gpu_fault(const std::string& kind, const std::string& place,
+                     const std::function<double(const Simulator&)>& planted, Arguments flags = {}) {
+    const fs::path program = system_runtime().hip_program("faulty-hip");
+    if (!present(program)) return;
+    // Links of 1 GB/s, so that the simulated time of a copy outweighs the real work of making it.
+    const Scratch scratch;
+    fs::copy(build_dir() / "share/keel/gpusim/gfx90a", scratch / "slow",
+             fs::copy_options::recursive);
+    run({"sh", "-c",
+         "sed -i 's/_bandwidth .*/_bandwidth 1000/' slow/nodes/*/io_links/*/properties"},
+        {}, scratch.path());
+    flags.insert(flags.end(), {"--topology", scratch / "slow"});
+    const Simulator simulator(system_runtime(), flags);
+    const Environment env{{"HSA_XNACK", kind == "thrashing" ? "1" : "0"}};
+    const Found found(simulator.trace({.program = {program, kind}, .env = env}), kind);
+    found.check_near(planted(simulator));
+    CHECK_CONTAINS(found.where, place);
+    const Found repaired(simulator.trace({.program = {program, kind, "repaired"}, .env = env}),
+                         kind);
+    CHECK_MESSAGE(repaired.ns == 0, repaired.text);
+}
+
+Trace scripted(const std::string& script) {
+    const Scratch scratch;
+    write_file(scratch / "script", script);
+    return Trace({{"true"},
+                  "enable = [\"scripted\", \"agent-topology\"]\nplugins.scripted.script = \"" +
+                      (scratch / "script").string() + "\""});
+}
+
+/// Lines of a script: durations that scatter by a tenth, of which one in fifty was preempted.
+std::string noisy(const std::string& name, double ns, int count, unsigned seed) {
+    std::mt19937 random(seed);
+    std::normal_distribution<double> scatter(ns, ns / 10);
+    std::string lines;
+    for (int i = 0; i < count; ++i)
+        lines += std::to_string(std::llround(scatter(random) * (random() % 50 == 0 ? 20 : 1))) +
+                 " " + name + "\n";
+    return lines;
+}
+
+/// The document after the page's own script, and then `script`, have run in Chromium.
+std::string in_browser(const fs::path& page, const std::string& script) {
+    const Scratch scratch;
+    write_file(scratch / "page.html", read_file(page) + "<script>" + script + "</script>");
+    Arguments command{"chromium",
+                      "--headless",
+                      "--disable-gpu",
+                      "--no-first-run",
+                      "--disable-background-networking",
+                      "--disable-component-update",
+                      "--disable-sync",
+                      "--disable-quic",
+                      "--host-resolver-rules=MAP * ~NOTFOUND",
+                      "--user-data-dir=" + (scratch / "profile").string(),
+                      "--dump-dom",
+                      "file://" + (scratch / "page.html").string()};
+    if (geteuid() == 0) command.insert(command.begin() + 1, "--no-sandbox");
+    return run(command, {{"HOME", scratch.path()}}).out;
+}
+
+}  // namespace
+
+TEST_CASE("OpenMP's faults are found at their size and place, and not once repaired") {
+    if (!present(built("faulty-openmp"))) return;
+    for (const std::string kind : {"imbalance", "lock_contention", "serial"}) {
+        CAPTURE(kind);
+        const Trace trace(
+            {.program = {built("faulty-openmp"), kind}, .env = {{"OMP_WAIT_POLICY", "passive"}}});
+        const Found found(trace, kind);
+        found.check_near(std::stod(trace.result().out));
+        CHECK_CONTAINS(found.where, "faulty.c:");
+        CHECK_CONTAINS(trace.result().err, "What costs most");
+        const Found repaired(Trace({{built("faulty-openmp"), kind, "repaired"}}), kind);
+        CHECK_MESSAGE(repaired.ns == 0, repaired.text);
+    }
+}
+
+TEST_CASE("a GPU that idles while the host works is found") {
+    check_gpu_fault("gpu_idle", "solve", [](const Simulator& simulator) {
+        return gaps_between(simulator.truth("kernel"), "solve", 1e12);
+    });
+}
+
+TEST_CASE("a launch-bound run of tiny kernels is found") {
+    check_gpu_fault("launch_bound", "tiny", [](const Simulator& simulator) {
+        return gaps_between(simulator.truth("kernel"), "tiny", 500e3);
+    });
+}
+
+TEST_CASE("copies that overlap nothing are found") {
+    check_gpu_fault("exposed_copy", "host_to_device",
+                    [](const Simulator& simulator) { return total_of(simulator.truth("copy")); });
+}
+
+TEST_CASE("copies that move the same buffer again are found") {
+    check_gpu_fault("repeated_copy", "8.00 MiB", [](const Simulator& simulator) {
+        return total_of(simulator.truth("copy")) * 39 / 40;
+    });
+}
+
+TEST_CASE("pages that thrash are found") {
+    // The time from each migration's start to its end, in the lines that the driver wrote.
+    const auto migrating = [](const Simulator& simulator) {
+        double total_ns = 0;
+        for (const Json& event : simulator.truth("smi")) {
+            const std::string line = event["line"];
+            if (line.starts_with("5 ") || line.starts_with("6 "))
+                total_ns += std::stod(line.substr(2)) * (line[0] == '5' ? -1 : 1);
+        }
+        return total_ns;
+    };
+    check_gpu_fault("thrashing", "sweep", migrating, {"--smi-full", "wait"});
+}
+
+TEST_CASE("diff tells a change from noise, and fails above a limit") {
+    const Trace before = scripted(noisy("steady", 1e6, 300, 1) + noisy("regressed", 1e6, 300, 2) +
+                                  noisy("tuned", 1e6, 300, 3) + "9000000 gone\n10 speck\n");
+    const Trace after = scripted(noisy("steady", 1e6, 300, 4) + noisy("regressed", 1.5e6, 300, 5) +
+                                 noisy("tuned", 0.5e6, 300, 6) + "9000000 new\n90 speck\n");
+    const Result result = keel({"diff", before.directory(), after.directory(), "--json"});
+    CHECK(result.status == 0);
+    Json verdicts;
+    const Json diff = Json::parse(result.out);
+    for (const Json& row : diff["changes"])
+        verdicts[row["name"].get<std::string>()] = row["verdict"];
+    CHECK(verdicts == Json{{"steady", "noise"},
+                           {"regressed", "slower"},
+                           {"tuned", "faster"},
+                           {"gone", "removed"},
+                           {"new", "added"},
+                           {"speck", "negligible"}});
+
+    const Result failed =
+        keel({"diff", before.directory(), after.directory(), "--fail-above", "10"});
+    CHECK(failed.status == 1);
+    CHECK(failed.err == "keel: more than 10% slower: regressed\n");
+    CHECK(keel({"diff", before.directory(), after.directory(), "--fail-above", "150"}).status == 0);
+    CHECK_CONTAINS(keel({"diff", before.directory(), before.directory(), "--fail-above", "0"}).out,
+                   "nothing changed");
+    CHECK(keel({"diff", before.directory(), "absent"}).status == 2);
+}
+
+TEST_CASE("diff follows a region that an edit has moved, after its program was replaced") {
+    if (!present(built("faulty-openmp"))) return;
+    const Scratch scratch;
+    const std::string source = read_file(source_dir() / "tests/programs/findings/faulty.c");
+    const auto record = [&](const std::string& text, const std::string& name,
+                            const Arguments& extra) {
+        write_file(scratch / "p.c", text);
+        REQUIRE(run({"clang-19", "-g", "-fopenmp", "p.c", "-o", "p"}, {}, scratch.path()).status ==
+                0);
+        Arguments command{"run", "-q", "-f", "none", "-o", name, "--", "./p", "imbalance"};
+        command.insert(command.end(), extra.begin(), extra.end());
+        keel(command, {}, scratch.path());
+    };
+    record(source, "old", {"repaired"});
+    record("\n\n\n" + source, "new", {});
+    const Json changes =
+        Json::parse(keel({"diff", "old", "new", "--json"}, {}, scratch.path()).out)["changes"];
+    REQUIRE(changes.size() == 1);
+    CHECK(changes[0]["verdict"] == "slower");
+    CHECK_CONTAINS(changes[0]["name"].get<std::string>(), "imbalance (p.c:");
+}
+
+TEST_CASE("the page sorts and searches in a browser, and a name stays text") {
+    if (run({"sh", "-c", "command -v chromium"}).status != 0) return skip("no chromium");
+    const std::string hostile = "</script><img src=x onerror=document.title='broken'><!--";
+    const Trace trace = scripted("3000000 middle\n9000000 " + hostile + "\n20000 least\n");
+    const fs::path page = trace.directory() / "report.html";
+    REQUIRE(keel({"report", trace.directory(), "--html", page}).status == 0);
+    const std::string document = in_browser(page, R"(
+        const names = () => [...document.querySelectorAll("#kernels td:first-child")].map(cell => cell.textContent);
+        const seen = [names()];
+        const total = document.querySelectorAll("#kernels th")[2];
+        total.click(); total.click();
+        seen.push(names());
+        const box = document.querySelector("input");
+        box.value = "MID"; box.dispatchEvent(new Event("input"));
+        seen.push(names(), document.images.length, document.querySelectorAll("canvas").length,
+                  document.querySelector("#machine") !== null);
+        document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));)");
+    const size_t begin = document.find("%5B");
+    REQUIRE_MESSAGE(begin != std::string::npos, document);
+    const std::string seen =
+        run({"python3", "-c", "import sys, urllib.parse; print(urllib.parse.unquote(sys.argv[1]))",
+             document.substr(begin, document.find('<', begin) - begin)})
+            .out;
+    CHECK(Json::parse(seen) == Json::array({Json::array({hostile, "middle", "least"}),
+                                            Json::array({"least", "middle", hostile}),
+                                            Json::array({"middle"}), 0, 1, true}));
+}
+
+TEST_CASE("the page stays under 5 MB with very many long names") {
+    std::string script;
+    for (int i = 0; i < 6000; ++i)
+        script += "1000 " + std::to_string(i) + std::string(1900, '<') + "\n";
+    const Trace trace = scripted(script);
+    REQUIRE(keel({"report", trace.directory(), "--html", trace.directory() / "r.html"}).status ==
+            0);
+    CHECK(fs::file_size(trace.directory() / "r.html") < 5'000'000);
+    CHECK(fs::file_size(trace.directory() / "r.html") > 500'000);
+}

@@ -1,0 +1,50 @@
+/* faulty-openmp FAULT [repaired]: prints the wall time, in ns, that its fault cost. The threads
+ * sleep for their work, and measure it, so that a busy machine changes nothing. */
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static double work(int ms) {
+    const double begin = omp_get_wtime();
+    usleep(ms * 1000);
+    return (omp_get_wtime() - begin) * 1e9;
+}
+
+static double imbalance(int repaired) {
+    double ns[2];
+#pragma omp parallel num_threads(2)
+    ns[omp_get_thread_num()] = work(repaired ? 500 : 200 + 600 * omp_get_thread_num());
+    return (ns[1] - ns[0]) / 2;
+}
+
+static double contention(int repaired) {
+    double waited_ns = 0;
+#pragma omp parallel num_threads(2) reduction(+ : waited_ns)
+    for (int i = 0; i < 3; ++i) {
+        const double begin = omp_get_wtime();
+#pragma omp critical
+        {
+            waited_ns += (omp_get_wtime() - begin) * 1e9;
+            if (!repaired) work(150);
+        }
+        work(repaired ? 200 : 5);
+    }
+    return waited_ns / 2;
+}
+
+static double serial(int repaired) {
+#pragma omp parallel num_threads(2)
+    work(repaired ? 450 : 200);
+    const double ns = repaired ? 0 : work(500);
+#pragma omp parallel num_threads(2)
+    work(repaired ? 450 : 200);
+    return ns;
+}
+
+int main(int argc, char** argv) {
+    double (*fault)(int) = !strcmp(argv[1], "imbalance") ? imbalance
+                           : !strcmp(argv[1], "serial")  ? serial
+                                                         : contention;
+    printf("%.0f\n", fault(argc > 2));
+}
