@@ -1,5 +1,6 @@
 #include "queue.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -43,7 +44,7 @@ uint32_t thread_id(const Shared& shared) {
         const Shared* asked_for;
         uint32_t id;
     } known;
-    if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(gettid())};
+    if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(syscall(SYS_gettid))};
     return known.id;
 }
 

@@ -8,6 +8,7 @@ function(keel_self_contained target version_script)
   target_link_options(${target} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc
                       LINKER:--version-script=${version_script}
                       LINKER:--gc-sections,--as-needed,-z,nodelete,-z,defs)
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)  # apart before glibc 2.34
 endfunction()
 
 # keel_add_plugin(NAME SOURCE...) builds NAME.so.
