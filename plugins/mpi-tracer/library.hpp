@@ -1,0 +1,101 @@
+// The program's MPI library, whose binary interface is known only once it is loaded.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "signatures.hpp"
+
+namespace keel::mpi {
+
+/// What differs between the two families, from their mpi.h.
+struct Abi {
+    bool handles_are_pointers;
+    int any_source;
+    Word in_place;
+    Word status_ignore;  ///< and MPI_STATUSES_IGNORE
+    size_t status_ints;
+    size_t source_index;  ///< of MPI_SOURCE in a status; MPI_TAG follows it
+};
+inline constexpr size_t most_status_ints = 6;
+
+/// What is kept about a communicator, as an attribute, so that MPI says when it is freed.
+struct Communicator {
+    int rank = 0;
+    int size = 0;  ///< of the remote group, for an intercommunicator
+    bool is_inter = false;
+    Word group = 0;
+    /// Each plus one; 0 until it is first needed. Null for MPI_COMM_WORLD.
+    std::unique_ptr<std::atomic<int>[]> world_ranks;
+    /// A receive may complete after its communicator is freed.
+    std::atomic<int> holders = 1;
+};
+
+/// A message, or the sum of several. What is negative is not known.
+struct Message {
+    int peer = -1;
+    int tag = -1;
+    int64_t bytes = -1;
+};
+
+/// Any thread may use this, between MPI_Init and MPI_Finalize.
+class Library {
+public:
+    enum class State { not_started, ready, unknown, finished };
+
+    /// Looks for the library and its family, until MPI has started.
+    State state() {
+        const State state = state_.load(std::memory_order_acquire);
+        return state != State::not_started ? state : bind();
+    }
+    void finish() { state_ = State::finished; }
+
+    [[nodiscard]] const Abi& abi() const { return *abi_; }
+    [[nodiscard]] Word handle(Word argument) const {
+        return abi_->handles_are_pointers ? argument : static_cast<uint32_t>(argument);
+    }
+    [[nodiscard]] Word handle_at(const void* array, int index) const {
+        return abi_->handles_are_pointers ? static_cast<const Word*>(array)[index]
+                                          : static_cast<const uint32_t*>(array)[index];
+    }
+
+    /// Null for MPI_COMM_NULL.
+    Communicator* communicator(Word argument);
+    void release(Communicator* communicator) const;
+    /// Negative for MPI_PROC_NULL, MPI_ROOT, MPI_ANY_SOURCE and a process of another world.
+    int world_rank(Communicator* communicator, int rank) const;
+
+    [[nodiscard]] int64_t bytes(int64_t count, Word datatype) const;
+    /// Only for the status of a request: MPICH's probes leave that bit as it was.
+    [[nodiscard]] bool was_cancelled(const int* status) const;
+    [[nodiscard]] Message received(const int* status, Communicator* communicator) const;
+
+private:
+    /// One of MPI's PMPI_ functions.
+    struct Function {
+        template <class... Args>
+        bool operator()(Args... arguments) const {
+            return reinterpret_cast<int (*)(Args...)>(address)(arguments...) == 0;
+        }
+        void* address = nullptr;
+    };
+
+    State bind();
+    State find_functions();
+    Communicator* describe(Word handle);
+
+    std::atomic<State> state_ = State::not_started;
+    std::mutex mutex_;  ///< for the first sight of the library or of a communicator
+    const Abi* abi_ = nullptr;
+    Word world_handle_ = 0;
+    Word null_handle_ = 0;
+    Word byte_type_ = 0;
+    int keyval_ = 0;
+    Communicator world_;
+    Function comm_rank_, comm_group_, comm_remote_group_, comm_test_inter_, comm_get_attr_,
+        comm_set_attr_, group_size_, group_free_, translate_ranks_, type_size_, get_elements_,
+        test_cancelled_;
+};
+
+}  // namespace keel::mpi

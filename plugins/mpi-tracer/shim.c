@@ -1,0 +1,87 @@
+/* Stands in front of MPI's C functions, under both their names. Every Fortran binding ends in one
+ * or the other, and so does a PMPI tool that comes before us; one that comes after us is called
+ * next. Only a thread's outermost call is recorded. */
+#define _GNU_SOURCE
+#include <keel/plugin.h>
+#include <support/loaded.h>
+
+#include "calls.h"
+
+#pragma weak keel_find_service
+
+/* MPI_ERR_OTHER of Open MPI, for a caller that found us in a process with no MPI. */
+enum { NO_MPI = 16 };
+
+static const keel_mpi_service* plugin(void) {
+    static const keel_mpi_service absent;
+    static const keel_mpi_service* known;
+    const keel_mpi_service* table = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(table == NULL, 0)) {
+        if (keel_find_service != NULL) table = keel_find_service(KEEL_MPI_SERVICE);
+        if (table == NULL) table = &absent;
+        __atomic_store_n(&known, table, __ATOMIC_RELEASE);
+    }
+    return table;
+}
+
+/* The frame of the call that this thread is in. Unlike a flag, it recovers after an error handler
+ * has thrown or jumped out of that call. */
+static _Thread_local uintptr_t outer_frame __attribute__((tls_model("initial-exec")));
+
+static __attribute__((noinline)) int forward(keel_mpi_call call, const char* name, void** known,
+                                             keel_mpi_word* arguments) {
+    static uintptr_t pinned;
+    void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(function == NULL, 0)) {
+        function = keel_hidden_function(name, &pinned);
+        if (function == NULL) return NO_MPI;
+        __atomic_store_n(known, function, __ATOMIC_RELEASE);
+    }
+    const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    const keel_mpi_service* keel = plugin();
+    if (keel->trace == NULL || frame < outer_frame) return keel_mpi_invoke(function, arguments);
+    outer_frame = frame;
+    const int result = keel->trace(call, function, arguments);
+    outer_frame = 0;
+    return result;
+}
+
+#define PARAMETERS_0 void
+#define PARAMETERS_1 keel_mpi_word a1
+#define PARAMETERS_2 PARAMETERS_1, keel_mpi_word a2
+#define PARAMETERS_3 PARAMETERS_2, keel_mpi_word a3
+#define PARAMETERS_4 PARAMETERS_3, keel_mpi_word a4
+#define PARAMETERS_5 PARAMETERS_4, keel_mpi_word a5
+#define PARAMETERS_6 PARAMETERS_5, keel_mpi_word a6
+#define PARAMETERS_7 PARAMETERS_6, keel_mpi_word a7
+#define PARAMETERS_8 PARAMETERS_7, keel_mpi_word a8
+#define PARAMETERS_9 PARAMETERS_8, keel_mpi_word a9
+#define PARAMETERS_10 PARAMETERS_9, keel_mpi_word a10
+#define PARAMETERS_11 PARAMETERS_10, keel_mpi_word a11
+#define PARAMETERS_12 PARAMETERS_11, keel_mpi_word a12
+#define ARGUMENTS_0 0
+#define ARGUMENTS_1 a1
+#define ARGUMENTS_2 ARGUMENTS_1, a2
+#define ARGUMENTS_3 ARGUMENTS_2, a3
+#define ARGUMENTS_4 ARGUMENTS_3, a4
+#define ARGUMENTS_5 ARGUMENTS_4, a5
+#define ARGUMENTS_6 ARGUMENTS_5, a6
+#define ARGUMENTS_7 ARGUMENTS_6, a7
+#define ARGUMENTS_8 ARGUMENTS_7, a8
+#define ARGUMENTS_9 ARGUMENTS_8, a9
+#define ARGUMENTS_10 ARGUMENTS_9, a10
+#define ARGUMENTS_11 ARGUMENTS_10, a11
+#define ARGUMENTS_12 ARGUMENTS_11, a12
+
+#define WRAPPER(symbol, call, count)                                            \
+    KEEL_EXPORT int symbol(PARAMETERS_##count) {                                \
+        static void* known;                                                     \
+        keel_mpi_word arguments[KEEL_MPI_MOST_ARGUMENTS] = {ARGUMENTS_##count}; \
+        return forward(call, #symbol, &known, arguments);                       \
+    }
+#define WRAPPERS(name, count, letters)                     \
+    _Static_assert(sizeof(letters) == (count) + 1, #name); \
+    WRAPPER(MPI_##name, KEEL_MPI_##name, count)            \
+    WRAPPER(PMPI_##name, KEEL_MPI_##name, count)
+
+KEEL_MPI_CALLS(WRAPPERS)
