@@ -92,7 +92,8 @@ void Merger::add(const Report& share) {
 
 Report Merger::finish() {
     for (Table& table : report_.tables) {
-        for (const char* key : {"self_ns", "gap_ns", "total_ns", "wait_ns", "work_ns", "busy_ns"}) {
+        for (const char* key :
+             {"self_ns", "gap_ns", "total_ns", "wait_ns", "work_ns", "busy_ns", "compute_ns"}) {
             if (std::ranges::find(table.columns, key, &Column::key) == table.columns.end())
                 continue;
             table.sort_by(key);

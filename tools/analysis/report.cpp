@@ -46,6 +46,15 @@ Report make_report(trace::Reader& reader) {
 
 void conclude(Report& report) {
     std::ranges::stable_sort(report.tables, {}, &Table::rank);
+    std::set<std::string> hosts;
+    for (const Row& process : rows_of(report.tables, "processes"))
+        hosts.insert(process.text("host"));
+    if (hosts.size() > 1)
+        report.notices.push_back(
+            std::to_string(hosts.size()) +
+            " hosts are aligned by their wall clocks, so times on different hosts are as uncertain "
+            "as those: typically milliseconds with NTP, microseconds with PTP; durations are not "
+            "affected");
     report.findings =
         find_all({report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)});
 }
