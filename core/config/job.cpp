@@ -4,6 +4,7 @@
 #include <config/job.hpp>
 #include <config/settings.hpp>
 #include <fstream>
+#include <sstream>
 
 namespace keel::config {
 namespace {
@@ -29,16 +30,35 @@ std::string open_mpi_launch() {
     return environment("PMIX_NAMESPACE") + environment("OMPI_MCA_orte_precondition_transports");
 }
 
-/// For launchers that name no launch: on one host, their ranks share a parent.
-std::string parent_process() {
-    const std::string pid = std::to_string(getppid());
-    std::string status;
-    std::getline(std::ifstream("/proc/" + pid + "/stat"), status);
-    size_t at = status.rfind(')');
-    constexpr int fields_to_start_time = 20;
-    for (int i = 0; i < fields_to_start_time && at != std::string::npos; ++i)
-        at = status.find(' ', at + 1);
-    return at == std::string::npos ? pid : pid + status.substr(at, status.find(' ', at + 1) - at);
+std::string process_file(const std::string& pid, const char* name) {
+    std::ostringstream text;
+    text << std::ifstream("/proc/" + pid + "/" + name).rdbuf();
+    return text.str();
+}
+
+/// Fields count from 1, as in proc(5); the second is a name that may hold anything.
+std::string status_field(const std::string& pid, int number) {
+    const std::string status = process_file(pid, "stat");
+    std::istringstream fields(status.substr(status.rfind(')') + 1));
+    std::string field;
+    for (int i = 2; i < number; ++i) fields >> field;
+    return field;
+}
+
+/// The pid of what started this host's ranks: the nearest ancestor without a variable that only
+/// ranks have, since wrapper scripts may stand in between.
+std::string starter(const std::string& variable) {
+    constexpr int parent_field = 4;
+    std::string pid = std::to_string(getppid());
+    while (('\0' + process_file(pid, "environ")).find('\0' + variable + '=') != std::string::npos)
+        pid = status_field(pid, parent_field);
+    return pid;
+}
+
+/// For launchers that name no launch. Pids come round again, but not with the same start time.
+std::string identity_of(const std::string& pid) {
+    constexpr int start_time_field = 22;
+    return pid + " " + status_field(pid, start_time_field);
 }
 
 /// What the ranks of a launch over several hosts share, if it runs under a scheduler.
@@ -48,15 +68,30 @@ std::string scheduled_job() {
 }
 
 std::string torchrun_launch() {
-    if (number_in("LOCAL_WORLD_SIZE") == number_in("WORLD_SIZE")) return parent_process();
+    const std::string restart = " " + environment("TORCHELASTIC_RESTART_COUNT");
+    if (number_in("LOCAL_WORLD_SIZE") == number_in("WORLD_SIZE") &&
+        !environment("TORCHELASTIC_RUN_ID").empty())
+        return identity_of(starter("TORCHELASTIC_RUN_ID")) + restart;
+    // Job scripts also set RANK and WORLD_SIZE by hand, under srun or mpirun.
     return environment("TORCHELASTIC_RUN_ID") + " " + environment("MASTER_ADDR") + ":" +
-           environment("MASTER_PORT") + " " + environment("TORCHELASTIC_RESTART_COUNT") + " " +
-           scheduled_job();
+           environment("MASTER_PORT") + restart + " " + scheduled_job() + open_mpi_launch();
+}
+
+/// Each host's proxy of MPICH's mpiexec is told the host and port where that mpiexec listens.
+std::string hydra_address(const std::string& proxy) {
+    std::istringstream arguments(process_file(proxy, "cmdline"));
+    std::string argument;
+    while (std::getline(arguments, argument, '\0'))
+        if (argument == "--control-port" && std::getline(arguments, argument, '\0'))
+            return argument;
+    return {};
 }
 
 std::string pmi_launch() {
-    if (number_in("MPI_LOCALNRANKS") == number_in("PMI_SIZE")) return parent_process();
-    return environment("PALS_APID") + scheduled_job();
+    const std::string proxy = starter("MPI_LOCALNRANKS");
+    const int64_t local_ranks = number_in("MPI_LOCALNRANKS");
+    if (local_ranks > 0 && local_ranks == number_in("PMI_SIZE")) return identity_of(proxy);
+    return environment("PALS_APID") + scheduled_job() + hydra_address(proxy);
 }
 
 struct Launcher {
