@@ -46,6 +46,29 @@ static __attribute__((noinline)) int forward(keel_mpi_call call, const char* nam
     return result;
 }
 
+/* Serial builds of solvers such as MUMPS bring a stand-in for MPI_Init and MPI_Finalize, and Python
+ * may load one privately beside the real MPI. So these are looked up afresh, as the loader would
+ * have for this caller; what has no PMPI_Init is no MPI, and is not traced. */
+static int forward_by_caller(keel_mpi_call call, const char* name, const void* caller,
+                             keel_mpi_word* arguments) {
+    void* function = dlsym(RTLD_NEXT, name);
+    int is_stand_in = function != NULL && dlsym(RTLD_NEXT, "PMPI_Init") == NULL;
+    Dl_info info;
+    if (function == NULL && dladdr(caller, &info) != 0) {
+        void* library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+        if (library != NULL) {
+            function = dlsym(library, name);
+            /* The program's own scope holds this shim. */
+            if (function == dlsym(RTLD_DEFAULT, name)) function = NULL;
+            is_stand_in = function != NULL && dlsym(library, "PMPI_Init") == NULL;
+            dlclose(library);
+        }
+    }
+    dlerror(); /* the program's next dlerror() must not find ours */
+    return is_stand_in ? keel_mpi_invoke(function, arguments)
+                       : forward(call, name, &function, arguments);
+}
+
 #define PARAMETERS_0 void
 #define PARAMETERS_1 keel_mpi_word a1
 #define PARAMETERS_2 PARAMETERS_1, keel_mpi_word a2
@@ -73,11 +96,13 @@ static __attribute__((noinline)) int forward(keel_mpi_call call, const char* nam
 #define ARGUMENTS_11 ARGUMENTS_10, a11
 #define ARGUMENTS_12 ARGUMENTS_11, a12
 
-#define WRAPPER(symbol, call, count)                                            \
-    KEEL_EXPORT int symbol(PARAMETERS_##count) {                                \
-        static void* known;                                                     \
-        keel_mpi_word arguments[KEEL_MPI_MOST_ARGUMENTS] = {ARGUMENTS_##count}; \
-        return forward(call, #symbol, &known, arguments);                       \
+#define WRAPPER(symbol, call, count)                                                         \
+    KEEL_EXPORT int symbol(PARAMETERS_##count) {                                             \
+        static void* known;                                                                  \
+        keel_mpi_word arguments[KEEL_MPI_MOST_ARGUMENTS] = {ARGUMENTS_##count};              \
+        if ((call) <= KEEL_MPI_Finalize)                                                     \
+            return forward_by_caller(call, #symbol, __builtin_return_address(0), arguments); \
+        return forward(call, #symbol, &known, arguments);                                    \
     }
 #define WRAPPERS(name, count, letters)                     \
     _Static_assert(sizeof(letters) == (count) + 1, #name); \
