@@ -46,6 +46,27 @@ std::string gap_at_end(const trace::ProcessSummary& summary) {
     return {};
 }
 
+/// Ranks that were cut off outside any span. They come first, since it is usually for one of them
+/// that the others were still waiting when they were killed.
+std::vector<std::string> dead_ranks(const keel_trace& trace,
+                                    const std::vector<trace::ProcessSummary>& summaries) {
+    std::map<int64_t, const keel_process*> dead;
+    std::set<int64_t> accounted_for;  // a rank's helpers often end by exec or _exit
+    for (uint32_t i = 0; i < trace.process_count; ++i) {
+        const keel_process* process = trace.process(&trace, i);
+        if (summaries[i].ending != Ending::abrupt || !gap_at_end(summaries[i]).empty())
+            accounted_for.insert(process->rank);
+        dead.emplace(process->rank, process);
+    }
+    std::vector<std::string> lines;
+    for (const auto& [rank, process] : dead)
+        if (rank >= 0 && !accounted_for.contains(rank))
+            lines.push_back(name_of(*process) +
+                            " did not exit (killed, crashed, _exit or exec); all that it had "
+                            "recorded is here");
+    return lines;
+}
+
 /// "2, 5-9"
 std::string missing_ranks(const std::set<int64_t>& present, int64_t count) {
     std::string text;
@@ -120,7 +141,7 @@ void add_health(Report& report, const keel_trace& trace,
     report.processes = trace.process_count;
     report.ranks = ranks.size();
 
-    std::vector<std::string> first;
+    std::vector<std::string> first = dead_ranks(trace, summaries);
     for (const auto& [cause, events] : report.lost_by_cause)
         first.push_back(count_of(events, "event") + " lost: " + cause +
                         (cause == "buffer full" ? "; raise buffer.size" : ""));
