@@ -1,0 +1,16 @@
+foreach(family openmpi mpich)
+  find_program(KEEL_MPICC_${family} mpicc.${family})
+  find_program(KEEL_MPIFORT_${family} mpifort.${family})
+  # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no length, and warns.
+  keel_foreign_program(mpi-calls-${family} ${KEEL_MPICC_${family}} calls.c -w)
+  keel_foreign_program(mpi-bindings-${family} ${KEEL_MPIFORT_${family}} bindings.f90 -w)
+endforeach()
+keel_foreign_program(mpi-late ${KEEL_MPICC_openmpi} late.c)
+keel_foreign_program(libmpi-tool.so ${KEEL_MPICC_openmpi} tool.c -shared -fPIC)
+
+add_library(mpi-solver SHARED solver.c)
+add_executable(mpi-worker worker.c)
+target_link_libraries(mpi-worker PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
+add_executable(mpi-kernels kernels.cpp)
+target_link_libraries(mpi-kernels PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
+target_compile_options(mpi-kernels PRIVATE -O0)
