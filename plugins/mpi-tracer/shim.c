@@ -54,15 +54,17 @@ static int forward_by_caller(keel_mpi_call call, const char* name, const void* c
     void* function = dlsym(RTLD_NEXT, name);
     int is_stand_in = function != NULL && dlsym(RTLD_NEXT, "PMPI_Init") == NULL;
     Dl_info info;
-    if (function == NULL && dladdr(caller, &info) != 0) {
-        void* library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-        if (library != NULL) {
-            function = dlsym(library, name);
-            /* The program's own scope holds this shim. */
-            if (function == dlsym(RTLD_DEFAULT, name)) function = NULL;
-            is_stand_in = function != NULL && dlsym(library, "PMPI_Init") == NULL;
-            dlclose(library);
+    void* library =
+        dladdr(caller, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (library != NULL) {
+        void* own = dlsym(library, name);
+        /* It was bound before any later library became global. The program's scope holds us. */
+        const void* first = keel_find_function(name, (const void*)forward).function;
+        if (own != NULL && own != dlsym(RTLD_DEFAULT, name) && (function == NULL || own == first)) {
+            function = own;
+            is_stand_in = dlsym(library, "PMPI_Init") == NULL;
         }
+        dlclose(library);
     }
     dlerror(); /* the program's next dlerror() must not find ours */
     return is_stand_in ? keel_mpi_invoke(function, arguments)
