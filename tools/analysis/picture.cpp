@@ -1,5 +1,5 @@
 // Utilisation over time, and the machine, for the HTML page.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <analysis/gpu_events.hpp>

@@ -1,6 +1,6 @@
 #include "closing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <analysis/report.hpp>

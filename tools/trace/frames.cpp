@@ -1,6 +1,6 @@
 #include "frames.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <format/checksum.hpp>

@@ -1,6 +1,6 @@
 #include "locations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <format/checksum.hpp>
 #include <utility>

@@ -1,5 +1,5 @@
 // Idle GPUs, launch-bound kernels, wasteful copies and pages that thrash.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <analysis/findings.hpp>

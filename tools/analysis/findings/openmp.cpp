@@ -1,5 +1,5 @@
 // Imbalance, lock contention and serial stretches.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <analysis/findings.hpp>
 

@@ -1,6 +1,6 @@
 // What lies between a GPU's kernels: gaps, split by what the launching thread was doing, and
 // copies that nothing overlaps or that repeat.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <analysis/gpu_events.hpp>
 #include <analysis/section.hpp>
