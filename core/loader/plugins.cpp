@@ -220,6 +220,8 @@ std::map<std::string, std::string> Plugins::variables() const {
             std::string value = needed->value;
             if (const size_t at = value.find("{core}"); at != std::string::npos)
                 value.replace(at, std::strlen("{core}"), library_dir_ / "libkeel.so");
+            if (const size_t at = value.find("{plugin_dir}"); at != std::string::npos)
+                value.replace(at, std::strlen("{plugin_dir}"), plugin->file().parent_path());
             const std::string present = changed.contains(needed->name)
                                             ? changed[needed->name]
                                             : config::environment(needed->name);

@@ -152,6 +152,7 @@ keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurr
         if (sinks == 0 || what.phase > KEEL_PHASE_END) return 0;
 
         Thread& thread = this_thread();
+        if (is_end && what.id == 0 && given != nullptr) what.phase = KEEL_PHASE_WHOLE;
         if (what.id == 0) what.id = thread.new_id();
         const Part part = what.phase == KEEL_PHASE_BEGIN ? Part::begin
                           : is_end && given == nullptr   ? Part::none

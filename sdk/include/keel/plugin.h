@@ -107,7 +107,7 @@ typedef struct keel_service {
 /* An environment variable that the program needs for the plugin to work. */
 typedef struct keel_variable {
     const char* name;  /* NULL ends the array */
-    const char* value; /* "{core}" stands for the path of libkeel.so */
+    const char* value; /* "{core}" is libkeel.so's path, "{plugin_dir}" the plugin's folder */
     /* NULL: set the variable unless the user has. Else it is a list: add the value if missing. */
     const char* separator;
 } keel_variable;

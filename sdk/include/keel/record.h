@@ -90,7 +90,9 @@ static inline keel_id keel_instant(const keel_type* type, const keel_value* valu
 /* Records an async span, or an instant or counter reading with a time of its own. `values` holds
  * every field, in every phase; a BEGIN's KEEL_FIELD_AT_END values are not read, and an END may
  * pass NULL to keep the values of its BEGIN. Returns the ID, or 0 if no context wants the event.
- * Emit an END only if its BEGIN returned an ID: the trace takes it even if it stopped meanwhile. */
+ * Emit an END only if its BEGIN returned an ID: the trace takes it even if it stopped meanwhile.
+ * An END with values and an ID of 0 is a WHOLE that the trace takes likewise: it is for work that
+ * is reported late, and was queued while keel_enabled held. */
 static inline keel_id keel_emit(const keel_type* type, const keel_occurrence* occurrence,
                                 const keel_value* values) {
     return keel_enabled(type) || occurrence->phase == KEEL_PHASE_END
