@@ -17,13 +17,16 @@ function(keel_add_subdirectories parent)
   endforeach()
 endfunction()
 
-# keel_builtin_plugin(NAME [EXPORTER] SOURCE...): the SDK's keel_add_plugin, placed and installed.
-# An exporter is kept apart, so that it and its libraries never enter a profiled program.
+# keel_builtin_plugin(NAME [EXPORTER | ON_REQUEST] SOURCE...): the SDK's keel_add_plugin, placed and installed.
+# An exporter is kept apart, so that it and its libraries never enter a profiled program. So
+# is a plugin that is off by default, or every process would load it only to find that out.
 function(keel_builtin_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORTER" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORTER;ON_REQUEST" "" "")
   set(folder keel/plugins)
   if(arg_EXPORTER)
     set(folder keel/exporters)
+  elseif(arg_ON_REQUEST)
+    set(folder keel/on-request)
   endif()
   keel_add_plugin(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE keel_plugin_support)

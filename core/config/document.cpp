@@ -2,6 +2,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <config/document.hpp>
 #include <cstring>
 #include <fstream>
@@ -80,11 +81,12 @@ void merge(Document& document, const toml::table& root, const Source& source) {
 
 void Document::add_file(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
-    std::string text(max_bytes + 1, '\0');
-    file.read(text.data(), std::ssize(text));
+    std::string text;
+    for (std::array<char, 4096> block{}; file && text.size() <= max_bytes;)
+        text.append(block.data(),
+                    static_cast<size_t>(file.read(block.data(), block.size()).gcount()));
     if (!file.eof() && !file)
         throw Error(path, std::string("cannot read the config: ") + std::strerror(errno));
-    text.resize(static_cast<size_t>(file.gcount()));
     const Source source{path, true, std::filesystem::absolute(path).parent_path()};
     merge(*this, parse(text, source), source);
 }

@@ -89,7 +89,10 @@ void Plugin::fill_host() {
         runtime::shielded([&] { runtime::count_lost(of(host).name() + ": " + cause, count); });
     };
     declare = [](const keel_host* host, const keel_schema* schema) {
-        return runtime::shielded([&] { return runtime::declare(of(host).prefix(), *schema); });
+        return runtime::shielded([&] {
+            runtime::check_schema(*schema);
+            return runtime::declare(of(host).prefix(), *schema);
+        });
     };
 }
 

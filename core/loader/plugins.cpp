@@ -33,20 +33,24 @@ std::string this_keel() {
 
 Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place place)
     : settings_(settings), library_dir_(std::move(library_dir)), place_(place) {
-    const auto scan = [this](const fs::path& folder, bool installed, bool exporter) {
+    const auto scan = [this](const fs::path& path, Folder folder) {
         std::error_code error;
-        for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+        for (fs::directory_iterator entry(path, error), end; !error && entry != end;
              entry.increment(error)) {
             if (entry->path().extension() != ".so") continue;
             const std::string stem = entry->path().stem();
+            if (folder == Folder::plugins) installed_.push_back(stem);
             // Hand-written makefiles tend to call it libNAME.so.
-            files_.try_emplace(stem.starts_with("lib") && !installed ? stem.substr(3) : stem,
-                               File{entry->path(), installed, exporter});
+            files_.try_emplace(
+                stem.starts_with("lib") && folder == Folder::user ? stem.substr(3) : stem,
+                File{entry->path(), folder});
         }
     };
-    for (const std::string& folder : settings.plugin_path) scan(folder, false, false);
-    scan(library_dir_ / "keel/plugins", true, false);
-    scan(library_dir_ / "keel/exporters", true, true);
+    for (const std::string& folder : settings.plugin_path) scan(folder, Folder::user);
+    scan(library_dir_ / "keel/plugins", Folder::plugins);
+    scan(library_dir_ / "keel/on-request", Folder::on_request);
+    scan(library_dir_ / "keel/exporters", Folder::exporters);
+    std::sort(installed_.begin(), installed_.end());
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
     offer(KEEL_PROCESS_SERVICE, &runtime::process_service());
     offer(KEEL_HOOKS_SERVICE, nullptr);  // may be needed anywhere, but only libkeel.so has it
@@ -90,27 +94,33 @@ Plugin& Plugins::load(const std::string& name, const std::string& origin) {
     return *(loaded_[name] = plugin);
 }
 
+Plugin* Plugins::try_load(const std::string& name, keel_log_level level_of_failure) {
+    if (files_.at(name).folder == Folder::exporters && place_ == Place::program) return nullptr;
+    try {
+        return &load(name);
+    } catch (const Error& error) {
+        runtime::log(level_of_failure, error.what());
+        return nullptr;
+    }
+}
+
 std::vector<Plugin*> Plugins::load_all() {
     std::vector<Plugin*> plugins;
-    for (const auto& [name, file] : files_) {
-        if (file.exporter && place_ == Place::program) continue;
-        try {
-            plugins.push_back(&load(name));
-        } catch (const Error& error) {
-            runtime::log(KEEL_LOG_INFO, error.what());
-        }
-    }
+    for (const auto& [name, file] : files_)
+        if (Plugin* plugin = try_load(name, KEEL_LOG_INFO)) plugins.push_back(plugin);
     return plugins;
 }
 
 Plugin* Plugins::provider(const std::string& service) {
     if (Plugin* plugin = provider_among(selected_, service)) return plugin;
-    std::vector<Plugin*> all = load_all();
-    std::stable_partition(all.begin(), all.end(), [this](const Plugin* plugin) {
-        const auto file = files_.find(plugin->name());
-        return file == files_.end() || !file->second.installed;
-    });
-    return provider_among(all, service);
+    for (const Folder folder :
+         {Folder::user, Folder::plugins, Folder::on_request, Folder::exporters}) {
+        for (const auto& [name, file] : files_) {
+            Plugin* plugin = file.folder == folder ? try_load(name, KEEL_LOG_INFO) : nullptr;
+            if (plugin != nullptr && plugin->service_table(service) != nullptr) return plugin;
+        }
+    }
+    return nullptr;
 }
 
 bool Plugins::switched_off(const std::string& name) const {
@@ -133,7 +143,9 @@ const std::vector<Plugin*>& Plugins::select() {
     std::vector<Plugin*> wanted;
     const auto consider = [&](const std::string& name, const std::string& origin, bool on) {
         const auto file = files_.find(name);
-        if (place_ == Place::program && file != files_.end() && file->second.exporter) return;
+        if (place_ == Place::program && file != files_.end() &&
+            file->second.folder == Folder::exporters)
+            return;
         Plugin* plugin = &load(name, origin);
         if (on && !switched_off(name) && !plugin->has_flag(KEEL_PLUGIN_OFFLINE) &&
             !contains(wanted, plugin))
@@ -141,17 +153,11 @@ const std::vector<Plugin*>& Plugins::select() {
     };
     for (const auto& [name, table] : settings_.plugins) consider(name, table.origin, !enable.given);
     for (const std::string& name : enable.items) consider(name, enable.origin, true);
-    if (!enable.given) {
-        for (const auto& [name, file] : files_) {
-            if (file.exporter || !fs::exists(library_dir_ / "keel/plugins" / (name + ".so")))
-                continue;
-            try {
-                consider(name, {}, load(name).has_flag(KEEL_PLUGIN_DEFAULT));
-            } catch (const Error& error) {  // nobody asked for it, so the rest goes on
-                runtime::log(place_ == Place::command ? KEEL_LOG_WARNING : KEEL_LOG_INFO,
-                             error.what());
-            }
-        }
+    for (const std::string& name : enable.given ? std::vector<std::string>() : installed_) {
+        // Nobody asked for this one, so if it is unfit the rest go on.
+        const Plugin* plugin =
+            try_load(name, place_ == Place::command ? KEEL_LOG_WARNING : KEEL_LOG_INFO);
+        if (plugin != nullptr) consider(name, {}, plugin->has_flag(KEEL_PLUGIN_DEFAULT));
     }
     std::vector<Plugin*> chain;
     for (Plugin* plugin : wanted) order(*plugin, wanted, chain);

@@ -1,8 +1,8 @@
 #include "registry.hpp"
 
+#include <algorithm>
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
-#include <set>
 #include <stdexcept>
 #include <unordered_map>
 
@@ -62,11 +62,14 @@ void check_fields(const keel_schema& schema) {
         throw std::invalid_argument("it has more than 128 fields");
     if (schema.field_count > 0 && (!schema.fields || schema.fields->size < least_field_size))
         throw std::invalid_argument("its fields lack size = sizeof(keel_field)");
-    std::set<std::string_view> names;
+    std::vector<std::string_view> names;
+    names.reserve(schema.field_count);
     bool has_value = false;
     for (const keel_field& field : adopt_all(schema.fields, schema.field_count)) {
-        if (field.name == nullptr || *field.name == '\0' || !names.insert(field.name).second)
+        if (field.name == nullptr || *field.name == '\0' ||
+            std::find(names.begin(), names.end(), field.name) != names.end())
             throw std::invalid_argument("each of its fields needs a name of its own");
+        names.emplace_back(field.name);
         check_field(field, schema.shape);
         has_value |= field.role == KEEL_ROLE_VALUE;
     }
@@ -103,7 +106,6 @@ void check_schema(const keel_schema& schema) {
 
 const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
     const Guest guest;
-    check_schema(schema);
     auto type = std::make_unique<Type>();
     type->size = sizeof(keel_type);
     type->kind = full_kind(prefix, schema.kind);

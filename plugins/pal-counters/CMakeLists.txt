@@ -19,6 +19,6 @@ if(NOT KEEL_HSA_INCLUDE_DIR)
   message(STATUS "pal-counters is skipped: no HSA headers")
   return()
 endif()
-keel_builtin_plugin(pal-counters aqlprofile.cpp collector.cpp plugin.cpp services.cpp settings.cpp
+keel_builtin_plugin(pal-counters ON_REQUEST aqlprofile.cpp collector.cpp plugin.cpp services.cpp settings.cpp
                     turns.cpp)
 target_link_libraries(pal-counters PRIVATE keel_pal_model Rocm::hsa_headers ${CMAKE_DL_LIBS})

@@ -7,6 +7,7 @@ function(keel_self_contained target version_script)
                                              LINK_DEPENDS ${version_script})
   target_link_options(${target} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc
                       LINKER:--version-script=${version_script}
+                      LINKER:-z,noseparate-code  # half as many mappings, at every start
                       LINKER:--gc-sections,--as-needed,-z,nodelete,-z,defs)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)  # apart before glibc 2.34
 endfunction()

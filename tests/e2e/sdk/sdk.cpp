@@ -42,7 +42,7 @@ std::string shell_blocks(const fs::path& page) {
 
 std::vector<fs::path> libraries_in_programs() {
     std::vector<fs::path> libraries{build_dir() / "lib/libkeel.so"};
-    for (const char* folder : {"lib/keel/plugins", "lib/keel/shims"})
+    for (const char* folder : {"lib/keel/plugins", "lib/keel/on-request", "lib/keel/shims"})
         if (fs::exists(build_dir() / folder))
             for (const auto& entry : fs::directory_iterator(build_dir() / folder))
                 libraries.push_back(entry);
@@ -117,7 +117,7 @@ TEST_CASE("keel plugin check explains each failure") {
 }
 
 TEST_CASE("our own plugins keep the contract") {
-    for (const char* folder : {"lib/keel/plugins", "lib/keel/exporters"}) {
+    for (const char* folder : {"lib/keel/plugins", "lib/keel/on-request", "lib/keel/exporters"}) {
         for (const auto& entry : fs::directory_iterator(build_dir() / folder)) {
             const Result result = keel({"plugin", "check", entry.path()});
             CHECK_MESSAGE(result.status == 0, entry.path().string(), "\n", result.out);

@@ -49,11 +49,12 @@ public:
     void stop(bool last);
 
 private:
+    enum class Folder { user, plugins, on_request, exporters };  // in the order of search
     struct File {
         std::filesystem::path path;
-        bool installed;
-        bool exporter;
+        Folder folder;
     };
+    Plugin* try_load(const std::string& name, keel_log_level level_of_failure);
     Plugin& adopt(const keel_plugin* description, const std::filesystem::path& file);
     [[nodiscard]] std::string chosen_by(const std::string& name) const;
     [[nodiscard]] bool switched_off(const std::string& name) const;
@@ -66,6 +67,7 @@ private:
     std::filesystem::path library_dir_;
     Place place_;
     std::map<std::string, File> files_;
+    std::vector<std::string> installed_;  // the names of those that may be on by default
     std::map<std::string, const void*> own_services_;
     std::map<std::string, Plugin*> loaded_;
     std::vector<Plugin*> selected_;

@@ -45,7 +45,7 @@ void close_contexts(const keel_host* owner);
 std::string full_kind(const std::string& prefix, const char* kind);
 /// Throws std::invalid_argument, saying why, unless the schema is well-formed.
 void check_schema(const keel_schema& schema);
-/// Checks and registers a schema, and stores its handle if it asks for that.
+/// Registers a schema that has been checked, and stores its handle if it asks for that.
 const keel_type* declare(const std::string& prefix, const keel_schema& schema);
 
 void note(const std::string& text);

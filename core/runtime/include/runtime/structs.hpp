@@ -32,6 +32,7 @@ T adopt(const T* theirs) {
 template <class T>
 std::vector<T> adopt_all(const T* theirs, uint32_t count) {
     std::vector<T> ours;
+    ours.reserve(count);
     for (size_t i = 0; i < count; ++i)
         ours.push_back(adopt(
             reinterpret_cast<const T*>(reinterpret_cast<const char*>(theirs) + i * theirs->size)));
