@@ -12,3 +12,6 @@ target_include_directories(keel_runtime SYSTEM PRIVATE
 target_compile_definitions(keel_runtime PRIVATE FMT_HEADER_ONLY SPDLOG_NO_TLS
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_COMPILE_DEFINITIONS>)
 target_compile_options(keel_runtime PRIVATE -ftls-model=initial-exec)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set_source_files_properties(record.cpp PROPERTIES COMPILE_OPTIONS -mprfchw)
+endif()

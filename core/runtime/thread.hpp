@@ -96,6 +96,7 @@ struct Thread {
     uint64_t* start_record(format::Op op, size_t words, uint32_t schema, uint64_t ticks);
     void commit(uint64_t* record_end) {
         cursor = record_end;
+        __builtin_prefetch(record_end + 64, 1);  // the drain thread's core had this line last
         const auto used = reinterpret_cast<char*>(record_end) - reinterpret_cast<char*>(chunk + 1);
         __atomic_store_n(&chunk->used_bytes, static_cast<uint32_t>(used), __ATOMIC_RELEASE);
     }
