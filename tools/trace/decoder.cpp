@@ -31,39 +31,43 @@ bool Decoder::add_descriptions() {
         if (schema == nullptr) continue;
         StoredEvent stored{{}, Part::all, meta.values, {}};
         start_event(stored.event, {.tid = static_cast<uint32_t>(meta.tid)}, *schema, meta.id,
-                    KEEL_PARENT_NONE);
+                    KEEL_PARENT_NONE, 0);
         stored.event.begin_ns = stored.event.end_ns = clock_.from_boot_ns(meta.boot_ns);
         pass_on(stored);
     }
     return going_;
 }
 
-inline void Decoder::start_event(keel_event& event, const Thread& thread, const Schema& schema,
-                                 keel_id id, keel_id parent) {
+[[gnu::always_inline]] inline void Decoder::start_event(keel_event& event, const Thread& thread,
+                                                        const Schema& schema, keel_id id,
+                                                        keel_id parent, keel_id enclosing) {
     const uint64_t ns = clock_.from_ticks(thread.ticks);
-    const keel_id enclosing = thread.innermost();
     if (parent == KEEL_PARENT_CURRENT) parent = enclosing;
     if (parent == KEEL_PARENT_NONE) parent = 0;
-    event = {.size = sizeof(keel_event),
-             .phase = KEEL_PHASE_WHOLE,
-             .schema = &schema.view,
-             .id = id,
-             .parent = parent,
-             .begin_ns = ns,
-             .end_ns = ns,
-             .external_id = thread.external_id,
-             .tid = thread.tid,
-             .flags = parent != enclosing && parent != 0 ? uint32_t{KEEL_EVENT_CAUSED} : 0,
-             .process = process_,
-             .type = schema.index};
+    event.size = sizeof(keel_event);
+    event.phase = KEEL_PHASE_WHOLE;
+    event.schema = &schema.view;
+    event.name = nullptr;
+    event.values = nullptr;
+    event.id = id;
+    event.parent = parent;
+    event.begin_ns = event.end_ns = ns;
+    event.external_id = thread.external_id;
+    event.tid = thread.tid;
+    event.flags = parent != enclosing && parent != 0 ? uint32_t{KEEL_EVENT_CAUSED} : 0;
+    event.process = process_;
+    event.type = schema.index;
+    event.self_ns = 0;
 }
 
-inline void Decoder::end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values) {
-    const OpenSpan& span = thread.spans.back();
+[[gnu::always_inline]] inline void Decoder::end_span(Thread& thread, uint32_t schema,
+                                                     Words end_words, bool has_values) {
+    OpenSpan& span = thread.spans.back();
+    StoredEvent& stored = span.stored;
     const Schema* end_schema = files_.schema(schema);
-    has_values = has_values && end_schema != nullptr && end_schema->index == span.event.type;
-    StoredEvent stored{span.event, Part::begin, Words(thread.words).subspan(span.first_word),
-                       has_values ? end_words : Words()};
+    has_values = has_values && end_schema != nullptr && end_schema->index == stored.event.type;
+    stored.words = Words(thread.words).subspan(span.first_word);
+    stored.end_words = has_values ? end_words : Words();
     set_end(stored.event, clock_.from_ticks(thread.ticks));
     const uint64_t length_ns = stored.event.self_ns;
     stored.event.self_ns -= std::min(span.nested_ns, length_ns);
@@ -74,7 +78,8 @@ inline void Decoder::end_span(Thread& thread, uint32_t schema, Words end_words, 
     if (!thread.spans.empty()) thread.spans.back().nested_ns += length_ns;
 }
 
-inline bool Decoder::add_record(Thread& thread, uint64_t header, Words words) {
+[[gnu::always_inline]] inline bool Decoder::add_record(Thread& thread, uint64_t header,
+                                                       Words words) {
     const Op op = format::op_of(header);
     if (op == Op::state) {
         if (words.size() < format::words_in<format::State>) return false;
@@ -98,14 +103,19 @@ inline bool Decoder::add_record(Thread& thread, uint64_t header, Words words) {
             const bool caused = op == Op::begin_from || op == Op::instant_from;
             if (schema == nullptr || words.size() < caused) return false;
             const keel_id parent = caused ? words[0] : KEEL_PARENT_CURRENT;
-            StoredEvent stored{{}, Part::all, words.subspan(caused), {}};
-            start_event(stored.event, thread, *schema, id, parent);
             if (op == Op::instant || op == Op::instant_from) {
-                pass_on(stored);
-            } else {
-                thread.spans.push_back({stored.event, thread.words.size(), 0});
-                thread.words.insert(thread.words.end(), stored.words.begin(), stored.words.end());
+                start_event(instant_.event, thread, *schema, id, parent, thread.innermost());
+                instant_.words = words.subspan(caused);
+                pass_on(instant_);
+                return true;
             }
+            const keel_id enclosing = thread.innermost();
+            OpenSpan& span = thread.spans.emplace_back();
+            start_event(span.stored.event, thread, *schema, id, parent, enclosing);
+            span.stored.part = Part::begin;
+            span.first_word = thread.words.size();
+            span.nested_ns = 0;
+            for (const uint64_t word : words.subspan(caused)) thread.words.push_back(word);
             return true;
         }
         case Op::end:
@@ -116,7 +126,7 @@ inline bool Decoder::add_record(Thread& thread, uint64_t header, Words words) {
         case Op::abandon:
             if (words.size() < 2) return false;
             drop_spans_after(thread, words[0]);
-            if (!thread.spans.empty() && thread.spans.back().event.id == words[0])
+            if (!thread.spans.empty() && thread.spans.back().stored.event.id == words[0])
                 end_span(thread, format::schema_of(header), words.subspan(2), op == Op::end_named);
             restate(thread, words[1]);
             return true;
@@ -148,9 +158,9 @@ void Decoder::restate(Thread& thread, keel_id innermost) {
 
 // Their ends were lost, or their thread ended inside them.
 void Decoder::drop_spans_after(Thread& thread, keel_id id) {
-    while (!thread.spans.empty() && thread.spans.back().event.id > id) {
+    while (!thread.spans.empty() && thread.spans.back().stored.event.id > id) {
         const OpenSpan& span = thread.spans.back();
-        pass_on_open(span.event, Words(thread.words).subspan(span.first_word));
+        pass_on_open(span.stored.event, Words(thread.words).subspan(span.first_word));
         thread.words.resize(span.first_word);
         thread.spans.pop_back();
     }
@@ -175,7 +185,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
 
     StoredEvent stored{{}, emit.part, words, {}};
     keel_event& event = stored.event;
-    start_event(event, thread, schema, emit.id, emit.parent);
+    start_event(event, thread, schema, emit.id, emit.parent, thread.innermost());
     const uint64_t end_ns = emit.end_ns != 0 ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
     if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
     if (emit.tid != 0) event.tid = emit.tid;

@@ -30,7 +30,9 @@ private:
     using Words = std::span<const uint64_t>;
 
     struct OpenSpan {
-        keel_event event;
+        // Not zeroed: start_event sets it all, and zeroing first would double the time to decode.
+        OpenSpan() {}  // NOLINT
+        StoredEvent stored;
         size_t first_word;  ///< of its begin values, in Thread::words
         uint64_t nested_ns;
     };
@@ -47,7 +49,7 @@ private:
         std::vector<uint64_t> words;
 
         [[nodiscard]] keel_id innermost() const {
-            return spans.size() > stated_depth ? spans.back().event.id : stated_id;
+            return spans.size() > stated_depth ? spans.back().stored.event.id : stated_id;
         }
     };
     /// One half of an async span, waiting for the other.
@@ -59,7 +61,7 @@ private:
 
     bool add_record(Thread& thread, uint64_t header, Words words);
     void start_event(keel_event& event, const Thread& thread, const Schema& schema, keel_id id,
-                     keel_id parent);
+                     keel_id parent, keel_id enclosing);
     void end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values);
     void restate(Thread& thread, keel_id innermost);
     void drop_spans_after(Thread& thread, keel_id id);
@@ -72,6 +74,7 @@ private:
     uint32_t process_;
     Clock clock_;
     const StoredVisitor& visit_;
+    StoredEvent instant_{{}, format::Part::all, {}, {}};
     bool going_ = true;
     uint64_t open_spans_ = 0;
     uint64_t unreadable_ = 0;

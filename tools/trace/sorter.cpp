@@ -8,53 +8,48 @@
 namespace keel::trace {
 namespace {
 
-/// An event in the sorter; its values follow.
-struct Entry {
-    uint16_t first_words;
-    uint16_t end_words;
-    uint8_t part;
-    uint8_t flags;
-    uint16_t reserved;
-    uint32_t type;
-    uint32_t process;
-    uint64_t tid;
-    uint64_t begin_ns;
-    uint64_t end_ns;
-    uint64_t self_ns;
-    keel_id id;
-    keel_id parent;
-    uint64_t external_id;
+// An event in the sorter is these words, then its self time and external ID unless they go
+// without saying, and then its values. The file's size sets the speed of a large sort.
+enum Word { shape, place, begin_ns, length_ns, id, parent, fixed_words };
+
+struct Shape {
+    uint64_t first_words : 13;
+    uint64_t end_words : 13;
+    uint64_t part : 2;
+    uint64_t flags : 7;
+    uint64_t extended : 1;
+    uint64_t type : 28;
 };
-constexpr size_t entry_words = format::words_in<Entry>;
-constexpr size_t most_value_words = UINT16_MAX;
+constexpr size_t most_part_words = (1 << 13) - 1;
+constexpr size_t longest_entry = fixed_words + 2 + 2 * most_part_words;
 
-Entry entry_at(const uint64_t* words) {
-    Entry entry;
-    std::memcpy(&entry, words, sizeof entry);
-    return entry;
+size_t length_of(const uint64_t* entry) {
+    const auto form = std::bit_cast<Shape>(entry[shape]);
+    return fixed_words + size_t{2} * form.extended + form.first_words + form.end_words;
 }
 
-size_t length_of(const uint64_t* words) {
-    const Entry entry = entry_at(words);
-    return entry_words + entry.first_words + entry.end_words;
+void read_entry(const uint64_t* entry, StoredEvent& stored) {
+    const auto form = std::bit_cast<Shape>(entry[shape]);
+    keel_event& event = stored.event;
+    event.id = entry[id];
+    event.parent = entry[parent];
+    event.begin_ns = entry[begin_ns];
+    event.end_ns = entry[begin_ns] + entry[length_ns];
+    event.self_ns = form.extended ? entry[fixed_words] : entry[length_ns];
+    event.external_id = form.extended ? entry[fixed_words + 1] : 0;
+    event.tid = static_cast<uint32_t>(entry[place]);
+    event.process = static_cast<uint32_t>(entry[place] >> 32);
+    event.flags = form.flags;
+    event.type = form.type;
+    stored.part = static_cast<format::Part>(form.part);
+    stored.words = {entry + fixed_words + size_t{2} * form.extended, form.first_words};
+    stored.end_words = {stored.words.data() + form.first_words, form.end_words};
 }
 
-StoredEvent stored_at(const uint64_t* words) {
-    const Entry entry = entry_at(words);
-    return {{.size = sizeof(keel_event),
-             .id = entry.id,
-             .parent = entry.parent,
-             .begin_ns = entry.begin_ns,
-             .end_ns = entry.end_ns,
-             .external_id = entry.external_id,
-             .tid = static_cast<uint32_t>(entry.tid),
-             .flags = entry.flags,
-             .process = entry.process,
-             .type = entry.type,
-             .self_ns = entry.self_ns},
-            static_cast<format::Part>(entry.part),
-            {words + entry_words, entry.first_words},
-            {words + entry_words + entry.first_words, entry.end_words}};
+/// Among equal times: open spans, then the longer, then the lower ID.
+auto tie_breaker(const uint64_t* entry) {
+    const bool open = (std::bit_cast<Shape>(entry[shape]).flags & KEEL_EVENT_OPEN) != 0;
+    return std::tuple(!open, ~entry[length_ns], entry[id], entry[place]);
 }
 
 [[noreturn]] void fail() {
@@ -80,7 +75,7 @@ public:
 
     /// Null at the end. Valid until the next call.
     const uint64_t* next() {
-        if (!hold(entry_words) || !hold(length_of(&window_[at_]))) return nullptr;
+        if (!hold(fixed_words) || !hold(length_of(&window_[at_]))) return nullptr;
         const uint64_t* entry = &window_[at_];
         at_ += length_of(entry);
         return entry;
@@ -111,100 +106,121 @@ private:
     size_t at_ = 0;
 };
 
-Sorter::Sorter(std::filesystem::path directory, size_t memory_bytes)
-    : directory_(std::move(directory)), memory_bytes_(memory_bytes) {
-    words_.reserve(memory_bytes / sizeof(uint64_t));
-    keys_.reserve(memory_bytes / (sizeof(Entry) + sizeof(Key)) + 1);
+bool Sorter::Key::operator<(const Key& other) const {
+    return begin_ns != other.begin_ns ? begin_ns < other.begin_ns
+                                      : tie_breaker(entry) < tie_breaker(other.entry);
 }
 
-Sorter::Key Sorter::key_of(const uint64_t* words, uint64_t place) {
-    const Entry entry = entry_at(words);
-    return {entry.begin_ns, (entry.flags & KEEL_EVENT_OPEN) != 0 ? 0 : ~entry.end_ns, entry.id,
-            place};
+Sorter::Sorter(std::filesystem::path directory, size_t memory_bytes)
+    : directory_(std::move(directory)),
+      memory_bytes_(memory_bytes),
+      words_(new uint64_t[memory_bytes / sizeof(uint64_t) + longest_entry]) {
+    keys_.reserve(memory_bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
 }
 
 void Sorter::add(const StoredEvent& stored) {
     const keel_event& event = stored.event;
-    const auto words = stored.words.first(std::min(stored.words.size(), most_value_words));
-    const Entry entry{static_cast<uint16_t>(words.size()),
-                      static_cast<uint16_t>(stored.end_words.size()),
-                      static_cast<uint8_t>(stored.part),
-                      static_cast<uint8_t>(event.flags),
-                      0,
-                      event.type,
-                      event.process,
-                      event.tid,
-                      event.begin_ns,
-                      event.end_ns,
-                      event.self_ns,
-                      event.id,
-                      event.parent,
-                      event.external_id};
-    const auto head = std::bit_cast<std::array<uint64_t, entry_words>>(entry);
-    keys_.push_back(key_of(head.data(), words_.size()));
-    words_.insert(words_.end(), head.begin(), head.end());
-    words_.insert(words_.end(), words.begin(), words.end());
-    words_.insert(words_.end(), stored.end_words.begin(), stored.end_words.end());
+    const uint64_t length = event.end_ns - event.begin_ns;
+    const Shape form{std::min(stored.words.size(), most_part_words),
+                     std::min(stored.end_words.size(), most_part_words),
+                     static_cast<uint64_t>(stored.part),
+                     event.flags,
+                     event.self_ns != length || event.external_id != 0,
+                     event.type};
+    uint64_t* entry = &words_[used_words_];
+    entry[shape] = std::bit_cast<uint64_t>(form);
+    entry[place] = uint64_t{event.process} << 32 | event.tid;
+    entry[begin_ns] = event.begin_ns;
+    entry[length_ns] = length;
+    entry[id] = event.id;
+    entry[parent] = event.parent;
+    entry[fixed_words] = event.self_ns;
+    entry[fixed_words + 1] = event.external_id;
+    uint64_t* out = entry + fixed_words + size_t{2} * form.extended;
+    out = std::copy_n(stored.end_words.data(), form.end_words,
+                      std::copy_n(stored.words.data(), form.first_words, out));
+    used_words_ += static_cast<size_t>(out - entry);
+    keys_.emplace_back(event.begin_ns, entry);
     ++count_;
-    if (words_.size() * sizeof(uint64_t) + keys_.size() * sizeof(Key) >= memory_bytes_) spill();
+    if (used_words_ * sizeof(uint64_t) + keys_.size() * sizeof(Key) >= memory_bytes_) spill();
+}
+
+// Events come in long stretches that are nearly in order, so this merge sort touches only the part
+// where two halves overlap.
+void Sorter::sort(std::span<Key> keys) {
+    if (keys.size() <= 16) return std::sort(keys.begin(), keys.end());
+    const auto middle = keys.begin() + std::ssize(keys) / 2;
+    sort({keys.begin(), middle});
+    sort({middle, keys.end()});
+    if (!(*middle < middle[-1])) return;
+    auto out = std::upper_bound(keys.begin(), middle, *middle);
+    spare_keys_.assign(out, middle);
+    auto right = middle;
+    for (const Key& left : spare_keys_) {
+        while (right != keys.end() && *right < left) *out++ = *right++;
+        *out++ = left;
+    }
 }
 
 void Sorter::spill() {
     if (!file_) file_.reset(unnamed_file_in(directory_));
     if (!file_) file_.reset(unnamed_file_in(std::filesystem::temp_directory_path()));
     if (!file_) fail();
-    std::stable_sort(keys_.begin(), keys_.end());  // merging is the faster on nearly sorted input
-    std::vector<uint64_t> block;
+    sort(keys_);
+    std::vector<uint64_t> block(2 * longest_entry);
+    size_t filled = 0;
     for (const Key& key : keys_) {
-        block.insert(block.end(), &words_[key.place],
-                     &words_[key.place] + length_of(&words_[key.place]));
-        if (block.size() < 32768 && &key != &keys_.back()) continue;
-        if (fwrite(block.data(), sizeof(uint64_t), block.size(), file_.get()) != block.size())
-            fail();
-        block.clear();
+        for (const uint64_t word : std::span(key.entry, length_of(key.entry)))
+            block[filled++] = word;
+        if (filled < longest_entry && &key != &keys_.back()) continue;
+        if (fwrite(block.data(), sizeof(uint64_t), filled, file_.get()) != filled) fail();
+        filled = 0;
     }
-    run_ends_.push_back((run_ends_.empty() ? 0 : run_ends_.back()) + words_.size());
-    words_.clear();
+    run_ends_.push_back((run_ends_.empty() ? 0 : run_ends_.back()) + std::exchange(used_words_, 0));
     keys_.clear();
 }
 
 void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     uint64_t done = 0;
+    StoredEvent stored{.event = {.size = sizeof(keel_event)}};
     const auto pass_on = [&](const uint64_t* entry) {
         if (++done % 65536 == 0) progress(static_cast<double>(done) / static_cast<double>(count_));
-        StoredEvent stored = stored_at(entry);
+        read_entry(entry, stored);
         return visit(stored);
     };
     if (run_ends_.empty()) {
-        std::stable_sort(keys_.begin(), keys_.end());
+        sort(keys_);
         for (const Key& key : keys_)
-            if (!pass_on(&words_[key.place])) return;
+            if (!pass_on(key.entry)) return;
         return;
     }
 
     spill();
     if (fflush(file_.get()) != 0) fail();
-    words_ = std::vector<uint64_t>();
+    words_.reset();
     keys_ = std::vector<Key>();
     const size_t window_words =
         std::min<size_t>(memory_bytes_ / sizeof(uint64_t) / run_ends_.size(), 32768);
     std::vector<Run> runs;
-    std::vector<const uint64_t*> heads;
-    std::priority_queue<Key, std::vector<Key>, std::greater<>> waiting;
+    runs.reserve(run_ends_.size());
+    using Head = std::pair<Key, Run*>;
+    const auto later = [](const Head& a, const Head& b) { return b.first < a.first; };
+    std::priority_queue<Head, std::vector<Head>, decltype(later)> waiting(later);
     for (size_t i = 0; i < run_ends_.size(); ++i) {
-        runs.emplace_back(fileno(file_.get()), i == 0 ? 0 : run_ends_[i - 1], run_ends_[i],
-                          window_words);
-        if (heads.emplace_back(runs[i].next()) != nullptr) waiting.push(key_of(heads[i], i));
+        Run& run = runs.emplace_back(fileno(file_.get()), i == 0 ? 0 : run_ends_[i - 1],
+                                     run_ends_[i], window_words);
+        if (const uint64_t* entry = run.next()) waiting.push({{entry[begin_ns], entry}, &run});
     }
     while (!waiting.empty()) {
-        const uint64_t run = waiting.top().place;
+        Run* run = waiting.top().second;
+        const uint64_t* entry = waiting.top().first.entry;
         waiting.pop();
-        const uint64_t*& head = heads[run];
         do {  // runs overlap little, so one usually stays ahead for long
-            if (!pass_on(head)) return;
-            head = runs[run].next();
-        } while (head != nullptr && (waiting.empty() || key_of(head, run) < waiting.top()));
-        if (head != nullptr) waiting.push(key_of(head, run));
+            if (!pass_on(entry)) return;
+            entry = run->next();
+        } while (entry != nullptr &&
+                 (waiting.empty() || Key{entry[begin_ns], entry} < waiting.top().first));
+        if (entry != nullptr) waiting.push({{entry[begin_ns], entry}, run});
     }
 }
 

@@ -19,21 +19,21 @@ public:
 private:
     struct Key {
         uint64_t begin_ns;
-        uint64_t shortness;  ///< lower for a longer span
-        keel_id id;
-        uint64_t place;  ///< breaks ties, and says where the event is
-        auto operator<=>(const Key&) const = default;
+        const uint64_t* entry;
+        bool operator<(const Key& other) const;
     };
     class Run;
 
-    static Key key_of(const uint64_t* entry, uint64_t place);
+    void sort(std::span<Key> keys);
     void spill();
 
     std::filesystem::path directory_;
     size_t memory_bytes_;
     uint64_t count_ = 0;
-    std::vector<uint64_t> words_;
+    std::unique_ptr<uint64_t[]> words_;
+    size_t used_words_ = 0;
     std::vector<Key> keys_;
+    std::vector<Key> spare_keys_;
     std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, fclose};
     std::vector<uint64_t> run_ends_;  // in words
 };
