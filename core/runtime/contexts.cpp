@@ -45,7 +45,7 @@ void update_enabled(Type& type) {
             enabled |= wake_bit;
     }
     if (!available) enabled &= ~(trace_bit | wake_bit);
-    if ((enabled & trace_bit) != 0) type.ever_traced = true;
+    if ((enabled & trace_bit) != 0 && drain_running) type.ever_traced = true;
     __atomic_store_n(&type.enabled, enabled, __ATOMIC_RELEASE);
 }
 

@@ -15,7 +15,8 @@ inline constexpr uint32_t wake_bit = uint32_t{1} << 31;
 
 struct Type : keel_type {
     uint32_t index = 0;
-    std::atomic<bool> ever_traced = false;
+    std::atomic<bool> ever_traced =
+        false;               ///< the trace wanted it at some time since the first event
     uint32_t wanted_by = 0;  ///< a bit for each context whose filter it passes
     format::Layout layout;
     keel_schema schema{};  ///< points into the members below
