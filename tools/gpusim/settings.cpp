@@ -109,10 +109,16 @@ uint32_t request_number(std::string_view name) {
 }
 
 int error_number(std::string_view name) {
-    for (int error = 1; error < 256; ++error)
-        if (const char* known = strerrorname_np(error); known != nullptr && known == name)
-            return error;
-    refuse("fail", name, "the name of an error, such as ENOMEM");
+    constexpr std::pair<std::string_view, int> errors[] = {
+        {"EPERM", EPERM},   {"ENOENT", ENOENT},         {"ESRCH", ESRCH},        {"EINTR", EINTR},
+        {"EIO", EIO},       {"ENXIO", ENXIO},           {"EBADF", EBADF},        {"EAGAIN", EAGAIN},
+        {"ENOMEM", ENOMEM}, {"EACCES", EACCES},         {"EFAULT", EFAULT},      {"EBUSY", EBUSY},
+        {"EEXIST", EEXIST}, {"ENODEV", ENODEV},         {"EINVAL", EINVAL},      {"EMFILE", EMFILE},
+        {"ENOTTY", ENOTTY}, {"ENOSPC", ENOSPC},         {"ERANGE", ERANGE},      {"ENOSYS", ENOSYS},
+        {"ETIME", ETIME},   {"EOPNOTSUPP", EOPNOTSUPP}, {"ETIMEDOUT", ETIMEDOUT}};
+    for (const auto& [known, error] : errors)
+        if (known == name) return error;
+    refuse("fail", name, "the name of an error that a driver gives, such as ENOMEM");
 }
 
 Failure parse_failure(std::string_view text) {
