@@ -337,7 +337,7 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
     uint64_t events = 0;
     uint64_t malformed = 0;
     uint64_t end_ns =
-        entry.files.exit_ns != 0 ? entry.files.exit_ns + entry.shift_ns : entry.view.begin_ns;
+        entry.files.exit_ns != 0 ? entry.files.exit_ns + entry.shift_ns : entry.view.alive_ns;
     ProcessSummary summary = state.decode(
         index,
         [&](StoredEvent& stored) {

@@ -228,6 +228,18 @@ TEST_CASE("a running program can be read, and losing its buffer loses only the l
     CHECK_CONTAINS(report["gaps"].dump(), "may be missing");
 }
 
+TEST_CASE("a run lasts until its kill, not only until its last event") {
+    const Scratch scratch;
+    Process launcher({build_dir() / "bin/keel", "run", "-p", "", "-o", scratch / "t", "--",
+                      built("recorder"), "ending", "1", "hang"});
+    REQUIRE(launcher.wait_for_output("waiting"));
+    usleep(2'000'000);
+    CHECK(json_report(scratch / "t")["duration_ns"] > 1'900'000'000);
+    kill(-launcher.pid(), SIGINT);
+    launcher.wait();
+    CHECK(json_report(scratch / "t")["duration_ns"] > 1'300'000'000);
+}
+
 TEST_CASE("a killed run reads the same from another place") {
     const Trace trace = record({"ending", "100", "kill"}, Via::preload);
     const Scratch elsewhere;
