@@ -268,9 +268,11 @@ Options::Options(std::string title, std::span<const keel_option> declared, const
         Setting& setting = settings_.emplace_back();
         setting.option = option;
         setting.given = found != values.end();
-        const Value value = setting.given
-                                ? found->second
-                                : parse_value(option.default_value, "the default of " + key);
+        const Value value =
+            setting.given
+                ? found->second
+                : parse_value(option.default_value,
+                              "the default of " + key + " (in TOML, text has its own quotes)");
         setting.origin = value.origin;
         Checker(setting, value, key).check();
     }

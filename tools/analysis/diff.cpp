@@ -100,7 +100,7 @@ std::pair<const char*, double> judge(const Row& before, const Row& after) {
     const Estimate new_typical = typical_total_of(after);
     const int by_median =
         count_of(before) < few || count_of(after) < few ? 0 : direction(old_typical, new_typical);
-    if (by_median * change <= 0) return {"noise", change};
+    if (by_median * change <= 0) return {"noise", 0};
     const double typical_change = new_typical.value / std::max(old_typical.value, 1.0) - 1;
     return by_median > 0 ? std::pair("slower", std::min(change, typical_change))
                          : std::pair("faster", std::max(change, typical_change));
@@ -115,12 +115,17 @@ std::vector<Cell> row_for(const Key& key, const Row* before, const Row* after, d
     const double new_ns = after != nullptr ? after->number("total_ns") : 0;
     const char* verdict = before == nullptr ? "added" : "removed";
     Cell change;
-    if (before != nullptr && after != nullptr) std::tie(verdict, change) = judge(*before, *after);
+    Cell supported;
+    if (before != nullptr && after != nullptr) {
+        change = new_ns / old_ns - 1;
+        std::tie(verdict, supported) = judge(*before, *after);
+    }
     if (std::max(old_ns, new_ns) < negligible_share * category_ns) verdict = "negligible";
     return {key.first,
             key.second,
             verdict,
             change,
+            supported,
             new_ns - old_ns,
             cell(before, "total_ns"),
             cell(after, "total_ns"),
@@ -138,6 +143,7 @@ Diff compare(const Report& before, const Report& after) {
                                 {"name", "name", Unit::name},
                                 {"verdict", "verdict"},
                                 {"change", "change", Unit::fraction},
+                                {"supported_change", "beyond noise", Unit::fraction},
                                 {"change_ns", "by", Unit::ns},
                                 {"old_total_ns", "old", Unit::ns},
                                 {"new_total_ns", "new", Unit::ns},
@@ -164,9 +170,10 @@ Diff compare(const Report& before, const Report& after) {
         diff.notices.push_back("the old trace is incomplete: " + gap);
     for (const std::string& gap : after.gaps)
         diff.notices.push_back("the new trace is incomplete: " + gap);
-    if (pairs.empty())
-        diff.notices.emplace_back(
-            "neither trace has a kernel, a copy, a region or a range to compare");
+    diff.comparable = std::ranges::any_of(
+        pairs, [](const auto& pair) { return pair.second[0] && pair.second[1]; });
+    if (!diff.comparable)
+        diff.notices.emplace_back("the traces have no kernel, copy, region or range in common");
     return diff;
 }
 
@@ -174,7 +181,7 @@ std::vector<std::string> Diff::slower_by(double fraction) const {
     std::vector<std::string> names;
     for (const std::vector<Cell>& cells : changes.rows)
         if (const Row row(changes, cells);
-            row.text("verdict") == "slower" && row.number("change") > fraction)
+            row.text("verdict") == "slower" && row.number("supported_change") > fraction)
             names.push_back(row.text("name"));
     return names;
 }

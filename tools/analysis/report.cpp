@@ -36,6 +36,8 @@ Report make_report(trace::Reader& reader) {
             std::max(report.duration_ns, end_ns - std::min(end_ns, reader.begin_ns()));
     }
 
+    if (reader.cut().from_ns != 0 && report.duration_ns == 0)
+        report.notices.emplace_back("the window starts after the end of the trace");
     report.gaps = reader.damage();
     add_health(report, trace, summaries, reader.cut().ranks.empty());
     for (const auto& section : sections) section->finish(report);

@@ -84,6 +84,7 @@ int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel))
     std::function<int()> chosen;
     Command keel(app, chosen);
     add_commands(keel);
+    if (argc == 2 && argv[1] == std::string_view("help")) return app.exit(CLI::CallForHelp());
     try {
         parse(app, argc, argv);
     } catch (const CLI::Success& request) {

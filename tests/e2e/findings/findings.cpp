@@ -113,7 +113,7 @@ std::string in_browser(const fs::path& page, const std::string& script) {
 
 TEST_CASE("OpenMP's faults are found at their size and place, and not once repaired") {
     if (!present(built("faulty-openmp"))) return;
-    for (const std::string kind : {"imbalance", "lock_contention", "serial"}) {
+    for (const std::string kind : {"imbalance", "lock_contention", "serial", "openmp_overhead"}) {
         CAPTURE(kind);
         const Trace trace(
             {.program = {built("faulty-openmp"), kind}, .env = {{"OMP_WAIT_POLICY", "passive"}}});
@@ -188,6 +188,9 @@ TEST_CASE("diff tells a change from noise, and fails above a limit") {
     CHECK(keel({"diff", before.directory(), after.directory(), "--fail-above", "150"}).status == 0);
     CHECK_CONTAINS(keel({"diff", before.directory(), before.directory(), "--fail-above", "0"}).out,
                    "nothing changed");
+    CHECK(
+        keel({"diff", before.directory(), scripted("").directory(), "--fail-above", "5"}).status ==
+        1);
     CHECK(keel({"diff", before.directory(), "absent"}).status == 2);
 }
 

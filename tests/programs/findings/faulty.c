@@ -42,9 +42,21 @@ static double serial(int repaired) {
     return ns;
 }
 
+static double overhead(int repaired) {
+#pragma omp parallel num_threads(2)
+    work(0); /* the runtime starts */
+    const double begin = omp_get_wtime();
+    for (int i = 0; i < (repaired ? 1 : 3000); ++i) {
+#pragma omp parallel num_threads(2)
+        if (repaired) work(600);
+    }
+    return (omp_get_wtime() - begin) * 1e9;
+}
+
 int main(int argc, char** argv) {
-    double (*fault)(int) = !strcmp(argv[1], "imbalance") ? imbalance
-                           : !strcmp(argv[1], "serial")  ? serial
-                                                         : contention;
-    printf("%.0f\n", fault(argc > 2));
+    const int repaired = argc > 2;
+    if (!strcmp(argv[1], "imbalance")) printf("%.0f\n", imbalance(repaired));
+    if (!strcmp(argv[1], "lock_contention")) printf("%.0f\n", contention(repaired));
+    if (!strcmp(argv[1], "serial")) printf("%.0f\n", serial(repaired));
+    if (!strcmp(argv[1], "openmp_overhead")) printf("%.0f\n", overhead(repaired));
 }

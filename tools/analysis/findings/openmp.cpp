@@ -35,6 +35,31 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
                  "a reduction, an atomic or a copy for each thread; or move work out of the lock"});
 }
 
+/// What is left of the regions' time after work, imbalance, and waits for locks and tasks.
+void find_overhead(const Evidence& evidence, std::vector<Finding>& findings) {
+    uint64_t total_ns = 0;
+    uint64_t runs = 0;
+    std::pair<uint64_t, std::string> worst;
+    for (const Row& region : evidence.rows("openmp_regions")) {
+        const uint64_t explained_ns =
+            (region.integer("work_ns") + region.integer("other_wait_ns")) /
+                std::max<uint64_t>(region.integer("threads"), 1) +
+            region.integer("imbalance_ns");
+        const uint64_t ns =
+            region.integer("total_ns") - std::min(explained_ns, region.integer("total_ns"));
+        total_ns += ns;
+        runs += region.integer("count");
+        worst = std::max(worst, {ns, region.text("region")});
+    }
+    if (evidence.per_rank(total_ns) < evidence.duration_ns / 10) return;
+    findings.push_back(
+        {"openmp_overhead", evidence.per_rank(total_ns),
+         fmt::format("threads start, meet at barriers and stop, over {} runs of regions",
+                     format_cell(runs, Unit::count)),
+         "most in " + worst.second,
+         "fewer, larger regions and nowait; and no more threads than there are idle cores"});
+}
+
 void find_serial(const Evidence& evidence, uint64_t threads, std::vector<Finding>& findings) {
     // Serial time that goes to a GPU or to MPI is not the threads' to win back.
     const uint64_t serial_ns = evidence.sum("openmp_serial", "total_ns");
@@ -61,6 +86,7 @@ void find_openmp(const Evidence& evidence, std::vector<Finding>& findings) {
     if (threads < 2) return;
     find_imbalance(evidence, findings);
     find_contention(evidence, threads, findings);
+    find_overhead(evidence, findings);
     find_serial(evidence, threads, findings);
 }
 

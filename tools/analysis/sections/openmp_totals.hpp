@@ -137,6 +137,11 @@ struct Totals {
                          lock.waits.max_ns, lock.held_ns});
         }
 
+        const bool has_team =
+            std::ranges::any_of(sites, [](const auto& entry) { return entry.second.threads > 1; });
+        if (has_team && barriers.rows.empty())
+            results.notices.emplace_back(
+                "no ompt.sync_region_wait was recorded, so waits at barriers count as work");
         regions.in_summary = true;
         if (parallel_ns != 0)
             regions.footer = fmt::format(

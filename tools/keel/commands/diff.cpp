@@ -28,7 +28,9 @@ int diff(const Options& options) {
     const analysis::Report before = report_of(options, options.old_trace);
     const analysis::Diff result = analysis::compare(before, report_of(options, options.new_trace));
     const std::vector<std::string> failures = result.slower_by(options.fail_above / 100);
-    std::fputs((options.json ? to_json(result, !failures.empty())
+    // A gate that compared nothing must not pass.
+    const bool failed = !failures.empty() || (!result.comparable && options.fail_above != HUGE_VAL);
+    std::fputs((options.json ? to_json(result, failed)
                              : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
                    .c_str(),
                stdout);
@@ -36,7 +38,7 @@ int diff(const Options& options) {
     for (const std::string& name : failures)
         std::fprintf(stderr, "keel: more than %g%% slower: %s\n", options.fail_above,
                      analysis::printable(name).c_str());
-    return failures.empty() ? 0 : 1;
+    return failed ? 1 : 0;
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ struct Diff {
     /// The largest change first. Its verdicts are slower, faster, added, removed, noise (the runs
     /// cannot be told apart) and negligible (too small a part of its category to judge).
     Table changes;
-    std::vector<std::string> notices;
+    std::vector<std::string> notices = {};
+    bool comparable = false;  ///< something is in both
 
     /// What is slower by more than this fraction, beyond noise.
     [[nodiscard]] std::vector<std::string> slower_by(double fraction) const;
