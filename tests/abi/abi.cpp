@@ -1,0 +1,99 @@
+// The two promises: what was built against a release keeps working, and what it stored opens.
+#include <testing/traces.hpp>
+
+using namespace testing;
+
+namespace {
+
+const fs::path frozen = source_dir() / "tests/abi/v1";
+const fs::path current = source_dir() / "sdk/include";
+
+std::vector<std::string> c_headers(const fs::path& root) {
+    std::vector<std::string> headers;
+    for (const auto& entry : fs::recursive_directory_iterator(root))
+        if (entry.path().extension() == ".h")
+            headers.push_back(entry.path().lexically_relative(root));
+    return headers;
+}
+
+/// A library with debug information and one function for each struct of the frozen headers.
+fs::path library_of_structs(const fs::path& headers, const fs::path& folder) {
+    std::string source;
+    for (const std::string& header : c_headers(frozen)) source += "#include <" + header + ">\n";
+    source +=
+        run({"sh", "-c",
+             R"(sed -n 's/^} \(keel_[a-z0-9_]*\);.*/void use_\1(\1* p) {}/p' $(find "$0" -name '*.h' | sort))",
+             frozen})
+            .out;
+    write_file(folder / "structs.c", source);
+    const Result compiled =
+        run({"cc", "-g", "-shared", "-fPIC", "-I", headers, "structs.c", "-o", "structs.so"}, {},
+            folder);
+    REQUIRE_MESSAGE(compiled.status == 0, compiled.err);
+    return folder / "structs.so";
+}
+
+Result abidiff(const fs::path& before, const fs::path& after) {
+    return run({"abidiff", "--no-added-syms", "--leaf-changes-only", "--suppressions",
+                source_dir() / "tests/abi/structs.abignore", before, after});
+}
+
+}  // namespace
+
+TEST_CASE("plugins built on the version 1 headers, and on longer structs, load and record") {
+    for (const std::string name : {"frozen", "longer"}) {
+        const Trace trace({{"true"}, "enable = [\"" + name + "\"]"});
+        const Json task = trace.events(name + ".task").at(0);
+        const Json job = trace.events(name + ".job").at(0);
+        CHECK(task["args"] == Json{{"first", 1}, {"second", "two"}});
+        CHECK(job["args"] == task["args"]);
+        CHECK(job["parent"] == task["id"]);
+        CHECK(duration_ns(job) == 500);
+    }
+}
+
+TEST_CASE("each C header compiles alone, as C11 and as C++17") {
+    for (const std::string& header : c_headers(current)) {
+        for (const char* language : {"-xc -std=c11", "-xc++ -std=c++17"}) {
+            const Result result = run({"sh", "-c",
+                                       "echo \"#include <$1>\" | cc $2 -Wall -Wextra -pedantic "
+                                       "-Werror -fsyntax-only -I\"$0\" -",
+                                       current, header, language});
+            CHECK_MESSAGE(result.status == 0, result.err);
+        }
+    }
+}
+
+TEST_CASE("the structs have only grown since version 1") {
+    const Scratch scratch;
+    const fs::path before = library_of_structs(frozen, scratch / "before");
+    const Result result = abidiff(before, library_of_structs(current, scratch / "now"));
+    CHECK_MESSAGE(result.status == 0, result.out, result.err);
+
+    // The guard itself must be able to fail.
+    fs::copy(frozen, scratch / "broken", fs::copy_options::recursive);
+    run({"sed", "-i", "s/    const char\\* prefix;/    void* inserted;\\n&/",
+         scratch / "broken/keel/plugin.h"});
+    CHECK_CONTAINS(abidiff(before, library_of_structs(scratch / "broken", scratch / "after")).out,
+                   "inserted");
+}
+
+TEST_CASE("libkeel.so exports what it always has, and nothing else") {
+    const Result result =
+        run({"abidiff", source_dir() / "tests/abi/libkeel.abi", build_dir() / "lib/libkeel.so"});
+    CHECK_MESSAGE(result.status == 0, result.out, result.err);
+}
+
+TEST_CASE("the stored trace of each format version opens whole") {
+    size_t versions = 0;
+    for (const auto& entry : fs::directory_iterator(source_dir() / "tests/traces")) {
+        if (!entry.path().filename().string().starts_with("format-")) continue;
+        ++versions;
+        const std::vector<Json> expected = parse_lines(read_file(entry.path() / "expected.jsonl"));
+        const std::vector<Json> events = exported_events(entry.path());
+        REQUIRE(events.size() == expected.size());
+        for (size_t i = 0; i < events.size(); ++i)  // later releases may add keys
+            for (const auto& [key, value] : expected[i].items()) CHECK(events[i][key] == value);
+    }
+    CHECK(versions >= 1);
+}

@@ -1,0 +1,39 @@
+/* The process that a plugin runs in, and a timer that needs no thread of the plugin's own. Keel
+ * provides this service. */
+#ifndef KEEL_EXT_PROCESS_H
+#define KEEL_EXT_PROCESS_H
+
+#include <keel/plugin.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KEEL_PROCESS_SERVICE "keel.process/1"
+
+typedef struct keel_process_service {
+    uint32_t size;
+    /* In its job; -1 without a job launcher. */
+    int64_t (*rank)(void);
+    /* The trace directory, which need not exist before the first event; "" if there is none. */
+    const char* (*directory)(void);
+
+    /* Has Keel's thread call `tick` about every `interval_ns`, the first time at once. `tick` may
+     * record, and start and stop contexts; it must be brief. Call this in keel_plugin.start.
+     *
+     * Keel's thread runs, here and in forked children, from the first event until the threads that
+     * recorded have ended, so it never keeps a program alive. An event that only a stopped trace
+     * context wants starts it too, without being recorded. Returns 0 if no timer is left. */
+    int (*every)(const keel_host*, uint64_t interval_ns, void (*tick)(void* user), void* user);
+    /* Opens the trace and starts Keel's thread now, as an event on this thread would. */
+    void (*open_trace)(void);
+
+    /* While a thread is muted, its events reach no context; spans that are open still end. `tid`
+     * is the kernel's, or 0 for the caller. Returns 0 if that thread has never recorded. */
+    int (*mute_thread)(uint32_t tid, int muted);
+} keel_process_service;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
