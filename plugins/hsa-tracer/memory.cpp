@@ -64,11 +64,13 @@ hsa_status_t trace_free(Allocator kind, uint64_t address, Release release) {
     std::unique_lock lock(state->mutex);
     auto entry = state->live.extract({kind, address});
     const bool last = entry && --entry.mapped().references == 0;
-    if (entry && !last) state->live.insert(std::move(entry));
+    if (!last) {
+        if (entry) state->live.insert(std::move(entry));
+        lock.unlock();
+        return release();
+    }
     lock.unlock();
-
     const hsa_status_t status = release();
-    if (!last) return status;
     lock.lock();
     Allocation& allocation = entry.mapped();
     if (status != HSA_STATUS_SUCCESS) {

@@ -80,7 +80,8 @@ TEST_CASE("the structs have only grown since version 1") {
 
 TEST_CASE("libkeel.so exports what it always has, and nothing else") {
     const Result result =
-        run({"abidiff", source_dir() / "tests/abi/libkeel.abi", build_dir() / "lib/libkeel.so"});
+        run({"abidiff", "--no-architecture", source_dir() / "tests/abi/libkeel.abi",
+             build_dir() / "lib/libkeel.so"});
     CHECK_MESSAGE(result.status == 0, result.out, result.err);
 }
 

@@ -28,7 +28,9 @@ struct Checkup : keel_checkup {
     }
     void print(const std::string& heading) const {
         constexpr std::array verdicts{"works", "works, with limits", "cannot work on this machine"};
-        fmt::print("{}: {}\n{}", heading, verdicts.at(worst), lines);
+        fmt::print("{}: {}\n{}", heading,
+                   lines.empty() ? "loads, and has nothing else to check" : verdicts.at(worst),
+                   lines);
     }
 
     keel_health worst = KEEL_HEALTH_OK;
