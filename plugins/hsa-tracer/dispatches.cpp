@@ -2,8 +2,11 @@
 //
 // A packet is a BEGIN when it is submitted and an END, with the GPU's times, when it completes. So
 // the trace of a program that hangs or is killed shows what its queues held.
+#include <keel/ext/recording.h>
+
 #include <atomic>
 #include <mutex>
+#include <support/keep_errno.hpp>
 
 #include "events.hpp"
 #include "offload_name.hpp"
@@ -12,33 +15,56 @@
 namespace keel::hsa_tracer {
 namespace {
 
-/// The kernels that we show under another name than the service's, by kernel number. A launch reads
-/// it without a lock: a page never moves, and an entry is set before its kernel can be launched.
-class Labels {
+/// A word for each kernel, by its number; 0 until set. A launch reads it without a lock, since a
+/// page never moves.
+class KernelWords {
 public:
-    void set(uint64_t number, keel_string label) {
+    void set(uint64_t number, uint64_t word) {
         if (number >= page_count * page_size) return;
         const std::lock_guard lock(mutex_);
         auto& page = pages_[number / page_size];
-        if (page == nullptr) page = new keel_string[page_size]{};
-        page.load()[number % page_size] = label;
+        if (page == nullptr) page = new Word[page_size]{};
+        page.load()[number % page_size] = word;
     }
-    keel_string of(const keel_hsa_kernel& kernel) const {
-        if (kernel.number >= page_count * page_size) return kernel.interned_name;
-        const keel_string* page = pages_[kernel.number / page_size].load(std::memory_order_acquire);
-        const keel_string label = page != nullptr ? page[kernel.number % page_size] : 0;
-        return label != 0 ? label : kernel.interned_name;
+    uint64_t of(uint64_t number) const {
+        if (number >= page_count * page_size) return 0;
+        const Word* page = pages_[number / page_size].load(std::memory_order_acquire);
+        return page != nullptr ? page[number % page_size].load(std::memory_order_relaxed) : 0;
     }
 
 private:
+    using Word = std::atomic<uint64_t>;
     static constexpr uint64_t page_count = 1024;
     static constexpr uint64_t page_size = 4096;
     std::mutex mutex_;
-    std::atomic<keel_string*> pages_[page_count]{};
+    std::atomic<Word*> pages_[page_count]{};
 };
 
-constinit Labels labels;
+/// Of the kernels that we show under another name than the service's.
+constinit KernelWords labels;
+/// Whether the user's filter lets a kernel through.
+constinit KernelWords verdicts;
+enum Verdict : uint8_t { unasked, wanted, unwanted };
 bool record_kernels = false;
+
+keel_string label_of(const keel_hsa_kernel& kernel) {
+    const keel_string label = labels.of(kernel.number);
+    return label != 0 ? label : kernel.interned_name;
+}
+
+bool is_wanted(const keel_hsa_kernel& kernel) {
+    uint64_t verdict = verdicts.of(kernel.number);
+    if (verdict == unasked) [[unlikely]]
+        support::keeping_errno(host, [&] {
+            const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
+            const auto offload = parse_offload_name(kernel.mangled_name);
+            const std::string name = offload ? offload->label() : kernel.name;
+            const bool passes = recording == nullptr ||
+                                recording->wants_kernel(name.c_str(), kernel.mangled_name) != 0;
+            verdicts.set(kernel.number, verdict = passes ? wanted : unwanted);
+        });
+    return verdict != unwanted;
+}
 
 void on_code_object(void* /*user*/, const keel_hsa_code_object* code) {
     Event<code_object_event>::instant(code->number, node_of(code->agent), code->uri,
@@ -54,7 +80,7 @@ void on_kernel(void* /*user*/, const keel_hsa_kernel* kernel) {
         const auto offload = parse_offload_name(kernel->mangled_name);
         if (offload) labels.set(kernel->number, host->intern(offload->label().c_str()));
         Event<symbol_event>::instant(
-            kernel->number, kernel->code_object->number, labels.of(*kernel), kernel->mangled_name,
+            kernel->number, kernel->code_object->number, label_of(*kernel), kernel->mangled_name,
             offload ? offload->function.c_str() : "", offload ? offload->line : KEEL_NONE,
             kernel->address, kernel->entry_offset, kernel->kernarg_bytes, kernel->lds_bytes,
             kernel->scratch_bytes, kernel->vgpr_count, kernel->agpr_count, kernel->sgpr_count);
@@ -75,9 +101,9 @@ int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
     const keel_hsa_kernel& kernel = *dispatch->kernel;
     const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch->packet);
     if (packet.private_segment_size != 0) expect_scratch(queue);
-    if (!record_kernels) return 0;
+    if (!record_kernels || !is_wanted(kernel)) return 0;
     return Event<dispatch_event>::emit(
-               begin, labels.of(kernel), node_of(queue.agent), queue.number, stream, device,
+               begin, label_of(kernel), node_of(queue.agent), queue.number, stream, device,
                dispatch->number, kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
                packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x,
                packet.workgroup_size_y, packet.workgroup_size_z, packet.group_segment_size,

@@ -1,5 +1,6 @@
 // Traces AMD's HSA runtime, on which HIP, OpenMP offload and OpenCL all run.
 #include <keel/ext/agents.h>
+#include <keel/ext/recording.h>
 
 #include "events.hpp"
 #include "tracer.hpp"
@@ -62,7 +63,7 @@ constexpr keel_hsa_streams streams{
 };
 constexpr keel_service provides[] = {{KEEL_HSA_STREAMS_SERVICE, &streams}, {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, nullptr};
-constexpr const char* wants[] = {KEEL_AGENTS_SERVICE, nullptr};
+constexpr const char* wants[] = {KEEL_AGENTS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
 
 constexpr PluginInfo info{
     .name = "hsa-tracer",

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <tuple>
 
+#include "pauses.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -39,12 +41,17 @@ public:
     explicit Gpu(const keel_trace& trace) : trace_(trace), layouts_(trace.schema_count) {}
 
     bool wants(uint32_t type, const keel_schema& schema) override {
+        if (Pauses::is_pause(schema)) {
+            pause_type_ = type;
+            return true;
+        }
         const auto layout = gpu_layout(schema);
         if (layout) layouts_[type] = *layout;
         return layout.has_value();
     }
 
     void add(const keel_event& event) override {
+        if (event.type == pause_type_) return pauses_.add(event);
         const GpuLayout& layout = layouts_[event.type];
         if ((event.flags & KEEL_EVENT_OPEN) != 0) return add_unfinished(event, layout);
         const uint64_t ns = event.end_ns - event.begin_ns;
@@ -66,17 +73,22 @@ public:
     void end_process(uint32_t index, uint64_t end_ns) override {
         const keel_process& process = *trace_.process(&trace_, index);
         const uint64_t life_ns = end_ns - std::min(process.begin_ns, end_ns);
+        const uint64_t paused_ns = pauses_.paused_ns(end_ns - life_ns, end_ns);
         const std::string who = process.rank >= 0 ? fmt::format("rank {}", process.rank)
                                                   : fmt::format("pid {}", process.pid);
         for (auto& [agent, device] : devices_) {
             const std::string name = trace_.agent_name(&trace_, index, agent);
             if (device.kernels == 0 && name.starts_with("CPU")) continue;  // it copied by itself
             const uint64_t busy_ns = device.busy.total_ns();
+            // Work that was launched while recording may run on into a pause.
+            const uint64_t recorded_ns =
+                paused_ns == 0 ? life_ns : std::max(life_ns - paused_ns, busy_ns);
             device_rows_.push_back({name, who, std::string(process.key), device.kernels,
                                     device.copies, device.computing.total_ns(), busy_ns,
-                                    ratio(busy_ns, life_ns)});
+                                    ratio(busy_ns, recorded_ns)});
         }
         devices_.clear();
+        pauses_.clear();
     }
 
     void finish(Results& results) override {
@@ -199,6 +211,8 @@ private:
     std::map<std::string, Durations, std::less<>> kernels_;
     std::map<std::tuple<std::string, std::string, std::string>, Route> routes_;
     std::map<uint64_t, Device> devices_;  ///< of the current process
+    Pauses pauses_;                       ///< likewise
+    uint32_t pause_type_ = UINT32_MAX;
     std::vector<std::vector<Cell>> device_rows_;
     uint64_t unfinished_ = 0;
     uint64_t oldest_unfinished_ns_ = 0;

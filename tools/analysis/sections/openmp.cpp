@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "openmp_totals.hpp"
+#include "pauses.hpp"
 
 namespace keel::analysis {
 namespace openmp {
@@ -23,6 +24,7 @@ enum class Kind : uint8_t {
     task_create,
     acquired,
     released,
+    pause,
 };
 
 /// A schema's kind and the indices of its fields; -1 for those that it lacks.
@@ -92,6 +94,13 @@ struct Run {
     uint64_t end_ns = 0;
 };
 
+/// Serial time, unless the recording was paused in it.
+struct Stretch {
+    Tally* tally;
+    uint64_t begin_ns;
+    uint64_t end_ns;
+};
+
 uint64_t less(uint64_t ns, uint64_t part) { return ns > part ? ns - part : 0; }
 
 class OpenMp : public Section {
@@ -111,6 +120,10 @@ public:
             {"ompt.mutex_released", Kind::released}};
         const auto field = [&schema](const char* name) { return keel_schema_find(&schema, name); };
         const auto found = kinds.find(schema.kind);
+        if (Pauses::is_pause(schema)) {
+            layouts_.at(type).kind = Kind::pause;
+            return true;
+        }
         // Other plugins' spans may lie between ours.
         if (found == kinds.end()) return schema.shape == KEEL_SHAPE_SPAN && has_openmp();
         if (field("codeptr_ra") < 0) {
@@ -125,6 +138,7 @@ public:
 
     void add(const keel_event& event) override {
         const Layout& layout = layouts_[event.type];
+        if (layout.kind == Kind::pause) return pauses_.add(event);
         const auto value = [&event](int index) {
             return index >= 0 && keel_event_has(&event, static_cast<uint32_t>(index))
                        ? event.values[index].u64
@@ -182,10 +196,14 @@ public:
                 held.lock->held_ns += less(end_ns, held.since_ns);
             if (tid == main_tid && thread.serial_since_ns < end_ns &&
                 thread.serial != &thread.before_first)
-                thread.serial->add(end_ns - thread.serial_since_ns);
+                add_serial(thread, end_ns);
+        }
+        for (const Stretch& stretch : long_stretches_) settle(stretch);
+        for (const auto& [tid, thread] : threads_)
             if (thread.has_start && thread.before_first.count != 0)
                 totals_.serial_at_start.add(thread.before_first.total_ns);
-        }
+        long_stretches_.clear();
+        pauses_.clear();
         threads_.clear();
         runs_.clear();
         sample_mask_ = 0;
@@ -300,10 +318,23 @@ private:
             run->second.end_ns = span.end_ns;
         if (span.nested) return;
         totals_.parallel_ns += ns;
-        if (thread.serial != nullptr)
-            thread.serial->add(less(span.begin_ns, thread.serial_since_ns));
+        if (thread.serial != nullptr) add_serial(thread, span.begin_ns);
         thread.serial = &span.site->serial_after;
         thread.serial_since_ns = span.end_ns;
+    }
+
+    /// A pause that Keel's own thread recorded may be yet to come. It lasts a millisecond or more.
+    void add_serial(const Thread& thread, uint64_t end_ns) {
+        constexpr uint64_t long_ns = 1'000'000;
+        const Stretch stretch{thread.serial, thread.serial_since_ns, end_ns};
+        if (less(end_ns, stretch.begin_ns) >= long_ns)
+            long_stretches_.push_back(stretch);
+        else
+            settle(stretch);
+    }
+
+    void settle(const Stretch& stretch) const {
+        stretch.tally->add(pauses_.observed_ns(stretch.begin_ns, stretch.end_ns));
     }
 
     /// Adds one thread's part of a region.
@@ -369,6 +400,8 @@ private:
     // Of the current process.
     std::unordered_map<uint32_t, Thread> threads_;
     std::unordered_map<keel_id, Run> runs_;
+    Pauses pauses_;
+    std::vector<Stretch> long_stretches_;
     uint64_t sample_mask_ = 0;
     uint32_t latest_tid_ = 0;
     Thread* latest_thread_ = nullptr;

@@ -1,0 +1,1 @@
+keel_builtin_plugin(recording plugin.cpp gate.cpp settings.cpp)
