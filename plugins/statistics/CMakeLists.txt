@@ -1,0 +1,1 @@
+keel_builtin_plugin(statistics ON_REQUEST plugin.cpp tallies.cpp)

@@ -1,0 +1,33 @@
+// The file that the statistics plugin writes and the report reads.
+//
+// It is text. The first line is the signature and the number of async spans that went untimed.
+// Each other line is a row: its kind and name in double quotes (a backslash escapes), a code
+// address or 0, when it was first seen (ns after the statistics.file event), its count, the total,
+// least and greatest duration in ns, and then pairs of a bucket and the durations in it.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+namespace keel::support::statistics {
+
+inline constexpr const char* signature = "keel-statistics/1";
+inline constexpr const char* other_names = "(all other names)";
+
+// Each doubling is split into 16 buckets, so the middle of one is within 3.2% of all that it holds.
+inline constexpr uint32_t fine_bits = 4;
+/// The last one holds all from 38 hours up.
+inline constexpr uint32_t bucket_count = 44 << fine_bits;
+
+inline uint32_t bucket_of(uint64_t ns) {
+    const auto shift = static_cast<uint32_t>(std::bit_width(ns >> (fine_bits + 1)));
+    return std::min((shift << fine_bits) + static_cast<uint32_t>(ns >> shift), bucket_count - 1);
+}
+
+inline uint64_t middle_of(uint32_t bucket) {
+    const uint32_t shift = std::max(bucket >> fine_bits, 1U) - 1;
+    return (uint64_t{bucket - (shift << fine_bits)} << shift) + (uint64_t{1} << shift) / 2;
+}
+
+}  // namespace keel::support::statistics

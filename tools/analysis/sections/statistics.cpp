@@ -1,0 +1,157 @@
+// The statistics plugin's files, merged over processes.
+#include <fmt/format.h>
+
+#include <analysis/section.hpp>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <iomanip>
+#include <keel/cpp/trace.hpp>
+#include <map>
+#include <support/statistics_file.hpp>
+
+namespace keel::analysis {
+namespace {
+
+namespace fs = std::filesystem;
+namespace file = support::statistics;
+
+struct Row {
+    uint64_t count = 0;
+    uint64_t timed = 0;
+    uint64_t total_ns = 0;
+    uint64_t min_ns = UINT64_MAX;
+    uint64_t max_ns = 0;
+    std::map<uint32_t, uint64_t> buckets;
+
+    [[nodiscard]] uint64_t percentile(double fraction) const {
+        const double rank = std::ceil(fraction * static_cast<double>(timed));
+        double seen = 0;
+        for (const auto& [bucket, durations] : buckets)
+            if ((seen += static_cast<double>(durations)) >= rank)
+                return std::min(std::max(file::middle_of(bucket), min_ns), max_ns);
+        return max_ns;
+    }
+};
+
+class Statistics : public Section {
+public:
+    explicit Statistics(const keel_trace& trace) : trace_(trace) {}
+
+    bool wants(uint32_t /*type*/, const keel_schema& schema) override {
+        return std::string_view(schema.kind) == "statistics.file";
+    }
+
+    void add(const keel_event& event) override {
+        const keel_value* name = argument(event, "file");
+        if (name == nullptr) return;
+        const fs::path path = trace_.directory / fs::path(name->text).filename();
+        std::error_code ignored;
+        if (!fs::is_regular_file(path, ignored) || !read(path, event))
+            problems_.push_back(path.filename().string() +
+                                " is missing or damaged: the statistics lack some of a process");
+        ++processes_;
+        unfinished_ |= trace_.process(&trace_, event.process)->ending != KEEL_ENDING_EXITED;
+    }
+
+    void finish(Results& results) override {
+        Table table{.key = "statistics",
+                    .title = "Statistics, by total time",
+                    .columns = {{"kind", "kind"},
+                                {"name", "name", Unit::name},
+                                {"count", "count", Unit::count},
+                                {"timed", ""},
+                                {"total_ns", "total", Unit::ns},
+                                {"mean_ns", "", Unit::ns},
+                                {"min_ns", ""},
+                                {"p50_ns", "median", Unit::ns},
+                                {"p90_ns", ""},
+                                {"p99_ns", "p99", Unit::ns},
+                                {"max_ns", "max", Unit::ns}},
+                    .rank = 5,
+                    .in_summary = true};
+        uint64_t events = 0;
+        for (const auto& [key, row] : rows_) {
+            const uint64_t spans = row.timed;
+            const auto timed = [spans](uint64_t ns) { return spans != 0 ? Cell(ns) : Cell(); };
+            table.rows.push_back({key.first, key.second, row.count, spans, timed(row.total_ns),
+                                  timed(row.total_ns / std::max<uint64_t>(spans, 1)),
+                                  timed(row.min_ns), timed(row.percentile(0.5)),
+                                  timed(row.percentile(0.9)), timed(row.percentile(0.99)),
+                                  timed(row.max_ns)});
+            events += row.count;
+        }
+        std::ranges::stable_sort(table.rows, std::greater(), [](const std::vector<Cell>& cells) {
+            constexpr size_t count_column = 2;
+            constexpr size_t total_column = 4;
+            // A thread's whole life says least about where its time went.
+            const bool is_lifetime =
+                cells[0] == Cell("ompt.thread") || cells[1] == Cell("initial_task");
+            return std::tuple(!is_lifetime, cells[total_column], cells[count_column]);
+        });
+        results.tables.push_back(std::move(table));
+        if (processes_ == 0) return;
+        results.notices.push_back(fmt::format(
+            "statistics only: {} events were counted, and no timeline was kept{}",
+            format_cell(events, Unit::count),
+            unfinished_ ? "; a process that has not exited counts up to its last save" : ""));
+        if (untimed_ != 0)
+            results.notices.push_back(fmt::format(
+                "{} spans were counted but not timed: too many were in flight at once", untimed_));
+        results.notices.insert(results.notices.end(), problems_.begin(), problems_.end());
+    }
+
+private:
+    bool read(const fs::path& path, const keel_event& origin) {
+        std::ifstream in(path, std::ios::binary);
+        std::string signature;
+        uint64_t untimed = 0;
+        if (!(in >> signature >> untimed) || signature != file::signature) return false;
+        untimed_ += untimed;
+        while (!(in >> std::ws).eof())
+            if (!read_row(in, origin)) return false;
+        return true;
+    }
+
+    bool read_row(std::istream& in, keel_event first) {
+        std::string kind;
+        std::string name;
+        uint64_t code = 0;
+        uint64_t first_ns = 0;
+        Row part;
+        if (!(in >> std::quoted(kind) >> std::quoted(name) >> code >> first_ns >> part.count >>
+              part.total_ns >> part.min_ns >> part.max_ns))
+            return false;
+        first.begin_ns += first_ns;  // says which library was at the address
+        if (code != 0) name += std::string(" in ") + trace_.locate(&trace_, &first, code)->text;
+
+        Row& row = rows_[{kind, name}];
+        row.count += part.count;
+        row.total_ns += part.total_ns;
+        row.max_ns = std::max(row.max_ns, part.max_ns);
+        while (in.peek() == ' ') {
+            uint32_t bucket = 0;
+            uint64_t durations = 0;
+            if (!(in >> bucket >> durations) || bucket >= file::bucket_count) return false;
+            row.buckets[bucket] += durations;
+            row.timed += durations;
+            row.min_ns = std::min(row.min_ns, part.min_ns);
+        }
+        return in.get() == '\n';
+    }
+
+    const keel_trace& trace_;
+    std::map<std::pair<std::string, std::string>, Row> rows_;
+    uint64_t processes_ = 0;
+    uint64_t untimed_ = 0;
+    bool unfinished_ = false;
+    std::vector<std::string> problems_;
+};
+
+}  // namespace
+
+std::unique_ptr<Section> make_statistics(const keel_trace& trace) {
+    return std::make_unique<Statistics>(trace);
+}
+
+}  // namespace keel::analysis
