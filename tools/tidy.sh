@@ -9,6 +9,7 @@ if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
 elif grep -q '<hip/' "$file"; then
     flags=(-- -x hip --offload-host-only -nogpulib -std=c++17 -w)
 else
-    flags=(-- -fopenmp -w -Isdk/include)
+    flags=(-- -fopenmp -w -Isdk/include -Itools/gpusim/include)
+    [[ $file != *.cpp ]] || flags+=(-std=c++20)
 fi
 report=$(clang-tidy-19 --quiet "$file" "${flags[@]}" 2>&1) || { echo "$report"; exit 1; }
