@@ -1,5 +1,6 @@
 // The results, as tables or as JSON.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <analysis/table.hpp>

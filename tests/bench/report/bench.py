@@ -59,13 +59,14 @@ def run(bench: Bench) -> None:
             "keel report": (SPANS, [bench.keel, "report", small]),
             "keel report, ten times": (10 * SPANS, [bench.keel, "report", large]),
             f"keel report, {RANKS} processes": (10_000 * RANKS, [bench.keel, "report", ranks])}
-        samples = bench.take_turns({name: partial(usage, argv) for name, (_, argv) in cases.items()},
-                                   min(bench.rounds, 3))
+        samples = bench.take_turns(
+            {name: partial(usage, argv) for name, (_, argv) in cases.items()}, min(bench.rounds, 3))
 
     rates = {name: spans / least(samples[name], "seconds") / 1e6
              for name, (spans, _) in cases.items()}
     print_table("Reading spans on one core", ["reader", "spans", "million a second", "peak MB"],
-                [[name, f"{spans:,}", f"{rates[name]:.1f}", f"{least(samples[name], 'peak_mb'):.0f}"]
+                [[name, f"{spans:,}", f"{rates[name]:.1f}",
+                  f"{least(samples[name], 'peak_mb'):.0f}"]
                  for name, (spans, _) in cases.items()])
     peer, report, tenfold, processes = cases
     bench.at_least("report, million events a second", rates[report], 10)

@@ -19,7 +19,8 @@ BUFFER_MB = 32 * 1.048576
 def lttng_daemon() -> Iterator[None]:
     """Uses a running lttng-sessiond if there is one, else starts one for the while."""
     def alive() -> bool:
-        return subprocess.run(["lttng", "--no-sessiond", "list"], capture_output=True).returncode == 0
+        listing = subprocess.run(["lttng", "--no-sessiond", "list"], capture_output=True)
+        return listing.returncode == 0
 
     if alive():
         yield

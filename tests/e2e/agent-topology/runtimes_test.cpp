@@ -39,7 +39,7 @@ void check_agrees(const Json& ours, const Json& theirs) {
         if (field.value().is_string()) {
             std::string words;
             for (const Json& name : value) words += name.get<std::string>() + " ";
-            CHECK(words == field.value());
+            CHECK(words == field.value().get<std::string>());
         } else if (field.value().is_array()) {
             // libhsakmt appends the routes through other nodes to the links.
             REQUIRE(value.size() <= field.value().size());

@@ -1,6 +1,6 @@
 // Slow ranks. The late rank is the one that computes longest: it spends the least time in MPI,
 // since everyone else is waiting there for it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <analysis/findings.hpp>

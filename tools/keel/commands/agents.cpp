@@ -1,5 +1,6 @@
 // keel agents: the machine's CPUs and GPUs, and the links between them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <analysis/table.hpp>

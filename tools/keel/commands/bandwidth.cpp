@@ -1,6 +1,7 @@
 // keel bandwidth: checks the request, and hands it to the library in tools/bandwidth.
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <config/options.hpp>
