@@ -2,6 +2,7 @@
 
 #include <config/suggest.hpp>
 #include <csignal>
+#include <cstring>
 
 #include "child.hpp"
 #include "closing.hpp"
