@@ -1,0 +1,176 @@
+// Calls to CUDA's runtime and driver. They come through CUPTI's callbacks rather than its records,
+// so they nest in the program's ranges, and a call that never returns is in the trace.
+#include <pthread.h>
+#include <unistd.h>
+
+#include <support/keep_errno.hpp>
+#include <support/patterns.hpp>
+#include <support/program_pause.hpp>
+
+#include "events.hpp"
+#include "tracer.hpp"
+
+namespace keel::cuda_tracer {
+namespace {
+
+using support::matches_any;
+using Patterns = std::vector<std::string>;
+
+/// Room for a CUPTI that is newer than our headers; that of CUDA 13.0 has about 830 in the driver.
+constexpr CUpti_CallbackId most_functions = 2048;
+
+enum class Role : uint8_t {
+    plain,
+    queues_work,
+    copies,  ///< queues work, and its first arguments are the destination and the source
+    starts_profiler,
+    stops_profiler
+};
+
+struct Function {
+    std::string name;
+    std::atomic<keel_string> label = 0;  ///< interned at the first call, as most are never called
+    Role role = Role::plain;
+    bool recorded = false;
+};
+
+/// Without the suffixes for its revision and for the default stream: "cudaMemcpy_ptds_v7000".
+std::string plain_name(std::string_view name) {
+    name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+    return std::string(name.substr(0, name.find('_')));
+}
+
+Role role_of(const std::string& name) {
+    const auto is = [&](const Patterns& patterns) { return matches_any(patterns, name.c_str()); };
+    if (is({"*ProfilerStart"})) return Role::starts_profiler;
+    if (is({"*ProfilerStop"})) return Role::stops_profiler;
+    if (is({"cudaMemcpy", "cudaMemcpyAsync", "cuMemcpy", "cuMemcpyAsync", "cuMemcpy[HD]to[HD]*"}))
+        return Role::copies;
+    if (is({"*Node*"})) return Role::plain;
+    return is({"*Launch*", "*Memcpy*", "*Memset*"}) ? Role::queues_work : Role::plain;
+}
+
+/// Whether it launches, copies, allocates or waits.
+bool is_default(const Function& function) {
+    return function.role != Role::plain ||
+           matches_any(
+               {"*Synchronize", "*StreamWait*", "cudaMalloc*", "cudaFree*", "*HostAlloc",
+                "*HostRegister", "*HostUnregister", "cuMemAlloc*", "cuMemFree*", "cuMemCreate",
+                "cuMemRelease", "cuMemMap", "cuMemUnmap", "*MemPrefetch*", "*GraphInstantiate*"},
+               function.name.c_str());
+}
+
+struct Thread {
+    uint32_t tid = 0;
+    bool in_runtime = false;  ///< inside a recorded call to the runtime
+};
+constinit thread_local Thread thread;
+
+class Calls {
+public:
+    Calls(Host host, const Cupti& cupti, Launches& launches)
+        : host_(host), pause_(host), launches_(launches) {
+        const auto forward = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                const void* call) {
+            static_cast<Calls*>(self)->on_call(domain, id,
+                                               *static_cast<const CUpti_CallbackData*>(call));
+        };
+        CUpti_SubscriberHandle subscriber = nullptr;
+        cupti.check(cupti.cuptiSubscribe(&subscriber, forward, this), "start");
+        pthread_atfork(nullptr, nullptr, [] { thread.tid = 0; });
+
+        const Patterns chosen = host.list_option("api");
+        const Patterns excluded = host.list_option("exclude");
+        const bool with_defaults = std::ranges::count(chosen, "default") != 0;
+        for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+            for (CUpti_CallbackId id = 1; id < most_functions; ++id) {
+                const char* name = nullptr;
+                if (cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS) continue;
+                Function& function = function_at(domain, id);
+                function.name = plain_name(name);
+                function.role = role_of(function.name);
+                function.recorded = ((with_defaults && is_default(function)) ||
+                                     matches_any(chosen, function.name.c_str())) &&
+                                    !matches_any(excluded, function.name.c_str());
+                if (function.recorded || function.role != Role::plain)
+                    cupti.cuptiEnableCallback(1, subscriber, domain, id);
+            }
+        }
+        note_unmatched(chosen);
+        note_unmatched(excluded);
+    }
+
+private:
+    Function& function_at(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+        return functions_[(domain == CUPTI_CB_DOMAIN_DRIVER_API ? most_functions : 0) + id];
+    }
+
+    void note_unmatched(const Patterns& patterns) const {
+        for (const std::string& pattern : patterns)
+            if (pattern != "default" && std::ranges::none_of(functions_, [&](const Function& f) {
+                    return fnmatch(pattern.c_str(), f.name.c_str(), 0) == 0;
+                }))
+                host_.note("no CUDA function matches \"" + pattern + "\"");
+    }
+
+    void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call) {
+        const bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+        if ((!is_runtime && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= most_functions) return;
+        Function& function = function_at(domain, id);
+        // What the runtime asks of the driver is part of the program's call, not another one.
+        const bool recorded = function.recorded && (is_runtime || !thread.in_runtime);
+        const bool enters = call.callbackSite == CUPTI_API_ENTER;
+        if (is_runtime && recorded) thread.in_runtime = enters;
+        if (enters) return enter(function, recorded, call);
+
+        if (recorded)
+            Event<api_event>::end(*call.correlationData,
+                                  call.functionReturnValue != nullptr
+                                      ? *static_cast<const uint32_t*>(call.functionReturnValue)
+                                      : 0);
+        if (function.role == Role::stops_profiler) set_paused(true);
+    }
+
+    void enter(Function& function, bool recorded, const CUpti_CallbackData& call) {
+        if (function.role == Role::starts_profiler) set_paused(false);
+        bool muted = false;
+        if (recorded) {
+            *call.correlationData = Event<api_event>::begin(label_of(function));
+            muted = *call.correlationData == 0 && Event<api_event>::enabled();
+        }
+        if (function.role != Role::queues_work && function.role != Role::copies) return;
+        // The driver's call has the number of the runtime's around it.
+        if (!recorded && launches_.find(call.correlationId)) return;
+
+        if (thread.tid == 0) thread.tid = static_cast<uint32_t>(gettid());
+        launches_.add(call.correlationId,
+                      {host_->current_id(), thread.tid, muted ? 0 : wanted_work()});
+        if (function.role == Role::copies) {
+            const auto& arguments = *static_cast<const cuMemcpy_params*>(call.functionParams);
+            launches_.addresses.put(call.correlationId, {arguments.src, arguments.dst});
+        }
+    }
+
+    keel_string label_of(Function& function) const {
+        if (function.label.load(std::memory_order_acquire) == 0) [[unlikely]]
+            support::keeping_errno(host_, [&] { function.label = host_.intern(function.name); });
+        return function.label.load(std::memory_order_relaxed);
+    }
+
+    void set_paused(bool paused) const {
+        support::keeping_errno(host_, [&] { pause_.set(paused); });
+    }
+
+    Host host_;
+    support::ProgramPause pause_;
+    Launches& launches_;
+    std::array<Function, size_t{2} * most_functions> functions_;
+};
+
+}  // namespace
+
+void trace_calls(Host host, const Cupti& cupti, Launches& launches) {
+    new Calls(host, cupti, launches);  // CUPTI holds it until the process is gone
+}
+
+}  // namespace keel::cuda_tracer

@@ -1,0 +1,114 @@
+// Traces CUDA through CUPTI, and NVTX. Both load the injection library when they start; until then
+// the plugin does nothing.
+#include <keel/ext/launch.h>
+#include <keel/ext/process.h>
+#include <keel/ext/recording.h>
+#include <sys/mman.h>
+
+#include <support/keep_errno.hpp>
+
+#include "events.hpp"
+#include "tracer.hpp"
+
+namespace keel::cuda_tracer {
+namespace {
+
+/// Filled with pages now, so that launches meet no page faults, and kept from forked children, so
+/// that they meet none after a fork either.
+Launches& make_launches() {
+    void* memory = mmap(nullptr, sizeof(Launches), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    madvise(memory, sizeof(Launches), MADV_WIPEONFORK);
+    return *new (memory) Launches;
+}
+
+class Tracer {
+public:
+    explicit Tracer(Host host)
+        : host_(host), markers_(host.service<keel_markers>(KEEL_MARKERS_SERVICE)) {}
+
+    void start_cuda() {
+        if (started_.exchange(true)) return;
+        support::keeping_errno(host_, [this] {
+            const char* failure = failure_of([this] {
+                const Cupti& cupti = *new Cupti(host_.option("library").text);
+                Launches& launches = make_launches();
+                trace_calls(host_, cupti, launches);
+                trace_work(host_, cupti, launches);
+            });
+            if (failure == nullptr) return;
+            const std::string message = std::string("CUDA was not traced: ") + failure;
+            host_.log(KEEL_LOG_WARNING, message);
+            host_.service<keel_process_service>(KEEL_PROCESS_SERVICE)->open_trace();
+            host_.note(message);
+        });
+    }
+
+    [[nodiscard]] bool start_nvtx(keel_nvtx_tables tables) const {
+        return markers_ != nullptr && host_.option("nvtx").integer != 0 &&
+               trace_nvtx(host_, *markers_, tables);
+    }
+
+private:
+    Host host_;
+    const keel_markers* markers_;
+    std::atomic<bool> started_ = false;
+};
+
+constexpr const char* injection_path = "{plugin_dir}/../shims/libkeel-cuda.so";
+constexpr keel_variable environment[] = {
+    {"CUDA_INJECTION64_PATH", injection_path}, {"NVTX_INJECTION64_PATH", injection_path}, {}};
+
+const char* check_variables(const keel_host* /*host*/, const keel_launch* launch) {
+    return failure_of([launch] {
+        for (const keel_variable* variable = environment; variable->name != nullptr; ++variable) {
+            const char* value = getenv(variable->name);
+            if (value == nullptr || *value == '\0' || strstr(value, "libkeel-cuda.so") != nullptr)
+                continue;
+            const std::string notice = std::string(variable->name) + " names another tool, " +
+                                       value + ", which takes the place of cuda-tracer";
+            launch->notice(launch, notice.c_str());
+        }
+    });
+}
+
+constexpr keel_cuda_injection injection{
+    .size = sizeof(keel_cuda_injection),
+    .start_cuda = [] { instance<Tracer>->start_cuda(); },
+    .start_nvtx = [](keel_nvtx_tables tables) -> int {
+        return instance<Tracer>->start_nvtx(tables) ? 1 : 0;
+    },
+};
+constexpr keel_launch_hook launch{sizeof(keel_launch_hook), check_variables};
+constexpr keel_service provides[] = {
+    {KEEL_CUDA_INJECTION_SERVICE, &injection}, {KEEL_LAUNCH_SERVICE, &launch}, {}};
+constexpr const char* wants[] = {KEEL_MARKERS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
+
+constexpr keel_option options[] = {
+    option("api", KEEL_OPTION_LIST, R"(["default"])",
+           "Functions to record, as shell patterns; \"default\" is those that launch, copy, "
+           "allocate or wait"),
+    option("exclude", KEEL_OPTION_LIST, "[]", "Functions not to record, whatever api says"),
+    option("nvtx", KEEL_OPTION_BOOL, "true", "Pass NVTX ranges and marks to the markers plugin"),
+    option("library", KEEL_OPTION_PATH, R"("")",
+           "The libcupti.so to use if the program has loaded none"),
+};
+
+constexpr PluginInfo info{
+    .name = "cuda-tracer",
+    .version = KEEL_VERSION,
+    .help = "NVIDIA GPU kernels, copies and memsets, calls to CUDA, and NVTX ranges",
+    .prefix = "cuda",
+    .flags = KEEL_PLUGIN_DEFAULT,
+    .options = options,
+    .events = events<api_event, kernel_event, copy_event, memset_event, device_event>,
+    .provides = provides,
+    .wants = wants,
+    .environment = environment,
+};
+
+}  // namespace
+}  // namespace keel::cuda_tracer
+
+KEEL_PLUGIN(keel::describe<keel::cuda_tracer::Tracer>(keel::cuda_tracer::info))

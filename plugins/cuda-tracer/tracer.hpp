@@ -1,0 +1,26 @@
+// The plugin's three parts. Each throws if it cannot start.
+#pragma once
+
+#include <keel/markers.h>
+
+#include <keel/keel.hpp>
+
+#include "cupti.hpp"
+#include "injection_link.h"
+#include "launches.hpp"
+
+namespace keel::cuda_tracer {
+
+/// Takes CUPTI's one subscription, and records the chosen calls on the threads that make them.
+void trace_calls(Host host, const Cupti& cupti, Launches& launches);
+
+/// Records kernels, copies and memsets as CUPTI hands them over, from now until exit.
+void trace_work(Host host, const Cupti& cupti, const Launches& launches);
+
+/// Passes one library's NVTX calls on to the markers plugin.
+bool trace_nvtx(Host host, const keel_markers& markers, keel_nvtx_tables tables);
+
+/// Which kinds of work some context wants now, as bits of Wanted.
+uint32_t wanted_work();
+
+}  // namespace keel::cuda_tracer

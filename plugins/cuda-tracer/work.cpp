@@ -1,0 +1,232 @@
+// Kernels, copies and memsets. CUPTI fills buffers of ours with their records, and returns them on
+// a thread of its own or on the one that asks; the launching threads do none of this work.
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <deque>
+#include <mutex>
+#include <support/keep_errno.hpp>
+#include <support/threads.hpp>
+#include <unordered_map>
+
+#include "events.hpp"
+#include "tracer.hpp"
+
+namespace keel::cuda_tracer {
+namespace {
+
+/// A flush also returns buffers that are partly full, so large ones lose nothing more to a kill.
+constexpr size_t buffer_bytes = size_t{1} << 20;
+constexpr auto flush_interval = std::chrono::milliseconds(250);
+
+uint64_t agent_of(uint32_t device) { return first_agent + device; }
+uint64_t graph_of(uint32_t graph) { return graph != 0 ? graph : KEEL_NONE; }
+
+/// As in `directions`.
+uint64_t direction_of(uint8_t kind) {
+    switch (kind) {
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+            return 0;
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+        case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+            return 1;
+        case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+        case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+            return 2;
+        default:
+            return 3;
+    }
+}
+
+class Work {
+public:
+    Work(Host host, const Cupti& cupti, const Launches& launches)
+        : host_(host), cupti_(cupti), launches_(launches) {}
+
+    [[nodiscard]] uint64_t now_ns() const { return host_->now_ns(); }
+
+    void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t used_bytes) {
+        support::keeping_errno(host_, [&] {
+            const std::lock_guard lock(reading_);
+            CUpti_Activity* record = nullptr;
+            while (cupti_.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS)
+                add(*record);
+            size_t dropped = 0;
+            cupti_.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+            if (dropped != 0) host_.lost(dropped, "CUPTI had no room for its records");
+        });
+        free(buffer);
+    }
+
+    /// CUPTI by itself returns only full buffers, which a killed program would lose. Keel's timer
+    /// will not do for this, since a flush waits for locks that the program's calls hold.
+    void flush_regularly() {
+        for (;;) {
+            std::this_thread::sleep_for(flush_interval);
+            const std::lock_guard lock(flushing_);
+            if (finished_) return;
+            cupti_.cuptiActivityFlushAll(0);
+        }
+    }
+
+    void finish() {
+        if (getpid() != pid_) return;  // a forked child has a copy of its parent's buffers
+        const std::lock_guard lock(flushing_);
+        finished_ = true;
+        cupti_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        guarded(host_, [&] {
+            if (unlinked_ != 0)
+                host_.note(std::to_string(unlinked_) +
+                           " GPU operations could not be linked to the call that queued them");
+        });
+    }
+
+private:
+    template <class Record>
+    static const Record& as(const CUpti_Activity& record) {
+        return reinterpret_cast<const Record&>(record);
+    }
+
+    /// Later revisions of these records only add to their ends.
+    void add(const CUpti_Activity& record) {
+        switch (record.kind) {
+            case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+                return add_kernel(as<CUpti_ActivityKernel9>(record));
+            case CUPTI_ACTIVITY_KIND_MEMCPY: {
+                const auto& copy = as<CUpti_ActivityMemcpy5>(record);
+                return add_copy(copy, copy.deviceId, copy.deviceId);
+            }
+            case CUPTI_ACTIVITY_KIND_MEMCPY2: {
+                const auto& copy = as<CUpti_ActivityMemcpyPtoP4>(record);
+                return add_copy(copy, copy.srcDeviceId, copy.dstDeviceId);
+            }
+            case CUPTI_ACTIVITY_KIND_MEMSET:
+                return add_memset(as<CUpti_ActivityMemset4>(record));
+            case CUPTI_ACTIVITY_KIND_DEVICE:
+                return describe(as<CUpti_ActivityDevice4>(record));
+            default:
+                return;
+        }
+    }
+
+    /// Work is recorded if it was queued while recording, whatever has paused or resumed since:
+    /// that is what an END with no ID is for.
+    template <class Record>
+    std::optional<Occurrence> occurrence_of(const Record& record, Wanted kind) {
+        const std::optional<Launch> found = launches_.find(record.correlationId);
+        const Launch launch = found.value_or(Launch{.wanted = wanted_work()});
+        if ((launch.wanted & kind) == 0) return {};
+        if (record.start == 0 || record.end < record.start) {
+            host_.lost(1, "the GPU had not finished an operation when CUDA shut down");
+            return {};
+        }
+        unlinked_ += found ? 0 : 1;
+        return Occurrence{.phase = KEEL_PHASE_END,
+                          .parent = launch.parent != 0 ? launch.parent : KEEL_PARENT_NONE,
+                          .begin_ns = record.start,
+                          .end_ns = record.end,
+                          .tid = launch.tid};
+    }
+
+    void add_kernel(const CUpti_ActivityKernel9& kernel) {
+        if (const auto what = occurrence_of(kernel, wants_kernels))
+            Event<kernel_event>::emit(*what, label_of(kernel.name), agent_of(kernel.deviceId),
+                                      kernel.streamId, graph_of(kernel.graphId), kernel.gridX,
+                                      kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY,
+                                      kernel.blockZ,
+                                      kernel.staticSharedMemory + kernel.dynamicSharedMemory,
+                                      kernel.localMemoryPerThread, kernel.registersPerThread);
+    }
+
+    template <class Record>
+    void add_copy(const Record& copy, uint32_t from_device, uint32_t to_device) {
+        const auto what = occurrence_of(copy, wants_copies);
+        if (!what) return;
+        const uint64_t direction = direction_of(copy.copyKind);
+        const auto [source, destination] =
+            launches_.addresses.find(copy.correlationId).value_or(std::array{KEEL_NONE, KEEL_NONE});
+        Event<copy_event>::emit(*what, direction, agent_of(copy.deviceId), copy.streamId,
+                                graph_of(copy.graphId), copy.bytes,
+                                (direction & 2) != 0 ? agent_of(from_device) : KEEL_NONE,
+                                (direction & 1) != 0 ? agent_of(to_device) : KEEL_NONE, source,
+                                destination, copy.srcKind, copy.dstKind);
+    }
+
+    void add_memset(const CUpti_ActivityMemset4& fill) {
+        if (const auto what = occurrence_of(fill, wants_memsets))
+            Event<memset_event>::emit(*what, agent_of(fill.deviceId), fill.streamId,
+                                      graph_of(fill.graphId), fill.bytes, fill.value);
+    }
+
+    static void describe(const CUpti_ActivityDevice4& device) {
+        if (device.isCudaVisible == 0) return;
+        const std::string name = "CUDA " + std::to_string(device.id);
+        const std::string capability = std::to_string(device.computeCapabilityMajor) + "." +
+                                       std::to_string(device.computeCapabilityMinor);
+        Event<device_event>::instant(agent_of(device.id), name.c_str(), device.id, device.name,
+                                     capability.c_str(), device.numMultiprocessors,
+                                     device.globalMemorySize);
+    }
+
+    /// By text: the address of a name may be used again once its module is unloaded.
+    keel_string label_of(const char* symbol) {
+        if (symbol == nullptr) return 0;
+        if (const auto known = labels_.find(symbol); known != labels_.end()) return known->second;
+        const std::unique_ptr<char, decltype(&free)> plain(
+            std::string_view(symbol).starts_with("_Z")
+                ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                : nullptr,
+            free);
+        return labels_[symbols_.emplace_back(symbol)] = host_->intern(plain ? plain.get() : symbol);
+    }
+
+    Host host_;
+    const Cupti& cupti_;
+    const Launches& launches_;
+    const pid_t pid_ = getpid();
+    std::atomic<uint64_t> unlinked_ = 0;
+
+    std::mutex flushing_;
+    bool finished_ = false;
+
+    std::mutex reading_;
+    std::deque<std::string> symbols_;
+    std::unordered_map<std::string_view, keel_string> labels_;
+};
+
+constinit Work* work = nullptr;
+
+}  // namespace
+
+uint32_t wanted_work() {
+    return (Event<kernel_event>::enabled() ? wants_kernels : 0U) |
+           (Event<copy_event>::enabled() ? wants_copies : 0U) |
+           (Event<memset_event>::enabled() ? wants_memsets : 0U);
+}
+
+void trace_work(Host host, const Cupti& cupti, const Launches& launches) {
+    work = new Work(host, cupti, launches);
+    cupti.check(cupti.cuptiActivityRegisterTimestampCallback([] { return work->now_ns(); }),
+                "use Keel's clock");
+    cupti.check(
+        cupti.cuptiActivityRegisterCallbacks(
+            [](uint8_t** buffer, size_t* size_bytes, size_t* most_records) {
+                *buffer = static_cast<uint8_t*>(malloc(buffer_bytes));  // or it drops
+                *size_bytes = buffer_bytes;
+                *most_records = 0;
+            },
+            [](CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size_bytes*/,
+               size_t used_bytes) { work->take_buffer(context, stream, buffer, used_bytes); }),
+        "take buffers");
+    for (const auto kind :
+         {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+          CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET})
+        cupti.check(cupti.cuptiActivityEnable(kind), "record the GPU's work");
+
+    // Not in the plugin's stop: by then the driver has shut down.
+    atexit([] { work->finish(); });
+    support::start_thread("keel-cuda", [] { work->flush_regularly(); }).detach();
+}
+
+}  // namespace keel::cuda_tracer

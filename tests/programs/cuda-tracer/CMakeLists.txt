@@ -1,0 +1,15 @@
+if(NOT TARGET cuda-tracer)
+  return()
+endif()
+
+add_executable(cuda-nvtx nvtx.c)
+target_link_libraries(cuda-nvtx PRIVATE keel_cuda_headers ${CMAKE_DL_LIBS})
+
+find_program(KEEL_NVCC nvcc HINTS ${KEEL_CUDA_INCLUDE_DIR}/../bin)
+keel_foreign_program(cuda-scenarios "${KEEL_NVCC}" scenarios.cu -O2)
+
+find_library(KEEL_CUPTI_LIBRARY cupti HINTS ${KEEL_CUPTI_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
+if(KEEL_CUPTI_LIBRARY)
+  add_library(cupti-count MODULE cupti_count.c)
+  target_link_libraries(cupti-count PRIVATE keel_cuda_headers ${KEEL_CUPTI_LIBRARY})
+endif()
