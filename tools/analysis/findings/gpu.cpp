@@ -5,6 +5,8 @@
 #include <analysis/findings.hpp>
 #include <map>
 
+#include "kernel_gist.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -13,10 +15,10 @@ std::string count_of(uint64_t count) { return format_cell(count, Unit::count); }
 /// The few values of `column` with the most `weight`, as "a, b and 3 more".
 std::string leaders(const std::vector<Row>& rows, const char* column, const char* weight) {
     constexpr size_t most = 3;
-    constexpr size_t longest = 60;
+    constexpr size_t longest = 80;
     std::map<std::string, uint64_t> totals;
     for (const Row& row : rows)
-        if (!row.text(column).empty()) totals[row.text(column)] += row.integer(weight);
+        if (!row.text(column).empty()) totals[kernel_gist(row.text(column))] += row.integer(weight);
     std::vector<std::pair<std::string, uint64_t>> ranked(totals.begin(), totals.end());
     std::ranges::stable_sort(ranked, std::greater(),
                              [](const auto& entry) { return entry.second; });
@@ -43,14 +45,16 @@ void find_idle(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& fi
     for (const Row& idle : evidence.rows("gpu_idle")) {
         const std::string activity = idle.text("activity");
         if (activity == "launching short kernels") continue;  // find_launch_bound says more
+        if (activity == "before the first kernel") continue;  // a longer run would dwarf it
         const std::string name = idle.text("name");
         const std::string doing =
             activity == "own code" ? "runs the program's own code" : "is in " + name;
-        std::string where = "before " + idle.text("next");
+        std::string where = "before " + kernel_gist(idle.text("next"));
         if (activity == "own code" && !name.empty()) where = "in range " + name + ", " + where;
+        const uint64_t count = idle.integer("count");
+        const std::string times = count == 1 ? "once" : count_of(count) + " times";
         findings.push_back({"gpu_idle", idle.integer("total_ns") / gpus,
-                            fmt::format("the GPU is idle {} times while the host {}",
-                                        count_of(idle.integer("count")), doing),
+                            fmt::format("the GPU is idle {} while the host {}", times, doing),
                             where, advice_for(activity, name)});
     }
 }

@@ -25,7 +25,7 @@ constexpr size_t most_operations = 1 << 19;
 constexpr size_t most_stretches = 1 << 20;
 constexpr size_t most_names = 20'000;
 
-enum class Role : uint8_t { none, operation, call, mpi, region, range, pause };
+enum class Role : uint8_t { none, operation, call, mpi, region, range, pause, start };
 
 struct Operation {
     uint64_t begin_ns;
@@ -33,6 +33,7 @@ struct Operation {
     uint32_t name;
     uint32_t tid;
     bool is_copy;
+    bool is_transfer;  ///< a copy that leaves its device; one within it is launched like a kernel
 };
 
 struct Device {
@@ -41,6 +42,7 @@ struct Device {
     uint64_t kernels_end_ns = 0;  ///< or, if later, the time up to which copies are counted
     uint64_t exposed_end_ns = 0;
     uint32_t exposed_name = 0;
+    bool has_computed = false;
 };
 
 struct Thread {
@@ -57,7 +59,7 @@ struct Tally {
 
 class GpuIdle : public Section {
 public:
-    explicit GpuIdle(const keel_trace& trace) : types_(trace.schema_count) {
+    explicit GpuIdle(const keel_trace& trace) : trace_(trace), types_(trace.schema_count) {
         for (uint32_t type = 0; type < trace.schema_count; ++type)
             has_gpu_schemas_ |= gpu_layout(*trace.schema(&trace, type)).has_value();
     }
@@ -79,6 +81,7 @@ public:
     void add(const keel_event& event) override {
         if ((event.flags & KEEL_EVENT_OPEN) != 0) return;
         const Type& type = types_[event.type];
+        if (main_tid_ == 0) main_tid_ = trace_.process(&trace_, event.process)->pid;
         if (type.role == Role::operation) return add_operation(event, type.layout);
         if (type.role == Role::pause) return pauses_.cover(event.begin_ns, event.end_ns, 1);
 
@@ -98,6 +101,7 @@ public:
         retire_copies();
         devices_.clear();
         threads_.clear();
+        main_tid_ = 0;
         pauses_ = {};
     }
 
@@ -148,6 +152,7 @@ private:
         std::string name;
     };
     static constexpr uint32_t launching_label = 1;
+    static constexpr uint32_t starting_label = 2;
 
     static const char* activity_of(Role role) {
         switch (role) {
@@ -159,6 +164,8 @@ private:
                 return "OpenMP region";
             case Role::operation:
                 return "launching short kernels";
+            case Role::start:
+                return "before the first kernel";
             default:
                 return "own code";
         }
@@ -176,7 +183,10 @@ private:
         const uint32_t name = label_of(event.name, Role::operation);
         const auto source = number(event, layout.source_address);
         const auto destination = number(event, layout.destination_address);
-        if (layout.is_copy && source && destination) {
+        const auto from = number(event, layout.source);
+        const bool is_transfer =
+            layout.is_copy && (!from || from != number(event, layout.destination));
+        if (is_transfer && source && destination) {
             if (copies_.size() >= most_names) retire_copies();
             Tally& tally =
                 copies_[{*source, *destination, number(event, layout.bytes).value_or(0)}];
@@ -185,7 +195,8 @@ private:
         const auto agent = number(event, layout.device);
         if (!agent) return;
         Device& device = devices_[*agent];
-        device.waiting.push_back({event.begin_ns, event.end_ns, name, event.tid, layout.is_copy});
+        device.waiting.push_back(
+            {event.begin_ns, event.end_ns, name, event.tid, layout.is_copy, is_transfer});
         if (device.waiting.size() * devices_.size() >= most_operations)
             settle(device, device.waiting.size() / 2);
     }
@@ -208,7 +219,8 @@ private:
         std::ranges::sort(device.waiting, {}, &Operation::begin_ns);
         for (const Operation& next : std::span(device.waiting).first(count)) {
             if (device.last.end_ns != 0 && next.begin_ns > device.last.end_ns)
-                add_gap(device.last, next);
+                add_gap(device, next);
+            device.has_computed |= !next.is_copy;
             if (next.end_ns > device.last.end_ns) device.last = next;
             expose(device, next.begin_ns);
             if (!next.is_copy) {
@@ -230,29 +242,37 @@ private:
         device.kernels_end_ns = std::max(device.kernels_end_ns, now_ns);
     }
 
-    void add_gap(const Operation& last, const Operation& next) {
+    /// A thread with no ranges of its own works for the main one, as PyTorch's backward pass does.
+    const Layer& ranges_of(uint32_t tid) {
+        const Layer& own = threads_[tid].ranges;
+        return own.size() != 0 ? own : threads_[main_tid_].ranges;
+    }
+
+    void add_gap(const Device& device, const Operation& next) {
+        const Operation& last = device.last;
         const uint64_t gap_ns = next.begin_ns - last.end_ns;
         bool paused = false;
         pauses_.walk(last.end_ns, next.begin_ns,
                      [&](uint64_t, uint64_t, uint32_t label) { paused |= label != 0; });
         if (paused) return;
 
-        const Thread& thread = threads_[next.tid];
+        const Layer& ranges = ranges_of(next.tid);
         ++gap_number_;
-        if (!last.is_copy && !next.is_copy && gap_ns <= longest_launch_ns &&
+        if (!device.has_computed) return add_idle(starting_label, gap_ns, next);
+        if (!last.is_transfer && !next.is_transfer && gap_ns <= longest_launch_ns &&
             last.end_ns - last.begin_ns <= longest_short_kernel_ns) {
-            Tally& tally = short_kernels_[{last.name, thread.ranges.at(last.end_ns + gap_ns / 2)}];
+            Tally& tally = short_kernels_[{last.name, ranges.at(last.end_ns + gap_ns / 2)}];
             tally = {tally.count + 1, tally.total_ns + (last.end_ns - last.begin_ns),
                      tally.other_ns + gap_ns};
             return add_idle(launching_label, gap_ns, next);
         }
-        thread.calls.walk(
+        threads_[next.tid].calls.walk(
             last.end_ns, next.begin_ns, [&](uint64_t from_ns, uint64_t to_ns, uint32_t call) {
                 if (call != 0) return add_idle(call, to_ns - from_ns, next);
-                thread.ranges.walk(from_ns, to_ns,
-                                   [&](uint64_t begin_ns, uint64_t end_ns, uint32_t range) {
-                                       add_idle(range, end_ns - begin_ns, next);
-                                   });
+                ranges.walk(from_ns, to_ns,
+                            [&](uint64_t begin_ns, uint64_t end_ns, uint32_t range) {
+                                add_idle(range, end_ns - begin_ns, next);
+                            });
             });
     }
 
@@ -264,9 +284,10 @@ private:
         tally.other_ns = std::max(tally.other_ns, ns);
     }
 
+    const keel_trace& trace_;
     std::vector<Type> types_;
     bool has_gpu_schemas_ = false;
-    std::deque<Label> labels_{{Role::none, ""}, {Role::operation, ""}};
+    std::deque<Label> labels_{{Role::none, ""}, {Role::operation, ""}, {Role::start, ""}};
     std::array<std::unordered_map<std::string_view, uint32_t>, 7> label_numbers_;
 
     std::map<uint32_t, Tally> idle_;
@@ -284,6 +305,7 @@ private:
                     .rank = 16};
 
     // Of the current process.
+    uint32_t main_tid_ = 0;
     std::map<uint64_t, Device> devices_;
     std::unordered_map<uint32_t, Thread> threads_;
     std::map<std::tuple<uint64_t, uint64_t, uint64_t>, Tally>

@@ -28,6 +28,7 @@ struct Work {
     uint64_t regions = 0;
     uint64_t region_ns = 0;
     uint64_t nested_ns = 0;  ///< in the outermost ranges inside, on the same thread
+    uint64_t strays = 0;     ///< kernels that have met no range so far
 
     [[nodiscard]] uint64_t launches() const { return kernels + copies + regions; }
     void operator+=(const Work& other) {
@@ -38,6 +39,7 @@ struct Work {
         regions += other.regions;
         region_ns += other.region_ns;
         nested_ns += other.nested_ns;
+        strays += other.strays;
     }
 };
 
@@ -120,6 +122,8 @@ public:
 
     void add(const keel_event& event, Totals* range, Work work) {
         ancestry_.add(event.id, event.parent, range);
+        if (range != nullptr) work.strays = 0;
+        if (event.parent == 0) strays_ += work.strays;
         if (event.parent == 0 || (work.launches() == 0 && work.nested_ns == 0)) return;
         keel_id id = event.parent;
         for (size_t steps = 0; steps < longest_chain; ++steps) {
@@ -129,8 +133,14 @@ public:
                 waiting_[id] += work;
                 return;
             }
-            if (ended->range != nullptr) ended->range->work += work;
-            if (ended->parent == KEEL_PARENT_NONE) return;
+            if (ended->range != nullptr) {
+                work.strays = 0;
+                ended->range->work += work;
+            }
+            if (ended->parent == KEEL_PARENT_NONE) {
+                strays_ += work.strays;
+                return;
+            }
             id = ended->parent;
         }
         given_up_ += work.launches();
@@ -142,6 +152,8 @@ public:
         for (const auto& [id, work] : waiting_) count += work.launches();
         return count;
     }
+    /// The kernels whose chains ended without a range.
+    [[nodiscard]] uint64_t strays() const { return strays_; }
 
 private:
     static constexpr size_t longest_chain = 20000;
@@ -150,6 +162,7 @@ private:
     Ancestry ancestry_;
     std::unordered_map<keel_id, Work> waiting_;
     uint64_t given_up_ = 0;
+    uint64_t strays_ = 0;
 };
 
 enum class Role { other, range, kernel, copy, region };
@@ -192,12 +205,14 @@ private:
         for_each_event(trace_, KEEL_ORDER_ANY, [&](const keel_event& event) {
             if (event.process != process) {
                 unfollowed_ += chains.unfollowed();
+                strays_ += chains.strays();
                 chains = {};
                 process = event.process;
             }
             follow(event, chains);
         });
         unfollowed_ += chains.unfollowed();
+        strays_ += chains.strays();
     }
 
     void follow(const keel_event& event, Chains& chains) {
@@ -209,7 +224,7 @@ private:
                 range = &add_range(event, work);
                 break;
             case Role::kernel:
-                work += {.kernels = 1, .kernel_ns = ns};
+                work += {.kernels = 1, .kernel_ns = ns, .strays = 1};
                 break;
             case Role::copy:
                 work += {.copies = 1, .copy_ns = ns};
@@ -285,6 +300,9 @@ private:
             return std::get<uint64_t>(row[total_column]);
         });
         if (open != 0) table.footer = "An open range counts until the end of its process. ";
+        if (strays_ != 0)
+            table.footer += fmt::format("Kernels launched outside any range of their thread: {}. ",
+                                        format_cell(strays_, Unit::count));
         if (unfollowed_ != 0)
             table.footer += fmt::format(
                 "Launches with a parent that is missing, or too far back to follow: {}. ",
@@ -299,6 +317,7 @@ private:
     bool has_ranges_ = false;
     std::map<std::string, Totals, std::less<>> totals_;
     uint64_t unfollowed_ = 0;
+    uint64_t strays_ = 0;
 };
 
 }  // namespace
