@@ -1,0 +1,1 @@
+keel_add_test(cuda-tracer cuda_tracer.cpp)
