@@ -1,6 +1,7 @@
 // Kernels, copies and memsets. CUPTI fills buffers of ours with their records, and returns them on
 // a thread of its own or on the one that asks; the launching threads do none of this work.
 #include <cxxabi.h>
+#include <keel/ext/recording.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -130,11 +131,12 @@ private:
     }
 
     void add_kernel(const CUpti_ActivityKernel9& kernel) {
+        const std::optional<keel_string> label = label_of(kernel.name);
+        if (!label) return;
         if (const auto what = occurrence_of(kernel, wants_kernels))
-            Event<kernel_event>::emit(*what, label_of(kernel.name), agent_of(kernel.deviceId),
-                                      kernel.streamId, graph_of(kernel.graphId), kernel.gridX,
-                                      kernel.gridY, kernel.gridZ, kernel.blockX, kernel.blockY,
-                                      kernel.blockZ,
+            Event<kernel_event>::emit(*what, *label, agent_of(kernel.deviceId), kernel.streamId,
+                                      graph_of(kernel.graphId), kernel.gridX, kernel.gridY,
+                                      kernel.gridZ, kernel.blockX, kernel.blockY, kernel.blockZ,
                                       kernel.staticSharedMemory + kernel.dynamicSharedMemory,
                                       kernel.localMemoryPerThread, kernel.registersPerThread);
     }
@@ -169,8 +171,9 @@ private:
                                      device.globalMemorySize);
     }
 
-    /// By text: the address of a name may be used again once its module is unloaded.
-    keel_string label_of(const char* symbol) {
+    /// Nothing for a kernel that the user's filter leaves out. Known by text, since the address of
+    /// a name may be used again once its module is unloaded.
+    std::optional<keel_string> label_of(const char* symbol) {
         if (symbol == nullptr) return 0;
         if (const auto known = labels_.find(symbol); known != labels_.end()) return known->second;
         const std::unique_ptr<char, decltype(&free)> plain(
@@ -178,7 +181,12 @@ private:
                 ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
                 : nullptr,
             free);
-        return labels_[symbols_.emplace_back(symbol)] = host_->intern(plain ? plain.get() : symbol);
+        const char* name = plain ? plain.get() : symbol;
+        const auto* recording = host_.service<keel_recording>(KEEL_RECORDING_SERVICE);
+        std::optional<keel_string>& label = labels_[symbols_.emplace_back(symbol)];
+        if (recording == nullptr || recording->wants_kernel(name, symbol) != 0)
+            label = host_->intern(name);
+        return label;
     }
 
     Host host_;
@@ -192,7 +200,7 @@ private:
 
     std::mutex reading_;
     std::deque<std::string> symbols_;
-    std::unordered_map<std::string_view, keel_string> labels_;
+    std::unordered_map<std::string_view, std::optional<keel_string>> labels_;
 };
 
 constinit Work* work = nullptr;

@@ -185,6 +185,14 @@ TEST_CASE("GPU: a pause leaves out what was launched during it, and nothing else
     CHECK(Trace({.program = scenario("pauses")}).events("cuda.kernel").size() == 101);
 }
 
+TEST_CASE("GPU: recording can be limited to some kernels, or to a range") {
+    if (!has_gpu()) return;
+    const Trace by_name({scenario("basics"), "[plugins.recording]\nkernels = [\"spin*\"]\n"});
+    CHECK(only(by_name.events("cuda.kernel"))["name"] == "spin(unsigned long long)");
+    const Trace by_range({scenario("basics"), "[plugins.recording]\nranges = [\"work\"]\n"});
+    CHECK(by_range.events("cuda.kernel").size() == 2);
+}
+
 TEST_CASE("GPU: a fork and a reset neither lose kernels nor repeat them") {
     if (!has_gpu()) return;
     const Trace trace({.program = scenario("fork_and_reset")});
