@@ -57,8 +57,13 @@ void conclude(Report& report) {
             " hosts are aligned by their wall clocks, so times on different hosts are as uncertain "
             "as those: typically milliseconds with NTP, microseconds with PTP; durations are not "
             "affected");
-    report.findings =
-        find_all({report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)});
+
+    // A fault is weighed against the time in which it could have been seen.
+    Evidence evidence{report.tables, report.duration_ns, std::max<uint64_t>(report.ranks, 1)};
+    const uint64_t paused_ns =
+        evidence.sum("pauses", "total_ns") / std::max<uint64_t>(report.processes, 1);
+    evidence.duration_ns -= std::min(paused_ns, evidence.duration_ns);
+    report.findings = find_all(evidence);
 }
 
 }  // namespace keel::analysis

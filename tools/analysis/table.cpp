@@ -9,6 +9,8 @@
 #include <span>
 #include <support/export/text.hpp>
 
+#include "kernel_gist.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -60,8 +62,11 @@ bool is_text(Unit unit) { return unit == Unit::text || unit == Unit::name; }
 }  // namespace
 
 std::string shortened(std::string name, size_t width) {
-    for (int depth = 2; depth >= 0 && width_of(name) > width; --depth)
+    const std::string whole = name;
+    for (int depth = 2; depth >= 1 && width_of(name) > width; --depth)
         name = without_templates(name, depth);
+    if (width_of(name) > width) name = kernel_gist(whole);
+    if (width_of(name) > width) name = without_templates(name, 0);
     if (width_of(name) > width && name.starts_with("void ")) name.erase(0, 5);
     if (width_of(name) <= width) return name;
     const bool ends_in_place = name.size() > 2 && name.back() == ')' &&

@@ -191,3 +191,18 @@ TEST_CASE("a table fits its width, and names stay text") {
           "  void run<Block<...>, Policy<...>>(int)   1.25 ms  4.00 MiB\n"
           "  \\x1b[2J\\n\xef\xbf\xbd                                     -       7 B\n");
 }
+
+TEST_CASE("a long pause does not hide a finding") {
+    analysis::Report report;
+    report.processes = 1;
+    report.duration_ns = 100'000'000'000;
+    report.tables = {
+        {.key = "kernels", .columns = {{"name"}}, .rows = {{"solve"}}},
+        {.key = "exposed_copies", .columns = {{"total_ns"}}, .rows = {{uint64_t{500'000'000}}}}};
+    conclude(report);
+    CHECK(report.findings.empty());
+    report.tables.push_back(
+        {.key = "pauses", .columns = {{"total_ns"}}, .rows = {{uint64_t{99'000'000'000}}}});
+    conclude(report);
+    CHECK(report.findings.size() == 1);
+}
