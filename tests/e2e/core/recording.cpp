@@ -3,6 +3,8 @@
 #include <set>
 #include <testing/traces.hpp>
 
+#include "counts.hpp"
+
 using namespace testing;
 
 namespace {
@@ -10,13 +12,6 @@ namespace {
 Trace record(Arguments arguments, Via via = Via::keel_run, const std::string& config = {}) {
     arguments.insert(arguments.begin(), built("recorder"));
     return Trace({arguments, "enable = []\n" + config, via});
-}
-
-uint64_t count_of(const Json& report, const std::string& kind) {
-    uint64_t count = 0;
-    for (const Json& row : report["names"])
-        if (row["kind"] == kind) count += row["count"].get<uint64_t>();
-    return count;
 }
 
 size_t files_with(const fs::path& directory, const std::string& extension) {

@@ -12,3 +12,5 @@ foreach(variant fine newer-major failing no-entry bad-schema misnamed lonely pin
   target_compile_definitions(${variant} PRIVATE NAME="${variant}" IS_${macro})
   set_target_properties(${variant} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
 endforeach()
+
+keel_foreign_program(libearly.so "${KEEL_CLANG}" early.c -g -fopenmp -shared -fPIC)
