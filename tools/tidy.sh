@@ -8,6 +8,8 @@ if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
     flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 elif grep -q '<hip/' "$file"; then
     flags=(-- -x hip --offload-host-only -nogpulib -std=c++17 -w)
+elif grep -q '<mpi.h>' "$file"; then
+    flags=(-- -w -I"$(pkg-config --variable=includedir ompi-c)")
 else
     flags=(-- -fopenmp -w -Isdk/include -Itools/gpusim/include)
     [[ $file != *.cpp ]] || flags+=(-std=c++20)
