@@ -1,6 +1,7 @@
 // Calls to CUDA's runtime and driver. They come through CUPTI's callbacks rather than its records,
 // so they nest in the program's ranges, and a call that never returns is in the trace.
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <support/keep_errno.hpp>
@@ -142,7 +143,7 @@ private:
         // The driver's call has the number of the runtime's around it.
         if (!recorded && launches_.find(call.correlationId)) return;
 
-        if (thread.tid == 0) thread.tid = static_cast<uint32_t>(gettid());
+        if (thread.tid == 0) thread.tid = static_cast<uint32_t>(syscall(SYS_gettid));
         launches_.add(call.correlationId,
                       {host_->current_id(), thread.tid, muted ? 0 : wanted_work()});
         if (function.role == Role::copies) {
