@@ -2,6 +2,7 @@
 // uses it has a table of functions of its own, which it hands to the tool to fill.
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -104,7 +105,8 @@ int pop() {
 int pop_in_domain(nvtxDomainHandle_t /*domain*/) { return pop(); }
 template <class Text>
 void name_thread(uint32_t tid, Text name) {
-    if (tid == static_cast<uint32_t>(gettid()) || tid == static_cast<uint32_t>(pthread_self()))
+    if (tid == static_cast<uint32_t>(syscall(SYS_gettid)) ||
+        tid == static_cast<uint32_t>(pthread_self()))
         markers->name_thread(Name(name).text());
 }
 void stop_in_domain(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) {
