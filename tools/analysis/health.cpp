@@ -3,17 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <support/export/text.hpp>
 
 namespace keel::analysis {
 namespace {
 
+using support::base_name;
 using trace::Ending;
 
 std::string count_of(uint64_t count, const char* noun) {
     return format_cell(count, Unit::count) + " " + noun + (count == 1 ? "" : "s");
 }
-
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 std::string name_of(const keel_process& process) {
     return process.rank >= 0
@@ -103,7 +103,7 @@ Table process_table(const keel_trace& trace, const std::vector<trace::ProcessSum
         const keel_process& process = *trace.process(&trace, i);
         const trace::ProcessSummary& summary = summaries[i];
         table.rows.push_back(
-            {process.key, base_name(process.program),
+            {process.key, std::string(base_name(process.program)),
              process.rank >= 0 ? Cell(static_cast<uint64_t>(process.rank)) : Cell(), process.host,
              uint64_t{process.pid}, summary.end_ns - std::min(summary.end_ns, process.begin_ns),
              uint64_t{process.thread_count}, summary.events, name_of(summary.ending)});

@@ -6,12 +6,10 @@
 #include <map>
 #include <unordered_map>
 
+#include "name_limit.hpp"
+
 namespace keel::analysis {
 namespace {
-
-/// Names that carry a step number would otherwise take memory without end.
-constexpr size_t most_names_of_a_kind = 5000;
-constexpr const char* other_names = "(all other names)";
 
 struct Totals {
     uint64_t count = 0;

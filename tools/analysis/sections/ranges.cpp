@@ -13,12 +13,10 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "name_limit.hpp"
+
 namespace keel::analysis {
 namespace {
-
-/// Names that carry a step number would otherwise take memory without end.
-constexpr size_t most_names = 5000;
-constexpr const char* other_names = "(all other names)";
 
 struct Work {
     uint64_t kernels = 0;
@@ -244,7 +242,9 @@ private:
         auto known = totals_.find(std::string_view(event.name));
         if (known == totals_.end())
             known =
-                totals_.try_emplace(totals_.size() < most_names ? event.name : other_names).first;
+                totals_
+                    .try_emplace(totals_.size() < most_names_of_a_kind ? event.name : other_names)
+                    .first;
         Totals& totals = known->second;
         const bool open = (event.flags & KEEL_EVENT_OPEN) != 0;
         const uint64_t ns =
