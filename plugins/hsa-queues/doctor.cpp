@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <climits>
 #include <keel/keel.hpp>
+#include <support/rocm_library.hpp>
 
 namespace keel::hsa_queues {
 namespace {
@@ -24,14 +25,6 @@ struct KfdVersion {
 template <class Function>
 Function* symbol(void* library, const char* name) {
     return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
-}
-
-void* open_rocm_library(const std::string& name) {
-    const char* root = getenv("ROCM_PATH");
-    void* library = dlopen(name.c_str(), RTLD_LAZY);
-    if (library != nullptr) return library;
-    return dlopen((std::string(root != nullptr ? root : "/opt/rocm") + "/lib/" + name).c_str(),
-                  RTLD_LAZY);
 }
 
 class Examination {
@@ -54,7 +47,7 @@ public:
     }
 
     void runtime() const {
-        void* library = open_rocm_library("libhsa-runtime64.so.1");
+        void* library = support::open_rocm_library("libhsa-runtime64.so.1");
         auto* init = symbol<decltype(hsa_init)>(library, "hsa_init");
         if (init == nullptr)
             return report(KEEL_HEALTH_LIMITED, "HSA runtime", "libhsa-runtime64.so.1 was not found",
@@ -90,7 +83,7 @@ private:
     }
 
     static bool ask_libhsakmt(KfdVersion& version) {
-        void* library = open_rocm_library("libhsakmt.so.1");
+        void* library = support::open_rocm_library("libhsakmt.so.1");
         auto* open_kfd = symbol<int()>(library, "hsaKmtOpenKFD");
         if (open_kfd == nullptr || open_kfd() != 0) return false;
         const int status = symbol<int(KfdVersion*)>(library, "hsaKmtGetVersion")(&version);
