@@ -1,18 +1,12 @@
-// The libFuzzer entry: any bytes, as a GPU's event stream. It aborts if a rule is broken.
+// Any bytes, as a GPU's event stream.
 #include <capture.hpp>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
+#include <fuzz.hpp>
 
 using namespace keel::kfd;
+using fuzz::require;
 
 namespace {
-
-void require(bool holds, const char* rule) {
-    if (holds) return;
-    fprintf(stderr, "broken: %s\n", rule);
-    abort();
-}
 
 /// All that was recorded, less what depends on where the reads ended.
 std::vector<uint64_t> replay(std::string_view bytes, size_t read_bytes) {
