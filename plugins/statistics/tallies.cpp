@@ -172,7 +172,7 @@ std::string Tallies::text(uint64_t origin_ns) const {
     std::string text = file::signature + (" " + std::to_string(header_->untimed.load())) + "\n";
     for (uint32_t row = 0; row <= last_row_; ++row)
         if (row == last_row_ || keys_[row].load(relaxed) != 0) append_row(text, row, origin_ns);
-    return text;
+    return text + file::last_line(text);
 }
 
 }  // namespace keel::statistics

@@ -108,7 +108,7 @@ private:
         uint64_t untimed = 0;
         if (!(in >> signature >> untimed) || signature != file::signature) return false;
         untimed_ += untimed;
-        while (!(in >> std::ws).eof())
+        while ((in >> std::ws).peek() == '"')
             if (!read_row(in, origin)) return false;
         return true;
     }

@@ -4,16 +4,26 @@
 // Each other line is a row: its kind and name in double quotes (a backslash escapes), a code
 // address or 0, when it was first seen (ns after the statistics.file event), its count, the total,
 // least and greatest duration in ns, and then pairs of a bucket and the durations in it.
+// The last line is "end" and a checksum.
 #pragma once
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace keel::support::statistics {
 
 inline constexpr const char* signature = "keel-statistics/1";
 inline constexpr const char* other_names = "(all other names)";
+
+/// The checksum is the 64-bit FNV-1a of all the bytes before this line, in decimal.
+inline std::string last_line(std::string_view all_before) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const char c : all_before) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    return "end " + std::to_string(hash) + "\n";
+}
 
 // Each doubling is split into 16 buckets, so the middle of one is within 3.2% of all that it holds.
 inline constexpr uint32_t fine_bits = 4;
