@@ -1,5 +1,5 @@
-// The fast path is a clock read and a few stores. It applies when only the trace wants the event,
-// its values are a few words, and the thread's chunk has room; all else takes the general path.
+// The fast path is a clock read and a few stores. It applies when only the trace wants the event
+// and the thread's chunk has room; all else takes the general path.
 #include "record.hpp"
 
 #include <utility>
@@ -174,38 +174,55 @@ keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurr
     });
 }
 
+/// Values of one word each, whose number is known here.
 template <size_t Words>
-void copy_values(uint64_t* out, const keel_value* values) {
-    // Word by word: a wider load would stall on the caller's separate stores.
-    [&]<size_t... I>(std::index_sequence<I...>) {
-        ((out[I] = *static_cast<const volatile uint64_t*>(&values[I].u64)), ...);
-    }(std::make_index_sequence<Words>{});
+struct FixedValues {
+    static FixedValues packed(const Type& /*type*/, Part /*part*/, const keel_value* values) {
+        return {values};
+    }
+    static constexpr size_t words() { return Words; }
+    void encode(uint64_t* out) const {
+        // Word by word: a wider load would stall on the caller's separate stores.
+        [&]<size_t... I>(std::index_sequence<I...>) {
+            ((out[I] = *static_cast<const volatile uint64_t*>(&values[I].u64)), ...);
+        }(std::make_index_sequence<Words>{});
+    }
+    const keel_value* values;
+};
+constexpr size_t most_fixed_words = 12;
+
+/// A short record may end past the limit, in the room that is held back behind it.
+bool has_fast_room(const Thread& thread, size_t words) {
+    return thread.cursor < thread.fast_limit &&
+           (words <= most_fixed_words ||
+            words < std::min<size_t>(thread.fast_limit - thread.cursor, format::max_record_words));
 }
 
-template <bool IsSpan, size_t Words>
-keel_id open_fast(const keel_type* handle, const keel_value* values, keel_id parent,
+template <bool IsSpan, class Payload>
+keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id parent,
                   keel_ticks ticks) {
     Thread& thread = *current_thread;
+    const Payload values = Payload::packed(type_of(handle), Part::begin, given);
     const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
     const uint64_t delta = now - thread.last_ticks;
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
     if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) !=
             __atomic_load_n(&thread.fast_sinks, __ATOMIC_RELAXED) ||
-        out >= thread.fast_limit || !format::fits_delta(delta) ||
+        !has_fast_room(thread, values.words()) || !format::fits_delta(delta) ||
         (IsSpan && depth == Thread::max_depth)) [[unlikely]]
-        return (IsSpan ? begin_general : instant_general)(handle, values, parent, ticks);
+        return (IsSpan ? begin_general : instant_general)(handle, given, parent, ticks);
 
     const uint32_t schema = type_of(handle).index;
     if (parent == KEEL_PARENT_CURRENT) {
-        *out++ = format::header(IsSpan ? Op::begin : Op::instant, Words, schema, delta);
+        *out++ = format::header(IsSpan ? Op::begin : Op::instant, values.words(), schema, delta);
     } else {
-        *out++ =
-            format::header(IsSpan ? Op::begin_from : Op::instant_from, Words + 1, schema, delta);
+        *out++ = format::header(IsSpan ? Op::begin_from : Op::instant_from, values.words() + 1,
+                                schema, delta);
         *out++ = parent;
     }
-    copy_values<Words>(out, values);
-    thread.commit(out + Words);
+    values.encode(out);
+    thread.commit(out + values.words());
     thread.last_ticks = now;
     const keel_id id = thread.next_traced_id++;
     if constexpr (IsSpan) {
@@ -215,47 +232,56 @@ keel_id open_fast(const keel_type* handle, const keel_value* values, keel_id par
     return id;
 }
 
-template <size_t Words>
-void end_fast(const keel_type* handle, const keel_value* values, keel_id id, keel_ticks ticks) {
+template <class Payload>
+void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel_ticks ticks) {
     Thread& thread = *current_thread;
     const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
     const uint64_t delta = now - thread.last_ticks;
+    const Payload values = Payload::packed(type_of(handle), Part::end, given);
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
-    if (depth <= thread.stated_depth || thread.spans[depth - 1] != id || out >= thread.fast_limit ||
-        !format::fits_delta(delta)) [[unlikely]]
-        return end_general(handle, values, id, ticks);
+    if (depth <= thread.stated_depth || thread.spans[depth - 1] != id ||
+        !has_fast_room(thread, values.words()) || !format::fits_delta(delta)) [[unlikely]]
+        return end_general(handle, given, id, ticks);
 
-    *out++ = format::header(Op::end, Words, type_of(handle).index, delta);
-    copy_values<Words>(out, values);
-    thread.commit(out + Words);
+    *out++ = format::header(Op::end, values.words(), type_of(handle).index, delta);
+    values.encode(out);
+    thread.commit(out + values.words());
     thread.last_ticks = now;
     thread.depth = depth - 1;
 }
 
-constexpr size_t most_fast_words = 12;
+struct FastPaths {
+    decltype(keel_type::begin) begin;
+    decltype(keel_type::end) end;
+    decltype(keel_type::instant) instant;
+};
+
+template <class Payload>
+constexpr FastPaths fast_paths{open_fast<true, Payload>, end_fast<Payload>,
+                               open_fast<false, Payload>};
 
 template <size_t... Words>
-void choose_fast(Type& type, std::index_sequence<Words...> /*counts*/) {
-    const size_t first = type.layout.slots(Part::begin).size();
-    const size_t last = type.layout.slots(Part::end).size();
-    if (type.schema.shape == KEEL_SHAPE_SPAN) {
-        ((type.begin = first == Words ? open_fast<true, Words> : type.begin), ...);
-        ((type.end = last == Words ? end_fast<Words> : type.end), ...);
-    } else if (type.schema.shape == KEEL_SHAPE_INSTANT || type.schema.shape == KEEL_SHAPE_COUNTER) {
-        ((type.instant = first == Words ? open_fast<false, Words> : type.instant), ...);
-    }
+FastPaths fast_paths_for(const Type& type, Part part, std::index_sequence<Words...> /*counts*/) {
+    FastPaths paths = fast_paths<Values>;
+    if (type.layout.fixed_size(part))
+        ((paths = type.layout.slots(part).size() == Words ? fast_paths<FixedValues<Words>> : paths),
+         ...);
+    return paths;
 }
 
 }  // namespace
 
 void choose_recorders(Type& type) {
-    type.begin = begin_general;
-    type.end = end_general;
-    type.instant = instant_general;
+    const auto fast = [&type](Part part) {
+        return fast_paths_for(type, part, std::make_index_sequence<most_fixed_words + 1>{});
+    };
+    const uint32_t shape = type.schema.shape;
+    const bool is_moment = shape == KEEL_SHAPE_INSTANT || shape == KEEL_SHAPE_COUNTER;
+    type.begin = shape == KEEL_SHAPE_SPAN ? fast(Part::begin).begin : begin_general;
+    type.end = shape == KEEL_SHAPE_SPAN ? fast(Part::end).end : end_general;
+    type.instant = is_moment ? fast(Part::begin).instant : instant_general;
     type.emit = emit;
-    if (type.layout.fixed_size())
-        choose_fast(type, std::make_index_sequence<most_fast_words + 1>{});
 }
 
 }  // namespace keel::runtime

@@ -33,7 +33,9 @@ public:
             const Slot slot{static_cast<uint8_t>(i), storage_of(field)};
             slots_[(field.flags & KEEL_FIELD_AT_END) != 0].push_back(slot);
             slots_[static_cast<size_t>(Part::all)].push_back(slot);
-            fixed_size_ &= slot.storage == Storage::number || slot.storage == Storage::string;
+            if (slot.storage == Storage::text || slot.storage == Storage::list)
+                varies_[(field.flags & KEEL_FIELD_AT_END) != 0] =
+                    varies_[static_cast<size_t>(Part::all)] = true;
             if ((field.flags & KEEL_FIELD_LABEL) != 0) labels_.push_back(slot.field);
         }
     }
@@ -42,7 +44,7 @@ public:
         return slots_[static_cast<size_t>(part)];
     }
     /// Whether every value is one word.
-    [[nodiscard]] bool fixed_size() const { return fixed_size_; }
+    [[nodiscard]] bool fixed_size(Part part) const { return !varies_[static_cast<size_t>(part)]; }
     [[nodiscard]] std::span<const uint8_t> labels() const { return labels_; }
 
 private:
@@ -54,7 +56,7 @@ private:
 
     std::array<std::vector<Slot>, 4> slots_;
     std::vector<uint8_t> labels_;
-    bool fixed_size_ = true;
+    std::array<bool, 4> varies_{};
 };
 
 /// Gives every field the value that a consumer may safely read when it has none.
