@@ -62,6 +62,7 @@ void Pool::add_chunks(char* memory, uint32_t count) {
     const uint32_t first = size();
     for (size_t i = 0; i < count; ++i)
         slots_[first + i].chunk = reinterpret_cast<format::ChunkHeader*>(memory + i * chunk_bytes_);
+    std::atomic_ref(header_->chunk_count) = first + count;
     count_.store(first + count, std::memory_order_release);
 }
 

@@ -63,6 +63,9 @@ public:
     void unpin(const PinnedPiece& piece, bool written);
 
     void mark_alive(uint64_t now_ns) { std::atomic_ref(header_->alive_ns) = now_ns; }
+    void mark_logged(uint64_t record_bytes) {
+        std::atomic_ref(header_->logged_bytes) = record_bytes;
+    }
     void count_loss(format::Loss cause, uint64_t events = 1) {
         std::atomic_ref(header_->losses[cause]).fetch_add(events, std::memory_order_relaxed);
     }

@@ -216,7 +216,7 @@ int Trace::write_pieces(std::span<const PinnedPiece> pieces) {
         bytes += frame.payload_bytes;
     }
     const int error = count == 0 ? 0 : log_.append(std::span(parts).first(2 * count));
-    if (error == 0) record_bytes_ += bytes;
+    if (error == 0) pool.mark_logged(record_bytes_ += bytes);
     return error;
 }
 

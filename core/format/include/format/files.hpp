@@ -82,6 +82,9 @@ struct PoolHeader {
     uint32_t chunk_bytes;
     std::array<uint64_t, loss_count> losses;
     uint64_t alive_ns;  ///< CLOCK_BOOTTIME, four times a second: shows how long a hang lasted
+    // With these, a reader notices that a killed process's log or pool was cut.
+    uint64_t logged_bytes;  ///< of records, in the log
+    uint64_t chunk_count;   ///< in this file
 };
 
 /// Starts each chunk of a pool; records follow.
