@@ -1,6 +1,7 @@
 // A trace directory belongs to one run, whose processes race to create it.
 #include <fcntl.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -11,6 +12,24 @@
 #include "file.hpp"
 
 namespace keel::runtime {
+namespace {
+
+/// Throws if another user has put a link on the way, in a folder like /tmp. The kernel has the same
+/// rule, fs.protected_symlinks, but it may be off.
+void refuse_planted_links(const std::filesystem::path& directory) {
+    for (auto path = directory; path.has_relative_path(); path = path.parent_path()) {
+        struct stat link{};
+        struct stat folder{};
+        constexpr mode_t shared = S_ISVTX | S_IWOTH;
+        if (lstat(path.c_str(), &link) == 0 && S_ISLNK(link.st_mode) && link.st_uid != geteuid() &&
+            stat(path.parent_path().c_str(), &folder) == 0 && (folder.st_mode & shared) == shared &&
+            link.st_uid != folder.st_uid)
+            throw std::runtime_error(path.string() + " is a link that user " +
+                                     std::to_string(link.st_uid) + " put in a shared folder");
+    }
+}
+
+}  // namespace
 
 std::string random_hex(int digits) {
     uint64_t bits = 0;
@@ -21,6 +40,7 @@ std::string random_hex(int digits) {
 }
 
 bool claim_directory(const std::string& directory, const std::string& run) {
+    refuse_planted_links(directory);
     std::error_code error;
     std::filesystem::create_directories(directory, error);
     if (error) throw std::system_error(error, directory);

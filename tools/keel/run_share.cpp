@@ -21,16 +21,15 @@ RunShare::RunShare(const config::Settings& settings, const std::string& program)
         directory_ = settings.directory_for(program, run_);
         try {
             made_directory_ = !fs::exists(directory_);
-            if (!runtime::claim_directory(directory_, run_))
-                throw UsageError(directory_.string() +
-                                 " holds another run, which would be mixed with this one; "
-                                 "remove it, or choose another directory");
+            if (!runtime::claim_directory(directory_, run_)) break;
             if (!rank() || mark("started", std::to_string(job_.rank))) return;
-        } catch (const std::system_error& error) {
-            throw UsageError("cannot write a trace to " + directory_.string() + ": " +
-                             error.code().message());
+        } catch (const std::runtime_error& error) {
+            throw UsageError(std::string("cannot write a trace: ") + error.what());
         }
     }
+    throw UsageError(directory_.string() +
+                     " holds another run, which would be mixed with this one; "
+                     "remove it, or choose another directory");
 }
 
 std::optional<int64_t> RunShare::rank() const {
