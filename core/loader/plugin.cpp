@@ -101,6 +101,7 @@ void Plugin::configure(const config::Table* table) {
 }
 
 std::string Plugin::start() {
+    const auto held = runtime::hold_timers();
     const std::string failure = failure_in([this]() -> std::string {
         for (const keel_schema& schema : events_) runtime::declare(prefix(), schema);
         const char* cause = info_.start != nullptr ? info_.start(host()) : nullptr;

@@ -3,7 +3,8 @@
 #include <link.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <climits>
+#include <cstdlib>
 #include <utility>
 
 #include "clock.hpp"
@@ -43,9 +44,8 @@ format::ModuleMeta meta_of(const dl_phdr_info& library) {
 
 std::string absolute_path(const std::string& name) {
     if (name.starts_with('/')) return name;
-    std::error_code error;
-    const auto path = std::filesystem::canonical(name.empty() ? "/proc/self/exe" : name, error);
-    return error ? name : path.string();
+    char path[PATH_MAX];  // or the C library would call the program's malloc, on Keel's thread
+    return realpath(name.empty() ? "/proc/self/exe" : name.c_str(), path) != nullptr ? path : name;
 }
 
 }  // namespace

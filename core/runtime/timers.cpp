@@ -30,13 +30,15 @@ bool add_timer(const keel_host* owner, uint64_t interval_ns, void (*tick)(void*)
     return true;
 }
 
+std::unique_lock<std::recursive_mutex> hold_timers() { return std::unique_lock(process().ticking); }
+
 void close_timers(const keel_host* owner) {
-    const std::lock_guard lock(process().ticking);
+    const auto held = hold_timers();
     for (Timer& timer : std::span(timers).first(timer_count)) timer.closed |= timer.owner == owner;
 }
 
 uint64_t TimerSchedule::run_due(uint64_t now_ns) {
-    const std::lock_guard lock(process().ticking);
+    const auto held = hold_timers();
     uint64_t next_ns = UINT64_MAX;
     for (size_t i = 0; i < timer_count; ++i) {
         if (timers[i].closed) continue;

@@ -7,6 +7,7 @@
 
 #include <exception>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ void finish_trace();
 void fill_host(keel_host& host);
 const keel_contexts& contexts_service();
 const keel_process_service& process_service();
+/// While this is held no timer runs, so that none meets a plugin that has only half started.
+std::unique_lock<std::recursive_mutex> hold_timers();
 /// Stops the timers of this host, and stops and flushes its subscribers; none is called afterwards.
 void close_contexts(const keel_host* owner);
 
@@ -67,7 +70,7 @@ auto shielded(Body&& body) noexcept -> decltype(body()) {
 }
 
 /// Creates `directory` for the run `run`. Returns false if another run has it. Throws
-/// std::system_error if it cannot be made.
+/// std::runtime_error if it cannot be made.
 bool claim_directory(const std::string& directory, const std::string& run);
 /// That many random hexadecimal digits, up to 16.
 std::string random_hex(int digits);
