@@ -5,8 +5,10 @@ function(keel_self_contained target version_script)
   set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON
                                              LINK_DEPENDS ${version_script})
-  target_link_options(${target} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc
-                      LINKER:--version-script=${version_script}
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")  # a sanitizer intercepts the shared ones
+    target_link_options(${target} PRIVATE $<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc)
+  endif()
+  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
                       LINKER:-z,noseparate-code  # half as many mappings, at every start
                       LINKER:--gc-sections,--as-needed,-z,nodelete,-z,defs)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)  # apart before glibc 2.34

@@ -1,4 +1,5 @@
 #define DOCTEST_CONFIG_IMPLEMENT
+#define DOCTEST_CONFIG_NO_POSIX_SIGNALS  // its handler can print without end on SIGTERM
 #include <sys/resource.h>
 
 #include <cstdlib>
@@ -13,8 +14,11 @@ bool skipped = false;
 }
 
 fs::path source_dir() { return KEEL_SOURCE_DIR; }
-fs::path build_dir() { return KEEL_BUILD_DIR; }
-fs::path built(const std::string& name) { return build_dir() / "tests/bin" / name; }
+fs::path build_dir() {
+    const char* other = getenv("KEEL_TEST_PREFIX");
+    return other != nullptr ? other : KEEL_BUILD_DIR;
+}
+fs::path built(const std::string& name) { return fs::path(KEEL_BUILD_DIR) / "tests/bin" / name; }
 fs::path shared_dir() { return source_dir().parent_path() / "shared"; }
 fs::path conda_prefix(const std::string& name) { return build_dir() / "conda" / name; }
 

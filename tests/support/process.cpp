@@ -40,7 +40,11 @@ Process::Process(const Arguments& arguments, const Environment& env, const fs::p
         redirect(STDOUT_FILENO, outputs_ / "out", O_WRONLY | O_CREAT | O_APPEND);
         redirect(STDERR_FILENO, outputs_ / "err", O_WRONLY | O_CREAT | O_APPEND);
         closefrom(STDERR_FILENO + 1);
-        for (const auto& [name, value] : env) setenv(name.c_str(), value.c_str(), 1);
+        for (const auto& [name, value] : env) {
+            // A sanitizer's runtime has to stay.
+            const char* kept = name == "LD_PRELOAD" ? getenv("LD_PRELOAD") : nullptr;
+            setenv(name.c_str(), (kept != nullptr ? kept + (":" + value) : value).c_str(), 1);
+        }
         if (chdir(directory.empty() ? outputs_.path().c_str() : directory.c_str()) == 0)
             execvp(argv[0], argv.data());
         perror(argv[0]);
