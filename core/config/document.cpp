@@ -1,18 +1,17 @@
 #define TOML_HEADER_ONLY 1
+// These two keep iostreams and libm, and their cost at start-up, out of the profiled program.
+#define TOML_ENABLE_FORMATTERS 0
+#define TOML_FLOAT_CHARCONV 1
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <array>
 #include <config/document.hpp>
-#include <cstring>
-#include <fstream>
-#include <sstream>
+#include <config/settings.hpp>
+#include <support/read_file.hpp>
+#include <support/toml_limits.hpp>
 
 namespace keel::config {
 namespace {
-
-/// Each dot of a key is a level of recursion in the parser.
-constexpr long max_dots = 10'000;
 
 /// Where some TOML came from.
 struct Source {
@@ -20,16 +19,19 @@ struct Source {
     bool has_lines;
     std::filesystem::path base = {};
 
+    [[nodiscard]] std::string at(size_t line) const {
+        return has_lines ? name + ":" + std::to_string(line) : name;
+    }
     [[nodiscard]] std::string at(const toml::source_region& region) const {
-        return has_lines ? name + ":" + std::to_string(region.begin.line) : name;
+        return at(region.begin.line);
     }
 };
 
 toml::table parse(const std::string& text, const Source& source) {
-    if (text.size() > Document::max_bytes)
+    if (text.size() > limits::file_bytes)
         throw Error(source.name, "a config may be at most 256 KiB long");
-    if (std::count(text.begin(), text.end(), '.') > max_dots)
-        throw Error(source.name, "a config may hold at most 10,000 dots, which limits its nesting");
+    if (const auto excess = support::toml_limits::check(text, limits::keys))
+        throw Error(source.at(excess->line), excess->cause);
     try {
         return toml::parse(text);
     } catch (const toml::parse_error& error) {
@@ -40,7 +42,7 @@ toml::table parse(const std::string& text, const Source& source) {
 
 Value value_of(const toml::node& node, const Source& source) {
     Value value{Value::Other{node.is_table() ? "a table" : "a date or time"},
-                source.at(node.source()), source.base};
+                source.at(node.source())};
     if (const auto* flag = node.as_boolean()) value.data = flag->get();
     if (const auto* integer = node.as_integer()) value.data = integer->get();
     if (const auto* real = node.as_floating_point()) value.data = real->get();
@@ -52,17 +54,22 @@ Value value_of(const toml::node& node, const Source& source) {
     return value;
 }
 
+void put(Table& into, std::string_view key, const toml::node& node, const Source& source) {
+    (into.values[std::string(key)] = value_of(node, source)).base = source.base;
+}
+
 void merge(Table& into, const toml::table& table, const Source& source) {
     if (into.origin.empty()) into.origin = source.at(table.source());
-    for (const auto& [key, node] : table)
-        into.values.insert_or_assign(std::string(key), value_of(node, source));
+    for (const auto& [key, node] : table) put(into, key, node, source);
 }
 
 void merge(Document& document, const toml::table& root, const Source& source) {
     for (const auto& [key, node] : root) {
         const std::string name(key);
         if (!node.is_table()) {
-            document.tables[""].values.insert_or_assign(name, value_of(node, source));
+            put(document.tables[""], name, node, source);
+        } else if (name.empty()) {  // it would pass for the top level
+            throw Error(source.at(node.source()), "a table needs a name");
         } else if (name != "plugins") {
             merge(document.tables[name], *node.as_table(), source);
         } else {
@@ -80,13 +87,10 @@ void merge(Document& document, const toml::table& root, const Source& source) {
 }  // namespace
 
 void Document::add_file(const std::string& path) {
-    std::ifstream file(path, std::ios::binary);
-    std::string text;
-    for (std::array<char, 4096> block{}; file && text.size() <= max_bytes;)
-        text.append(block.data(),
-                    static_cast<size_t>(file.read(block.data(), block.size()).gcount()));
-    if (!file.eof() && !file)
-        throw Error(path, std::string("cannot read the config: ") + std::strerror(errno));
+    // Every process of a run reads the file that the variable names.
+    const auto [text, fault] =
+        support::read_file(path, limits::file_bytes, path != environment(variable::config));
+    if (fault != nullptr) throw Error(path, std::string("cannot read the config: ") + fault);
     const Source source{path, true, std::filesystem::absolute(path).parent_path()};
     merge(*this, parse(text, source), source);
 }
@@ -99,7 +103,7 @@ void Document::add_text(const std::string& toml, const std::string& name) {
 void Document::set(const std::string& assignment) {
     const std::string origin = "-s " + assignment;
     const size_t equals = assignment.find('=');
-    if (equals == std::string::npos || equals == 0)
+    if (equals == std::string::npos || equals == 0 || assignment.find_first_of("#\n") < equals)
         throw Error(origin, "a setting is KEY=VALUE, such as buffer.size=64MiB");
     const std::string bare = assignment.substr(equals + 1);
     Value value{bare, origin};
@@ -125,15 +129,36 @@ void Document::set(const std::string& assignment) {
 }
 
 Value parse_value(const std::string& toml, const std::string& origin) {
+    // Every process reads each option's default, and most are one of these.
+    if (toml == "true" || toml == "false") return {toml == "true", origin};
+    if (toml == "[]") return {std::vector<Value>(), origin};
     const Source source{origin, false};
     return value_of(*parse("value = " + toml, source).get("value"), source);
 }
 
 std::string quoted(const std::string& text) {
-    std::ostringstream out;
-    out << toml::toml_formatter(toml::value<std::string>(text),
-                                toml::format_flags::allow_unicode_strings);
-    return out.str();
+    std::string out = "\"";
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (byte < ' ' || byte == 0x7f)
+            out += {'\\', 'u', '0', '0', "01234567"[byte >> 4], "0123456789ABCDEF"[byte & 15]};
+        else if (c == '"' || c == '\\')
+            out += {'\\', c};
+        else
+            out += c;
+    }
+    return out + '"';
+}
+
+void check_text(const std::string& text, const std::string& key, const std::string& origin) {
+    if (text.size() > limits::text_bytes) throw Error(origin, key + " is longer than 16 KiB");
+    if (text.find('\0') != std::string::npos) throw Error(origin, key + " holds a NUL character");
+    if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return;
+    try {
+        parse_value(quoted(text), origin);
+    } catch (const Error&) {
+        throw Error(origin, key + " = " + quoted(text) + " is not UTF-8");
+    }
 }
 
 }  // namespace keel::config

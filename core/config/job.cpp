@@ -3,17 +3,18 @@
 #include <charconv>
 #include <config/job.hpp>
 #include <config/settings.hpp>
-#include <fstream>
-#include <sstream>
+#include <support/read_file.hpp>
 
 namespace keel::config {
 namespace {
 
+/// -1 unless the whole value is a number of 32 bits: other programs have a RANK of their own.
 int64_t number_in(const char* variable) {
     const std::string text = environment(variable);
-    int64_t number = -1;
-    std::from_chars(text.data(), text.data() + text.size(), number);
-    return number;
+    const char* end = text.data() + text.size();
+    uint32_t number = 0;
+    const auto parsed = std::from_chars(text.data(), end, number);
+    return parsed.ec == std::errc() && parsed.ptr == end ? int64_t{number} : -1;
 }
 
 /// Slurm numbers an allocation's own shell and batch script as steps from here up.
@@ -31,18 +32,16 @@ std::string open_mpi_launch() {
 }
 
 std::string process_file(const std::string& pid, const char* name) {
-    std::ostringstream text;
-    text << std::ifstream("/proc/" + pid + "/" + name).rdbuf();
-    return text.str();
+    return support::read_file("/proc/" + pid + "/" + name, SIZE_MAX).text;
 }
 
 /// Fields count from 1, as in proc(5); the second is a name that may hold anything.
 std::string status_field(const std::string& pid, int number) {
     const std::string status = process_file(pid, "stat");
-    std::istringstream fields(status.substr(status.rfind(')') + 1));
-    std::string field;
-    for (int i = 2; i < number; ++i) fields >> field;
-    return field;
+    size_t at = status.rfind(')');
+    for (int i = 2; i < number && at != std::string::npos; ++i) at = status.find(' ', at + 1);
+    if (at == std::string::npos) return {};
+    return status.substr(at + 1, status.find(' ', at + 1) - at - 1);
 }
 
 /// The pid of what started this host's ranks: the nearest ancestor without a variable that only
@@ -79,12 +78,10 @@ std::string torchrun_launch() {
 
 /// Each host's proxy of MPICH's mpiexec is told the host and port where that mpiexec listens.
 std::string hydra_address(const std::string& proxy) {
-    std::istringstream arguments(process_file(proxy, "cmdline"));
-    std::string argument;
-    while (std::getline(arguments, argument, '\0'))
-        if (argument == "--control-port" && std::getline(arguments, argument, '\0'))
-            return argument;
-    return {};
+    const std::string arguments = process_file(proxy, "cmdline");
+    const std::string flag = std::string("--control-port") + '\0';
+    const size_t at = arguments.find(flag);
+    return at != std::string::npos ? arguments.c_str() + at + flag.size() : "";
 }
 
 std::string pmi_launch() {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <config/options.hpp>
 #include <config/suggest.hpp>
 
@@ -39,33 +38,33 @@ constexpr std::array<UnitOfMeasure, 7> duration_units{{{"h", 3'600'000'000'000},
 
 int64_t parse_quantity(const std::string& text, std::span<const UnitOfMeasure> units,
                        const std::string& origin, const std::string& what) {
-    const std::string wrong = what + quoted(text);
-    const std::string example = units.data() == size_units.data() ? "32MiB" : "250ms";
+    const bool is_size = units.data() == size_units.data();
+    const auto fault = [&](const std::string& cause) {
+        return Error(origin, what + quoted(text) + cause);
+    };
     double number = 0;
     const auto [rest, error] =
         std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
     if (error != std::errc() || !(number >= 0))
-        throw Error(origin,
-                    wrong +
-                        " does not start with a number from 0 up; did you mean something like \"" +
-                        example + "\"?");
+        throw fault(" does not start with a number from 0 up; did you mean something like " +
+                    quoted(is_size ? "32MiB" : "250ms") + "?");
     const std::string digits(text.data(), rest);
-    const std::string unit =
+    std::string unit =
         text.substr(std::min(text.find_first_not_of(' ', digits.size()), text.size()));
-    if (unit.empty() && (number == 0 || units.data() == size_units.data()))
-        return parse_quantity(digits + (number == 0 ? units[0].name : "B"), units, origin, what);
+    if (unit.empty() && number == 0) return 0;
+    if (unit.empty() && !is_size) throw fault(" needs a unit; did you mean \"" + digits + "s\"?");
+    if (unit.empty()) unit = "B";
 
-    std::vector<std::string> spellings;
     for (const UnitOfMeasure& known : units) {
-        spellings.push_back(digits + known.name);
         if (strcasecmp(known.name, unit.c_str()) != 0) continue;
         const double value = number * static_cast<double>(known.factor);
-        if (value >= 0x1p62) throw Error(origin, wrong + " is too large");
-        return std::llround(value);
+        if (value >= 0x1p62) throw fault(" is too large");
+        const auto whole = static_cast<int64_t>(value);  // llround would bring libm
+        return value - static_cast<double>(whole) >= 0.5 ? whole + 1 : whole;
     }
-    if (unit.empty())
-        throw Error(origin, wrong + " needs a unit; did you mean \"" + digits + "s\"?");
-    throw Error(origin, wrong + " has an unknown unit" + suggest(digits + unit, spellings));
+    std::vector<std::string> spellings;
+    for (const UnitOfMeasure& known : units) spellings.push_back(digits + known.name);
+    throw fault(" has an unknown unit" + suggest(digits + unit, spellings));
 }
 
 std::string format_quantity(int64_t value, std::span<const UnitOfMeasure> units) {
@@ -126,6 +125,7 @@ public:
             default:
                 check_list();
         }
+        check_text(setting_.text, key_, value_.origin);  // a path has grown by its folder
         for (const std::string& item : setting_.items)
             setting_.item_pointers.push_back(item.c_str());
         view.count = static_cast<uint32_t>(setting_.items.size());
@@ -146,7 +146,9 @@ private:
         return std::get<T>(value_.data);
     }
     [[nodiscard]] const std::string& text() const {
-        return value_.bare ? *value_.bare : get<std::string>();
+        const std::string& given = value_.bare ? *value_.bare : get<std::string>();
+        check_text(given, key_, value_.origin);
+        return given;
     }
 
     [[nodiscard]] int64_t quantity(std::span<const UnitOfMeasure> units) const {
@@ -165,12 +167,21 @@ private:
         return word;
     }
 
+    void add_item(const std::string& item, const std::string& origin) {
+        if (setting_.items.size() == limits::list_items)
+            throw Error(origin,
+                        key_ + " has more than " + std::to_string(limits::list_items) + " items");
+        check_text(item, key_, origin);
+        setting_.items.push_back(chosen(item, origin));
+    }
+
     void check_list() {
         if (value_.bare) {
             const std::string& words = *value_.bare;
             for (size_t at = 0, end = 0; at < words.size(); at = end + 1) {
                 end = std::min(words.find(',', at), words.size());
-                setting_.items.push_back(chosen(words.substr(at, end - at), value_.origin));
+                at = std::min(words.find_first_not_of(' ', at), end);  // "a, b"
+                add_item(words.substr(at, end - at), value_.origin);
             }
             return;
         }
@@ -178,7 +189,7 @@ private:
             if (!std::holds_alternative<std::string>(item.data) &&
                 !std::holds_alternative<int64_t>(item.data))
                 refuse_type(item);
-            setting_.items.push_back(chosen(*spelling_of(item), item.origin));
+            add_item(*spelling_of(item), item.origin);
         }
     }
 

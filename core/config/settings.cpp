@@ -112,10 +112,12 @@ Settings::Settings(const Document& document) : plugins(document.plugins) {
         this->*section.member =
             Options(section.name, section.options, table_of(document, section.name));
 
-    for (const std::string& folder : top["plugin_path"].items)
+    for (const std::string& folder : top["plugin_path"].items) {
         plugin_path.push_back(std::filesystem::absolute(
                                   table_of(document, "")->values.at("plugin_path").base / folder)
                                   .lexically_normal());
+        check_text(plugin_path.back(), "plugin_path", top["plugin_path"].origin);
+    }
 
     const Setting& size = buffer["size"];
     if (size.view.integer < min_buffer_bytes || size.view.integer > max_buffer_bytes)

@@ -5,6 +5,8 @@
 namespace keel::config {
 namespace {
 
+constexpr size_t compared_bytes = 100;  // the distance takes quadratic time and memory
+
 std::string folded(std::string text) {
     for (char& c : text)
         c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -38,12 +40,12 @@ std::string joined(const std::vector<std::string>& words, const std::string& sep
 }
 
 std::string suggest(const std::string& wrong, const std::vector<std::string>& known) {
-    const std::string typed = folded(wrong.substr(0, 100));
+    const std::string typed = folded(wrong.substr(0, compared_bytes));
     const size_t tolerated = std::max<size_t>(1, (typed.size() + 1) / 3);
     const std::string* best = nullptr;
     size_t least = tolerated + 1;
     for (const std::string& candidate : known) {
-        const std::string name = folded(candidate);
+        const std::string name = folded(candidate.substr(0, compared_bytes));
         size_t distance = edit_distance(typed, name);
         if (std::min(typed.size(), name.size()) >= 3 &&
             (name.find(typed) != std::string::npos || typed.find(name) != std::string::npos))

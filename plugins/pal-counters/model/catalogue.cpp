@@ -3,8 +3,9 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <stdexcept>
+#include <support/read_file.hpp>
+#include <support/toml_limits.hpp>
 
 #include "builtin_catalogue.hpp"
 #include "measurement.hpp"
@@ -12,7 +13,10 @@
 namespace keel::pal {
 namespace {
 
-constexpr uintmax_t max_file_bytes = 1 << 20;
+constexpr size_t max_file_bytes = 1 << 20;
+constexpr size_t max_keys = 32'768;
+constexpr size_t max_text_bytes = 4096;
+constexpr size_t max_chips = 64;  // each gets a copy of every entry
 
 using Names = std::initializer_list<std::string_view>;
 
@@ -43,7 +47,10 @@ const toml::node& required(const toml::table& table, const char* key) {
 std::string text_of(const toml::node* node, const char* what, const std::string& absent = {}) {
     if (node == nullptr) return absent;
     if (!node->is_string()) fail(node->source(), std::string(what) + " must be text in quotes");
-    return node->as_string()->get();
+    const std::string& text = node->as_string()->get();
+    if (text.size() > max_text_bytes)
+        fail(node->source(), std::string(what) + " is longer than 4 KiB");
+    return text;
 }
 
 uint32_t number_of(const toml::node& node, const std::string& what, uint32_t low, uint32_t high) {
@@ -63,6 +70,7 @@ void for_each_entry(const toml::table& file, const char* section, Names keys, Re
         const std::string name(key.str());
         if (!is_name(name))
             fail(key.source(), "\"" + name + "\" is no name: use letters, digits and _");
+        if (name.size() > max_text_bytes) fail(key.source(), "a name is longer than 4 KiB");
         read(name, table_of(node, std::string(section) + "." + name, keys));
     }
 }
@@ -79,7 +87,7 @@ public:
             read_counters(file);
             read_metrics(file);
         }
-        drop_unusable_metrics(files.size() > 1 ? &files.back() : nullptr);
+        drop_unusable_metrics(files.back());
         return std::move(catalogue_);
     }
 
@@ -109,6 +117,8 @@ private:
                 auto chip = std::find_if(chips.begin(), chips.end(),
                                          [&](const Chip& known) { return known.name == name; });
                 if (chip == chips.end()) chip = chips.insert(chip, Chip{name});
+                if (chips.size() > max_chips)
+                    fail(entry.source(), "more than " + std::to_string(max_chips) + " chips");
                 chip->family = text_of(entry.get("family"), "family", chip->family);
                 const toml::node* orca = entry.get("orca_numbering");
                 chip->orca_numbering = text_of(orca, "orca_numbering", chip->orca_numbering);
@@ -188,7 +198,7 @@ private:
     }
 
     /// A metric exists where its inputs do. One of the user's that works nowhere is a mistake.
-    void drop_unusable_metrics(const toml::table* user_file) {
+    void drop_unusable_metrics(const toml::table& user_file) {
         std::map<std::string, std::string> faults;
         for (Chip& chip : catalogue_.chips) {
             std::vector<std::string> unusable;
@@ -203,9 +213,8 @@ private:
             }
             for (const std::string& name : unusable) chip.counters.erase(name);
         }
-        if (user_file == nullptr) return;
         for_each_entry(
-            *user_file, "metrics", {}, [&](const std::string& name, const toml::table& entry) {
+            user_file, "metrics", {}, [&](const std::string& name, const toml::table& entry) {
                 const toml::node* formulas = entry.get("formula");
                 if (std::none_of(catalogue_.chips.begin(), catalogue_.chips.end(),
                                  [&](const Chip& chip) {
@@ -220,13 +229,16 @@ private:
     std::map<std::string, Definition> words_;
 };
 
-toml::table parse_user_file(const std::string& path) {
-    std::error_code error;
-    const uintmax_t size = std::filesystem::file_size(path, error);
-    if (error)
-        throw std::runtime_error("cannot read the catalogue " + path + ": " + error.message());
-    if (size > max_file_bytes) throw std::runtime_error(path + ": a catalogue is at most 1 MiB");
-    return toml::parse_file(path);
+toml::table parse(std::string_view text, const std::string& name) {
+    if (text.size() > max_file_bytes)
+        throw std::runtime_error(name + ": a catalogue is at most 1 MiB");
+    if (const auto excess = support::toml_limits::check(text, max_keys))
+        throw std::runtime_error(name + ":" + std::to_string(excess->line) + ": " + excess->cause);
+    try {
+        return toml::parse(text, std::string_view(name));
+    } catch (const toml::parse_error& error) {
+        fail(error.source(), "not valid TOML in UTF-8: " + std::string(error.description()));
+    }
 }
 
 }  // namespace
@@ -245,15 +257,20 @@ std::string Catalogue::chip_names() const {
     return names;
 }
 
-Catalogue load_catalogue(const std::string& user_path) {
+Catalogue parse_catalogue(std::string_view ours, std::string_view users,
+                          const std::string& user_path) {
     std::vector<toml::table> files;
-    try {
-        files.push_back(toml::parse(builtin_catalogue, std::string_view("Keel's catalogue")));
-        if (!user_path.empty()) files.push_back(parse_user_file(user_path));
-    } catch (const toml::parse_error& error) {
-        fail(error.source(), std::string(error.description()));
-    }
+    files.push_back(parse(ours, "Keel's catalogue"));
+    files.push_back(parse(users, user_path));
     return Loader().load(files);
+}
+
+Catalogue load_catalogue(const std::string& user_path) {
+    const auto [text, fault] =
+        user_path.empty() ? support::FileText() : support::read_file(user_path, max_file_bytes);
+    if (fault != nullptr)
+        throw std::runtime_error("cannot read the catalogue " + user_path + ": " + fault);
+    return parse_catalogue(builtin_catalogue, text, user_path);
 }
 
 }  // namespace keel::pal

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace keel::pal {
@@ -43,5 +44,8 @@ struct Catalogue {
 /// Ours, with the file at `user_path` laid over it unless that is empty. Throws
 /// std::runtime_error, naming the file and line, if the file is wrong.
 Catalogue load_catalogue(const std::string& user_path = {});
+/// The same from the two texts; `user_path` is only for messages.
+Catalogue parse_catalogue(std::string_view ours, std::string_view users,
+                          const std::string& user_path);
 
 }  // namespace keel::pal

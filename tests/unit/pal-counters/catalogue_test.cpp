@@ -168,8 +168,39 @@ TEST_CASE("a mistake in a user's file is named, with its line") {
         {"[metrics.X]\nformula = 'FETCH_SIZE + WRITE_SIZE + L2CacheHit'", "at once"},
         {"[metrics.X]\nformula = '" + std::string(99, '(') + "'", "32 levels"},
         {doubling, "256 terms"},
-        {std::string(1 << 20, '#') + "#", "at most 1 MiB"}};
+        {"\xff\xfe[", "UTF-8"}};
     for (const auto& entry : mistakes)
         CHECK_CONTAINS(error_of([&] { with_file(entry.first); }), entry.second);
     CHECK_CONTAINS(error_of([] { load_catalogue("/no/such.toml"); }), "No such file");
+    CHECK_CONTAINS(error_of([] { load_catalogue("/dev/zero"); }), "it is a device");
+}
+
+TEST_CASE("each limit of a user's file holds at its edge, and is refused past it") {
+    const auto numbered = [](const std::string& line, size_t count) {
+        std::string text;
+        for (size_t i = 0; i < count; ++i) text += "n" + std::to_string(i) + line;
+        return text;
+    };
+    const auto described = [](size_t bytes) {
+        return "[metrics.X]\nformula = 'SQ_WAVES'\nunit = '" + std::string(bytes, 'x') + "'";
+    };
+    const auto dotted = [](size_t parts) {
+        std::string key = "a";
+        while (--parts > 0) key += ".a";
+        return key + " = 1";
+    };
+    const std::pair<std::string, const char*> files[] = {
+        {std::string(1 << 20, '#'), "no error"},
+        {std::string((1 << 20) + 1, '#'), "at most 1 MiB"},
+        {numbered("=1\n", 32'768), "unknown key"},
+        {numbered("=1\n", 32'769), "mine.toml:32769: more than 32768 keys"},
+        {"[chips]\n" + numbered("={}\n", 60), "no error"},
+        {"[chips]\n" + numbered("={}\n", 61), "more than 64 chips"},
+        {described(4096), "no error"},
+        {described(4097), "mine.toml:3: unit is longer than 4 KiB"},
+        {dotted(8), "unknown key"},
+        {dotted(9), "8 levels of nesting"},
+        {dotted(500'000), "8 levels of nesting"}};
+    for (const auto& file : files)
+        CHECK_CONTAINS(error_of([&] { with_file(file.first); }), file.second);
 }

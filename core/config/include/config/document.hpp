@@ -12,6 +12,14 @@
 
 namespace keel::config {
 
+/// docs/configuration.md lists these.
+namespace limits {
+inline constexpr size_t file_bytes = 256 << 10;
+inline constexpr size_t keys = 2048;
+inline constexpr size_t text_bytes = 16 << 10;
+inline constexpr size_t list_items = 4096;
+}  // namespace limits
+
 /// A fault in what the user asked for.
 struct Error : std::runtime_error {
     /// `origin` is "FILE:LINE", the flag, or empty.
@@ -38,8 +46,6 @@ struct Table {
 
 /// Each `add` and `set` overrides what came before. All throw Error.
 struct Document {
-    static constexpr size_t max_bytes = 256 << 10;
-
     void add_file(const std::string& path);
     void add_text(const std::string& toml, const std::string& name);
     /// "buffer.size=1GiB"
@@ -53,5 +59,7 @@ struct Document {
 Value parse_value(const std::string& toml, const std::string& origin);
 /// As a TOML string.
 std::string quoted(const std::string& text);
+/// Throws Error unless `text` can reach a plugin as a C string, and a child process as TOML.
+void check_text(const std::string& text, const std::string& key, const std::string& origin);
 
 }  // namespace keel::config
