@@ -48,6 +48,22 @@ void Collector::stop() {
     if (!settings_.counters.empty()) queues_.finish();
 }
 
+Collector::Queue& Collector::queue_of(const keel_hsa_queue& queue) {
+    for (Queue* known = newest_queue_; known != nullptr; known = known->older)
+        if (known->number == queue.number) return *known;
+    const std::lock_guard lock(mutex_);
+    return *(newest_queue_ = new Queue{queue.number, newest_queue_, gpu_of(*queue.agent)});
+}
+
+const Collector::Kernel& Collector::kernel_of(Queue& queue, const keel_hsa_kernel& kernel) {
+    const keel_string name = kernel.interned_name;
+    if (const auto known = queue.kernels.find(name); known != queue.kernels.end())
+        return known->second;
+    const bool chosen = support::matches_any(settings_.kernels, kernel.name);
+    const std::lock_guard lock(mutex_);
+    return queue.kernels[name] = {chosen, &launches_[name], &queue.gpu.counted_launches[name]};
+}
+
 Collector::Gpu& Collector::gpu_of(const keel_hsa_agent& agent) {
     const auto [entry, is_new] = gpus_.try_emplace(agent.handle);
     Gpu& gpu = entry->second;
@@ -104,23 +120,21 @@ void Collector::describe(const Gpu& gpu, const keel_hsa_agent& agent) const {
 
 bool Collector::submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
                        const keel_hsa_inserter& inserter) {
-    const std::lock_guard lock(mutex_);
-    const auto [entry, is_new] = kernels_.try_emplace(dispatch.kernel->interned_name);
-    Kernel& kernel = entry->second;
-    if (is_new) kernel.chosen = support::matches_any(settings_.kernels, dispatch.kernel->name);
-    ticket = {.launch = ++kernel.launches};
+    Queue& queue = queue_of(*dispatch.queue);
+    const Kernel& kernel = kernel_of(queue, *dispatch.kernel);
+    ticket = {.launch = ++*kernel.launches};
 
-    Gpu& gpu = gpu_of(*dispatch.queue->agent);
+    const Gpu& gpu = queue.gpu;
     if (gpu.passes.empty() || !Event<count_event>::enabled()) return false;
     if (kernel.chosen && settings_.launches.contains(ticket.launch)) {
-        ticket.pass =
-            fixed_pass_.value_or(gpu.counted_launches[entry->first]++) % gpu.passes.size();
+        ticket.pass = fixed_pass_.value_or((*kernel.counted_launches)++) % gpu.passes.size();
         ticket.counted = gpu.passes[ticket.pass].get();
     } else if (!settings_.exclusive) {
         return false;
     }
 
-    ticket.lane = &gpu.turns->lane(dispatch.queue->number);
+    if (queue.lane == nullptr) queue.lane = &gpu.turns->add_lane();
+    ticket.lane = queue.lane;
     const auto turn = Turns::packets(*ticket.lane, ticket.counted != nullptr);
     if (ticket.counted == nullptr) return inserter.insert(&inserter, turn.data(), 2, nullptr, 0);
 

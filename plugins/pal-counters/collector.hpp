@@ -1,6 +1,7 @@
 // Wraps the chosen kernels in counter packets, and records what they counted.
 #pragma once
 
+#include <atomic>
 #include <unordered_map>
 
 #include "aqlprofile.hpp"
@@ -20,15 +21,28 @@ private:
         std::vector<keel_string> names;  // of its measurements
     };
 
+    using Count = std::atomic<uint64_t>;
+
     struct Gpu {
         Turns* turns = nullptr;
-        std::vector<std::unique_ptr<PassInUse>> passes;              // empty if it cannot count
-        std::unordered_map<keel_string, uint64_t> counted_launches;  // by kernel
+        std::vector<std::unique_ptr<PassInUse>> passes;           // empty if it cannot count
+        std::unordered_map<keel_string, Count> counted_launches;  // by kernel
     };
 
     struct Kernel {
-        bool chosen = false;
-        uint64_t launches = 0;
+        bool chosen;
+        Count* launches;          // in the process
+        Count* counted_launches;  // on the queue's GPU
+    };
+
+    /// What a queue has looked up before, so that only a kernel's first launch there takes the
+    /// lock or allocates. Submissions to one queue never overlap. It is never destroyed.
+    struct Queue {
+        const uint32_t number;
+        Queue* const older;
+        Gpu& gpu;  // goes when the runtime stops, as does the queue
+        Turns::Lane* lane = nullptr;
+        std::unordered_map<keel_string, Kernel> kernels = {};
     };
 
     /// Goes with a kernel from its submission to its end.
@@ -46,6 +60,8 @@ private:
     void record(const keel_hsa_dispatch& dispatch, const Ticket& ticket, uint64_t time_ns) const;
     void runtime_stops();
 
+    Queue& queue_of(const keel_hsa_queue& queue);
+    const Kernel& kernel_of(Queue& queue, const keel_hsa_kernel& kernel);
     Gpu& gpu_of(const keel_hsa_agent& agent);
     void set_up(Gpu& gpu, const keel_hsa_agent& agent);
     void describe(const Gpu& gpu, const keel_hsa_agent& agent) const;
@@ -56,12 +72,13 @@ private:
     std::optional<uint64_t> fixed_pass_;  // of a program that is rerun for each
 
     std::mutex mutex_;  // guards what follows; taken before that of a Turns
+    std::atomic<Queue*> newest_queue_ = nullptr;  // read without it
     std::optional<Catalogue> catalogue_;
     std::optional<Aqlprofile> library_;
     bool library_is_stale_ = false;
     bool packets_left_ = false;
-    std::map<uint64_t, Gpu> gpus_;  // by hsa_agent_t
-    std::unordered_map<keel_string, Kernel> kernels_;
+    std::map<uint64_t, Gpu> gpus_;                     // by hsa_agent_t
+    std::unordered_map<keel_string, Count> launches_;  // by kernel
 };
 
 }  // namespace keel::pal

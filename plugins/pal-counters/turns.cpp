@@ -10,10 +10,9 @@ hsa_signal_t Turns::new_signal() {
     return signals_.emplace_back(signal);
 }
 
-Turns::Lane& Turns::lane(uint32_t queue_number) {
+Turns::Lane& Turns::add_lane() {
     const std::lock_guard lock(mutex_);
-    Lane& lane = lanes_[queue_number];
-    if (lane.go.handle != 0) return lane;
+    Lane& lane = lanes_.emplace_back();
     lane.turns = this;
     waiting_.reserve(lanes_.size());  // so that the handler cannot throw
     for (const bool alone : {false, true}) {

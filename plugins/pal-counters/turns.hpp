@@ -8,7 +8,7 @@
 #pragma once
 
 #include <array>
-#include <map>
+#include <deque>
 #include <mutex>
 #include <vector>
 
@@ -24,8 +24,8 @@ public:
 
     explicit Turns(const void* api) : api_(api) {}
 
-    /// Throws std::runtime_error if a new queue's signals cannot be made.
-    Lane& lane(uint32_t queue_number);
+    /// One for each queue. Throws std::runtime_error if its signals cannot be made.
+    Lane& add_lane();
     /// Turns that are not `alone` may overlap each other.
     static std::array<Packet, 2> packets(const Lane& lane, bool alone);
     /// The kernel behind such packets has ended, and its counts were read.
@@ -57,7 +57,7 @@ private:
     const void* api_;
     std::mutex mutex_;
     std::vector<hsa_signal_t> signals_;
-    std::map<uint32_t, Lane> lanes_;
+    std::deque<Lane> lanes_;
     std::vector<const Request*> waiting_;  // oldest first; at most one of each lane
     uint32_t held_ = 0;
     bool held_alone_ = false;
