@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "files.hpp"
 #include "machine.hpp"
@@ -30,8 +31,8 @@ std::optional<std::string> clr_variable(const char* name) {
 
 bool is_loaded(const char* library) {
     const auto matches = [](dl_phdr_info* info, size_t, void* name) {
-        const std::string_view path = info->dlpi_name;
-        return int{path.substr(path.rfind('/') + 1).starts_with(static_cast<const char*>(name))};
+        const std::string_view file = basename(info->dlpi_name);
+        return int{file.starts_with(static_cast<const char*>(name))};
     };
     return dl_iterate_phdr(matches, const_cast<char*>(library)) != 0;
 }

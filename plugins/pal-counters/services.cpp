@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
+#include <support/rocm_library.hpp>
 
 #include "aqlprofile.hpp"
 #include "settings.hpp"
@@ -82,15 +82,9 @@ void prepare(Host host, const keel_launch& launch) {
     }
 }
 
-/// The runtime looks on the loader's path, and in its own folder.
 void check_library(const keel_checkup& checkup) {
-    const char* rocm = getenv("ROCM_PATH");
-    void* library = dlopen(aqlprofile_file, RTLD_LAZY);
-    const std::string failure = library == nullptr ? dlerror() : "";
-    if (library == nullptr)
-        library = dlopen(
-            (std::string(rocm != nullptr ? rocm : "/opt/rocm") + "/lib/" + aqlprofile_file).c_str(),
-            RTLD_LAZY);
+    std::string failure;
+    void* library = support::open_rocm_library(aqlprofile_file, &failure);
     if (library == nullptr)
         return checkup.report(&checkup, KEEL_HEALTH_BROKEN, "aqlprofile", failure.c_str(),
                               aqlprofile_advice);

@@ -7,6 +7,7 @@
 #include <config/options.hpp>
 #include <keel/cpp/schema.hpp>
 #include <set>
+#include <support/rocm_library.hpp>
 
 #include "../../bandwidth/request.hpp"
 #include "../command.hpp"
@@ -43,8 +44,7 @@ std::vector<uint64_t> parse_sizes(const std::vector<std::string>& words) {
         const uint64_t first = parse_size(word.substr(0, dots));
         const uint64_t last = dots == std::string::npos ? first : parse_size(word.substr(dots + 2));
         if (first > last) throw UsageError("--sizes: \"" + word + "\" must go from small to large");
-        for (uint64_t size = first; size<last; size = size> last / 2 ? last : 2 * size)
-            sizes.insert(size);
+        for (uint64_t size = first; size < last; size *= 2) sizes.insert(size);
         sizes.insert(last);
     }
     if (sizes.empty()) sizes.insert(64 << 20);
@@ -96,11 +96,10 @@ int measure(const Request& request) {
         throw std::runtime_error(
             "this Keel was built without the HSA runtime, which keel "
             "bandwidth needs: install ROCm and build again");
+    // First, since it knows the runtime that it was built with.
     void* library = dlopen(path.c_str(), RTLD_NOW);
-    if (library == nullptr) {  // a cluster's ROCm is rarely on the loader's path
-        const char* rocm = getenv("ROCM_PATH");
-        const std::string folder = rocm != nullptr ? rocm : "/opt/rocm";
-        dlopen((folder + "/lib/libhsa-runtime64.so.1").c_str(), RTLD_NOW);
+    if (library == nullptr) {
+        support::open_rocm_library("libhsa-runtime64.so.1");
         library = dlopen(path.c_str(), RTLD_NOW);
     }
     void* entry = library != nullptr ? dlsym(library, "keel_bandwidth_run") : nullptr;
