@@ -1,1 +1,5 @@
-keel_builtin_plugin(recording plugin.cpp gate.cpp settings.cpp)
+keel_internal_library(keel_recording_settings settings.cpp)  # the fuzzer links it too
+target_link_libraries(keel_recording_settings PUBLIC Keel::sdk)
+
+keel_builtin_plugin(recording plugin.cpp gate.cpp)
+target_link_libraries(recording PRIVATE keel_recording_settings)

@@ -58,10 +58,13 @@ inline uint64_t inode_of(const std::string& directory) {
     return stat(directory.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
+inline std::string text_of(const std::string& directory, Message message) {
+    return std::to_string(inode_of(directory)) + " " + std::to_string(message.serial) + " " +
+           std::to_string(message.held) + "\n";
+}
+
 inline void send(const std::string& directory, const std::string& file, Message message) {
-    replace_file(directory + "/" + file, std::to_string(inode_of(directory)) + " " +
-                                             std::to_string(message.serial) + " " +
-                                             std::to_string(message.held) + "\n");
+    replace_file(directory + "/" + file, text_of(directory, message));
 }
 
 inline std::optional<Message> receive(const std::string& directory, const std::string& file,
@@ -78,9 +81,9 @@ inline std::optional<Message> receive(const std::string& directory, const std::s
     if (!trusted) return {};
     char* at = text;
     const auto next = [&at] { return std::strtoull(at, &at, 10); };
-    const uint64_t inode = next();
+    next();  // the inode
     const Message message{next(), static_cast<uint32_t>(next())};
-    if (inode != inode_of(directory) || *at != '\n') return {};
+    if (text != text_of(directory, message)) return {};
     return message;
 }
 
