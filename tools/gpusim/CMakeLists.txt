@@ -19,8 +19,8 @@ target_link_libraries(keel_gpusim_settings PUBLIC keel_gpusim_headers)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.cpp)
 add_library(keel-gpusim-driver MODULE ${driver_sources})
-target_link_libraries(keel-gpusim-driver PRIVATE keel_gpusim_settings Rocm::hsa_headers
-                                                 Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(keel-gpusim-driver PRIVATE keel_gpusim_settings keel_plugin_support
+                                                 Rocm::hsa_headers Threads::Threads ${CMAKE_DL_LIBS})
 keel_self_contained(keel-gpusim-driver ${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map)
 set_target_properties(keel-gpusim-driver PROPERTIES OUTPUT_NAME keel-gpusim
                                                     LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel)

@@ -1,8 +1,8 @@
 #include "kernels.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
 #include <keel/gpusim.h>
+#include <support/loaded.h>
 
 #include <cstdio>
 #include <cstring>
@@ -107,14 +107,18 @@ uint64_t access_ns(const keel_gpusim_launch* launch, const void* address, uint64
                          : transfer_ns(home, gpu, bytes, Mover::kernel);
 }
 
+/// Not by dlsym, which would wait for a thread that is in dlopen and may be waiting for the kernel.
+void* exported(const std::string& name) {
+    return keel_find_function(name.c_str(), nullptr).function;
+}
+
 void run_stand_in(keel_gpusim_launch& launch) {
-    void* function =
-        dlsym(RTLD_DEFAULT, (std::string("keel_gpusim_kernel_") + launch.name).c_str());
+    void* function = exported(std::string("keel_gpusim_kernel_") + launch.name);
     if (function == nullptr && std::string_view(launch.name).starts_with("__amd_rocclr_")) {
         fprintf(stderr, "keel-gpusim: %s is not simulated and changes no memory\n", launch.name);
         return;
     }
-    if (function == nullptr) function = dlsym(RTLD_DEFAULT, "keel_gpusim_any_kernel");
+    if (function == nullptr) function = exported("keel_gpusim_any_kernel");
     if (function != nullptr) reinterpret_cast<void (*)(keel_gpusim_launch*)>(function)(&launch);
 }
 
