@@ -2,6 +2,7 @@
 // The values are made up: they show which register was read, not what hardware would count.
 #include "counters.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstring>
@@ -82,9 +83,11 @@ struct Devices {
     Device& of(const Node& gpu) {
         Device& device = by_node[gpu.node_id];
         if (device.xccs.empty()) {
-            device.xccs.resize(gpu.properties.get("num_xcc", 1));
-            device.engines = gpu.properties.get("array_count") /
-                             gpu.properties.get("simd_arrays_per_engine", 1) / device.xccs.size();
+            // The topology may be a user's own. PRED_EXEC's mask has eight bits.
+            device.xccs.resize(std::clamp<uint64_t>(gpu.properties.get("num_xcc"), 1, 8));
+            const uint64_t arrays = gpu.properties.get("simd_arrays_per_engine");
+            device.engines = gpu.properties.get("array_count") / std::max<uint64_t>(arrays, 1) /
+                             device.xccs.size();
         }
         return device;
     }
