@@ -9,9 +9,9 @@
 #include <support/keep_errno.hpp>
 #include <support/missing_shim.hpp>
 #include <support/program_pause.hpp>
+#include <support/shared_map.hpp>
 
 #include "launch.hpp"
-#include "open_ranges.hpp"
 #include "roctx_link.h"
 
 namespace keel::markers {
@@ -39,8 +39,10 @@ constexpr keel_field object_fields[] = {text("name").label(), enumeration("objec
 constexpr Schema object_event =
     description("name", object_fields, "The program's name for an agent, a device or a stream");
 
-/// Kept apart from the plugin's object so that its pages are touched only when used.
-constinit FreeRanges free_ranges;
+struct OpenRange {
+    keel_id id = 0;      ///< 0 if it was not recorded
+    uint64_t token = 0;  ///< the recording service's, or 0
+};
 
 using Stack = std::vector<OpenRange>;
 /// The pushed ranges, recorded or not. A pointer, so that it outlasts the program's destructors.
@@ -102,9 +104,9 @@ public:
         OpenRange range{.token = started(name, KEEL_RANGE_FREE)};
         if (Event<free_range>::enabled())
             range.id = Event<free_range>::emit({.phase = KEEL_PHASE_BEGIN}, name);
-        if ((range.id == 0 && range.token == 0) || free_ranges.add(number, range)) return;
+        if ((range.id == 0 && range.token == 0) || free_ranges_.add(number, range)) return;
         keeping_errno(host_, [this] {
-            host_.lost(1, "too many started ranges were open to keep their ends");
+            host_.lost(1, "there was no memory to keep the end of a started range");
         });
         ended(range, KEEL_RANGE_FREE);
     }
@@ -117,7 +119,7 @@ public:
     }
 
     void finish(uint64_t number) {
-        if (const auto range = free_ranges.take(number)) {
+        if (const auto range = free_ranges_.take(number)) {
             Event<free_range>::finish(range->id);
             ended(*range, KEEL_RANGE_FREE);
         }
@@ -173,6 +175,7 @@ private:
     const keel_process_service* process_;
     const keel_recording* watcher_ = nullptr;
     pthread_key_t exit_key_{};
+    support::SharedMap<OpenRange> free_ranges_;  ///< by the number that the program holds
     std::atomic<uint64_t> next_number_ = uint64_t{1} << 62;
     std::atomic<bool> noted_extra_pop_ = false;
 };

@@ -3,10 +3,16 @@
 
 #include <cstdlib>
 #include <numeric>
+#include <support/shared_map.hpp>
 
-#include "receives.hpp"
+#include "library.hpp"
 
 namespace keel::mpi {
+
+/// The receives that are posted and not yet complete, by request. A status says who sent a message,
+/// but only by a rank in a communicator that it does not name, and says nothing valid for any other
+/// request. One is taken out before the call that may free it, after which MPI reuses the handle.
+using Receives = support::SharedMap<Communicator*>;
 
 /// Has no destructor, so that an error handler of the program's may throw or jump past it.
 class Call {
@@ -56,6 +62,7 @@ private:
         Word request;
         Communicator* communicator;  ///< null unless it is a receive
     };
+    /// A call with more requests than this allocates.
     static constexpr int few = 64;
 
     [[nodiscard]] bool has(char letter) const { return arguments_.has(letter); }
@@ -78,7 +85,7 @@ private:
         request_count_ = count;
         for (int i = 0; i < count; ++i) {
             const Word request = library_.handle_at(arguments_.pointer('Q'), i);
-            pending_[i] = {request, receives_.take(request)};
+            pending_[i] = {request, receives_.take(request).value_or(nullptr)};
             if (pending_[i].communicator != nullptr && has('S')) supply_statuses('S', statuses);
         }
     }

@@ -6,13 +6,17 @@
 #include <stdint.h>
 
 /* X(name, number of arguments, a letter for each argument), with those that start and end MPI
- * first: .  not read             m  communicator       M  communicator of a collective call d
- * destination or root  s  source             g  tag c  count                n  count per rank     v
- * counts, one for each rank t  datatype             w  datatypes, one for each rank b  buffer; if
- * it is MPI_IN_PLACE, then C or this rank's element of V, and T, replace c and t R  request of a
- * receive, returned             Q  requests            N  their number S  statuses of what was
- * received              P  status of a probe   f  flag of a poll i  index of the request that
- * completed        I  indices of those    o  their number */
+ * first.
+ *
+ * - `.` not read
+ * - `m` communicator; `M` that of a collective call
+ * - `d` destination or root; `s` source; `g` tag
+ * - `c` count; `n` count per rank; `v` counts, one for each rank
+ * - `t` datatype; `w` datatypes, one for each rank
+ * - `b` buffer; if it is MPI_IN_PLACE, `C` or this rank's element of `V`, and `T`, replace c and t
+ * - `R` request of a receive, returned; `Q` requests; `N` their number
+ * - `S` statuses of what was received; `P` status of a probe; `f` flag of a poll
+ * - `i` index of the request that completed; `I` indices of those; `o` their number */
 #define KEEL_MPI_CALLS(X)                  \
     X(Init, 2, "..")                       \
     X(Init_thread, 4, "....")              \

@@ -35,9 +35,6 @@ constexpr uint64_t if_known(int64_t value) {
     return value >= 0 ? static_cast<uint64_t>(value) : KEEL_NONE;
 }
 
-/// Kept apart from the plugin's object so that its pages are touched only when used.
-constinit Receives receives;
-
 bool is_poll(keel_mpi_call which, const Arguments& arguments) {
     return arguments.has('f') || which == KEEL_MPI_Testsome;
 }
@@ -67,7 +64,7 @@ public:
             return result;
         }
 
-        Call call(library_, receives, arguments);
+        Call call(library_, receives_, arguments);
         const keel_ticks polled = is_deferred ? host_->ticks() : KEEL_NOW;
         keel_id id = is_deferred ? 0 : begin(which, call, KEEL_NOW);
         const int result = keel_mpi_invoke(function, words);
@@ -115,6 +112,7 @@ private:
     bool empty_polls_;
     std::atomic<bool> noted_unknown_ = false;
     Library library_;
+    Receives receives_;
 };
 
 constexpr keel_mpi_service service{

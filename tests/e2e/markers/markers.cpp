@@ -147,19 +147,13 @@ TEST_CASE("roctx pauses all threads or one, and names threads and devices") {
     CHECK_CONTAINS(read_file(scratch / "t.json"), "the loader of data");
 }
 
-TEST_CASE("many ranges can be open at once, and ends past the limit count as lost") {
-    const Json within = Trace({.program = {built("markers-weak"), "many", "50000"}}).report();
+TEST_CASE("many ranges can be open at once") {
+    const Json within = Trace({.program = {built("markers-weak"), "many", "70000"}}).report();
     CHECK(within["lost"] == 0);
     REQUIRE(within["ranges"].size() == 5001);
     CHECK(within["ranges"][0]["name"] == "(all other names)");
-    CHECK(within["ranges"][0]["count"] == 45000);
+    CHECK(within["ranges"][0]["count"] == 65000);
     CHECK(within["ranges"][0]["open"] == 0);
-
-    const Json past = Trace({.program = {built("markers-weak"), "many", "70000"}}).report();
-    int open = 0;
-    for (const Json& row : past["ranges"]) open += row["open"].get<int>();
-    CHECK(open >= 70000 - 65536);
-    CHECK(past["lost"] == open);
 }
 
 TEST_CASE("Keel's header does nothing without Keel, and needs no shim with it") {
