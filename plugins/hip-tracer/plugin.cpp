@@ -1,16 +1,13 @@
 // Records the HIP calls that the shim passes on, and tells hsa-tracer which stream each works for.
-#include <support/loaded.h>
+#include <keel/ext/hsa_streams.h>
 
-#include <array>
-#include <keel/keel.hpp>
+#include <atomic>
 #include <support/keep_errno.hpp>
 #include <support/missing_shim.hpp>
-#include <support/patterns.hpp>
 #include <support/program_pause.hpp>
+#include <support/shared_map.hpp>
 
-#include "function.hpp"
-#include "shim_link.h"
-#include "streams.hpp"
+#include "library.hpp"
 
 namespace keel::hip {
 namespace {
@@ -19,24 +16,21 @@ using support::keeping_errno;
 using Kind = Source::Kind;
 
 constexpr const char* shim_path = "../shims/libkeel-hip.so";
-/// Every HIP exports this, and nothing wraps it.
-constexpr const char* hip_signature_symbol = "hipApiName";
 
 /// HIP's handles for the default streams.
 constexpr uint64_t null_stream = 0;
 constexpr uint64_t legacy_stream = 1;
 constexpr uint64_t per_thread_stream = 2;
 
-constexpr keel_type never_enabled{};
 constexpr uint32_t always_open = 1;
 
 /// What HIP keeps for each thread, and we follow.
 struct ThreadState {
     uint32_t device;
+    uint32_t number;  ///< from 1, once it has used a default stream of its own
     uint64_t configured_stream;
-    std::array<uint32_t, 256> own_streams;  ///< the numbers of its default streams, by device
 };
-constinit thread_local ThreadState thread_state{};
+constinit thread_local ThreadState thread_state [[gnu::tls_model("initial-exec")]]{};
 
 template <class T>
 T load(const void* address) {
@@ -50,7 +44,7 @@ const void* address_of(const keel_hip_call& call, Source source) {
 }
 
 /// For a stream, its handle.
-keel_value value_at(const void* address, Kind kind) {
+[[gnu::always_inline]] inline keel_value value_at(const void* address, Kind kind) {
     if (kind == Kind::word || kind == Kind::stream) return {.u64 = load<uint64_t>(address)};
     if (kind == Kind::u32) return {.u64 = load<uint32_t>(address)};
     if (kind == Kind::i32) return {.i64 = load<int32_t>(address)};
@@ -59,12 +53,9 @@ keel_value value_at(const void* address, Kind kind) {
     return {.u64 = load<uint8_t>(address)};
 }
 
-bool selects(const std::string& pattern, const std::string& name) {
-    if (pattern == "default") return !name.starts_with("__");
-    return support::matches_any({pattern}, name.c_str());
+const Function& function_of(const keel_hip_slot& slot) {
+    return *static_cast<const Function*>(__atomic_load_n(&slot.function, __ATOMIC_ACQUIRE));
 }
-
-const char* after(const char* text) { return text + strlen(text) + 1; }
 
 class Tracer {
 public:
@@ -73,13 +64,17 @@ public:
           hsa_(host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE)),
           pause_(host) {}
 
+    /// A program uses few of the functions, so only those get a schema in its trace. Threads that
+    /// race make equal ones: a lock might be held at a fork, and a child's destructors call HIP.
     void bind(const keel_hip_shim& shim, keel_hip_slot& slot, const char* entry,
               const uint32_t** gates) {
         keeping_errno(host_, [&] {
-            const std::lock_guard lock(mutex_);
-            if (!connected_) connect(shim);
-            if (slot.function == nullptr) slot.function = make_function(entry);
-            const auto& function = *static_cast<const Function*>(slot.function);
+            if (const Library* none = nullptr; library_ == nullptr)
+                library_.compare_exchange_strong(none, new Library(host_, shim));
+            void* none = nullptr;
+            __atomic_compare_exchange_n(&slot.function, &none, library().make_function(entry),
+                                        false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+            const Function& function = function_of(slot);
             const bool followed = function.role != Role::none && !function.submits();
             gates[0] = followed ? &always_open : &function.type->enabled;
             if (function.submits() && hsa_ != nullptr) {
@@ -90,14 +85,12 @@ public:
     }
 
     int enter(keel_hip_call& call) {
-        // HIP calls some of its own exports; if it jumps to one, that returns to the wrapper.
-        if (keel_library_holds(&hip_, call.return_address) || call.return_address == shim_return_)
-            return KEEL_HIP_PASS;
-        const auto& function = *static_cast<const Function*>(call.slot->function);
+        if (library().made(call)) return KEEL_HIP_PASS;
+        const Function& function = function_of(*call.slot);
         const keel_hsa_stream stream = stream_of(call, function);
         if (function.role == Role::starts_profiler)
             keeping_errno(host_, [&] { pause_.set(false); });
-        if (function.role == Role::destroys_stream) forget_stream(call.integers[0]);
+        if (function.role == Role::destroys_stream) streams_.take(call.integers[0]);
         if (hsa_ != nullptr) {
             const keel_hsa_stream outer = hsa_->exchange(stream);
             call.outer_stream = outer.stream;
@@ -117,7 +110,7 @@ public:
     }
 
     void leave(const keel_hip_call& call) {
-        const auto& function = *static_cast<const Function*>(call.slot->function);
+        const Function& function = function_of(*call.slot);
         const bool succeeded = function.returns_error && static_cast<uint32_t>(call.result) == 0;
         if (hsa_ != nullptr) hsa_->exchange({call.outer_stream, call.outer_device});
         if (succeeded && function.role != Role::none) follow(call, function);
@@ -128,7 +121,8 @@ public:
     void trace_opened() { has_trace_ = true; }
 
     void stop() const {
-        if (connected_ || keel_find_function(hip_signature_symbol, nullptr).function == nullptr)
+        if (library_ != nullptr ||
+            keel_find_function(hip_signature_symbol, nullptr).function == nullptr)
             return;
         if (strstr(keel_find_function("hipInit", nullptr).library.path, "libkeel-hip") == nullptr)
             support::report_missing_shim(host_, "HIP", shim_path);
@@ -139,50 +133,8 @@ public:
     }
 
 private:
-    void connect(const keel_hip_shim& shim) {
-        shim_return_ = shim.return_address;
-        const keel_search found = keel_find_function(hip_signature_symbol, nullptr);
-        if (found.function != nullptr) {
-            hip_ = found.library;
-            get_device_ =
-                reinterpret_cast<int (*)(int*)>(keel_library_function(&hip_, "hipGetDevice"));
-            learn_errors();
-        }
-        errors_.push_back({});
-        include_ = host_.list_option("api");
-        exclude_ = host_.list_option("exclude");
-        connected_ = true;
-        for (const auto* patterns : {&include_, &exclude_})
-            for (const std::string& pattern : *patterns) {
-                const char* entry = shim.table;
-                while (*entry != '\0' && !selects(pattern, name_of(entry)))
-                    entry = after(after(entry));
-                if (*entry == '\0')
-                    host_.note("the pattern \"" + pattern + "\" matches no HIP function");
-            }
-    }
-
-    /// From this HIP, whichever release it is. hipGetErrorName neither starts it nor sets an error.
-    void learn_errors() {
-        constexpr int unknown = 999;
-        constexpr int highest = 1100;
-        const auto error_name =
-            reinterpret_cast<const char* (*)(int)>(keel_library_function(&hip_, "hipGetErrorName"));
-        for (int code = 0; error_name != nullptr && code <= highest; ++code)
-            if (const char* name = error_name(code);
-                code == unknown || strcmp(name, "hipErrorUnknown") != 0)
-                errors_.push_back({static_cast<uint64_t>(code), name});
-    }
-
-    /// A program uses few of the functions, so only those get a schema in its trace.
-    Function* make_function(const char* entry) {
-        auto* function = new Function(entry, after(entry), errors_.data());
-        const std::string name = function->schema.name;
-        const auto chooses = [&](const std::string& pattern) { return selects(pattern, name); };
-        if (std::ranges::any_of(include_, chooses) && std::ranges::none_of(exclude_, chooses))
-            function->type = host_->declare(host_.get(), &function->schema);
-        if (function->type == nullptr) function->type = &never_enabled;
-        return function;
+    [[nodiscard]] const Library& library() const {
+        return *library_.load(std::memory_order_acquire);
     }
 
     keel_hsa_stream stream_of(const keel_hip_call& call, const Function& function) {
@@ -196,38 +148,30 @@ private:
             return {KEEL_NONE, function.role == Role::submits ? KEEL_NONE : thread.device};
 
         if (handle <= legacy_stream && !function.per_thread) return {0, thread.device};
-        if (handle <= per_thread_stream) {
-            uint32_t& number = thread.own_streams[thread.device % thread.own_streams.size()];
-            if (number == 0) number = static_cast<uint32_t>(streams_.new_number());
-            return {number, thread.device};
+        if (handle <= per_thread_stream) {  // it gets a key that no handle has, being odd
+            if (thread.number == 0) thread.number = ++thread_count_;
+            handle = uint64_t{thread.number} << 32 | thread.device << 1 | 1;
         }
-        const keel_hsa_stream known = streams_.find(handle);
-        return known.stream != 0 ? known : add_stream(handle);  // it was created through dlsym
-    }
-
-    [[gnu::noinline]] keel_hsa_stream add_stream(uint64_t handle) {
-        const keel_hsa_stream stream{streams_.new_number(), thread_state.device};
-        keeping_errno(host_, [&] { streams_.set(handle, stream); });
+        if (const keel_hsa_stream* known = streams_.find(handle)) return *known;
+        const keel_hsa_stream stream = new_stream();  // or it was created through dlsym
+        streams_.add(handle, stream);
         return stream;
     }
 
-    [[gnu::noinline]] void forget_stream(uint64_t handle) {
-        if (handle > per_thread_stream) keeping_errno(host_, [&] { streams_.set(handle, {}); });
-    }
+    /// From 1, in the order of creation; 0 is the null stream.
+    keel_hsa_stream new_stream() { return {++stream_count_, thread_state.device}; }
 
     /// After a call that succeeded.
     void follow(const keel_hip_call& call, const Function& function) {
         if (function.role == Role::creates_stream) {
-            add_stream(load<uint64_t>(load<const void*>(call.integers)));
+            streams_.replace(load<uint64_t>(load<const void*>(call.integers)), new_stream());
         } else if (function.role == Role::configures && function.stream) {
             thread_state.configured_stream = load<uint64_t>(address_of(call, *function.stream));
         } else if (function.role == Role::sets_device) {
             thread_state.device = static_cast<uint32_t>(call.integers[0]);
-        } else if (function.role == Role::moves_device && get_device_ != nullptr) {
-            // One success more leaves hipGetLastError as the program's own success left it.
+        } else if (function.role == Role::moves_device) {
             keeping_errno(host_, [&] {
-                if (int device = 0; get_device_(&device) == 0)
-                    thread_state.device = static_cast<uint32_t>(device);
+                thread_state.device = library().current_device().value_or(thread_state.device);
             });
         }
     }
@@ -237,12 +181,12 @@ private:
         keel_value* value = values;
         for (const Source source : function.outputs) {
             const void* stored = load<const void*>(address_of(call, source));
-            if (!succeeded || stored == nullptr)
-                value->u64 = KEEL_NONE;
-            else if (source.kind == Kind::stream)
-                value->u64 = streams_.find(load<uint64_t>(stored)).stream;
-            else
-                *value = value_at(stored, source.kind);
+            *value = succeeded && stored != nullptr ? value_at(stored, source.kind)
+                                                    : keel_value{KEEL_NONE};
+            if (source.kind == Kind::stream && value->u64 != KEEL_NONE) {
+                const keel_hsa_stream* known = streams_.find(value->u64);
+                value->u64 = known != nullptr ? known->stream : 0;
+            }
             ++value;
         }
         if (function.result) *value = value_at(&call.result, function.result->kind);
@@ -252,18 +196,13 @@ private:
     Host host_;
     const keel_hsa_streams* hsa_;
     support::ProgramPause pause_;
-    Streams streams_;
+    std::atomic<const Library*> library_ = nullptr;
+    /// By handle. HIP has no numbers for streams, and asking it for a stream's device would change
+    /// what hipGetLastError returns.
+    support::SharedMap<keel_hsa_stream> streams_;
+    std::atomic<uint64_t> stream_count_ = 0;
+    std::atomic<uint32_t> thread_count_ = 0;
     std::atomic<bool> has_trace_ = false;
-
-    // Set by the first `bind`, with `mutex_` held.
-    std::mutex mutex_;
-    std::atomic<bool> connected_ = false;
-    keel_library hip_{};
-    const void* shim_return_ = nullptr;
-    int (*get_device_)(int*) = nullptr;
-    std::vector<keel_enumerator> errors_;
-    std::vector<std::string> include_;
-    std::vector<std::string> exclude_;
 };
 
 constexpr keel_hip_calls calls{

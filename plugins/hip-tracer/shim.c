@@ -64,7 +64,8 @@ int keel_hip_enter(keel_hip_call* call) {
     keel_hip_slot* slot = call->slot;
     if (__builtin_expect(__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL, 0)) {
         call->next = bind_slot(slot);
-        if (__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL || slot->function == NULL)
+        if (__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL ||
+            __atomic_load_n(&slot->function, __ATOMIC_ACQUIRE) == NULL)
             return KEEL_HIP_PASS;
     }
     call->next = __atomic_load_n(&slot->next, __ATOMIC_RELAXED);
