@@ -10,6 +10,12 @@
 namespace keel::hsa_queues {
 
 struct Client : keel_hsa_client {
+    [[nodiscard]] bool sees(bool is_kernel) const {
+        const keel_type* gate = is_kernel ? kernel_gate : barrier_gate;
+        return on_submit != nullptr && (is_kernel || (flags & KEEL_HSA_WANT_BARRIERS) != 0) &&
+               (gate == nullptr || keel_enabled(gate) != 0);
+    }
+
     size_t data_offset;  ///< of its bytes among those of all clients for one packet
 };
 
@@ -29,6 +35,12 @@ public:
 
     [[nodiscard]] std::span<const Client> all() const { return {all_, count_}; }
     [[nodiscard]] size_t data_bytes() const { return data_bytes_; }
+
+    [[nodiscard]] bool see(bool is_kernel) const {
+        for (const Client& client : all())
+            if (client.sees(is_kernel)) return true;
+        return false;
+    }
 
     /// Whether some client has this callback.
     template <class Callback>

@@ -2,6 +2,7 @@
 
 #include <cxxabi.h>
 
+#include <atomic>
 #include <memory>
 
 namespace keel::hsa_queues {
@@ -159,11 +160,9 @@ void Kernels::add(hsa_executable_t frozen) {
 
     for (const CodeObject* object : objects) {
         clients_.tell(&keel_hsa_client::on_code_object, object);
-        for (Kernel* kernel : object->kernels) {
+        for (const Kernel* kernel : object->kernels) {
             clients_.tell(&keel_hsa_client::on_kernel, kernel);
-            const std::lock_guard lock(mutex_);
-            if (Kernel* previous = std::exchange(by_address_[kernel->address], kernel))
-                previous->is_gone = true;
+            by_address_.replace(kernel->address, kernel);
         }
     }
 }
@@ -172,24 +171,17 @@ void Kernels::remove(hsa_executable_t executable) {
     std::unique_lock lock(mutex_);
     const auto entry = by_executable_.extract(executable.handle);
     if (!entry) return;
-    for (const CodeObject* object : entry.mapped())
-        for (Kernel* kernel : object->kernels) {
-            kernel->is_gone = true;
-            by_address_.erase(kernel->address);
-        }
     lock.unlock();
-    for (const CodeObject* object : entry.mapped())
+    for (const CodeObject* object : entry.mapped()) {
+        for (const Kernel* kernel : object->kernels) by_address_.take(kernel->address);
         clients_.tell(&keel_hsa_client::on_code_object_unload, object);
+    }
 }
 
-const Kernel& Kernels::find(uint64_t address) {
-    std::unique_lock lock(mutex_);
-    if (const auto found = by_address_.find(address); found != by_address_.end())
-        return *found->second;
-    lock.unlock();
-    Kernel& nameless = make_kernel(address, "(kernel without a symbol)");
-    lock.lock();
-    return *by_address_.try_emplace(address, &nameless).first->second;
+const Kernel& Kernels::add_nameless(uint64_t address) {
+    const Kernel& nameless = make_kernel(address, "(kernel without a symbol)");
+    by_address_.add(address, &nameless);
+    return nameless;
 }
 
 }  // namespace keel::hsa_queues

@@ -9,18 +9,15 @@
 #pragma once
 
 #include <atomic>
-#include <support/hsa_sleeper.hpp>
 
 #include "clients.hpp"
 #include "runtime.hpp"
+#include "sleeper.hpp"
 
 namespace keel::hsa_queues {
 
 /// Every kind of packet has its header and its completion signal where a kernel's are.
 using Packet = hsa_kernel_dispatch_packet_t;
-
-using hsa::has_fired;
-using hsa::memory_of;
 
 inline void rearm(hsa_signal_t signal) {
     __atomic_store_n(&memory_of(signal).value, 1, __ATOMIC_SEQ_CST);

@@ -19,6 +19,11 @@ Session* own_session() {
     return session != nullptr && session->is_ours() ? session : nullptr;
 }
 
+template <void (Session::*Member)()>
+void tell_session() {
+    if (Session* session = own_session()) (session->*Member)();
+}
+
 class HsaQueues {
 public:
     explicit HsaQueues(Host host) : host_(host) {
@@ -36,18 +41,22 @@ public:
 
 private:
     void on_load(void* api) const {
-        was_hooked = true;
+        const bool is_first = !was_hooked.exchange(true);
         if (clients.all().empty()) return;
+        // Most plugins stop before we do, and those that subscribe to events want the last kernels.
+        if (is_first) atexit(tell_session<&Session::flush>);
         guarded(host_, [&] { start_session(api); });
     }
 
     void start_session(void* api) const {
         if (hsa::table_of(api, hsa::Table::core) == nullptr ||
             hsa::amd::queue_set_priority.get(api) == nullptr)
-            return host_.note(
-                "this HSA runtime's API table has a major version that Keel does not know (" +
-                std::to_string(static_cast<ApiTableVersion*>(api)->major_id) +
-                "), so no GPU work is recorded: update Keel");
+            return host_.lost(
+                KEEL_LOST_UNKNOWN,
+                ("this HSA runtime's API table has a major version that Keel does not know (" +
+                 std::to_string(static_cast<ApiTableVersion*>(api)->major_id) +
+                 "), so no GPU work is recorded: update Keel")
+                    .c_str());
         auto* session = new Session(host_, clients, api);
         const bool wants_packets = clients.want(&keel_hsa_client::on_submit);
         if (wants_packets) hook_queues(*session, api);
@@ -77,11 +86,6 @@ auto ask_runtime(Arguments... arguments) {
     const Session* session = running.load(std::memory_order_acquire);
     using Result = decltype((session->runtime().*Member)(arguments...));
     return session != nullptr ? (session->runtime().*Member)(arguments...) : Result{};
-}
-
-template <void (Session::*Member)()>
-void tell_session() {
-    if (Session* session = own_session()) (session->*Member)();
 }
 
 constexpr keel_hsa_queues service{.size = sizeof(keel_hsa_queues),

@@ -43,7 +43,7 @@ uint32_t thread_id(const Shared& shared) {
     static thread_local struct {
         const Shared* asked_for;
         uint32_t id;
-    } known;
+    } known [[gnu::tls_model("initial-exec")]];
     if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(syscall(SYS_gettid))};
     return known.id;
 }
@@ -102,28 +102,49 @@ Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queu
       lanes_(lanes),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
-      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]),
-      kernels_(shared.kernels) {
+      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]) {
     output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
 }
 
 void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
                       hsa_amd_queue_intercept_packet_writer write) noexcept {
     auto& self = *static_cast<Queue*>(queue);
-    if (self.shared_.is_shut_down.load(std::memory_order_relaxed)) return write(packets, count);
-    const int saved_errno = errno;
-    self.output_.clear();
-    for (const Packet& packet : std::span(static_cast<const Packet*>(packets), count)) {
+    const auto* first = static_cast<const Packet*>(packets);
+    if ((count == 1 && self.lets_pass(*first)) ||
+        self.shared_.is_shut_down.load(std::memory_order_relaxed))
+        return write(packets, count);
+    self.rewrite_all({first, count}, index);
+    write(self.output_.data(), self.output_.size());  // only once: ROCr 5 crashes on a second call
+}
+
+/// Counts the packet and returns true if `rewrite` would leave it as it is.
+inline bool Queue::lets_pass(const Packet& packet) {
+    const bool is_kernel = type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    if (written_ >= pass_limit_ || shared_.clients.see(is_kernel) ||
+        is_vendor(packet, cluster_kernel) ||
+        (packet.completion_signal.handle != 0 &&
+         prompt_in_flight_.load(std::memory_order_acquire) != 0))
+        return false;
+    if (is_kernel) dispatch_count.fetch_add(1, std::memory_order_relaxed);
+    ++written_;
+    return true;
+}
+
+[[gnu::noinline]] void Queue::rewrite_all(std::span<const Packet> packets, uint64_t index) {
+    const int program_errno = errno;
+    output_.clear();
+    for (const Packet& packet : packets) {
         // It throws only for want of memory or signals, before any client has seen the packet.
-        if (const char* failure = failure_of([&] { self.rewrite(packet); })) {
-            self.output_.push_back(packet);
-            self.shared_.host.lost(1, failure);
+        if (const char* failure = failure_of([&] { rewrite(packet); })) {
+            output_.push_back(packet);
+            shared_.host.lost(1, failure);
         }
     }
-    self.wait_for_room(index + 1);
-    self.written_ += self.output_.size();
-    errno = saved_errno;
-    write(self.output_.data(), self.output_.size());  // only once: ROCr 5 crashes on a second call
+    wait_for_room(index + 1);
+    written_ += output_.size();
+    pass_limit_ =
+        may_be_late_ ? 0 : std::min(next_checkpoint(), read_ + handle_->size - ring_margin);
+    errno = program_errno;
 }
 
 void Queue::rewrite(const Packet& packet) {
@@ -133,6 +154,9 @@ void Queue::rewrite(const Packet& packet) {
     if (!kind && !is_vendor(packet, pm4_buffer) && !is_vendor(packet, cluster_kernel))
         return output_.push_back(packet);  // its last word may be no signal
 
+    // First, since an atomic step waits for the stores before it, and a slot's are slow.
+    const uint64_t number =
+        kind == KEEL_HSA_KERNEL ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0;
     const bool has_signal = packet.completion_signal.handle != 0;
     if (has_signal) wait_for_prompt_slots();
     Slot& prompt_slot = lanes_.prompt.prepare();
@@ -143,8 +167,8 @@ void Queue::rewrite(const Packet& packet) {
     // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
     Inserter inserter(kind == KEEL_HSA_KERNEL ? handle_->size - 6 : 0);
     lanes_.prompt.add_timer(prompt_slot);
-    if (kind && !shared_.is_finished.load(std::memory_order_relaxed))
-        ask_clients(*slot, *kind, inserter);
+    if (kind && shared_.clients.see(kind == KEEL_HSA_KERNEL))
+        ask_clients(*slot, *kind, number, inserter);
 
     if (inserter.is_used() && !has_signal) {  // the client may be holding other work back for it
         prompt_slot.clients = slot->clients;
@@ -161,27 +185,28 @@ void Queue::rewrite(const Packet& packet) {
         output_.push_back(packet);
 }
 
-void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, Inserter& inserter) {
+void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
+                        Inserter& inserter) {
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
-    const auto wants = [&](const Client& client) {
-        return client.on_submit != nullptr &&
-               (is_kernel || (client.flags & KEEL_HSA_WANT_BARRIERS) != 0);
-    };
-    const std::span<const Client> clients = shared_.clients.all();
-    if (!is_kernel && std::ranges::none_of(clients, wants)) return;
+    if (shared_.is_finished.load(std::memory_order_relaxed)) {
+        if (is_kernel && !shared_.missed_a_kernel.exchange(true))
+            shared_.host.lost(KEEL_LOST_UNKNOWN, "kernels were launched as the process ended");
+        return;
+    }
     slot.dispatch = {
         .size = sizeof(keel_hsa_dispatch),
         .kind = kind,
         .packet = &slot.packet,
         .queue = &description_,
-        .kernel = is_kernel ? &kernels_.find(slot.packet.kernel_object) : nullptr,
-        .number = is_kernel ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0,
+        .kernel = is_kernel ? &shared_.kernels.find(slot.packet.kernel_object) : nullptr,
+        .number = number,
         .id = shared_.host->new_id(),
         .parent = may_be_late_ ? 0 : shared_.host->current_id(),
         .tid = thread_id(shared_)};
+    const std::span<const Client> clients = shared_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i) {
         const Client& client = clients[i];
-        if (!wants(client)) continue;
+        if (!client.sees(is_kernel)) continue;
         const uint32_t room = inserter.room;
         if (client.on_submit(client.user, &slot.dispatch, slot.data_of(client), &inserter) != 0 ||
             inserter.room != room)
@@ -212,9 +237,9 @@ void Queue::follow(Slot& slot, bool is_prompt, const Inserter& inserter) {
     if (prompt_in_flight_++ != 0 && !is_ordered) shared_.sleeper->wake();
 }
 
-bool Queue::needs_checkpoint() const {
+uint64_t Queue::next_checkpoint() const {
     const uint64_t last = checkpoints_[(checkpoints_set_ - 1) % checkpoints_.size()].position;
-    return written_ + output_.size() - last >= handle_->size / checkpoints_per_ring;
+    return last + handle_->size / checkpoints_per_ring;
 }
 
 // The runtime hides the hardware's read index, but a packet that has completed has left the ring.
@@ -233,10 +258,8 @@ uint64_t Queue::known_read_position() {
 // as it would untraced, and we do it instead. If the hardware's ring overflowed, the runtime would
 // put packets off until a later doorbell, and ROCr 5 would abort on the second in one go.
 void Queue::wait_for_room(uint64_t next_index) {
-    constexpr uint64_t margin =
-        3;  // the runtime's spare slot, its retry packet, and a lagging index
     constexpr uint64_t patience_ns = 2'000'000'000;
-    const uint64_t needed = written_ + output_.size() + margin;
+    const uint64_t needed = written_ + output_.size() + ring_margin;
     if (needed - read_ <= handle_->size && !may_be_late_) return;
     const auto position = [&] { return known_read_position(); };
     const auto has_room = [&] { return needed - position() <= handle_->size; };

@@ -22,10 +22,11 @@ struct Shared {
     const Clients& clients;
     Runtime runtime;
     Kernels kernels{host, runtime, clients};
-    std::optional<hsa::Sleeper>
-        sleeper{};  ///< of the thread that completes packets; from the first queue
-    std::atomic<bool> is_finished = false;   ///< clients see no more packets
-    std::atomic<bool> is_shut_down = false;  ///< packets pass untouched
+    /// Of the thread that completes packets; from the first queue until the shutdown.
+    std::optional<Sleeper> sleeper{};
+    std::atomic<bool> is_finished = false;      ///< clients see no more packets
+    std::atomic<bool> is_shut_down = false;     ///< packets pass untouched
+    std::atomic<bool> missed_a_kernel = false;  ///< since it was finished
 };
 
 /// They outlive their queue and serve the next, since a thread may be waiting on their signals.
@@ -45,6 +46,7 @@ public:
     Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle);
 
     [[nodiscard]] const hsa_queue_t* handle() const { return handle_; }
+    [[nodiscard]] const keel_hsa_queue& description() const { return description_; }
     [[nodiscard]] Lanes& lanes() const { return lanes_; }
 
     /// An hsa_amd_queue_intercept_handler. The runtime holds the queue's lock around it.
@@ -68,11 +70,19 @@ private:
     };
     /// A checkpoint is set for each such share of the ring.
     static constexpr size_t checkpoints_per_ring = 16;
+    /// A full ring must keep the runtime's spare slot and its retry packet, and allow for a lagging
+    /// read index.
+    static constexpr uint64_t ring_margin = 3;
 
+    bool lets_pass(const Packet& packet);
+    void rewrite_all(std::span<const Packet> packets, uint64_t index);
     void rewrite(const Packet& packet);
-    void ask_clients(Slot& slot, keel_hsa_packet_kind kind, Inserter& inserter);
+    void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, Inserter& inserter);
     void follow(Slot& slot, bool is_prompt, const Inserter& inserter);
-    [[nodiscard]] bool needs_checkpoint() const;
+    [[nodiscard]] uint64_t next_checkpoint() const;
+    [[nodiscard]] bool needs_checkpoint() const {
+        return written_ + output_.size() >= next_checkpoint();
+    }
     uint64_t known_read_position();
     void wait_for_room(uint64_t next_index);
     void wait_for_prompt_slots();
@@ -87,9 +97,9 @@ private:
     decltype(hsa_amd_profiling_get_dispatch_time)* dispatch_time_;
 
     // The producer's.
-    KernelCache kernels_;
     std::vector<Packet> output_;  ///< what replaces the packets of one call
     uint64_t written_ = 0;        ///< packets of earlier calls
+    uint64_t pass_limit_ = 0;     ///< until so many are written, the ring needs no attention
     uint64_t read_ = 0;           ///< as many have surely left the hardware's ring
     std::array<Checkpoint, 2 * checkpoints_per_ring> checkpoints_{};
     uint64_t checkpoints_set_ = 0;

@@ -29,7 +29,7 @@ bool Session::follows(const hsa_queue_t* handle) {
 }
 
 bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
-    const Lock lock(mutex_);
+    Lock lock(mutex_);
     if (!shared_.sleeper) shared_.sleeper.emplace(alarm_ = make_signal(runtime(), true));
     if (!thread_.joinable())
         thread_ = support::start_thread("keel-hsa-queues", [this] { complete_packets(); });
@@ -41,8 +41,10 @@ bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
         return false;
     }
     runtime()[hsa::amd::profiling_set_profiler_enabled](handle, 1);
-    queues_.push_back(std::move(queue));
+    const keel_hsa_queue& description = queues_.emplace_back(std::move(queue))->description();
     shared_.sleeper->wake();
+    lock.unlock();
+    shared_.clients.tell(&keel_hsa_client::on_queue, &description);
     return true;
 }
 
@@ -82,7 +84,7 @@ size_t Session::sweep_from_outside() {
 void Session::complete_packets() {
     constexpr uint32_t busy_period_ms = 2;
     constexpr uint32_t idle_period_ms = 20;
-    hsa::Sleeper& sleeper = *shared_.sleeper;
+    Sleeper& sleeper = *shared_.sleeper;
     std::vector<hsa_signal_t> signals;
     while (true) {
         sleeper.prepare();
@@ -132,7 +134,7 @@ void Session::shut_down() {
     for (auto& queue : queues_) static_cast<void>(queue.release());
     queues_.clear();
     lanes_.clear();
-    shared_.sleeper->close();
+    shared_.sleeper.reset();
     runtime().core().hsa_signal_destroy_fn(alarm_);
 }
 

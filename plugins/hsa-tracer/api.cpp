@@ -7,8 +7,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <cerrno>
-#include <mutex>
+#include <support/keep_errno.hpp>
 #include <support/patterns.hpp>
 
 #include "api_schema.hpp"
@@ -61,26 +60,24 @@ constexpr auto arities = [] {
 struct Function {
     void* next;
     std::atomic<const keel_type*> type;  ///< null until the first call; it publishes `layout`
-    const ApiSchema* layout;
+    std::atomic<const ApiSchema*> layout;
     std::string_view signature;
 };
-constinit Function functions[function_count]{};
+/// On the heap, which spares a process that never starts the runtime a mapping.
+constinit Function* functions = nullptr;
 
-/// A program uses few of the functions, so only those get a schema in its trace.
+/// A program uses few of the functions, so only those get a schema in its trace. Threads that race
+/// make equal ones: a lock might be held at a fork, and a child's destructors call the runtime.
 [[gnu::cold]] const keel_type* declare(Function& function) {
-    static constinit std::mutex mutex;
     static constexpr keel_type never_enabled{};
-    const int program_errno = errno;
-    const std::lock_guard lock(mutex);
-    if (function.type == nullptr) {
-        const keel_type* type = nullptr;
-        guarded(host, [&] {
-            function.layout = new ApiSchema(function.signature);
-            type = host->declare(host, &function.layout->schema);
-        });
-        function.type = type != nullptr ? type : &never_enabled;
-    }
-    errno = program_errno;
+    const keel_type* type = nullptr;
+    support::keeping_errno(host, [&] {
+        const auto* layout = new ApiSchema(function.signature);
+        function.layout = layout;
+        type = host->declare(host, &layout->schema);
+    });
+    const keel_type* none = nullptr;
+    function.type.compare_exchange_strong(none, type != nullptr ? type : &never_enabled);
     return function.type;
 }
 
@@ -110,13 +107,13 @@ Word load(const void* address, uint8_t bytes) {
 keel_id enter(const Function& function, const keel_type* type, const Word* arguments) {
     keel_value values[max_arguments];
     keel_value* value = values;
-    for (const Source& source : function.layout->inputs)
+    for (const Source& source : function.layout.load(std::memory_order_acquire)->inputs)
         *value++ = value_of(source, arguments[source.argument]);
     return keel_begin(type, values);
 }
 
 void leave(const Function& function, keel_id id, const Word* arguments, Word result) {
-    const ApiSchema& layout = *function.layout;
+    const ApiSchema& layout = *function.layout.load(std::memory_order_acquire);
     keel_value values[max_arguments + 1];
     keel_value* value = values;
     for (const Source& source : layout.outputs) {
@@ -135,16 +132,24 @@ Word word_of(const hsa_ext_control_directives_t&) { return 0; }
 /// It has no destructor to run, so an exception from the program's callback passes straight
 /// through.
 template <class... Arguments>
-[[gnu::noinline]] Word call(Arguments... arguments, Function& function) {
+[[gnu::noinline]] Word record(Arguments... arguments, Function& function) {
     const auto next = reinterpret_cast<Word (*)(Arguments...)>(function.next);
     const keel_type* type = function.type.load(std::memory_order_acquire);
     if (type == nullptr) type = declare(function);
-    if (keel_enabled(type) == 0) return next(arguments...);
     const Word words[] = {word_of(arguments)..., 0};
     const keel_id id = enter(function, type, words);
     const Word result = next(arguments...);
-    leave(function, id, words, result);
+    if (id != 0) leave(function, id, words, result);
     return result;
+}
+
+/// Apart from `record`, so that a call which nothing wants needs no stack frame.
+template <class... Arguments>
+[[gnu::noinline]] Word call(Arguments... arguments, Function& function) {
+    const keel_type* type = function.type.load(std::memory_order_acquire);
+    if (type == nullptr || keel_enabled(type) != 0)
+        return record<Arguments...>(arguments..., function);
+    return reinterpret_cast<Word (*)(Arguments...)>(function.next)(arguments...);
 }
 
 template <size_t Index, class... Arguments>
@@ -188,6 +193,7 @@ bool selects(const std::string& pattern, const std::string& name) {
 
 void hook_api(void* api, const std::vector<std::string>& include,
               const std::vector<std::string>& exclude) {
+    if (functions == nullptr) functions = new Function[function_count]{};
     last_agent = nullptr;  // a restarted runtime may reuse the handle
     const auto wrappers = all_wrappers(std::make_index_sequence<function_count>{});
     std::vector<std::string> unmatched = include;

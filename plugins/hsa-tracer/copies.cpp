@@ -280,10 +280,11 @@ hsa_status_t enable_times(bool enable) {
 }
 
 hsa_status_t get_times(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t* times) {
-    CopyWatcher* watcher = state->watcher;
-    if (watcher != nullptr && times != nullptr && watcher->times_of(signal, *times))
-        return HSA_STATUS_SUCCESS;
-    return next.time(signal, times);
+    const CopyWatcher* watcher = state->watcher;
+    const auto* kept = watcher != nullptr ? watcher->times_of(signal) : nullptr;
+    if (kept == nullptr || times == nullptr) return next.time(signal, times);
+    *times = *kept;
+    return HSA_STATUS_SUCCESS;
 }
 
 /// Null in a forked child, which has the parent's loans but not its thread.

@@ -95,11 +95,7 @@ void CopyWatcher::complete(Loan& loan) {
     const uint32_t count = loan.count;
     const hsa_signal_value_t value = core_.hsa_signal_load_relaxed_fn(loan.signal);
     if (copy_time_(loan.signal, &loan.times) != HSA_STATUS_SUCCESS) loan.times = {};
-    if (loan.keep_times && loan.times.end != 0)
-        guarded(host, [&] {
-            const std::lock_guard lock(times_mutex_);
-            times_[theirs.handle] = loan.times;
-        });
+    if (loan.keep_times && loan.times.end != 0) times_.replace(theirs.handle, loan.times);
     // A lasting handler must not fire again. Any other must, if it has not yet, in order to end.
     if (loan.block == &first_) core_.hsa_signal_silent_store_relaxed_fn(loan.signal, 1);
     // The END goes first: a program that has seen its signal may die at once.
@@ -157,18 +153,6 @@ void CopyWatcher::poll() {
         usleep(busy ? busy_us : idle_us);
         if (in_flight() != 0) guarded(host, [this] { complete_all(); });
     }
-}
-
-bool CopyWatcher::times_of(hsa_signal_t theirs, hsa_amd_profiling_async_copy_time_t& times) {
-    const std::lock_guard lock(times_mutex_);
-    const auto found = times_.find(theirs.handle);
-    if (found != times_.end()) times = found->second;
-    return found != times_.end();
-}
-
-void CopyWatcher::forget_times(hsa_signal_t theirs) {
-    const std::lock_guard lock(times_mutex_);
-    times_.erase(theirs.handle);
 }
 
 uint64_t CopyWatcher::settle() const {

@@ -12,8 +12,8 @@
 
 #include <atomic>
 #include <mutex>
+#include <support/shared_map.hpp>
 #include <thread>
-#include <unordered_map>
 #include <vector>
 
 #include "tracer.hpp"
@@ -56,8 +56,10 @@ public:
     static void submitted(Loan& loan, keel_id id);
     void refused(Loan& loan) const;
 
-    bool times_of(hsa_signal_t theirs, hsa_amd_profiling_async_copy_time_t& times);
-    void forget_times(hsa_signal_t theirs);
+    [[nodiscard]] const hsa_amd_profiling_async_copy_time_t* times_of(hsa_signal_t theirs) const {
+        return times_.find(theirs.handle);
+    }
+    void forget_times(hsa_signal_t theirs) { times_.take(theirs.handle); }
 
     /// Waits a moment for the copies in flight, and returns how many remain.
     uint64_t settle() const;
@@ -86,8 +88,7 @@ private:
     std::mutex growth_mutex_;
     std::mutex completion_mutex_;
     std::vector<Loan*> fired_;  ///< under completion_mutex_
-    std::mutex times_mutex_;
-    std::unordered_map<uint64_t, hsa_amd_profiling_async_copy_time_t> times_;
+    support::SharedMap<hsa_amd_profiling_async_copy_time_t> times_;
     std::thread poller_;
 };
 

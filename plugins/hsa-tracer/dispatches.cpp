@@ -4,9 +4,7 @@
 // the trace of a program that hangs or is killed shows what its queues held.
 #include <keel/ext/recording.h>
 
-#include <atomic>
-#include <mutex>
-#include <support/keep_errno.hpp>
+#include <support/shared_map.hpp>
 
 #include "events.hpp"
 #include "offload_name.hpp"
@@ -15,55 +13,26 @@
 namespace keel::hsa_tracer {
 namespace {
 
-/// A word for each kernel, by its number; 0 until set. A launch reads it without a lock, since a
-/// page never moves.
-class KernelWords {
-public:
-    void set(uint64_t number, uint64_t word) {
-        if (number >= page_count * page_size) return;
-        const std::lock_guard lock(mutex_);
-        auto& page = pages_[number / page_size];
-        if (page == nullptr) page = new Word[page_size]{};
-        page.load()[number % page_size] = word;
-    }
-    uint64_t of(uint64_t number) const {
-        if (number >= page_count * page_size) return 0;
-        const Word* page = pages_[number / page_size].load(std::memory_order_acquire);
-        return page != nullptr ? page[number % page_size].load(std::memory_order_relaxed) : 0;
-    }
+/// The label of each kernel that has been launched, by its number; 0 if the user's filter leaves
+/// the kernel out.
+constinit support::SharedMap<keel_string> labels;
 
-private:
-    using Word = std::atomic<uint64_t>;
-    static constexpr uint64_t page_count = 1024;
-    static constexpr uint64_t page_size = 4096;
-    std::mutex mutex_;
-    std::atomic<Word*> pages_[page_count]{};
-};
-
-/// Of the kernels that we show under another name than the service's.
-constinit KernelWords labels;
-/// Whether the user's filter lets a kernel through.
-constinit KernelWords verdicts;
-enum Verdict : uint8_t { unasked, wanted, unwanted };
-bool record_kernels = false;
-
-keel_string label_of(const keel_hsa_kernel& kernel) {
-    const keel_string label = labels.of(kernel.number);
-    return label != 0 ? label : kernel.interned_name;
+keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadName>& offload) {
+    return offload ? host->intern(offload->label().c_str()) : kernel.interned_name;
 }
 
-bool is_wanted(const keel_hsa_kernel& kernel) {
-    uint64_t verdict = verdicts.of(kernel.number);
-    if (verdict == unasked) [[unlikely]]
-        support::keeping_errno(host, [&] {
-            const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
-            const auto offload = parse_offload_name(kernel.mangled_name);
-            const std::string name = offload ? offload->label() : kernel.name;
-            const bool passes = recording == nullptr ||
-                                recording->wants_kernel(name.c_str(), kernel.mangled_name) != 0;
-            verdicts.set(kernel.number, verdict = passes ? wanted : unwanted);
-        });
-    return verdict != unwanted;
+[[gnu::cold]] keel_string first_launch(const keel_hsa_kernel& kernel) {
+    keel_string label = kernel.interned_name;
+    guarded(host, [&] {
+        const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
+        const auto offload = parse_offload_name(kernel.mangled_name);
+        const std::string name = offload ? offload->label() : kernel.name;
+        const bool is_wanted =
+            recording == nullptr || recording->wants_kernel(name.c_str(), kernel.mangled_name) != 0;
+        label = is_wanted ? label_of(kernel, offload) : 0;
+    });
+    labels.add(kernel.number, label);
+    return label;
 }
 
 void on_code_object(void* /*user*/, const keel_hsa_code_object* code) {
@@ -78,12 +47,12 @@ void on_unload(void* /*user*/, const keel_hsa_code_object* code) {
 void on_kernel(void* /*user*/, const keel_hsa_kernel* kernel) {
     guarded(host, [kernel] {
         const auto offload = parse_offload_name(kernel->mangled_name);
-        if (offload) labels.set(kernel->number, host->intern(offload->label().c_str()));
         Event<symbol_event>::instant(
-            kernel->number, kernel->code_object->number, label_of(*kernel), kernel->mangled_name,
-            offload ? offload->function.c_str() : "", offload ? offload->line : KEEL_NONE,
-            kernel->address, kernel->entry_offset, kernel->kernarg_bytes, kernel->lds_bytes,
-            kernel->scratch_bytes, kernel->vgpr_count, kernel->agpr_count, kernel->sgpr_count);
+            kernel->number, kernel->code_object->number, label_of(*kernel, offload),
+            kernel->mangled_name, offload ? offload->function.c_str() : "",
+            offload ? offload->line : KEEL_NONE, kernel->address, kernel->entry_offset,
+            kernel->kernarg_bytes, kernel->lds_bytes, kernel->scratch_bytes, kernel->vgpr_count,
+            kernel->agpr_count, kernel->sgpr_count);
     });
 }
 
@@ -100,11 +69,12 @@ int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
                                           stream, device) != 0;
     const keel_hsa_kernel& kernel = *dispatch->kernel;
     const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch->packet);
-    if (packet.private_segment_size != 0) expect_scratch(queue);
-    if (!record_kernels || !is_wanted(kernel)) return 0;
+    const keel_string* known = labels.find(kernel.number);
+    const keel_string label = known != nullptr ? *known : first_launch(kernel);
+    if (label == 0) return 0;
     return Event<dispatch_event>::emit(
-               begin, label_of(kernel), node_of(queue.agent), queue.number, stream, device,
-               dispatch->number, kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
+               begin, label, node_of(queue.agent), queue.number, stream, device, dispatch->number,
+               kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
                packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x,
                packet.workgroup_size_y, packet.workgroup_size_z, packet.group_segment_size,
                packet.private_segment_size, kernel.vgpr_count, kernel.agpr_count,
@@ -128,7 +98,9 @@ void on_complete(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data
 }  // namespace
 
 void watch_dispatches(keel_hsa_client& client, bool kernels, bool barriers) {
-    record_kernels = kernels;
+    static constexpr keel_type never_enabled{};
+    client.kernel_gate = kernels ? Event<dispatch_event>::handle : &never_enabled;
+    client.barrier_gate = Event<barrier_event>::handle;
     if (kernels) {
         client.on_code_object = on_code_object;
         client.on_code_object_unload = on_unload;

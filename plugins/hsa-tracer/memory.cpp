@@ -1,8 +1,6 @@
 // Records allocations and frees, and keeps each agent's total.
-//
-// These hooks take a lock, as the calls behind them do on their way to the driver.
-#include <map>
-#include <mutex>
+#include <atomic>
+#include <support/shared_map.hpp>
 #include <unordered_map>
 
 #include "events.hpp"
@@ -33,54 +31,46 @@ struct Allocation {
     const keel_hsa_agent* agent;
     uint64_t bytes;
     keel_id id;
-    uint32_t references = 1;
 };
 
 struct State {
-    /// By pool; a region is the same object under the same handle. Fixed after hook_memory.
+    // These two get all their keys in hook_memory.
+    /// By pool; a region is the same object under the same handle.
     std::unordered_map<uint64_t, const keel_hsa_agent*> owners;
-    /// Held while the counter is recorded, so that its readings keep their order. A subscriber to
-    /// those may itself allocate.
-    std::recursive_mutex mutex;
-    std::map<std::pair<Allocator, uint64_t>, Allocation> live;
-    std::unordered_map<const keel_hsa_agent*, uint64_t> bytes_in_use;
+    /// The bytes, above `change_bits` that count their changes.
+    std::unordered_map<const keel_hsa_agent*, std::atomic<uint64_t>> in_use;
+
+    support::SharedMap<Allocation> live[2];  ///< for each Allocator
+    support::SharedMap<bool> retained;       ///< a handle, once for each further reference
+
+    support::SharedMap<Allocation>& live_of(Allocator kind) { return live[static_cast<int>(kind)]; }
 };
+constexpr unsigned change_bits = 16;
 State* state = nullptr;
 
 void allocated(Allocator kind, uint64_t pool, uint64_t address, uint64_t bytes) {
-    guarded(host, [&] {
-        const auto owner = state->owners.find(pool);
-        const keel_hsa_agent* agent = owner != state->owners.end() ? owner->second : nullptr;
-        const std::lock_guard lock(state->mutex);
-        const keel_id id = Event<allocate_event>::instant(node_of(agent), address, bytes, kind);
-        state->live.insert_or_assign({kind, address}, Allocation{agent, bytes, id});
+    const auto owner = state->owners.find(pool);
+    const keel_hsa_agent* agent = owner != state->owners.end() ? owner->second : nullptr;
+    const keel_id id = Event<allocate_event>::instant(node_of(agent), address, bytes, kind);
+    if (state->live_of(kind).add(address, {agent, bytes, id}))
         count_memory(agent, static_cast<int64_t>(bytes));
-    });
+    else
+        host->lost(host, 1, "there was no memory to keep track of an allocation");
 }
 
 /// Takes the entry out before `release()` runs, after which another thread may get the address.
 template <class Release>
 hsa_status_t trace_free(Allocator kind, uint64_t address, Release release) {
-    std::unique_lock lock(state->mutex);
-    auto entry = state->live.extract({kind, address});
-    const bool last = entry && --entry.mapped().references == 0;
-    if (!last) {
-        if (entry) state->live.insert(std::move(entry));
-        lock.unlock();
-        return release();
-    }
-    lock.unlock();
+    const std::optional<Allocation> allocation = state->live_of(kind).take(address);
     const hsa_status_t status = release();
-    lock.lock();
-    Allocation& allocation = entry.mapped();
+    if (!allocation) return status;
     if (status != HSA_STATUS_SUCCESS) {
-        allocation.references = 1;
-        state->live.insert(std::move(entry));
+        state->live_of(kind).add(address, *allocation);
         return status;
     }
-    Event<free_event>::instant(node_of(allocation.agent), address, allocation.bytes, kind,
-                               allocation.id);
-    count_memory(allocation.agent, -static_cast<int64_t>(allocation.bytes));
+    Event<free_event>::instant(node_of(allocation->agent), address, allocation->bytes, kind,
+                               allocation->id);
+    count_memory(allocation->agent, -static_cast<int64_t>(allocation->bytes));
     return status;
 }
 
@@ -118,16 +108,14 @@ hsa_status_t create_handle(hsa_amd_memory_pool_t pool, size_t size, uint32_t typ
 }
 
 hsa_status_t release_handle(uint64_t handle) {
+    if (state->retained.take(handle)) return next.release_handle(handle);
     return trace_free(Allocator::virtual_memory, handle,
                       [=] { return next.release_handle(handle); });
 }
 
 hsa_status_t retain_handle(uint64_t* handle, void* address) {
     const hsa_status_t status = next.retain_handle(handle, address);
-    if (status != HSA_STATUS_SUCCESS) return status;
-    const std::lock_guard lock(state->mutex);
-    const auto found = state->live.find({Allocator::virtual_memory, *handle});
-    if (found != state->live.end()) ++found->second.references;
+    if (status == HSA_STATUS_SUCCESS) state->retained.add(*handle, true);
     return status;
 }
 
@@ -145,14 +133,24 @@ std::vector<hsa_amd_memory_pool_t> pools_of(const keel_hsa_agent& agent) {
 
 void count_memory(const keel_hsa_agent* agent, int64_t bytes) {
     if (agent == nullptr || bytes == 0) return;
-    const std::lock_guard lock(state->mutex);
-    Event<in_use_event>::instant(node_of(agent), state->bytes_in_use[agent] += bytes);
+    // The clock is read while nobody changes the total, so readings have the order of the changes.
+    constexpr uint64_t change_mask = (uint64_t{1} << change_bits) - 1;
+    std::atomic<uint64_t>& word = state->in_use.find(agent)->second;
+    uint64_t before = word;
+    uint64_t total = 0;
+    keel_ticks ticks = 0;
+    do {
+        total = (before >> change_bits) + static_cast<uint64_t>(bytes);
+        ticks = host->ticks();
+    } while (
+        !word.compare_exchange_weak(before, total << change_bits | ((before + 1) & change_mask)));
+    Event<in_use_event>::instant(At{.ticks = ticks}, node_of(agent), total);
 }
 
 void hook_memory(void* api) {
     state = new State;
     for (uint32_t i = 0; const keel_hsa_agent* agent = queues->agent_at(i); ++i) {
-        state->bytes_in_use[agent] = 0;  // so that counting never allocates
+        state->in_use[agent] = 0;
         for (const hsa_amd_memory_pool_t pool : pools_of(*agent))
             state->owners.emplace(pool.handle, agent);
     }
@@ -167,9 +165,8 @@ void hook_memory(void* api) {
 
 void release_memory() {
     if (state == nullptr) return;
-    const std::lock_guard lock(state->mutex);
-    for (const auto& [agent, bytes] : state->bytes_in_use)
-        count_memory(agent, -static_cast<int64_t>(bytes));
+    for (const auto& [agent, word] : state->in_use)
+        count_memory(agent, -static_cast<int64_t>(word >> change_bits));
 }
 
 }  // namespace keel::hsa_tracer

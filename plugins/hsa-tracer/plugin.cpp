@@ -16,6 +16,7 @@ public:
         keel_hsa_client client{.size = sizeof(keel_hsa_client)};
         client.on_runtime_start = [](void*, void* api) { guarded(host, [=] { hook(api); }); };
         client.on_runtime_stop = [](void*) { guarded(host, release); };
+        client.on_queue = [](void*, const keel_hsa_queue* queue) { expect_scratch(*queue); };
         watch_dispatches(client, is_on("kernels"), is_on("barriers"));
         if (queues->subscribe(&client) == 0)
             throw std::runtime_error("the HSA runtime has started already, or has too many tools");
@@ -70,7 +71,7 @@ constexpr PluginInfo info{
     .version = KEEL_VERSION,
     .help = "AMD GPU kernels, copies and memory, and calls to the HSA runtime",
     .prefix = "hsa",
-    .flags = KEEL_PLUGIN_DEFAULT,
+    .flags = KEEL_PLUGIN_DEFAULT | KEEL_PLUGIN_STOP_LAST,
     .options = options,
     .events =
         events<api_event, dispatch_event, barrier_event, code_object_event, unload_event,

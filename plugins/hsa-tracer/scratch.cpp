@@ -1,8 +1,6 @@
 // Records how the runtime grows and frees a queue's scratch memory, which ROCm 6.1 and later tell
 // through a table of callbacks. Each step is a start and an end on one thread, and steps nest.
-#include <atomic>
-#include <map>
-#include <mutex>
+#include <support/shared_map.hpp>
 
 #include "events.hpp"
 #include "tracer.hpp"
@@ -29,41 +27,37 @@ struct Area {
 };
 
 struct State {
-    Callback* next[6]{};                    ///< the start and the end of each ScratchStep
-    std::atomic<uint32_t> expected[256]{};  ///< queue numbers in `users`: spares launches the lock
-    std::mutex mutex;
-    std::map<const void*, Area> users;
-    std::map<std::pair<const hsa_queue_t*, bool>, Area> areas;  ///< main, or alternate
+    Callback* next[6]{};             ///< the start and the end of each ScratchStep
+    support::SharedMap<Area> users;  ///< by the queue's address
+    support::SharedMap<Area> areas;  ///< by key_of; the runtime changes each under its queue's lock
 };
 State* state = nullptr;
 thread_local keel_id open_steps[3];
 
+/// A queue has a main area and an alternate one.
+uint64_t key_of(const Notice& notice) {
+    return reinterpret_cast<uintptr_t>(notice.queue) | (notice.flags & alternate_flag);
+}
+
 /// A queue that frees its scratch may be half destroyed, so then only its earlier area can tell.
 Area area_of(const Notice& notice, ScratchStep step) {
-    if (step == ScratchStep::allocate) {
-        const auto user = state->users.find(notice.queue);
-        return user != state->users.end() ? user->second : Area{};
-    }
-    const auto found = state->areas.find({notice.queue, (notice.flags & alternate_flag) != 0});
-    return found != state->areas.end() ? found->second : Area{};
+    const Area* area = step == ScratchStep::allocate
+                           ? state->users.find(reinterpret_cast<uintptr_t>(notice.queue))
+                           : state->areas.find(key_of(notice));
+    return area != nullptr ? *area : Area{};
 }
 
 void start(const Notice& notice, ScratchStep step) {
-    std::unique_lock lock(state->mutex);
     const Area area = area_of(notice, step);
-    lock.unlock();
     open_steps[static_cast<int>(step)] =
         Event<scratch_event>::begin(step, node_of(area.agent), area.queue);
 }
 
 void end(const Notice& notice, ScratchStep step) {
-    std::unique_lock lock(state->mutex);
     Area area = area_of(notice, step);
-    Area& held = state->areas[{notice.queue, (notice.flags & alternate_flag) != 0}];
-    const uint64_t before = held.bytes;
     area.bytes = step == ScratchStep::allocate ? notice.bytes : 0;
-    held = area;
-    lock.unlock();
+    const uint64_t before = state->areas.take(key_of(notice)).value_or(Area{}).bytes;
+    state->areas.add(key_of(notice), area);
     count_memory(area.agent, static_cast<int64_t>(area.bytes - before));
     Event<scratch_event>::end(open_steps[static_cast<int>(step)],
                               step == ScratchStep::allocate ? area.bytes : before, notice.flags);
@@ -71,21 +65,16 @@ void end(const Notice& notice, ScratchStep step) {
 
 template <size_t Slot>
 hsa_status_t notify(const Notice* notice) {
-    guarded(host, [&] { (Slot % 2 == 0 ? start : end)(*notice, ScratchStep{Slot / 2}); });
+    (Slot % 2 == 0 ? start : end)(*notice, ScratchStep{Slot / 2});
     return state->next[Slot] != nullptr ? state->next[Slot](notice) : HSA_STATUS_SUCCESS;
 }
 
 }  // namespace
 
 void expect_scratch(const keel_hsa_queue& queue) {
-    if (state == nullptr) return;
-    auto& expected = state->expected[queue.number % std::size(state->expected)];
-    if (expected.load(std::memory_order_relaxed) == queue.number) return;
-    guarded(host, [&] {
-        const std::lock_guard lock(state->mutex);
-        state->users[queue.handle] = {queue.agent, queue.number};
-        expected = queue.number;
-    });
+    if (state != nullptr)
+        state->users.replace(reinterpret_cast<uintptr_t>(queue.handle),
+                             {queue.agent, queue.number});
 }
 
 void hook_scratch(void* api) {

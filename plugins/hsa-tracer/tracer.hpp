@@ -20,7 +20,8 @@ namespace hsa = support::hsa;
 
 inline const keel_host* host = nullptr;
 inline const keel_hsa_queues* queues = nullptr;
-inline thread_local keel_hsa_stream current_stream{KEEL_NONE, KEEL_NONE};
+inline constinit thread_local keel_hsa_stream current_stream
+    [[gnu::tls_model("initial-exec")]]{KEEL_NONE, KEEL_NONE};
 
 /// The value of an optional agent field.
 inline uint64_t node_of(const keel_hsa_agent* agent) {
@@ -62,7 +63,7 @@ void release_memory();
 void count_memory(const keel_hsa_agent* agent, int64_t bytes);
 
 void hook_scratch(void* api);
-/// The runtime names a queue only by its address, so tell of each that may ask for scratch.
+/// The runtime names a queue only by its address, so tell of each.
 void expect_scratch(const keel_hsa_queue& queue);
 
 }  // namespace keel::hsa_tracer

@@ -51,6 +51,29 @@ function(keel_hip_program name source)
   add_custom_target(program-${name} ALL DEPENDS ${outputs})
 endfunction()
 
+# keel_hip_library(NAME PROGRAM [TARGET...]): the object of a keel_hip_program as a shared library,
+# linked to these libraries too; testing::Runtime::hip_program finds it.
+function(keel_hip_library name program)
+  if(NOT KEEL_HIPCC)
+    return()
+  endif()
+  set(library ${KEEL_TEST_BIN_DIR}/${name})
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE files)
+  set(link ${CMAKE_CXX_COMPILER} -shared -pthread ${KEEL_TEST_BIN_DIR}/${program}.o
+           -Wl,--no-as-needed,-rpath,$ORIGIN)
+  set(outputs ${library})
+  set(newer ${PROJECT_BINARY_DIR}/conda/rocm6/lib/libamdhip64.so)
+  if(EXISTS ${newer})
+    list(APPEND outputs ${library}-rocm6)
+    set(link_newer COMMAND ${link} ${newer} ${files} -o ${library}-rocm6)
+  endif()
+  add_custom_command(OUTPUT ${outputs} DEPENDS ${KEEL_TEST_BIN_DIR}/${program} ${ARGN} VERBATIM
+    COMMAND ${link} -lamdhip64 ${files} -o ${library}
+    ${link_newer})
+  add_custom_target(program-${name} ALL DEPENDS ${outputs})
+  add_dependencies(program-${name} program-${program})
+endfunction()
+
 # keel_offload_program(NAME SOURCE [FLAG...]): OpenMP offload to gfx90a, from C, for every runtime.
 function(keel_offload_program name source)
   execute_process(COMMAND ${KEEL_CLANG} -print-resource-dir OUTPUT_VARIABLE resources

@@ -221,6 +221,34 @@ TEST_CASE("another tool that intercepts queues sees them too, before Keel or aft
     }
 }
 
+TEST_CASE("the queues of hsa_amd_queue_create are followed") {
+    const Simulator simulator(each_runtime());
+    Recording recording = probed(scenario("queue-requests"));
+    recording.program.push_back(built("libnewer-table-tool.so"));
+    recording.env = {{"HSA_TOOLS_LIB", recording.program.back()}};
+    check_against_truth(simulator.trace(recording), simulator, 2);
+}
+
+TEST_CASE("an API table of an unknown major version is left alone, and the user is told") {
+    Recording recording = probed(scenario("plain"));
+    recording.env = {{"HSA_TOOLS_LIB", built("libnewer-table-tool.so")}, {"NEWER_MAJOR", "4"}};
+    const Trace trace = Simulator(each_runtime()).trace(recording);
+    CHECK(trace.result().out == "hardware doorbell\n");
+    CHECK_CONTAINS(trace.report_text(), "a major version that Keel does not know (4)");
+    CHECK(trace.report()["complete"] == false);
+}
+
+TEST_CASE("packets that no client wants keep their order, and never overflow the ring") {
+    const Simulator simulator(each_runtime());
+    for (const auto& [name, kernels] : {std::pair{"flood", 2000}, std::pair{"order", 400}}) {
+        const Trace trace = simulator.trace(
+            probed(scenario(name), "gated = true\n[events]\nexclude = [\"probe.packet\"]"));
+        CHECK(trace.result().status == 0);
+        CHECK_CONTAINS(trace.result().err, "probe: 0 submitted");
+        CHECK(simulator.truth("kernel").size() == kernels);
+    }
+}
+
 TEST_CASE("with no client the queues are left alone") {
     const Simulator simulator(each_runtime());
     CHECK(simulator.trace(probed(scenario("plain"))).result().out == "intercepted\n");

@@ -28,6 +28,7 @@ constexpr keel_option options[] = {
     option("subscribe", KEEL_OPTION_BOOL, "true", "be a client at all"),
     option("record", KEEL_OPTION_BOOL, "true", "record packets, besides counting them"),
     option("barriers", KEEL_OPTION_BOOL, "false", "ask for barrier packets"),
+    option("gated", KEEL_OPTION_BOOL, "false", "see kernels only while their event is enabled"),
     option("insert", KEEL_OPTION_BOOL, "false", "wrap each kernel in packets")};
 
 void require(bool promise) {
@@ -88,7 +89,9 @@ public:
             .on_kernel = on_kernel,
             .on_code_object_unload = [](void*, auto*) { Event<step_event>::instant("unload"); },
             .on_submit = on_submit,
-            .on_complete = on_complete};
+            .on_complete = on_complete,
+            .kernel_gate =
+                host.option("gated").integer != 0 ? Event<packet_event>::handle : nullptr};
         require(service->subscribe(&client) != 0);
         if (host.option("insert").integer == 0) return;
         for (void* is_outer : std::initializer_list<void*>{this, nullptr}) {

@@ -1,11 +1,14 @@
 // hsa-queues-program SCENARIO CODE_OBJECT: uses queues in the ways that an interceptor can break.
 // Every scenario passes untraced too.
+#include <dlfcn.h>
 #include <hsa/amd_hsa_signal.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
 #include <testing/hsa_program.hpp>
 #include <thread>
+
+#include "queue_request.hpp"
 
 using namespace hsa_program;
 
@@ -182,6 +185,29 @@ void queue_kinds(char** arguments) {
     HSA_OK(hsa_shut_down());
 }
 
+/// Asks newer_table.cpp, which is the further argument, for three queues; the second is refused.
+void queue_requests(char** arguments) {
+    using keel::hsa_queues::QueueRequest;
+    const Setup setup(arguments);
+    auto* create = reinterpret_cast<hsa_status_t (*)(hsa_agent_t, QueueRequest*, uint32_t)>(
+        dlsym(dlopen(arguments[1], RTLD_LAZY), "newer_queue_create"));
+    std::vector<QueueRequest> requests;
+    for (const uint32_t packets : {64, 100, 256})
+        requests.push_back({.version = 1,
+                            .ring_bytes = packets * 64,
+                            .priority = HSA_AMD_QUEUE_PRIORITY_HIGH,
+                            .type = HSA_QUEUE_TYPE_MULTI});
+    EXPECT(create(setup.machine.gpus[0].handle, requests.data(), 3) ==
+           HSA_STATUS_ERROR_INVALID_ARGUMENT);
+    EXPECT(requests[1].queue == nullptr);
+    for (const QueueRequest& request : {requests[0], requests[2]}) {
+        EXPECT(request.queue->size == request.ring_bytes / 64);
+        submit(request.queue, setup.code.kernel("idle", 64));
+        drain(request.queue);
+        HSA_OK(hsa_queue_destroy(request.queue));
+    }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -196,5 +222,6 @@ int main(int argc, char** argv) {
                          {"busy-handler", busy_handler},
                          {"abandon", abandon},
                          {"fork", forks},
-                         {"queue-kinds", queue_kinds}});
+                         {"queue-kinds", queue_kinds},
+                         {"queue-requests", queue_requests}});
 }

@@ -12,10 +12,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 #include <span>
+#include <support/descriptor.hpp>
 #include <vector>
 
-namespace keel::support::hsa {
+namespace keel::hsa_queues {
 
 inline amd_signal_t& memory_of(hsa_signal_t signal) {
     return *reinterpret_cast<amd_signal_t*>(signal.handle);
@@ -29,19 +31,14 @@ inline bool has_fired(hsa_signal_t signal) {
 class Sleeper {
 public:
     /// `alarm` is a signal from hsa_signal_create that lends its event, and stays the caller's.
-    explicit Sleeper(hsa_signal_t alarm)
-        : alarm_event_(memory_of(alarm).event_id),
-          kfd_(has_event(alarm) ? open("/dev/kfd", O_RDWR | O_CLOEXEC) : -1) {}
-
-    /// Before `alarm` is destroyed. `wake` does nothing afterwards.
-    void close() {
-        if (const int fd = kfd_.exchange(-1); fd >= 0) ::close(fd);
+    explicit Sleeper(hsa_signal_t alarm) : alarm_event_(memory_of(alarm).event_id) {
+        if (has_event(alarm)) kfd_.emplace(open("/dev/kfd", O_RDWR | O_CLOEXEC), "/dev/kfd");
     }
 
     /// Ends the current or the next sleep, with at most one system call for each.
     void wake() {
         SetEvent event{alarm_event_};
-        if (!is_woken_ && !is_woken_.exchange(true) && kfd_ >= 0) ioctl(kfd_, set_event, &event);
+        if (!is_woken_ && !is_woken_.exchange(true) && kfd_) ioctl(kfd_->fd(), set_event, &event);
     }
 
     /// Call before looking for work, so that no `wake` is missed.
@@ -53,8 +50,8 @@ public:
         events_.assign(1, {.id = alarm_event_});
         for (const auto signal : signals) events_.push_back({.id = memory_of(signal).event_id});
         WaitEvents request{events_.data(), static_cast<uint32_t>(events_.size()), 0, timeout_ms};
-        if (kfd_ < 0 || !std::ranges::all_of(signals, has_event) ||
-            ioctl(kfd_, wait_events, &request) != 0)
+        if (!kfd_ || !std::ranges::all_of(signals, has_event) ||
+            ioctl(kfd_->fd(), wait_events, &request) != 0)
             usleep(100);
     }
 
@@ -83,9 +80,9 @@ private:
     static bool has_event(hsa_signal_t signal) { return memory_of(signal).event_mailbox_ptr != 0; }
 
     uint32_t alarm_event_;
-    std::atomic<int> kfd_;
+    std::optional<support::Descriptor> kfd_;
     std::atomic<bool> is_woken_ = false;
     std::vector<Event> events_;
 };
 
-}  // namespace keel::support::hsa
+}  // namespace keel::hsa_queues
