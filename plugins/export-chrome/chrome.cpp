@@ -91,7 +91,8 @@ public:
 
 private:
     void write_microseconds(uint64_t ns) {
-        out_ << ns / 1000 << '.' << ns / 100 % 10 << ns / 10 % 10 << ns % 10;
+        const auto digit = [](uint64_t number) { return static_cast<char>('0' + number % 10); };
+        out_ << ns / 1000 << '.' << digit(ns / 100) << digit(ns / 10) << digit(ns);
     }
 
     /// Perfetto multiplies by 1000 and truncates, which makes 2.014 into 2013 ns; a span would end
@@ -167,7 +168,7 @@ void write_chrome(keel::Host host, const keel_trace& trace, const std::string& p
     Output out(path);
     Arrows arrows(trace);
     Survey survey;
-    keel::for_each_event(trace, KEEL_ORDER_ANY, [&](const keel_event& event) {
+    keel::for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return;
         arrows.count(event);
         survey.first_ns = std::min(survey.first_ns, event.begin_ns);

@@ -28,7 +28,7 @@ void write_folder(Host /*host*/, const keel_trace& trace, const std::string& pat
 
     // A header must be known before its first row, and has only the fields that occur.
     std::vector<bool> occurs(trace.schema_count);
-    for_each_event(trace, KEEL_ORDER_ANY, [&](const keel_event& event) {
+    for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         occurs[event.type] = true;
         if (support::describes_agents(*event.schema))
             processes[event.process].describe_agent(event);

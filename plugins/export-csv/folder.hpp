@@ -48,10 +48,13 @@ public:
     /// Call after adding `bytes` to some file's pending text.
     void grown(File& file, size_t bytes) {
         pending_bytes_ += bytes;
-        if (file.pending.size() >= batch_bytes) {
-            flush(file);
-        } else if (pending_bytes_ >= most_pending_bytes) {
-            for (File& each : files_) flush(each);
+        if (file.pending.size() >= batch_bytes) flush(file);
+        if (pending_bytes_ >= most_pending_bytes) {
+            pending_bytes_ = 0;
+            for (File& each : files_) {
+                flush(each);
+                std::exchange(each.pending, {});  // unlike clear(), gives the memory back
+            }
         }
     }
 
@@ -61,6 +64,8 @@ public:
         std::error_code error;
         for (const File& file : files_) {
             const fs::path target = path_ / file.name;
+            if (file.name.has_parent_path() && fs::is_symlink(target.parent_path()))
+                fail("a host's folder in it is a link");
             fs::create_directories(target.parent_path(), error);
             if (!error) fs::rename(staged_path(file), target, error);
             check(error);
@@ -73,7 +78,7 @@ private:
     static constexpr size_t most_pending_bytes = 16 << 20;
 
     static std::string harmless(std::string_view text) {
-        std::string name(text.substr(0, 200));
+        std::string name(text.substr(0, 120));  // a staged file's name is two of these
         for (char& c : name)
             if (std::isalnum(static_cast<uint8_t>(c)) == 0 && c != '.' && c != '-') c = '_';
         if (name.starts_with('.')) name[0] = '_';
@@ -94,8 +99,7 @@ private:
             descriptor >= 0 && support::write_all(descriptor, file.pending.view()) ? 0 : errno;
         if (descriptor >= 0 && close(descriptor) != 0 && cause == 0) cause = errno;
         check({cause, std::generic_category()});
-        pending_bytes_ -= file.pending.size();
-        std::exchange(file.pending, {});  // unlike clear(), gives the memory back
+        file.pending.clear();
     }
 
     [[noreturn]] void fail(const char* cause) const { support::fail_to_write(path_, cause); }
@@ -108,7 +112,7 @@ private:
     bool created_ = false;
     std::deque<File> files_;
     support::TextMap<int> uses_;
-    size_t pending_bytes_ = 0;
+    size_t pending_bytes_ = 0;  // added since the files last gave their memory back
 };
 
 }  // namespace keel::csv

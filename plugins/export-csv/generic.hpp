@@ -11,13 +11,21 @@ namespace keel::csv {
 class GenericFiles {
 public:
     GenericFiles(const keel_trace& trace, Folder& folder)
-        : trace_(trace), folder_(folder), places_(trace), layouts_(trace.schema_count) {}
+        : trace_(trace), folder_(folder), places_(trace), layouts_(trace.schema_count) {
+        for (uint32_t index = 0; index < trace.process_count; ++index) {
+            const keel_process& process = *trace.process(&trace, index);
+            processes_.push_back({quoted_cell(process.host) + ',' + std::to_string(process.pid),
+                                  (process.rank >= 0 ? std::to_string(process.rank) : "") + ',' +
+                                      quoted_cell(process.key)});
+        }
+    }
 
     /// Gives the schema's fields their columns. All schemas come before the first `write`.
     void add_schema(uint32_t type) {
         const keel_schema& schema = *trace_.schema(&trace_, type);
         Layout& layout = layouts_[type];
         layout.table = &tables_[schema.kind];
+        layout.kind = quoted_cell(schema.kind);
         std::vector<std::string>& columns = layout.table->columns;
         for (uint32_t i = 0; i < schema.field_count; ++i) {
             std::string name = keel_schema_field(&schema, i)->name;
@@ -33,10 +41,10 @@ public:
     void write(const keel_event& event) {
         const Layout& layout = layouts_[event.type];
         if (layout.table == nullptr) return;
-        const keel_process& process = *trace_.process(&trace_, event.process);
         Row row(folder_, file_of(*layout.table, event));
-        row << event.schema->kind << event.name << process.host << process.pid << event.tid;
-        row.add_if(process.rank >= 0, process.rank) << process.key;
+        row.cell() << layout.kind;
+        (row << event.name).cell() << processes_[event.process].host_and_pid;
+        (row << event.tid).cell() << processes_[event.process].rank_and_key;
         const support::Place place = places_.of(event);
         place.name.empty() ? void(row.cell()) : void(row << place.name);
         row.add_times(event) << event.id;
@@ -55,6 +63,11 @@ private:
     struct Layout {
         Table* table = nullptr;
         std::vector<int> fields;  // for each column, this schema's field or -1
+        std::string kind;
+    };
+    struct ProcessCells {
+        std::string host_and_pid;
+        std::string rank_and_key;
     };
 
     /// A sink for render_value, for one value that is no list.
@@ -102,6 +115,7 @@ private:
     support::Places places_;
     support::TextMap<Table> tables_;
     std::vector<Layout> layouts_;
+    std::vector<ProcessCells> processes_;
     support::Text json_;
 };
 

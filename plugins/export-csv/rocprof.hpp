@@ -7,6 +7,7 @@
 #include <support/export/activity.hpp>
 
 #include "columns.hpp"
+#include "launches.hpp"
 #include "statistics.hpp"
 
 namespace keel::csv {
@@ -26,44 +27,6 @@ struct Facts {
     const support::gpu::Fields& fields;
 
     uint64_t operator[](Fact fact) const { return fields.number(event, fact, 0); }
-};
-
-/// What the rows of a kernel's counters repeat of its launch.
-struct Launch {
-    keel_id correlation = 0;
-    uint32_t tid = 0;
-    uint64_t begin_ns = 0, end_ns = 0;
-    uint64_t dispatch_id = 0, queue = 0, grid = 0, kernel_id = 0, workgroup = 0;
-    std::array<uint64_t, 5> resources{};
-    std::string kernel;
-};
-
-/// The latest launches of all processes, by process and ID. Counters follow theirs closely.
-class RecentLaunches {
-public:
-    void add(const keel_event& event, Launch launch) {
-        const Key key{event.process, event.id};
-        if (!launches_.emplace(key, std::move(launch)).second) return;
-        held_bytes_ += bytes_of(key);
-        order_.push_back(key);
-        for (; held_bytes_ > (32 << 20); order_.pop_front()) {
-            held_bytes_ -= bytes_of(order_.front());
-            launches_.erase(order_.front());
-        }
-    }
-    [[nodiscard]] const Launch* parent_of(const keel_event& event) const {
-        const auto found = launches_.find({event.process, event.parent});
-        return found != launches_.end() ? &found->second : nullptr;
-    }
-
-private:
-    using Key = std::pair<uint32_t, keel_id>;
-
-    size_t bytes_of(const Key& key) { return 2 * sizeof(Launch) + launches_[key].kernel.size(); }
-
-    std::map<Key, Launch> launches_;
-    std::deque<Key> order_;
-    size_t held_bytes_ = 0;
 };
 
 class RocprofFiles {
@@ -142,8 +105,7 @@ private:
     }
 
     Sheet& sheet(const RocprofFile& format) {
-        const auto found = sheets_.find(std::string_view(format.name));
-        if (found != sheets_.end()) return found->second;
+        if (Sheet* known = sheets_.find(format.name)) return *known;
         Folder::File& file = add_file(format.name);
         write_header(folder_, file, words_of(format.columns));
         return sheets_[format.name] = {&file, format.stats != nullptr ? format.stats : "",
@@ -152,10 +114,10 @@ private:
 
     Row row_of(Sheet& sheet) { return {folder_, *sheet.file}; }
 
-    void count(Sheet& sheet, std::string_view name, const keel_event& event) {
+    void count(Sheet& sheet, const char* name, const keel_event& event) {
         if (support::is_open(event) || !support::is_span(*event.schema)) return;
         sheet.statistics.add(name, event.end_ns - event.begin_ns);
-        domains_.add(sheet.domain, event.end_ns - event.begin_ns);
+        domains_.add(sheet.domain.c_str(), event.end_ns - event.begin_ns);
     }
 
     [[nodiscard]] std::string plain_text(const keel_event& event, int field) const {
@@ -210,10 +172,10 @@ private:
         const keel_value* value = facts.fields.find(event, Fact::reading);
         // Without its kernel's event, a reading has only its own fields to go by.
         const Launch* known = launches_->parent_of(event);
-        const Launch& launch =
-            known != nullptr
-                ? *known
-                : launch_of(facts, plain_text(event, keel_schema_find(event.schema, "kernel")));
+        Launch own;
+        if (known == nullptr)
+            own = launch_of(facts, plain_text(event, keel_schema_find(event.schema, "kernel")));
+        const Launch& launch = known != nullptr ? *known : own;
         Row row = row_of(sheet(counter_file));
         row << launch.correlation << launch.dispatch_id << agent_id(facts) << launch.queue
             << process_.pid << launch.tid << launch.grid << launch.kernel_id << launch.kernel
@@ -233,7 +195,7 @@ private:
         row << copies.domain << direction << facts[Fact::stream] << agent_id(facts, Fact::src_agent)
             << agent_id(facts, Fact::dst_agent) << support::launch_id(facts.event);
         row.add_times(facts.event).end();
-        count(copies, direction, facts.event);
+        count(copies, direction.c_str(), facts.event);
     }
 
     void write_allocation(const Facts& facts) {
@@ -297,7 +259,7 @@ private:
     Folder& folder_;
     RecentLaunches* launches_;
     std::string prefix_;
-    support::TextMap<Sheet> sheets_;
+    support::NameMap<Sheet> sheets_;
     std::map<std::string_view, Sheet*> call_sheets_;
     Statistics domains_;
     std::map<uint64_t, uint64_t> logical_ids_;  // rocprofv3 numbers agents without gaps

@@ -13,10 +13,26 @@ namespace keel::csv {
 /// Whether a spreadsheet could run the text as a formula. The apostrophe that prevents this is in
 /// the list too, so that removing one from the front always gives the text back.
 inline bool needs_apostrophe(std::string_view text) {
+    if (text.empty() || (text[0] > '@' && text[0] < '\x7f')) return false;
     text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
     for (const std::string_view wide : {"＝", "＋", "－", "＠"})
         if (text.starts_with(wide)) return true;
     return !text.empty() && std::strchr("=+-@\t\r\n'", text[0]) != nullptr;
+}
+
+inline void append_quoted(support::Text& out, std::string_view text) {
+    out << '"';
+    if (needs_apostrophe(text)) out << '\'';
+    support::append_escaped(
+        out, text, [](char c) { return c == '"'; }, [&out](char) { out << "\"\""; });
+    out << '"';
+}
+
+/// For a cell that many rows repeat.
+inline std::string quoted_cell(std::string_view text) {
+    support::Text out;
+    append_quoted(out, text);
+    return out.str();
 }
 
 /// `(Row(folder, file) << first << second).end()`
@@ -26,13 +42,12 @@ public:
         : folder_(folder), file_(file), start_(file.pending.size()) {}
 
     /// Starts a cell, and gives the text to write it into.
-    support::Text& cell() { return cells_++ != 0 ? file_.pending << ',' : file_.pending; }
+    [[gnu::always_inline]] support::Text& cell() {
+        return cells_++ != 0 ? file_.pending << ',' : file_.pending;
+    }
 
     Row& operator<<(std::string_view text) {
-        support::Text& out = cell() << (needs_apostrophe(text) ? "\"'" : "\"");
-        support::append_escaped(
-            out, text, [](char c) { return c == '"'; }, [&out](char) { out << "\"\""; });
-        out << '"';
+        append_quoted(cell(), text);
         return *this;
     }
     Row& operator<<(std::integral auto number) {
@@ -41,9 +56,13 @@ public:
     }
     /// With six decimals, unless that would hide a small number.
     Row& operator<<(double number) {
-        char digits[400];
-        std::snprintf(digits, sizeof digits, std::abs(number) >= 1 ? "%.6f" : "%.8e", number);
-        cell() << (std::isfinite(number) ? digits : "");
+        constexpr size_t longest = 400;
+        support::Text& out = cell();
+        if (!std::isfinite(number)) return *this;
+        const bool large = std::abs(number) >= 1;
+        const auto form = large ? std::chars_format::fixed : std::chars_format::scientific;
+        char* at = out.room(longest);
+        out.grown_to(std::to_chars(at, at + longest, number, form, large ? 6 : 8).ptr);
         return *this;
     }
     /// An empty cell stands for no value.

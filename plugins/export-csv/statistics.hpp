@@ -1,15 +1,16 @@
 // rocprofv3's *_stats.csv: durations by name.
 #pragma once
 
+#include <support/export/name_map.hpp>
+
 #include "row.hpp"
 
 namespace keel::csv {
 
 class Statistics {
 public:
-    void add(std::string_view name, uint64_t duration_ns) {
-        const auto found = by_name_.find(name);
-        Durations& all = found != by_name_.end() ? found->second : by_name_[std::string(name)];
+    void add(const char* name, uint64_t duration_ns) {
+        Durations& all = by_name_[name];
         const double before = static_cast<double>(duration_ns) - all.mean_ns();
         ++all.calls;
         all.total_ns += duration_ns;
@@ -20,7 +21,7 @@ public:
         total_ns_ += duration_ns;
     }
 
-    [[nodiscard]] bool empty() const { return by_name_.empty(); }
+    [[nodiscard]] bool empty() const { return by_name_.size() == 0; }
 
     /// The costliest first.
     void write(Folder& folder, Folder::File& file) const {
@@ -59,7 +60,7 @@ private:
     };
     using Entry = support::TextMap<Durations>::value_type;
 
-    support::TextMap<Durations> by_name_;
+    support::NameMap<Durations> by_name_;
     uint64_t total_ns_ = 0;
 };
 

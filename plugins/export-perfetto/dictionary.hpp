@@ -3,6 +3,7 @@
 
 #include <keel/ext/exporter.h>
 
+#include <support/export/name_map.hpp>
 #include <vector>
 
 #include "message.hpp"
@@ -12,12 +13,10 @@ namespace keel::perfetto {
 
 class Dictionary {
 public:
-    /// The numbers of an event's kind, fields and name.
+    /// The numbers of an event's kind and fields.
     struct SchemaWords {
         uint64_t category = 0;
         std::vector<uint64_t> fields;
-        uint64_t name = 0;  ///< of the latest event, which the next mostly shares
-        std::string name_text;
     };
 
     explicit Dictionary(uint32_t schema_count) : schemas_(schema_count) {}
@@ -30,16 +29,13 @@ public:
             for (uint32_t i = 0; i < event.schema->field_count; ++i)
                 words.fields.push_back(key(keel_schema_field(event.schema, i)->name));
         }
-        if (words.name == 0 || std::strcmp(words.name_text.c_str(), event.name) != 0) {
-            words.name_text = event.name;
-            words.name = intern(names_, interned_data::event_names, words.name_text);
-        }
         return words;
     }
-    uint64_t key(std::string_view text) {
+    uint64_t name(const char* text) { return intern(names_, interned_data::event_names, text); }
+    uint64_t key(const char* text) {
         return intern(keys_, interned_data::debug_annotation_names, text);
     }
-    uint64_t value(std::string_view text) {
+    uint64_t value(const char* text) {
         return intern(values_, interned_data::debug_annotation_string_values, text);
     }
 
@@ -70,15 +66,17 @@ public:
 private:
     static constexpr size_t entry_bytes = 96;
 
-    uint64_t intern(support::TextMap<uint64_t>& table, uint32_t field, std::string_view text) {
-        const auto found = table.find(text);
-        return found != table.end() ? found->second : add(table, field, text);
+    using Table = support::NameMap<uint64_t>;
+
+    uint64_t intern(Table& table, uint32_t field, const char* text) {
+        const uint64_t* known = table.find(text);
+        return known != nullptr ? *known : add(table, field, text);
     }
 
-    uint64_t add(support::TextMap<uint64_t>& table, uint32_t field, std::string_view text) {
+    [[gnu::noinline]] uint64_t add(Table& table, uint32_t field, const char* text) {
         const uint64_t number = table.size() + 1;
-        table.emplace(text, number);
-        held_bytes_ += text.size() + entry_bytes;
+        table[text] = number;
+        held_bytes_ += std::strlen(text) + entry_bytes;
         Message all(news_);
         Message message(all, field);
         message.add_varint(interned_string::iid, number);
@@ -87,7 +85,7 @@ private:
     }
 
     std::vector<SchemaWords> schemas_;
-    support::TextMap<uint64_t> categories_, names_, keys_, values_;
+    Table categories_, names_, keys_, values_;
     std::unordered_map<const keel_location*, uint64_t> locations_;
     size_t held_bytes_ = 0;
     support::Text news_;

@@ -18,8 +18,7 @@ public:
     explicit Message(support::Text& out) : out_(out) {}
 
     /// A field of `parent`, which must get no other until this object's end.
-    [[gnu::always_inline]] Message(Message& parent, uint32_t field)
-        : out_(parent.out_), tag_at_(out_.size()) {
+    [[gnu::always_inline]] Message(Message& parent, uint32_t field) : out_(parent.out_) {
         out_.grown_to(start(field, Wire::length_delimited) + 1);
         content_at_ = out_.size();
     }
@@ -34,15 +33,18 @@ public:
     Message(const Message&) = delete;
     Message& operator=(const Message&) = delete;
 
-    /// Removes this field from its parent.
-    void withdraw() {
-        out_.grown_to(out_.data() + tag_at_);
-        content_at_ = 0;
-    }
-
     /// For every integer type but the fixed and zigzag ones, and for enums and booleans.
     [[gnu::always_inline]] void add_varint(uint32_t field, uint64_t value) {
         out_.grown_to(put_varint(start(field, Wire::varint), value));
+    }
+    /// A nested message of two such numbers, which most of an event consists of.
+    [[gnu::always_inline]] void add_pair(uint32_t field, uint32_t first_field, uint64_t first,
+                                         uint32_t second_field, uint64_t second) {
+        char* length = start(field, Wire::length_delimited);
+        char* at = put_varint(put_varint(length + 1, first_field << 3), first);
+        at = put_varint(put_varint(at, second_field << 3), second);
+        *length = static_cast<char>(at - length - 1);
+        out_.grown_to(at);
     }
     void add_fixed64(uint32_t field, uint64_t value) {
         static_assert(std::endian::native == std::endian::little);
@@ -67,12 +69,14 @@ private:
     using Wire = protozero::pbf_wire_type;
 
     [[gnu::always_inline]] static char* put_varint(char* at, uint64_t value) {
-        return at + protozero::add_varint_to_buffer(at, value);
+        if (value >= 0x80) return at + protozero::add_varint_to_buffer(at, value);
+        *at = static_cast<char>(value);
+        return at + 1;
     }
 
-    /// Writes a tag, and returns where there is room for any number.
+    /// Writes a tag, and returns where there is room for any pair.
     [[gnu::always_inline]] char* start(uint32_t field, Wire wire) {
-        return put_varint(out_.room(2 * protozero::max_varint_length),
+        return put_varint(out_.room(4 * protozero::max_varint_length),
                           field << 3 | static_cast<uint32_t>(wire));
     }
 
@@ -86,7 +90,6 @@ private:
     }
 
     support::Text& out_;
-    size_t tag_at_ = 0;
     size_t content_at_ = 0;  // 0 if there is no length to write
 };
 

@@ -17,43 +17,64 @@ namespace {
 
 using namespace support;
 
-/// A sink for render_value that fills one DebugAnnotation, or withdraws it if there is no value.
+/// A sink for render_value that adds a DebugAnnotation to an event, unless there is no value.
 struct Annotation {
-    Message& message;
+    Message& event;
+    uint64_t key;
     Dictionary& dictionary;
     const keel_location*& first_location;
-    std::optional<Message> list_item{};
-    bool empty = false;
+    bool in_list = false;
+    std::optional<Message> message{};
 
-    Message& target() { return list_item ? *list_item : message; }
+    template <class Fill>
+    void add(Fill fill) {
+        if (!message)
+            message.emplace(event, track_event::debug_annotations)
+                .add_varint(debug_annotation::name_iid, key);
+        if (!in_list) return fill(*message);
+        Message item(*message, debug_annotation::array_values);
+        fill(item);
+    }
+    [[gnu::always_inline]] void add_varint(uint32_t field, uint64_t value) {
+        if (in_list) return add([=](Message& to) { to.add_varint(field, value); });
+        event.add_pair(track_event::debug_annotations, debug_annotation::name_iid, key, field,
+                       value);
+    }
 
-    void null() { list_item ? list_item->withdraw() : void(empty = true); }
-    void boolean(bool value) { target().add_varint(debug_annotation::bool_value, value); }
+    void null() {}
+    void boolean(bool value) { add_varint(debug_annotation::bool_value, value); }
     void integer(uint64_t value) {
         // The trace processor would show these as negative.
         if (value > INT64_MAX) return text(std::to_string(value).c_str());
-        target().add_varint(debug_annotation::uint_value, value);
+        add_varint(debug_annotation::uint_value, value);
     }
     void integer(int64_t value) {
-        target().add_varint(debug_annotation::int_value, static_cast<uint64_t>(value));
+        add_varint(debug_annotation::int_value, static_cast<uint64_t>(value));
     }
-    void real(double value) { target().add_double(debug_annotation::double_value, value); }
-    void address(uint64_t value) { target().add_varint(debug_annotation::pointer_value, value); }
-    void text(const char* value) { target().add_text(debug_annotation::string_value, value); }
-    void symbol(std::string_view value) {
-        target().add_varint(debug_annotation::string_value_iid, dictionary.value(value));
+    void real(double value) {
+        add([=](Message& to) { to.add_double(debug_annotation::double_value, value); });
+    }
+    void address(uint64_t value) { add_varint(debug_annotation::pointer_value, value); }
+    void text(const char* value) {
+        add([=](Message& to) { to.add_text(debug_annotation::string_value, value); });
+    }
+    void symbol(const char* value) {
+        add_varint(debug_annotation::string_value_iid, dictionary.value(value));
     }
     void code(uint64_t /*address*/, const keel_location& location) {
         if (first_location == nullptr && *location.file != '\0') first_location = &location;
         symbol(location.text);
     }
-    void begin_list() { empty = true; }
-    void item() {
-        list_item.emplace(message, debug_annotation::array_values);
-        empty = false;
-    }
-    void end_list() { list_item.reset(); }
+    void begin_list() { in_list = true; }
+    void item() {}
+    void end_list() {}
 };
+
+/// Most fields are, and they need none of render_value's questions. KEEL_NONE is negative.
+bool is_plain_number(const keel_field& field) {
+    return field.type == KEEL_U64 && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0 &&
+           (field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE);
+}
 
 class Writer {
 public:
@@ -118,15 +139,20 @@ private:
     void add_details(Message& message, const keel_event& event) {
         const Dictionary::SchemaWords& words = dictionary_.words(event);
         message.add_varint(track_event::category_iids, words.category);
-        message.add_varint(track_event::name_iid, words.name);
+        message.add_varint(track_event::name_iid, dictionary_.name(event.name));
         const keel_location* location = nullptr;
-        for (uint32_t i = 0; i < words.fields.size(); ++i)
-            add_field(message, event, i, words.fields[i], location);
+        for (uint32_t i = 0; const uint64_t key : words.fields) {
+            if (is_plain_number(*keel_schema_field(event.schema, i)) && event.values[i].i64 >= 0)
+                add_number(message, key, event.values[i].u64);
+            else
+                add_field(message, event, i, key, location);
+            ++i;
+        }
         if (location != nullptr)
             message.add_varint(track_event::source_location_iid, dictionary_.location(*location));
-        add_id(message, id_key_, event.id);
-        if ((event.flags & KEEL_EVENT_CAUSED) != 0) add_id(message, cause_key_, event.parent);
-        add_id(message, external_key_, event.external_id);
+        add_number(message, id_key_, event.id);
+        if ((event.flags & KEEL_EVENT_CAUSED) != 0) add_number(message, cause_key_, event.parent);
+        if (event.external_id != 0) add_number(message, external_key_, event.external_id);
         arrows_.arriving(event, [&](uint64_t id) {
             message.add_fixed64(track_event::terminating_flow_ids, id);
         });
@@ -134,26 +160,19 @@ private:
                         [&](uint64_t id) { message.add_fixed64(track_event::flow_ids, id); });
     }
 
-    void add_field(Message& parent, const keel_event& event, uint32_t index, uint64_t key,
+    void add_field(Message& message, const keel_event& event, uint32_t index, uint64_t key,
                    const keel_location*& location) {
-        Message message(parent, track_event::debug_annotations);
-        message.add_varint(debug_annotation::name_iid, key);
-        Annotation annotation{message, dictionary_, location};
-        if (keel_schema_field(event.schema, index)->role == KEEL_ROLE_FLAGS) {
-            flag_names_.clear();  // one line reads better than an array
-            render_value(trace_, event, index, PlainValue{flag_names_});
-            flag_names_.size() != 0 ? annotation.symbol(flag_names_.view()) : annotation.null();
-        } else {
-            render_value(trace_, event, index, annotation);
-        }
-        if (annotation.empty) message.withdraw();
+        Annotation annotation{message, key, dictionary_, location};
+        if (keel_schema_field(event.schema, index)->role != KEEL_ROLE_FLAGS)
+            return render_value(trace_, event, index, annotation);
+        flag_names_.clear();  // one line reads better than an array
+        render_value(trace_, event, index, PlainValue{flag_names_});
+        if (flag_names_.size() != 0) annotation.symbol(flag_names_.c_str());
     }
 
-    static void add_id(Message& parent, uint64_t key, uint64_t id) {
-        if (id == 0) return;
-        Message message(parent, track_event::debug_annotations);
-        message.add_varint(debug_annotation::name_iid, key);
-        message.add_varint(debug_annotation::uint_value, id);
+    [[gnu::always_inline]] static void add_number(Message& message, uint64_t key, uint64_t number) {
+        message.add_pair(track_event::debug_annotations, debug_annotation::name_iid, key,
+                         debug_annotation::uint_value, number);
     }
 
     void write_reading(const keel_event& event, const Row& row, const keel_field& field,
@@ -223,7 +242,8 @@ private:
 void write_trace(Host host, const keel_trace& trace, const std::string& path) {
     Output out(path);
     Arrows arrows(trace);
-    for_each_event(trace, KEEL_ORDER_ANY, [&](const keel_event& event) { arrows.count(event); });
+    for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME,
+                   [&](const keel_event& event) { arrows.count(event); });
     arrows.warn_of_omissions(host);
     Writer writer(trace, arrows, out);
     for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) {

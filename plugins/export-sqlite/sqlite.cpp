@@ -3,6 +3,7 @@
 #include <support/export/activity.hpp>
 #include <support/export/exporter.hpp>
 #include <support/export/json.hpp>
+#include <support/export/name_map.hpp>
 #include <support/export/tracks.hpp>
 
 #include "database.hpp"
@@ -69,7 +70,8 @@ public:
                 << unless(event.parent, 0) << unless(event.external_id, 0)
                 << (place.agent != KEEL_NONE ? intern(agent_name(event, place.agent)) : Number())
                 << unless(place.queue, KEEL_NONE) << unless(place.stream, KEEL_NONE)
-                << (place.name.empty() ? Number() : intern(place.name)) << (json_ << '}').view();
+                << (place.name.empty() ? Number() : intern(std::string(place.name).c_str()))
+                << (json_ << '}').view();
         events_.insert();
 
         const Activity activity = fields_[event.type].activity();
@@ -83,17 +85,16 @@ private:
         return trace_.agent_name(&trace_, event.process, agent);
     }
 
-    Number intern(std::string_view text) {
-        if (const auto found = string_ids_.find(text); found != string_ids_.end())
-            return found->second;
+    Number intern(const char* text) {
+        if (const uint64_t* known = string_ids_.find(text)) return *known;
         // Names that never repeat, such as "step 1234", would fill the memory.
         constexpr size_t entry_bytes = 96, most_bytes = 16 << 20;
-        if ((held_bytes_ += text.size() + entry_bytes) > most_bytes) {
-            string_ids_.clear();
+        if ((held_bytes_ += std::strlen(text) + entry_bytes) > most_bytes) {
+            string_ids_ = {};
             held_bytes_ = 0;
         }
         (strings_ << ++string_id_ << text).insert();
-        return string_ids_.emplace(text, string_id_).first->second;
+        return string_ids_[text] = string_id_;
     }
 
     void finish_row(Table& table, const keel_event& event, std::initializer_list<gpu::Fact> facts) {
@@ -141,7 +142,7 @@ private:
     JsonArguments arguments_;
     std::vector<gpu::Fields> fields_;
     Table strings_, events_, kernels_, copies_, readings_;
-    TextMap<uint64_t> string_ids_;
+    NameMap<uint64_t> string_ids_;
     size_t held_bytes_ = 0;
     uint64_t string_id_ = 0;
     uint64_t event_id_ = 0;

@@ -45,7 +45,9 @@ public:
             if (cell == nullptr && page_count_ == most_pages) return void(++left_out_);
             if (cell == nullptr) {
                 ++page_count_;
-                cell = &sources.pages[source / page_size][source % page_size];
+                sources.pages[source / page_size] = {};
+                recent_[source / page_size % recent_.size()] = {};
+                cell = find(sources, source);
             }
             if (*cell < many)
                 ++*cell;
@@ -95,15 +97,26 @@ private:
     static constexpr uint8_t many = 0x7f;
     static constexpr uint8_t begun = 0x80;
 
+    using Page = std::array<uint8_t, page_size>;
     struct Sources {
-        std::unordered_map<uint64_t, std::array<uint8_t, page_size>> pages;
+        std::unordered_map<uint64_t, Page> pages;
         std::unordered_map<keel_id, uint64_t> beyond_many;
     };
 
-    static uint8_t* find(Sources& sources, keel_id id) {
-        if (sources.pages.empty()) return nullptr;
-        const auto page = sources.pages.find(id / page_size);
-        return page != sources.pages.end() ? &page->second[id % page_size] : nullptr;
+    struct Lookup {
+        const Sources* sources = nullptr;
+        uint64_t number = 0;
+        Page* page = nullptr;
+    };
+
+    uint8_t* find(Sources& sources, keel_id id) {
+        const uint64_t number = id / page_size;
+        Lookup& recent = recent_[number % recent_.size()];
+        if (recent.sources != &sources || recent.number != number) {
+            const auto page = sources.pages.find(number);
+            recent = {&sources, number, page != sources.pages.end() ? &page->second : nullptr};
+        }
+        return recent.page != nullptr ? &(*recent.page)[id % page_size] : nullptr;
     }
 
     static uint64_t pending(Sources& sources, keel_id id, uint8_t cell) {
@@ -122,6 +135,7 @@ private:
 
     std::vector<std::vector<uint32_t>> links_;  // for each schema, its KEEL_ROLE_LINK fields
     std::vector<Sources> processes_;
+    std::array<Lookup, 64> recent_;
     size_t page_count_ = 0;
     uint64_t left_out_ = 0;
 };

@@ -10,6 +10,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <stdexcept>
 #include <support/export/text.hpp>
 #include <utility>
@@ -92,21 +93,27 @@ public:
     explicit Output(const std::string& path) : file_(path) {}
 
     void drain() {
-        constexpr size_t batch_bytes = 128 << 10;
-        if (size() >= batch_bytes) flush();
+        constexpr size_t batch_bytes = 1 << 20;
+        if (size() >= batch_bytes) hand_over();
     }
     void commit() {
-        flush();
+        if (writing_.valid()) writing_.get();
+        file_.write(view());
         file_.commit();
     }
 
 private:
-    void flush() {
-        file_.write(view());
+    /// The kernel's part is a third of an export's work, so another core does it meanwhile.
+    void hand_over() {
+        if (writing_.valid()) writing_.get();
+        std::swap<Text>(*this, batch_);
         clear();
+        writing_ = std::async([this] { file_.write(batch_.view()); });
     }
 
     StagedFile file_;
+    Text batch_;
+    std::future<void> writing_;
 };
 
 }  // namespace keel::support

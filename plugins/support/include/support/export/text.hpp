@@ -15,12 +15,12 @@ namespace keel::support {
 /// A growing buffer. Unlike std::string's, its appends are inlined, which sets an exporter's speed.
 class Text {
 public:
-    Text& operator<<(std::string_view part) {
+    [[gnu::always_inline]] Text& operator<<(std::string_view part) {
         if (!part.empty()) std::memcpy(room(part.size()), part.data(), part.size());
         size_ += part.size();
         return *this;
     }
-    Text& operator<<(char letter) {
+    [[gnu::always_inline]] Text& operator<<(char letter) {
         *room(1) = letter;
         ++size_;
         return *this;
@@ -41,6 +41,11 @@ public:
     }
     void grown_to(const char* end) { size_ = static_cast<size_t>(end - bytes_.data()); }
 
+    /// With a NUL after it, until the next change.
+    const char* c_str() {
+        *room(1) = '\0';
+        return data();
+    }
     void clear() { size_ = 0; }
     [[nodiscard]] char* data() { return bytes_.data(); }
     [[nodiscard]] size_t size() const { return size_; }
@@ -83,9 +88,10 @@ template <class Special, class Escape>
 void append_escaped(Text& out, std::string_view text, Special special, Escape escape) {
     const auto plain = [&](char c) { return static_cast<uint8_t>(c) < 0x80 && !special(c); };
     while (true) {
+        char* to = out.room(text.size());
         size_t run = 0;
-        while (run < text.size() && plain(text[run])) ++run;
-        out << text.substr(0, run);
+        for (; run < text.size() && plain(text[run]); ++run) to[run] = text[run];
+        out.grown_to(to + run);
         text.remove_prefix(run);
         if (text.empty()) return;
         if (static_cast<uint8_t>(text[0]) >= 0x80) {

@@ -65,10 +65,14 @@ public:
                 return *thread.row;
             }
         }
-        write_title(event, where);
-        if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
-            title_ << ": " << event.schema->kind;
-        return lane(event, end_ns);
+        Recent& recent = recall(event, where, 0, "");
+        if (recent.lanes == nullptr) {
+            write_title(event, where);
+            if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
+                title_ << ": " << event.schema->kind;
+            recent.lanes = &*processes_[event.process].lanes.try_emplace(title_.str()).first;
+        }
+        return lane(recent.lanes->first, recent.lanes->second, event, end_ns);
     }
 
     /// Calls `visit(const Row&, const keel_field&, keel_value)` for each reading of a counter.
@@ -77,19 +81,13 @@ public:
         for (uint32_t i = 0; i < event.schema->field_count; ++i) {
             const keel_field& field = *keel_schema_field(event.schema, i);
             if (field.role != KEEL_ROLE_VALUE) continue;
-            size_t item = 0;
+            uint64_t item = 0;
             for_each_item(event, i, [&](keel_value value) {
-                write_title(event, places_.of(event));
-                title_ << ": " << event.name;
-                if (field.name != std::string_view("value") && !named_for_unit(field))
-                    title_ << ' ' << field.name;
-                if ((field.flags & KEEL_FIELD_LIST) != 0) title_ << '[' << item++ << ']';
-                if (field.unit != nullptr && *field.unit != '\0')
-                    title_ << " (" << field.unit << ')';
-                const Row*& row = titled(processes_[event.process].counters);
-                if (row == nullptr)
-                    row = &add(Row::Kind::counter, event.process, 0, title_.view(), field.unit);
-                visit(*row, field, value);
+                const Place where = places_.of(event);
+                Recent& recent = recall(event, where, item * KEEL_MAX_FIELDS + i, event.name);
+                if (recent.graph == nullptr) recent.graph = &graph(event, where, field, item);
+                visit(*recent.graph, field, value);
+                ++item;
             });
         }
     }
@@ -127,6 +125,17 @@ private:
         uint32_t latest_tid = 0;
         TextMap<Lanes> lanes;
         TextMap<const Row*> counters;
+    };
+
+    struct Recent {
+        struct Numbers {
+            uint64_t process, type, tid, agent, queue, stream, part;
+            bool operator==(const Numbers&) const = default;
+        } numbers{};
+        std::string track;
+        std::string name;
+        TextMap<Lanes>::value_type* lanes = nullptr;
+        const Row* graph = nullptr;
     };
 
     [[nodiscard]] const keel_process& process(uint32_t index) const {
@@ -188,19 +197,42 @@ private:
         if (!where.name.empty()) word() << where.name;
     }
 
-    template <class Value>
-    Value& titled(TextMap<Value>& map) {
-        const auto found = map.find(title_.view());
-        return found != map.end() ? found->second : map[title_.str()];
+    /// The entry for all that a row's title depends on; it is empty unless those came lately.
+    Recent& recall(const keel_event& event, const Place& where, uint64_t part, const char* name) {
+        const Recent::Numbers numbers{event.process, event.type,  where.on_thread() ? event.tid : 0,
+                                      where.agent,   where.queue, where.stream,
+                                      part};
+        const uint64_t mix = (uint64_t{event.process} << 20 ^ event.type ^ numbers.tid << 8) +
+                             31 * where.agent + 509 * where.queue + 8191 * where.stream +
+                             131071 * part + reinterpret_cast<uintptr_t>(name);
+        Recent& recent = recent_[mix * 0x9e3779b97f4a7c15 >> 54];
+        if (recent.numbers != numbers || recent.track != where.name ||
+            std::strcmp(recent.name.c_str(), name) != 0)
+            recent = {numbers, std::string(where.name), name};
+        return recent;
     }
 
-    /// The first lane of the current title that is free when the event begins.
-    const Row& lane(const keel_event& event, uint64_t end_ns) {
-        Lanes& lanes = titled(processes_[event.process].lanes);
+    const Row& graph(const keel_event& event, const Place& where, const keel_field& field,
+                     uint64_t item) {
+        write_title(event, where);
+        title_ << ": " << event.name;
+        if (field.name != std::string_view("value") && !named_for_unit(field))
+            title_ << ' ' << field.name;
+        if ((field.flags & KEEL_FIELD_LIST) != 0) title_ << '[' << item << ']';
+        if (field.unit != nullptr && *field.unit != '\0') title_ << " (" << field.unit << ')';
+        const Row*& row = processes_[event.process].counters[title_.str()];
+        if (row == nullptr)
+            row = &add(Row::Kind::counter, event.process, 0, title_.view(), field.unit);
+        return *row;
+    }
+
+    /// The first of these lanes that is free when the event begins.
+    const Row& lane(std::string_view title, Lanes& lanes, const keel_event& event,
+                    uint64_t end_ns) {
         for (; !lanes.busy.empty() && lanes.busy.top().first <= event.begin_ns; lanes.busy.pop())
             lanes.idle.push(lanes.busy.top().second);
         if (lanes.idle.empty())
-            lanes.idle.push(add(Row::Kind::lane, event.process, ids_.spare(), title_.view()).index);
+            lanes.idle.push(add(Row::Kind::lane, event.process, ids_.spare(), title).index);
         const uint32_t index = lanes.idle.top();
         lanes.idle.pop();
         lanes.busy.emplace(end_ns, index);
@@ -211,6 +243,7 @@ private:
     Places places_;
     UniqueIds ids_;
     std::vector<Process> processes_;
+    std::vector<Recent> recent_ = std::vector<Recent>(1024);  // spares building most titles
     std::deque<Row> rows_;
     uint32_t row_count_ = 0;
     uint32_t described_ = 0;
