@@ -1,5 +1,10 @@
 // Closing the files of processes that have ended. Each step leaves a trace that reads the same,
-// so it may be interrupted anywhere.
+// so it may be interrupted anywhere. Others may write in the directory, so no link is written
+// through.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include <format/checksum.hpp>
@@ -12,10 +17,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+[[noreturn]] void fail() { throw std::system_error(errno, std::generic_category()); }
+
+File open_file(const fs::path& path, int flags) {
+    const int fd = open(path.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
+    File file(fd >= 0 ? fdopen(fd, "a") : nullptr, fclose);
+    if (!file) fail();
+    return file;
+}
+
+void append(const File& file, const std::string& bytes) {
+    if (fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) fail();
+}
+
 class CompressedLog {
 public:
-    explicit CompressedLog(fs::path path)
-        : path_(std::move(path)), file_(path_, std::ios::binary) {}
+    explicit CompressedLog(fs::path path) : path_(std::move(path)) {
+        fs::remove(path_);  // an earlier closer's
+        file_ = open_file(path_, O_CREAT | O_EXCL);
+    }
     ~CompressedLog() {
         std::error_code ignored;
         fs::remove(path_, ignored);
@@ -27,23 +49,22 @@ public:
         const size_t bytes = ZSTD_compressCCtx(zstd_.get(), packed_.data(), packed_.size(),
                                                piece.records.data(), piece.records.size_bytes(), 1);
         if (ZSTD_isError(bytes) != 0) throw std::runtime_error(ZSTD_getErrorName(bytes));
-        file_ << format::framed({.type = format::FrameType::zstd_piece,
-                                 .serial = piece.serial,
-                                 .tid = piece.tid,
-                                 .offset_bytes = piece.offset_bytes},
-                                {packed_.data(), bytes});
-        return file_.good();
+        append(file_, format::framed({.type = format::FrameType::zstd_piece,
+                                      .serial = piece.serial,
+                                      .tid = piece.tid,
+                                      .offset_bytes = piece.offset_bytes},
+                                     {packed_.data(), bytes}));
+        return true;
     }
 
     void move_to(const fs::path& target) {
-        file_.close();
-        if (!file_) throw std::system_error(errno, std::generic_category());
+        if (fclose(file_.release()) != 0) fail();
         fs::rename(path_, target);
     }
 
 private:
     fs::path path_;
-    std::ofstream file_;
+    File file_{nullptr, fclose};
     std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
     std::string packed_ = std::string(ZSTD_compressBound(format::max_chunk_bytes), '\0');
 };
@@ -53,25 +74,52 @@ std::string frame_of(const Meta& meta) {
     return format::framed({.type = Meta::type}, format::payload_of(meta));
 }
 
-void close_process(const ProcessFiles& files) {
-    if (files.ending != Ending::exited && files.ending != Ending::abrupt) return;
-    if (!files.record_bytes || !read_pieces(files, [](const Piece&) { return false; }).compressed) {
+/// A lock on a pool is not seen from another host, where its process may still run.
+bool ran_here(const format::ProcessMeta& process) {
+    static const std::string boot_id = [] {
+        std::ifstream file("/proc/sys/kernel/random/boot_id");
+        return std::string(std::istreambuf_iterator<char>(file), {});
+    }();
+    return process.boot_id == boot_id || process.boot_id.empty();
+}
+
+void close_process(const fs::path& stem, bool only_with_pool) {
+    const File meta = open_file(stem.string() + format::meta_suffix, O_APPEND);
+    flock(fileno(meta.get()), LOCK_EX);  // against another closer
+    Schemas schemas;
+    const ProcessFiles files(stem, schemas);
+    const bool has_pool = files.ending == Ending::abrupt && !files.record_bytes;
+    if (has_pool ? !ran_here(files.process) : only_with_pool || !files.record_bytes) return;
+
+    if (has_pool || !read_pieces(files, [](const Piece&) { return false; }).compressed) {
         CompressedLog log(files.file(".closing"));
         const PiecesRead read =
             read_pieces(files, [&](const Piece& piece) { return log.add(piece); });
-        if (!read.damage.empty()) return;  // rewriting would hide it
+        const bool died_at_birth = files.process.pid == 0 && files.log_bytes == 0;
+        if (!read.damage.empty() && !died_at_birth) return;  // rewriting would hide it
         log.move_to(files.file(format::log_suffix));
-        if (!files.record_bytes) {
-            std::ofstream meta(files.file(format::meta_suffix), std::ios::binary | std::ios::app);
-            for (size_t i = 0; i < format::loss_count; ++i)
-                if (read.pool_losses[i] != 0)
-                    meta << frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]});
-            meta << frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns});
-            meta.close();
-            if (!meta) throw std::system_error(errno, std::generic_category());
-        }
+        for (size_t i = 0; i < format::loss_count; ++i)
+            if (read.pool_losses[i] != 0)
+                append(meta,
+                       frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]}));
+        if (has_pool)
+            append(meta, frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns}));
+        if (fflush(meta.get()) != 0) fail();
     }
     if (!files.pool_path.empty()) fs::remove(files.pool_path);
+}
+
+/// Whether the caller owns the meta file and its last frame is no ending. It parses nothing.
+bool may_have_own_pool(const fs::path& meta) {
+    struct stat status{};
+    if (lstat(meta.c_str(), &status) != 0 || status.st_uid != geteuid()) return false;
+    constexpr int ending_bytes = sizeof(format::Frame) + 2 * sizeof(uint64_t);
+    format::Frame last;
+    std::ifstream(meta, std::ios::binary)
+        .seekg(-ending_bytes, std::ios::end)
+        .read(reinterpret_cast<char*>(&last), sizeof last);
+    return last.magic != format::frame_magic ||
+           (last.type != format::FrameType::exit && last.type != format::FrameType::collected);
 }
 
 }  // namespace
@@ -81,13 +129,24 @@ std::vector<std::string> close_trace(const fs::path& directory, std::optional<in
     for (const fs::path& stem : process_stems(directory)) {
         if (rank && !stem.filename().string().starts_with(format::key_prefix(*rank))) continue;
         try {
-            Schemas schemas;
-            close_process(ProcessFiles(stem, schemas));
+            close_process(stem, false);
         } catch (const std::runtime_error& error) {
             problems.push_back(stem.string() + " stays uncompressed: " + error.what());
         }
     }
     return problems;
+}
+
+void collect_pools(const fs::path& directory) {
+    std::error_code ignored;
+    if (!fs::is_directory(directory, ignored) || access(directory.c_str(), R_OK | W_OK) != 0)
+        return;
+    for (const fs::path& stem : process_stems(directory)) {
+        try {
+            if (may_have_own_pool(stem.string() + format::meta_suffix)) close_process(stem, true);
+        } catch (const std::runtime_error&) {  // it reads the same uncollected
+        }
+    }
 }
 
 }  // namespace keel::trace

@@ -141,13 +141,28 @@ bool Decoder::add(const Piece& piece) {
     Thread& thread = threads_[piece.tid];
     thread.tid = piece.tid;
     if (piece.offset_bytes == 0) thread.next_id = 0;
+    held_bytes_ -= thread.held_bytes();
     for (Words rest = piece.records; !rest.empty() && going_;) {
         const size_t count = std::min<size_t>(format::words_of(rest[0]), rest.size() - 1);
         unreadable_ += count != format::words_of(rest[0]) ||
                        !add_record(thread, rest[0], rest.subspan(1, count));
         rest = rest.subspan(1 + count);
     }
+    held_bytes_ += thread.held_bytes();
+    if (held_bytes_ > most_held_bytes) make_room();
     return going_;
+}
+
+// Ends whose begins were never recorded pile up in a sound trace too, so they go first.
+void Decoder::make_room() {
+    std::erase_if(halves_, [this](const auto& entry) {
+        const bool is_end = entry.second.emit.phase == KEEL_PHASE_END;
+        if (is_end) held_bytes_ -= entry.second.held_bytes();
+        return is_end;
+    });
+    if (held_bytes_ < most_held_bytes / 2) return;
+    overflowed_ = true;
+    finish();
 }
 
 void Decoder::restate(Thread& thread, keel_id innermost) {
@@ -203,12 +218,15 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     Half half{event, emit, {words.begin(), words.end()}};
     const auto other = halves_.find(emit.id);
     if (other == halves_.end()) {
+        held_bytes_ += half.held_bytes();
         halves_.emplace(emit.id, std::move(half));
     } else if (other->second.emit.phase != emit.phase) {
         is_end ? join(other->second, half) : join(half, other->second);
+        held_bytes_ -= other->second.held_bytes();
         halves_.erase(other);
     } else if (!is_end) {
         pass_on_open(other->second.event, other->second.words);
+        held_bytes_ += half.held_bytes() - other->second.held_bytes();
         other->second = std::move(half);
     }
     return true;
@@ -235,6 +253,9 @@ bool Decoder::finish() {
     for (auto& [tid, thread] : threads_) drop_spans_after(thread, 0);
     for (const auto& [id, half] : halves_)
         if (half.emit.phase == KEEL_PHASE_BEGIN) pass_on_open(half.event, half.words);
+    threads_.clear();
+    halves_.clear();
+    held_bytes_ = 0;
     return going_;
 }
 

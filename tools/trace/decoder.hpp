@@ -12,6 +12,9 @@ using StoredVisitor = std::function<bool(StoredEvent&)>;
 
 class Decoder {
 public:
+    /// For the spans that wait for their ends: over a million of them.
+    static constexpr size_t most_held_bytes = 256 << 20;
+
     Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
             const StoredVisitor& visit);
 
@@ -24,6 +27,8 @@ public:
     [[nodiscard]] uint64_t open_spans() const { return open_spans_; }
     /// Records that were malformed or had no schema.
     [[nodiscard]] uint64_t unreadable() const { return unreadable_; }
+    /// Whether spans were passed on as open because they took more than `most_held_bytes`.
+    [[nodiscard]] bool overflowed() const { return overflowed_; }
     [[nodiscard]] bool calibrated() const { return clock_.calibrated(); }
 
 private:
@@ -51,18 +56,26 @@ private:
         [[nodiscard]] keel_id innermost() const {
             return spans.size() > stated_depth ? spans.back().stored.event.id : stated_id;
         }
+        [[nodiscard]] size_t held_bytes() const {
+            return spans.capacity() * sizeof(OpenSpan) + words.capacity() * sizeof(uint64_t);
+        }
     };
     /// One half of an async span, waiting for the other.
     struct Half {
         keel_event event;
         format::Emit emit;
         std::vector<uint64_t> words;
+
+        [[nodiscard]] size_t held_bytes() const {
+            return sizeof(Half) + words.size() * sizeof(uint64_t);
+        }
     };
 
     bool add_record(Thread& thread, uint64_t header, Words words);
     void start_event(keel_event& event, const Thread& thread, const Schema& schema, keel_id id,
                      keel_id parent, keel_id enclosing);
     void end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values);
+    void make_room();
     void restate(Thread& thread, keel_id innermost);
     void drop_spans_after(Thread& thread, keel_id id);
     bool add_emit(Thread& thread, const Schema& schema, Words words);
@@ -78,6 +91,8 @@ private:
     bool going_ = true;
     uint64_t open_spans_ = 0;
     uint64_t unreadable_ = 0;
+    size_t held_bytes_ = 0;
+    bool overflowed_ = false;
     std::map<uint32_t, Thread> threads_;
     std::unordered_map<keel_id, Half> halves_;
 };

@@ -9,11 +9,11 @@
 namespace keel::trace {
 
 FrameScanner::FrameScanner(std::filesystem::path path, uint64_t limit_bytes)
-    : path_(std::move(path)), file_(path_, std::ios::binary), limit_bytes_(0) {
-    if (file_)
-        limit_bytes_ = std::min<uint64_t>(limit_bytes, std::filesystem::file_size(path_));
-    else if (errno != ENOENT)
-        throw std::system_error(errno, std::generic_category(), path_);
+    : path_(std::move(path)) {
+    if (!std::filesystem::is_regular_file(path_)) return;  // to open a pipe would hang
+    file_.open(path_, std::ios::binary);
+    if (!file_) throw std::system_error(errno, std::generic_category(), path_);
+    limit_bytes_ = std::min<uint64_t>(limit_bytes, std::filesystem::file_size(path_));
 }
 
 bool FrameScanner::fill(size_t bytes) {
@@ -34,14 +34,24 @@ bool FrameScanner::fill(size_t bytes) {
     return buffer_.size() >= bytes;
 }
 
+const char* FrameScanner::payload_of(const format::Frame& frame) {
+    // Each false header claims up to 16 MiB, so checking them all could take hours.
+    const uint64_t allowed_bytes = uint64_t{4} * format::max_frame_bytes + 16 * position();
+    if (frame.magic != format::frame_magic || frame.payload_bytes > format::max_frame_bytes ||
+        checked_in_vain_bytes_ + frame.payload_bytes > allowed_bytes ||
+        !fill(sizeof frame + frame.payload_bytes))
+        return nullptr;
+    const char* payload = buffer_.data() + at_ + sizeof frame;
+    if (format::checksum(frame, payload) == frame.checksum) return payload;
+    checked_in_vain_bytes_ += frame.payload_bytes;
+    return nullptr;
+}
+
 std::optional<FrameScanner::Found> FrameScanner::next() {
     for (format::Frame frame; fill(sizeof frame); ++at_, ++skipped_bytes_) {
         std::memcpy(&frame, buffer_.data() + at_, sizeof frame);
-        if (frame.magic != format::frame_magic || frame.payload_bytes > format::max_frame_bytes ||
-            !fill(sizeof frame + frame.payload_bytes))
-            continue;
-        const char* payload = buffer_.data() + at_ + sizeof frame;
-        if (format::checksum(frame, payload) != frame.checksum) continue;
+        const char* payload = payload_of(frame);
+        if (payload == nullptr) continue;
         if (frame.format_version > format::version)
             throw std::runtime_error(fmt::format(
                 "{} has trace format {}, and this Keel reads formats up to {}: use a newer Keel",

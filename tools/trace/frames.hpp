@@ -12,7 +12,7 @@ namespace keel::trace {
 
 class FrameScanner {
 public:
-    /// A missing file is an empty one. Nothing past `limit_bytes` is read.
+    /// What is missing, or is no regular file, is empty. Nothing past `limit_bytes` is read.
     explicit FrameScanner(std::filesystem::path path, uint64_t limit_bytes = UINT64_MAX);
 
     struct Found {
@@ -30,15 +30,18 @@ public:
 
 private:
     bool fill(size_t bytes);
+    /// The payload of the frame that starts here, if it is sound.
+    const char* payload_of(const format::Frame& frame);
 
     std::filesystem::path path_;
     std::ifstream file_;
-    uint64_t limit_bytes_;
+    uint64_t limit_bytes_ = 0;
     uint64_t read_bytes_ = 0;
     std::string buffer_;
     size_t at_ = 0;
     uint64_t damaged_bytes_ = 0;
     uint64_t skipped_bytes_ = 0;
+    uint64_t checked_in_vain_bytes_ = 0;
 };
 
 }  // namespace keel::trace

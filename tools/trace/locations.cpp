@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <format/checksum.hpp>
+#include <support/replace_file.hpp>
 #include <utility>
 
 #include "frames.hpp"
@@ -10,12 +11,18 @@
 namespace keel::trace {
 namespace {
 
-std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+using support::base_name;
+
+/// A file is named for its content, since the ranks of a job mostly resolve the same addresses.
+std::string file_name_for(const std::string& frames) {
+    const format::Frame whole{.payload_bytes = static_cast<uint32_t>(frames.size())};
+    return fmt::format("{:08x}{}", format::checksum(whole, frames.data()), format::symbols_suffix);
+}
 
 std::string short_form(const Symbol& symbol, const std::string& module, uint64_t offset) {
     const std::string place = symbol.line != 0
-                                  ? fmt::format("{}:{}", file_name(symbol.file), symbol.line)
-                              : !module.empty() ? fmt::format("{}+{:#x}", file_name(module), offset)
+                                  ? fmt::format("{}:{}", base_name(symbol.file), symbol.line)
+                              : !module.empty() ? fmt::format("{}+{:#x}", base_name(module), offset)
                               : offset != 0     ? fmt::format("{:#x}", offset)
                                                 : "";
     return symbol.function.empty() ? place : fmt::format("{} ({})", symbol.function, place);
@@ -27,7 +34,9 @@ Locations::Locations(const std::filesystem::path& directory) : directory_(direct
     for (const auto& entry : std::filesystem::directory_iterator(directory)) {
         if (entry.path().extension() != format::symbols_suffix) continue;
         FrameScanner scanner(entry.path());
+        std::string intact;
         while (const auto found = scanner.next()) {
+            intact += format::framed(found->frame, found->payload);
             format::SymbolMeta meta;
             format::MetaReader reader(found->payload);
             meta.visit(reader);
@@ -35,17 +44,20 @@ Locations::Locations(const std::filesystem::path& directory) : directory_(direct
                 libraries_[{meta.path, meta.build_id}].stored[meta.offset] = {
                     meta.function, meta.file, static_cast<uint32_t>(meta.line)};
         }
+        if (const std::string name = entry.path().filename(); name != file_name_for(intact))
+            problems_.push_back(name +
+                                " is cut short or damaged, so some function names and "
+                                "lines are only known if the program is still there");
     }
 }
 
 void Locations::store() const {
     if (unstored_.empty()) return;
-    const uint32_t name = format::checksum(
-        {.payload_bytes = static_cast<uint32_t>(unstored_.size())}, unstored_.data());
-    // Named for its content, since the ranks of a job mostly resolve the same addresses.
-    const std::filesystem::path path =
-        directory_ / fmt::format("{:08x}{}", name, format::symbols_suffix);
-    if (!std::filesystem::exists(path)) std::ofstream(path, std::ios::binary) << unstored_;
+    const std::filesystem::path path = directory_ / file_name_for(unstored_);
+    try {
+        if (!std::filesystem::exists(path)) support::replace_file(path, unstored_);
+    } catch (const std::system_error&) {  // the next reader resolves them again
+    }
 }
 
 const keel_location& Locations::locate(const ProcessFiles& files, uint64_t address,
@@ -78,7 +90,7 @@ const keel_location& Locations::resolve(const LibraryName& name, uint64_t offset
     } else if (!path.empty()) {
         try {
             if (!std::exchange(library.opened, true)) {
-                if (!std::filesystem::is_regular_file(path))
+                if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
                     throw std::runtime_error("the file is gone");
                 library.symbols = std::make_unique<SymbolFile>(path, build_id);
             }

@@ -77,28 +77,30 @@ PiecesRead read_pieces(const ProcessFiles& files, const std::function<bool(const
                       scanner.position()}))
             return read;
     }
-    if (const auto pool = files.pool()) {
-        read.pool_losses = pool->losses;
+    // A write that a kill cut short leaves a torn frame, whose records the pool still has. So
+    // only the writer's own count shows that the end of a log is lost.
+    const uint64_t logged_bytes = read.record_bytes;
+    uint64_t expected_bytes = files.record_bytes.value_or(0);
+    const auto pool = files.pool();
+    if (pool) {
+        read.pool_losses = pool->header.losses;
+        expected_bytes = pool->header.logged_bytes;
         for (const PoolCopy::Chunk& chunk : pool->chunks)
             if (!pass_on({chunk.serial, chunk.tid, 0, chunk.records, scanner.position()}))
                 return read;
-    } else if (files.ending == Ending::abrupt && !files.record_bytes) {
-        read.damage.push_back(files.pool_path.string() +
-                              " is damaged, so the last events are missing");
     }
+    if (files.ending == Ending::abrupt && !files.record_bytes && (!pool || pool->damaged))
+        read.damage.push_back(files.pool_path.string() +
+                              " is cut short or damaged, so the last events may be missing");
 
-    // A write that a kill cut short leaves a torn frame, whose records the pool still has.
     const std::string name = log.filename();
-    if (files.record_bytes && read.record_bytes < *files.record_bytes)
+    if (logged_bytes < expected_bytes)
         read.damage.push_back(
             fmt::format("{} is cut short or damaged: {} of its {} bytes of records are missing",
-                        name, *files.record_bytes - read.record_bytes, *files.record_bytes));
+                        name, expected_bytes - logged_bytes, expected_bytes));
     else if (scanner.damaged_bytes() != 0)
         read.damage.push_back(
             fmt::format("{} has {} damaged bytes", name, scanner.damaged_bytes()));
-    if (files.damaged_meta_bytes != 0)
-        read.damage.push_back(fmt::format("{}{} has {} damaged bytes", files.key(),
-                                          format::meta_suffix, files.damaged_meta_bytes));
     return read;
 }
 

@@ -20,7 +20,7 @@ struct PiecesRead {
     uint64_t record_bytes = 0;
     bool compressed = false;  ///< some piece was
     std::array<uint64_t, format::loss_count> pool_losses{};
-    std::vector<std::string> damage;
+    std::vector<std::string> damage;  ///< to the log and the pool
 };
 
 /// `visit` returns false to stop. A piece that starts inside a chunk comes only straight after the

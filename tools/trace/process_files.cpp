@@ -1,9 +1,5 @@
 #include "process_files.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "frames.hpp"
@@ -12,51 +8,6 @@ namespace keel::trace {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A process's mapping of its pool holds a shared lock on it.
-bool in_use(const fs::path& pool) {
-    const int fd = open(pool.c_str(), O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return false;
-    const auto locked = [fd] { return flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; };
-    // Another reader holds it for a moment only; a writer for good.
-    const bool held = locked() && usleep(1000) == 0 && locked();
-    close(fd);
-    return held;
-}
-
-template <class T>
-bool read_at(std::ifstream& file, uint64_t offset, T* items, size_t count = 1) {
-    return file.seekg(static_cast<std::streamoff>(offset))
-        .read(reinterpret_cast<char*>(items), static_cast<std::streamsize>(count * sizeof(T)))
-        .good();
-}
-
-std::shared_ptr<const PoolCopy> copy_pool(const fs::path& path) {
-    std::ifstream file;
-    file.rdbuf()->pubsetbuf(nullptr, 0);
-    file.open(path, std::ios::binary);
-    format::PoolHeader header{};
-    if (!read_at(file, 0, &header) || header.magic != format::pool_magic ||
-        header.format_version > format::version || header.chunk_bytes < format::min_chunk_bytes ||
-        header.chunk_bytes > format::max_chunk_bytes)
-        return nullptr;
-
-    auto pool = std::make_shared<PoolCopy>();
-    pool->losses = header.losses;
-    format::ChunkHeader chunk{};
-    for (uint64_t at = format::pool_header_bytes; read_at(file, at, &chunk);
-         at += header.chunk_bytes) {
-        if (chunk.serial == 0 || chunk.used_bytes > header.chunk_bytes - sizeof chunk) continue;
-        std::vector<uint64_t> records(chunk.used_bytes / sizeof(uint64_t));
-        format::ChunkHeader after{};  // a running process may have reused it meanwhile
-        if (read_at(file, at + sizeof chunk, records.data(), records.size()) &&
-            read_at(file, at, &after) && after.serial == chunk.serial)
-            pool->chunks.push_back({chunk.serial, chunk.tid, std::move(records)});
-    }
-    std::sort(pool->chunks.begin(), pool->chunks.end(),
-              [](const auto& a, const auto& b) { return a.serial < b.serial; });
-    return pool;
-}
 
 template <class Meta, class Use>
 void parse(std::string_view payload, uint64_t& damaged_bytes, Use use) {
@@ -69,11 +20,12 @@ void parse(std::string_view payload, uint64_t& damaged_bytes, Use use) {
         damaged_bytes += sizeof(format::Frame) + payload.size();
 }
 
-/// Indices come in order, so one far ahead is damage and must not size the table.
+/// Indices come in order, each in a frame of its own. One that is far ahead of its frame's
+/// `position` in the file is damage, and must not size the table.
 template <class T>
-void place(std::vector<T>& table, uint64_t index, T item, T absent) {
-    if (index > table.size() + format::max_schemas) return;
-    if (index >= table.size()) table.resize(index + 1, absent);
+void place(std::vector<T*>& table, uint64_t index, T* item, uint64_t position) {
+    if (index > position / sizeof(format::Frame) + 1024) return;
+    if (index >= table.size()) table.resize(index + 1);
     table[index] = item;
 }
 
@@ -83,19 +35,17 @@ void place(std::vector<T>& table, uint64_t index, T item, T absent) {
 // reusing it. So reading the pool, then the log's size, then the meta file leaves no gap.
 ProcessFiles::ProcessFiles(fs::path path, Schemas& shared) : stem(std::move(path)) {
     read_meta(shared);
-    if (ending == Ending::unknown && !pool_path.empty() && in_use(pool_path)) {
+    if (ending == Ending::unknown && pool_in_use(pool_path)) {
         running_pool_ = copy_pool(pool_path);
+        ending = Ending::running;
         read_meta(shared);
-        if (ending == Ending::unknown) ending = Ending::running;
     } else if (ending == Ending::unknown) {
         read_meta(shared);  // it may have exited just now
         std::error_code ignored;
         if (ending == Ending::unknown && fs::exists(pool_path, ignored)) ending = Ending::abrupt;
     }
-    if (ending == Ending::abrupt && !record_bytes) {
-        std::ifstream pool(pool_path, std::ios::binary);
-        if (format::PoolHeader header{}; read_at(pool, 0, &header)) alive_ns = header.alive_ns;
-    }
+    if (ending == Ending::abrupt && !record_bytes)
+        if (const auto header = read_pool_header(pool_path)) alive_ns = header->alive_ns;
     if (record_bytes) log_bytes = UINT64_MAX;
 }
 
@@ -116,20 +66,26 @@ void ProcessFiles::read_meta(Schemas& shared) {
     damaged_meta_bytes = 0;
 
     FrameScanner scanner(file(format::meta_suffix));
-    while (const auto found = scanner.next()) read_frame(found->frame.type, found->payload, shared);
+    while (const auto found = scanner.next())
+        read_frame(found->frame.type, found->payload, scanner.position(), shared);
     damaged_meta_bytes += scanner.damaged_bytes();
+    if (ending != Ending::running) damaged_meta_bytes += scanner.trailing_bytes();
 }
 
-void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, Schemas& shared) {
+void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, uint64_t position,
+                              Schemas& shared) {
     using namespace format;
     const auto on = [&]<class Meta>(std::type_identity<Meta> /*tag*/, auto use) {
         if (type == Meta::type) parse<Meta>(payload, damaged_meta_bytes, use);
     };
     on(std::type_identity<ProcessMeta>(), [&](auto& meta) { process = std::move(meta); });
-    on(std::type_identity<SchemaMeta>(),
-       [&](auto& meta) { place<const Schema*>(schemas, meta.index, shared.add(meta), nullptr); });
-    on(std::type_identity<StringMeta>(),
-       [&](auto& meta) { place(strings, meta.handle, shared.intern(std::move(meta.text)), ""); });
+    if (uint64_t index = 0; type == FrameType::schema) {
+        MetaReader{payload}(index);
+        place(schemas, index, shared.add(payload), position);
+    }
+    on(std::type_identity<StringMeta>(), [&](auto& meta) {
+        place(strings, meta.handle, shared.intern(std::move(meta.text)), position);
+    });
     on(std::type_identity<ThreadMeta>(),
        [&](auto& meta) { thread_names[static_cast<uint32_t>(meta.tid)] = meta.name; });
     on(std::type_identity<ModuleMeta>(), [&](auto& meta) { modules.push_back(std::move(meta)); });
@@ -161,7 +117,7 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
 std::vector<fs::path> process_stems(const fs::path& directory) {
     std::vector<fs::path> stems;
     for (const fs::directory_entry& entry : fs::directory_iterator(directory))
-        if (entry.path().extension() == format::meta_suffix)
+        if (entry.path().extension() == format::meta_suffix && entry.is_regular_file())
             stems.push_back(directory / entry.path().stem());
     std::sort(stems.begin(), stems.end());
     return stems;

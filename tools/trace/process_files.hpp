@@ -7,20 +7,10 @@
 #include <optional>
 #include <trace/reader.hpp>
 
+#include "pool.hpp"
 #include "schemas.hpp"
 
 namespace keel::trace {
-
-/// The chunks of a pool that hold records, by serial number, and its loss counters.
-struct PoolCopy {
-    struct Chunk {
-        uint64_t serial;
-        uint32_t tid;
-        std::vector<uint64_t> records;
-    };
-    std::vector<Chunk> chunks;
-    std::array<uint64_t, format::loss_count> losses{};
-};
 
 struct ProcessFiles {
     /// `stem` is the path without a suffix.
@@ -36,13 +26,14 @@ struct ProcessFiles {
     [[nodiscard]] const Schema* schema(uint64_t index) const {
         return index < schemas.size() ? schemas[index] : nullptr;
     }
+    /// Null if its frame was lost.
     [[nodiscard]] const char* string(uint64_t handle) const {
-        return handle < strings.size() ? strings[handle] : "";
+        return handle < strings.size() ? strings[handle] : nullptr;
     }
 
     std::filesystem::path stem;
     Ending ending = Ending::unknown;
-    std::filesystem::path pool_path;       ///< empty unless the pool is still to be read
+    std::filesystem::path pool_path;       ///< empty if the pool was only in memory
     uint64_t log_bytes = 0;                ///< the meta file, as read, covers this much of the log
     std::optional<uint64_t> record_bytes;  ///< how much the log must hold, once that is final
     uint64_t damaged_meta_bytes = 0;
@@ -51,7 +42,7 @@ struct ProcessFiles {
     uint64_t exit_ns = 0;
     uint64_t alive_ns = 0;  ///< when one that ended abruptly was last known to run
     std::vector<const Schema*> schemas;
-    std::vector<const char*> strings;
+    std::vector<const char*> strings{""};
     std::map<uint32_t, std::string> thread_names;
     std::vector<format::ModuleMeta> modules;
     std::vector<format::ClockMeta> clock;
@@ -61,7 +52,8 @@ struct ProcessFiles {
 
 private:
     void read_meta(Schemas& shared);
-    void read_frame(format::FrameType type, std::string_view payload, Schemas& shared);
+    void read_frame(format::FrameType type, std::string_view payload, uint64_t position,
+                    Schemas& shared);
 
     std::shared_ptr<const PoolCopy> running_pool_;
 };

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
-#include <chrono>
 #include <fstream>
 #include <keel/cpp/plugin.hpp>
 #include <trace/reader.hpp>
@@ -9,6 +8,7 @@
 
 #include "frames.hpp"
 #include "locations.hpp"
+#include "process.hpp"
 #include "sorter.hpp"
 
 namespace keel::trace {
@@ -16,63 +16,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A process as the SDK shows it.
-struct Process {
-    Process(const fs::path& stem, Schemas& schemas) : files(stem, schemas), key(files.key()) {}
-
-    void complete_view() {
-        const format::ProcessMeta& meta = files.process;
-        for (const std::string& argument : meta.arguments) arguments.push_back(argument.c_str());
-        for (const auto& [tid, name] : files.thread_names)
-            threads.push_back({sizeof(keel_thread), tid, name.c_str()});
-        for (const keel_thread& thread : threads) thread_pointers.push_back(&thread);
-        view = {.size = sizeof(keel_process),
-                .pid = static_cast<uint32_t>(meta.pid),
-                .key = key.c_str(),
-                .host = meta.host.c_str(),
-                .program = meta.program.c_str(),
-                .arguments = arguments.data(),
-                .argument_count = static_cast<uint32_t>(arguments.size()),
-                .rank = static_cast<int32_t>(meta.rank),
-                .begin_ns = meta.boot_ns + shift_ns,
-                .threads = thread_pointers.data(),
-                .thread_count = static_cast<uint32_t>(threads.size()),
-                .ending = static_cast<uint32_t>(files.ending),
-                .alive_ns = alive_ns() + shift_ns};
-    }
-
-    [[nodiscard]] uint64_t alive_ns() const {
-        const format::ProcessMeta& meta = files.process;
-        if (files.ending != Ending::running)
-            return std::max({meta.boot_ns, files.alive_ns,
-                             files.clock.empty() ? 0 : files.clock.back().boot_ns});
-        // By the wall clock, since the reader may be on another host.
-        const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
-        return meta.boot_ns + std::max<uint64_t>(now.count(), meta.wall_ns) - meta.wall_ns;
-    }
-
-    ProcessFiles files;
-    std::string key;
-    uint64_t shift_ns = 0;  ///< modulo 2^64
-    keel_process view{};
-    std::vector<const char*> arguments;
-    std::vector<keel_thread> threads;
-    std::vector<const keel_thread*> thread_pointers;
-    std::map<uint64_t, std::string> agent_names;
-};
-
-std::string run_of(const fs::path& directory) {
+/// The first line of the run's file, with its newline unless it is cut short.
+std::string run_line_of(const fs::path& directory) {
     if (!fs::is_directory(directory))
         throw NotATrace(directory.string() +
                         (fs::exists(directory)
                              ? " is a file; a trace is the directory that keel run names"
                              : ": no such directory"));
-    std::string run;
-    if (!std::getline(std::ifstream(directory / format::run_file), run) &&
-        process_stems(directory).empty())
+    if (!fs::is_regular_file(directory / format::run_file)) {
+        if (!process_stems(directory).empty()) return "\n";  // some processes, copied out of one
         throw NotATrace(directory.string() + " is not a Keel trace: it has no file \"" +
                         format::run_file + "\"");
-    return run;
+    }
+    std::array<char, 4096> text{};
+    std::ifstream(directory / format::run_file).read(text.data(), text.size() - 1);
+    return text.data();
 }
 
 void add_losses(ProcessSummary& summary, const ProcessFiles& files, const PiecesRead& read) {
@@ -106,7 +64,7 @@ struct Reader::State : keel_trace {
                           const Progress& progress_within);
     /// For a pass that takes up `share` of the progress bar.
     Progress progress_of(uint32_t index, double share) const;
-    void visit_all(keel_order order, const Visitor& visit);
+    void visit_all(keel_order order, const Visitor& visit, const Types& types = {});
 
     fs::path directory;
     Cut cut;
@@ -115,6 +73,7 @@ struct Reader::State : keel_trace {
     std::vector<char> kind_passes;
     std::vector<std::unique_ptr<Process>> processes;
     Locations locations;
+    std::unique_ptr<Sorter> filled;  ///< by KEEL_ORDER_ANY_BEFORE_TIME
     bool resolves_everything = false;
     uint64_t begin_ns = 0;
     std::set<std::string> damage;
@@ -124,7 +83,11 @@ struct Reader::State : keel_trace {
 };
 
 Reader::State::State(const fs::path& path, const Cut& wanted)
-    : keel_trace{}, directory(path), cut(wanted), run(run_of(path)), locations(path) {
+    : keel_trace{}, directory(path), cut(wanted), run(run_line_of(path)), locations(path) {
+    if (!run.ends_with('\n'))
+        damage.insert(std::string(format::run_file) +
+                      " is cut short or damaged: the run's ID is lost");
+    run = run.substr(0, run.find_first_of("\r\n"));
     open_processes();
     for (uint32_t type = 0; type < schemas.size(); ++type)
         kind_passes.push_back(
@@ -184,7 +147,7 @@ void Reader::State::name_agents(Process& entry) {
         const Schema& type = schemas[stored.event.type];
         if (!type.fields.empty() && type.fields[0].role == KEEL_ROLE_AGENT &&
             format::unpack(type.layout, stored, stored.event, values.data(), lists.data(),
-                           [&](uint64_t handle) { return entry.files.string(handle); }))
+                           [&](uint64_t handle) { return entry.string(handle); }))
             entry.agent_names[values[0].u64] = stored.event.name;
         return true;
     };
@@ -239,11 +202,13 @@ inline bool Reader::State::passes_cut(keel_event& event) const {
 inline bool Reader::State::unpack(StoredEvent& stored) {
     keel_event& event = stored.event;
     const Schema& type = schemas[event.type];
-    const ProcessFiles& files = processes[event.process]->files;
+    Process& entry = *processes[event.process];
     event.schema = &type.view;
     if (!format::unpack(type.layout, stored, event, values.data(), lists.data(),
-                        [&](uint64_t handle) { return files.string(handle); }))
+                        [&](uint64_t handle) { return entry.string(handle); })) {
+        entry.has_malformed_events = true;
         return false;
+    }
     if (resolves_everything)
         for (const uint32_t field : type.code_fields)
             if (keel_event_has(&event, field)) locate(this, &event, values[field].u64);
@@ -283,38 +248,51 @@ ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
     if (decoder.unreadable() != 0)
         damage.insert(
             fmt::format("{} records of {} are unreadable", decoder.unreadable(), entry.key));
+    if (decoder.overflowed())
+        damage.insert(fmt::format("{} has too many spans open at once, so some never seem to end",
+                                  entry.key));
+    if (files.damaged_meta_bytes != 0)
+        damage.insert(fmt::format("{}{} is cut short or damaged: {} bytes are unreadable",
+                                  entry.key, format::meta_suffix, files.damaged_meta_bytes));
     if (read.record_bytes != 0 && !decoder.calibrated())
         damage.insert(fmt::format("the clock of {} is missing, so its times are wrong", entry.key));
     damage.insert(read.damage.begin(), read.damage.end());
     return summary;
 }
 
-void Reader::State::visit_all(keel_order order, const Visitor& visit) {
+void Reader::State::visit_all(keel_order order, const Visitor& visit, const Types& types) {
     bool going = true;
+    const auto wanted = [&](keel_event& event) {
+        return (types.empty() || types[event.type]) && passes_cut(event);
+    };
     const auto deliver = [&](StoredEvent& stored) {
         return going = !unpack(stored) || visit(stored.event);
     };
-    if (order != KEEL_ORDER_TIME) {
+    const auto read_all = [&](double share, const StoredVisitor& take) {
         for (uint32_t i = 0; i < process_count && going; ++i)
-            decode(
-                i,
-                [&](StoredEvent& stored) { return !passes_cut(stored.event) || deliver(stored); },
-                progress_of(i, 1));
-        return;
+            decode(i, take, progress_of(i, share));
+    };
+    if (order != KEEL_ORDER_TIME && order != KEEL_ORDER_ANY_BEFORE_TIME)
+        return read_all(
+            1, [&](StoredEvent& stored) { return !wanted(stored.event) || deliver(stored); });
+
+    const double reading_share = order == KEEL_ORDER_TIME ? 0.3 : 1;
+    std::unique_ptr<Sorter> sorter = std::move(filled);
+    const bool is_filled = sorter && order == KEEL_ORDER_TIME && types.empty();
+    if (!is_filled) {
+        sorter = std::make_unique<Sorter>(directory);
+        read_all(reading_share, [&](StoredEvent& stored) {
+            if (!wanted(stored.event)) return true;
+            sorter->add(stored);
+            return order == KEEL_ORDER_TIME || deliver(stored);
+        });
     }
-    constexpr double reading_share = 0.3;
-    Sorter sorter(directory);
-    for (uint32_t i = 0; i < process_count; ++i)
-        decode(
-            i,
-            [&](StoredEvent& stored) {
-                if (passes_cut(stored.event)) sorter.add(stored);
-                return true;
-            },
-            progress_of(i, reading_share));
-    sorter.drain(deliver, [&](double fraction) {
-        progress(reading_share + fraction * (1 - reading_share));
-    });
+    if (order == KEEL_ORDER_TIME)
+        sorter->drain(deliver, [&, from = is_filled ? 0 : reading_share](double fraction) {
+            progress(from + fraction * (1 - from));
+        });
+    else if (going && types.empty())
+        filled = std::move(sorter);
 }
 
 Reader::Reader(const fs::path& directory, const Cut& cut) : state_(new State(directory, cut)) {}
@@ -325,33 +303,37 @@ const std::string& Reader::run() const { return state_->run; }
 uint64_t Reader::begin_ns() const { return std::max(state_->begin_ns, state_->cut.from_ns); }
 const Cut& Reader::cut() const { return state_->cut; }
 std::vector<std::string> Reader::damage() const {
-    return {state_->damage.begin(), state_->damage.end()};
+    std::vector<std::string> lines(state_->damage.begin(), state_->damage.end());
+    for (const auto& entry : state_->processes) {
+        if (entry->has_malformed_events)
+            lines.push_back("some events of " + entry->key + " are malformed, and left out");
+        if (entry->lacks_strings) lines.push_back("some names in " + entry->key + " are missing");
+    }
+    return lines;
 }
 std::vector<std::string> Reader::symbol_problems() const { return state_->locations.problems(); }
 void Reader::on_progress(Progress progress) { state_->progress = std::move(progress); }
-void Reader::for_each(keel_order order, const Visitor& visit) { state_->visit_all(order, visit); }
+void Reader::for_each(keel_order order, const Visitor& visit, const Types& types) {
+    state_->visit_all(order, visit, types);
+}
 
 ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
     State& state = *state_;
     const Process& entry = *state.processes[index];
     uint64_t events = 0;
-    uint64_t malformed = 0;
     uint64_t end_ns =
         entry.files.exit_ns != 0 ? entry.files.exit_ns + entry.shift_ns : entry.view.alive_ns;
     ProcessSummary summary = state.decode(
         index,
         [&](StoredEvent& stored) {
             end_ns = std::max(end_ns, stored.event.end_ns);
-            if (!state.passes_cut(stored.event)) return true;
-            if (!state.unpack(stored)) return ++malformed > 0;
+            if (!state.passes_cut(stored.event) || !state.unpack(stored)) return true;
             ++events;
             return visit(stored.event);
         },
         state.progress_of(index, 1));
     summary.events = events;
     summary.end_ns = std::min(end_ns, state.cut.to_ns);
-    if (malformed != 0)
-        state.damage.insert(fmt::format("{} events of {} are malformed", malformed, entry.key));
     return summary;
 }
 

@@ -18,13 +18,18 @@ bool well_formed(const format::FieldMeta& field) {
 
 }  // namespace
 
-const Schema* Schemas::add(format::SchemaMeta meta) {
-    if (meta.shape > KEEL_SHAPE_DESCRIPTION || meta.fields.size() > KEEL_MAX_FIELDS ||
+const Schema* Schemas::add(std::string_view payload) {
+    // The ranks of a job repeat some hundred schemas each, so these are known without parsing.
+    const std::string_view key = payload.substr(std::min(payload.size(), sizeof(uint64_t)));
+    if (const auto known = by_payload_.find(key); known != by_payload_.end()) return known->second;
+
+    format::SchemaMeta meta;
+    format::MetaReader reader(payload);
+    meta.visit(reader);
+    if (!reader.ok() || meta.shape > KEEL_SHAPE_DESCRIPTION ||
+        meta.fields.size() > KEEL_MAX_FIELDS ||
         !std::all_of(meta.fields.begin(), meta.fields.end(), well_formed))
         return nullptr;
-    meta.index = 0;
-    const Schema*& known = by_payload_[format::payload_of(meta)];
-    if (known != nullptr) return known;
 
     Schema& schema = schemas_.emplace_back();
     schema.index = size() - 1;
@@ -51,7 +56,7 @@ const Schema* Schemas::add(format::SchemaMeta meta) {
                    .fields = schema.fields.data(),
                    .field_count = static_cast<uint32_t>(schema.fields.size()),
                    .track = or_null(schema.meta.track)};
-    return known = &schema;
+    return by_payload_[std::string(key)] = &schema;
 }
 
 }  // namespace keel::trace

@@ -4,7 +4,7 @@
 #include <deque>
 #include <format/meta.hpp>
 #include <format/values.hpp>
-#include <unordered_map>
+#include <support/export/text.hpp>
 #include <unordered_set>
 
 namespace keel::trace {
@@ -22,8 +22,8 @@ struct Schema {
 
 class Schemas {
 public:
-    /// Null if it is not well-formed.
-    const Schema* add(format::SchemaMeta meta);
+    /// Takes a schema frame's payload. Null if it is not well-formed.
+    const Schema* add(std::string_view payload);
     [[nodiscard]] const Schema& operator[](uint32_t index) const { return schemas_[index]; }
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(schemas_.size()); }
 
@@ -31,7 +31,7 @@ public:
 
 private:
     std::deque<Schema> schemas_;
-    std::unordered_map<std::string, const Schema*> by_payload_;
+    support::TextMap<const Schema*> by_payload_;  // less its index
     std::unordered_set<std::string> strings_;
 };
 

@@ -1,15 +1,17 @@
 #include "sorter.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <queue>
+#include <trace/nearly_sorted.hpp>
 #include <utility>
 
 namespace keel::trace {
 namespace {
 
 // An event in the sorter is these words, then its self time and external ID unless they go
-// without saying, and then its values. The file's size sets the speed of a large sort.
+// without saying, and then its values.
 enum Word { shape, place, begin_ns, length_ns, id, parent, fixed_words };
 
 struct Shape {
@@ -21,6 +23,7 @@ struct Shape {
     uint64_t type : 28;
 };
 constexpr size_t most_part_words = (1 << 13) - 1;
+constexpr size_t block_bytes = 64 << 10;  // of one read or write
 constexpr size_t longest_entry = fixed_words + 2 + 2 * most_part_words;
 
 size_t length_of(const uint64_t* entry) {
@@ -46,6 +49,45 @@ void read_entry(const uint64_t* entry, StoredEvent& stored) {
     stored.end_words = {stored.words.data() + form.first_words, form.end_words};
 }
 
+// In the file, an entry is its count of words, a byte of length for each, and then that many low
+// bytes of each word XOR the previous entry's. That makes it a third or a quarter of the size.
+using WordCount = uint16_t;
+
+constexpr size_t most_packed_bytes(size_t words) {
+    return sizeof(WordCount) + words * (1 + sizeof(uint64_t));
+}
+
+uint8_t* pack(const uint64_t* entry, uint64_t* previous, uint8_t* out) {
+    const auto words = static_cast<WordCount>(length_of(entry));
+    std::memcpy(out, &words, sizeof words);
+    uint8_t* lengths = out + sizeof words;
+    out = lengths + words;
+    for (size_t i = 0; i < words; ++i) {
+        const uint64_t change = entry[i] ^ std::exchange(previous[i], entry[i]);
+        const auto length = static_cast<uint8_t>((std::bit_width(change) + 7) / 8);
+        std::memcpy(out, &change, sizeof change);
+        lengths[i] = length;
+        out += length;
+    }
+    return out;
+}
+
+/// Turns the previous entry into this one. It reads up to a word past the end that it returns.
+const uint8_t* unpack(const uint8_t* lengths, size_t words, uint64_t* entry) {
+    static constexpr uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                         0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                         UINT64_MAX};
+    const uint8_t* in = lengths + words;
+    for (size_t i = 0; i < words; ++i) {
+        const uint8_t length = lengths[i];
+        uint64_t change = 0;
+        std::memcpy(&change, in, sizeof change);
+        entry[i] ^= change & masks[length];
+        in += length;
+    }
+    return in;
+}
+
 /// Among equal times: open spans, then the longer, then the lower ID.
 auto tie_breaker(const uint64_t* entry) {
     const bool open = (std::bit_cast<Shape>(entry[shape]).flags & KEEL_EVENT_OPEN) != 0;
@@ -59,7 +101,7 @@ auto tie_breaker(const uint64_t* entry) {
 
 FILE* unnamed_file_in(const std::filesystem::path& directory) {
     std::string name = directory / ".keel-sort-XXXXXX";
-    const int fd = mkstemp(name.data());
+    const int fd = mkostemp(name.data(), O_CLOEXEC);
     if (fd < 0) return nullptr;
     unlink(name.c_str());
     return fdopen(fd, "w+");
@@ -70,40 +112,46 @@ FILE* unnamed_file_in(const std::filesystem::path& directory) {
 /// A window on one sorted run in the file.
 class Sorter::Run {
 public:
-    Run(int fd, uint64_t begin_word, uint64_t end_word, size_t window_words)
-        : fd_(fd), next_word_(begin_word), end_word_(end_word), window_words_(window_words) {}
+    Run(int fd, uint64_t begin_byte, uint64_t end_byte, size_t window_bytes)
+        : fd_(fd), next_byte_(begin_byte), end_byte_(end_byte), window_bytes_(window_bytes) {}
 
     /// Null at the end. Valid until the next call.
     const uint64_t* next() {
-        if (!hold(fixed_words) || !hold(length_of(&window_[at_]))) return nullptr;
-        const uint64_t* entry = &window_[at_];
-        at_ += length_of(entry);
-        return entry;
+        hold(sizeof(WordCount));
+        if (at_ == held_) return nullptr;
+        WordCount words = 0;
+        std::memcpy(&words, &window_[at_], sizeof words);
+        hold(most_packed_bytes(words));
+        if (entry_.size() < words) entry_.resize(words);
+        at_ = static_cast<size_t>(unpack(&window_[at_ + sizeof words], words, entry_.data()) -
+                                  window_.data());
+        return entry_.data();
     }
 
 private:
-    bool hold(size_t words) {
-        if (window_.size() - at_ >= words) return true;
-        window_.erase(window_.begin(),
-                      window_.begin() + static_cast<ptrdiff_t>(std::exchange(at_, 0)));
-        const size_t held = window_.size();
+    /// As many of these bytes as the run has left.
+    void hold(size_t bytes) {
+        if (held_ - at_ >= bytes || next_byte_ == end_byte_) return;
+        window_.resize(std::max(window_.size(), std::max(bytes, window_bytes_) + sizeof(uint64_t)));
+        held_ -= at_;
+        std::memmove(window_.data(), window_.data() + std::exchange(at_, 0), held_);
         const size_t more =
-            std::min<uint64_t>(std::max(words, window_words_) - held, end_word_ - next_word_);
-        window_.resize(held + more);
-        const size_t bytes = more * sizeof(uint64_t);
-        if (pread(fd_, window_.data() + held, bytes,
-                  static_cast<off_t>(next_word_ * sizeof(uint64_t))) != static_cast<ssize_t>(bytes))
+            std::min<uint64_t>(window_.size() - sizeof(uint64_t) - held_, end_byte_ - next_byte_);
+        if (pread(fd_, &window_[held_], more, static_cast<off_t>(next_byte_)) !=
+            static_cast<ssize_t>(more))
             fail();
-        next_word_ += more;
-        return window_.size() >= words;
+        next_byte_ += more;
+        held_ += more;
     }
 
     int fd_;
-    uint64_t next_word_;
-    uint64_t end_word_;
-    size_t window_words_;
-    std::vector<uint64_t> window_;
+    uint64_t next_byte_;
+    uint64_t end_byte_;
+    size_t window_bytes_;
+    std::vector<uint8_t> window_;
+    size_t held_ = 0;
     size_t at_ = 0;
+    std::vector<uint64_t> entry_;
 };
 
 bool Sorter::Key::operator<(const Key& other) const {
@@ -112,10 +160,14 @@ bool Sorter::Key::operator<(const Key& other) const {
 }
 
 Sorter::Sorter(std::filesystem::path directory, size_t memory_bytes)
-    : directory_(std::move(directory)),
-      memory_bytes_(memory_bytes),
-      words_(new uint64_t[memory_bytes / sizeof(uint64_t) + longest_entry]) {
-    keys_.reserve(memory_bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
+    : directory_(std::move(directory)), memory_bytes_(memory_bytes) {
+    size_runs(memory_bytes / 16);
+}
+
+void Sorter::size_runs(size_t bytes) {
+    run_bytes_ = bytes;
+    words_.reset(new uint64_t[bytes / sizeof(uint64_t) + longest_entry]);
+    keys_.reserve(bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
 }
 
 void Sorter::add(const StoredEvent& stored) {
@@ -142,42 +194,31 @@ void Sorter::add(const StoredEvent& stored) {
     used_words_ += static_cast<size_t>(out - entry);
     keys_.emplace_back(event.begin_ns, entry);
     ++count_;
-    if (used_words_ * sizeof(uint64_t) + keys_.size() * sizeof(Key) >= memory_bytes_) spill();
-}
-
-// Events come in long stretches that are nearly in order, so this merge sort touches only the part
-// where two halves overlap.
-void Sorter::sort(std::span<Key> keys) {
-    if (keys.size() <= 16) return std::sort(keys.begin(), keys.end());
-    const auto middle = keys.begin() + std::ssize(keys) / 2;
-    sort({keys.begin(), middle});
-    sort({middle, keys.end()});
-    if (!(*middle < middle[-1])) return;
-    auto out = std::upper_bound(keys.begin(), middle, *middle);
-    spare_keys_.assign(out, middle);
-    auto right = middle;
-    for (const Key& left : spare_keys_) {
-        while (right != keys.end() && *right < left) *out++ = *right++;
-        *out++ = left;
-    }
+    if (used_words_ * sizeof(uint64_t) + keys_.size() * sizeof(Key) >= run_bytes_) spill();
 }
 
 void Sorter::spill() {
     if (!file_) file_.reset(unnamed_file_in(directory_));
     if (!file_) file_.reset(unnamed_file_in(std::filesystem::temp_directory_path()));
     if (!file_) fail();
-    sort(keys_);
-    std::vector<uint64_t> block(2 * longest_entry);
-    size_t filled = 0;
+    sort_nearly_sorted(keys_);
+    std::vector<uint8_t> block(block_bytes + most_packed_bytes(longest_entry));
+    std::vector<uint64_t> previous(longest_entry);
+    uint64_t end_byte = run_ends_.empty() ? 0 : run_ends_.back();
+    uint8_t* out = block.data();
     for (const Key& key : keys_) {
-        for (const uint64_t word : std::span(key.entry, length_of(key.entry)))
-            block[filled++] = word;
-        if (filled < longest_entry && &key != &keys_.back()) continue;
-        if (fwrite(block.data(), sizeof(uint64_t), filled, file_.get()) != filled) fail();
-        filled = 0;
+        out = pack(key.entry, previous.data(), out);
+        const auto bytes = static_cast<size_t>(out - block.data());
+        if (bytes < block_bytes && &key != &keys_.back()) continue;
+        if (fwrite(block.data(), 1, bytes, file_.get()) != bytes) fail();
+        end_byte += bytes;
+        out = block.data();
     }
-    run_ends_.push_back((run_ends_.empty() ? 0 : run_ends_.back()) + std::exchange(used_words_, 0));
+    run_ends_.push_back(end_byte);
     keys_.clear();
+    used_words_ = 0;
+    // Small runs stay in the processor's cache, but each takes memory in the merge.
+    if (run_ends_.size() % 256 == 0) size_runs(std::min(2 * run_bytes_, memory_bytes_));
 }
 
 void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
@@ -189,7 +230,7 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
         return visit(stored);
     };
     if (run_ends_.empty()) {
-        sort(keys_);
+        sort_nearly_sorted(keys_);
         for (const Key& key : keys_)
             if (!pass_on(key.entry)) return;
         return;
@@ -199,8 +240,7 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     if (fflush(file_.get()) != 0) fail();
     words_.reset();
     keys_ = std::vector<Key>();
-    const size_t window_words =
-        std::min<size_t>(memory_bytes_ / sizeof(uint64_t) / run_ends_.size(), 32768);
+    const size_t window_bytes = std::min<size_t>(memory_bytes_ / run_ends_.size(), block_bytes);
     std::vector<Run> runs;
     runs.reserve(run_ends_.size());
     using Head = std::pair<Key, Run*>;
@@ -208,7 +248,7 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     std::priority_queue<Head, std::vector<Head>, decltype(later)> waiting(later);
     for (size_t i = 0; i < run_ends_.size(); ++i) {
         Run& run = runs.emplace_back(fileno(file_.get()), i == 0 ? 0 : run_ends_[i - 1],
-                                     run_ends_[i], window_words);
+                                     run_ends_[i], window_bytes);
         if (const uint64_t* entry = run.next()) waiting.push({{entry[begin_ns], entry}, &run});
     }
     while (!waiting.empty()) {

@@ -24,18 +24,18 @@ private:
     };
     class Run;
 
-    void sort(std::span<Key> keys);
+    void size_runs(size_t bytes);
     void spill();
 
     std::filesystem::path directory_;
     size_t memory_bytes_;
+    size_t run_bytes_ = 0;
     uint64_t count_ = 0;
     std::unique_ptr<uint64_t[]> words_;
     size_t used_words_ = 0;
     std::vector<Key> keys_;
-    std::vector<Key> spare_keys_;
     std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, fclose};
-    std::vector<uint64_t> run_ends_;  // in words
+    std::vector<uint64_t> run_ends_;  // in bytes
 };
 
 }  // namespace keel::trace

@@ -51,6 +51,8 @@ struct NotATrace : std::runtime_error {
 };
 
 using Visitor = std::function<bool(const keel_event&)>;  ///< returns false to stop
+/// The schemas whose events are wanted, by keel_event.type; empty for all.
+using Types = std::vector<bool>;
 /// Told how far a pass has come, from 0 to 1.
 using Progress = std::function<void(double)>;
 
@@ -73,7 +75,7 @@ public:
     void on_progress(Progress progress);
     /// One process's events, in the order in which they are stored.
     ProcessSummary read_process(uint32_t index, const Visitor& visit);
-    void for_each(keel_order order, const Visitor& visit);
+    void for_each(keel_order order, const Visitor& visit, const Types& types = {});
     /// Has later passes resolve every code address, whether or not anyone asks for it.
     void resolve_every_location();
     /// Adds the source locations resolved so far to the trace, so that it reads the same after its
@@ -89,8 +91,10 @@ size_t count_processes(const std::filesystem::path& directory);
 
 /// For each process of `rank` (or, if none is given, any) that has ended: moves what its buffer
 /// still holds into its log, compresses that, and removes the buffer. Returns what went wrong;
-/// the trace stays readable whatever does.
+/// the trace stays readable whatever does. Another host's buffer is left alone.
 std::vector<std::string> close_trace(const std::filesystem::path& directory,
                                      std::optional<int64_t> rank = {});
+/// The same, silently, for just those of the caller's processes that left a buffer on this machine.
+void collect_pools(const std::filesystem::path& directory);
 
 }  // namespace keel::trace
