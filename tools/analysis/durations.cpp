@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <analysis/durations.hpp>
+#include <analysis/table.hpp>
 #include <bit>
 #include <cmath>
 
@@ -42,8 +43,7 @@ uint64_t Durations::deviation() const {
     if (count_ < 2) return 0;
     const auto total = static_cast<double>(total_);
     const auto count = static_cast<double>(count_);
-    return static_cast<uint64_t>(
-        std::sqrt(std::max(squares_ - total * total / count, 0.0) / (count - 1)));
+    return saturated(std::sqrt(std::max(squares_ - total * total / count, 0.0) / (count - 1)));
 }
 
 uint64_t Durations::percentile(double fraction) const {

@@ -82,10 +82,6 @@ std::string missing_ranks(const std::set<int64_t>& present, int64_t count) {
     return text;
 }
 
-void add_once(std::vector<std::string>& lines, const std::string& line) {
-    if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
-}
-
 Table process_table(const keel_trace& trace, const std::vector<trace::ProcessSummary>& summaries) {
     Table table{.key = "processes",
                 .title = "Processes",
@@ -118,6 +114,10 @@ void add_health(Report& report, const keel_trace& trace,
     std::set<int64_t> ranks;
     uint64_t rank_count = 0;
     uint64_t lost_ends = 0;
+    std::set<std::string> said;
+    const auto add_once = [&said](std::vector<std::string>& lines, const std::string& line) {
+        if (said.insert(line).second) lines.push_back(line);
+    };
     for (uint32_t i = 0; i < trace.process_count; ++i) {
         const keel_process& process = *trace.process(&trace, i);
         const trace::ProcessSummary& summary = summaries[i];
@@ -148,7 +148,8 @@ void add_health(Report& report, const keel_trace& trace,
     if (lost_ends != 0)
         first.push_back(count_of(lost_ends, "span") +
                         " shown as open, because the buffer had no room for the end");
-    if (const std::string missing = missing_ranks(ranks, static_cast<int64_t>(rank_count));
+    if (const std::string missing =
+            missing_ranks(ranks, static_cast<int64_t>(std::min<uint64_t>(rank_count, INT32_MAX)));
         !missing.empty() && all_ranks)
         first.push_back(
             fmt::format("of {} ranks, nothing was recorded for {}", rank_count, missing));

@@ -34,7 +34,8 @@ inline std::string kernel_gist(const std::string& name) {
             continue;
         }
         const std::string_view word(at, end);
-        if (parentheses == 0 && std::isdigit(static_cast<unsigned char>(*at)) == 0 &&
+        if (parentheses == 0 && words.size() <= most_arguments &&
+            std::isdigit(static_cast<unsigned char>(*at)) == 0 &&
             !std::string_view(end, name.end()).starts_with("::") &&
             std::ranges::count(dull, word) == 0 && std::ranges::count(words, word) == 0)
             words.push_back(word);
@@ -42,8 +43,7 @@ inline std::string kernel_gist(const std::string& name) {
     }
     if (!closed || words.empty()) return name;
     std::string gist(words[0]);
-    for (size_t i = 1; i < std::min(words.size(), 1 + most_arguments); ++i)
-        gist.append(i == 1 ? "<" : ", ").append(words[i]);
+    for (size_t i = 1; i < words.size(); ++i) gist.append(i == 1 ? "<" : ", ").append(words[i]);
     return words.size() > 1 ? gist + ">" : gist;
 }
 

@@ -42,8 +42,7 @@ void combine(Cell& into, const Cell& more, Rule rule, double share) {
         const double value =
             real_of(into) +
             (rule == Rule::sum ? real_of(more) : share * (real_of(more) - real_of(into)));
-        into =
-            std::holds_alternative<double>(into) ? Cell(value) : Cell(static_cast<uint64_t>(value));
+        into = std::holds_alternative<double>(into) ? Cell(value) : Cell(saturated(value));
     }
 }
 
@@ -82,8 +81,7 @@ void Merger::add(const Report& share) {
                              &Report::open_spans, &Report::lost})
         report_.*total += share.*total;
     for (const auto& [cause, events] : share.lost_by_cause) report_.lost_by_cause[cause] += events;
-    for (const auto lines :
-         {&Report::gaps, static_cast<std::vector<std::string> Report::*>(&Report::notices)})
+    for (const auto lines : {&Report::gaps, &Report::notices})
         for (const std::string& line : share.*lines)
             if (std::ranges::find(report_.*lines, line) == (report_.*lines).end())
                 (report_.*lines).push_back(line);

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <analysis/gpu_events.hpp>
 #include <analysis/html.hpp>
-#include <keel/cpp/trace.hpp>
 #include <span>
+
+#include "fields.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -16,9 +17,9 @@ constexpr size_t most_lanes_of_a_kind = 256;
 /// What a span says of its thread. One that says nothing leaves it as the span around it had it.
 enum class Effect { none, works, waits };
 
-Effect effect_of(const keel_event& event) {
-    const std::string_view kind = event.schema->kind;
-    const std::string_view name = event.schema->name;
+Effect effect_of(const keel_schema& schema) {
+    const std::string_view kind = schema.kind;
+    const std::string_view name = schema.name;
     if (kind == "ompt.sync_region_wait" || kind == "ompt.mutex_acquire" || kind == "mpi.api")
         return Effect::waits;
     if (kind == "ompt.thread") return Effect::waits;  // unless it is in a task, as the main one is
@@ -76,8 +77,10 @@ class Painter {
 public:
     Painter(const keel_trace& trace, uint64_t begin_ns, uint64_t duration_ns)
         : trace_(trace), blank_(begin_ns, duration_ns), end_ns_(begin_ns + duration_ns) {
-        for (uint32_t type = 0; type < trace.schema_count; ++type)
+        for (uint32_t type = 0; type < trace.schema_count; ++type) {
             layouts_.push_back(gpu_layout(*trace.schema(&trace, type)));
+            effects_.push_back(effect_of(*trace.schema(&trace, type)));
+        }
         picture_.agents = {.columns = {{"agent", "agent"},
                                        {"name", "name"},
                                        {"cu_count", "cores or CUs", Unit::count},
@@ -86,7 +89,9 @@ public:
 
     void add(const keel_event& event) {
         if (event.schema->shape == KEEL_SHAPE_SPAN) add_span(event);
-        if (std::string_view(event.schema->kind) == "agent.device") add_agent(event);
+        if (event.schema->shape == KEEL_SHAPE_DESCRIPTION &&
+            std::string_view(event.schema->kind) == "agent.device")
+            add_agent(event);
         if (!layouts_[event.type]) return;
         if (const auto agent = number(event, layouts_[event.type]->device)) {
             if (Busy* gpu = lane_in(gpus_, {event.process, *agent}, blank_)) {
@@ -126,7 +131,7 @@ private:
         if (thread->last_ns == 0) thread->busy.advance(event.begin_ns, false);
         const uint64_t end_ns = (event.flags & KEEL_EVENT_OPEN) != 0 ? end_ns_ : event.end_ns;
         thread->last_ns = std::max(thread->last_ns, end_ns);
-        if (const Effect effect = effect_of(event); effect != Effect::none) {
+        if (const Effect effect = effects_[event.type]; effect != Effect::none) {
             thread->advance(event.begin_ns);
             thread->open.emplace_back(end_ns, effect == Effect::works);
         }
@@ -134,32 +139,28 @@ private:
 
     void add_agent(const keel_event& event) {
         if (!described_process_) described_process_ = event.process;
-        if (event.process != described_process_ || !described_.insert(event.values[0].u64).second)
-            return;
+        const uint64_t node = number_of(event, "node_id");
+        if (event.process != described_process_ || !described_.insert(node).second) return;
         const auto cell = [&](const char* name) {
-            const keel_value* value = argument(event, name);
-            return value != nullptr && value->u64 != 0 ? Cell(value->u64) : Cell();
+            return number_of(event, name) != 0 ? Cell(number_of(event, name)) : Cell();
         };
-        const auto agent = [&](uint64_t node) {
-            return trace_.agent_name(&trace_, event.process, node);
+        const auto agent = [&](uint64_t number) {
+            return trace_.agent_name(&trace_, event.process, number);
         };
-        const keel_value* name = argument(event, "name");
-        picture_.agents.rows.push_back({agent(event.values[0].u64),
-                                        name != nullptr ? Cell(name->text) : Cell(),
+        const char* name = text_of(event, "name");
+        picture_.agents.rows.push_back({agent(node), name != nullptr ? Cell(name) : Cell(),
                                         cell("cu_count"), cell("local_mem_size")});
 
-        const int types = keel_schema_find(event.schema, "link_type");
-        const keel_value* targets = argument(event, "link_node_to");
-        const keel_value* rates = argument(event, "link_max_bandwidth");
-        if (types < 0 || targets == nullptr || rates == nullptr) return;
-        const keel_list& kinds = *event.values[types].list;
-        for (size_t i = 0; i < std::min({targets->list->count, rates->list->count, kinds.count});
-             ++i) {
+        const keel_list types = list_of(event, "link_type");
+        const keel_list targets = list_of(event, "link_node_to");
+        const keel_list rates = list_of(event, "link_max_bandwidth");
+        for (size_t i = 0; i < std::min({types.count, targets.count, rates.count}); ++i) {
             const char* type = keel_enum_name(
-                keel_schema_field(event.schema, static_cast<uint32_t>(types)), kinds.items[i].u64);
-            const uint64_t mb_per_s = rates->list->items[i].u64;
+                keel_schema_field(event.schema, keel_schema_find(event.schema, "link_type")),
+                types.items[i].u64);
+            const uint64_t mb_per_s = rates.items[i].u64;
             picture_.links.push_back(
-                {agent(event.values[0].u64), agent(targets->list->items[i].u64),
+                {agent(node), agent(targets.items[i].u64),
                  (type != nullptr ? type : "link") +
                      (mb_per_s != 0
                           ? fmt::format(" {:g} GB/s", static_cast<double>(mb_per_s) / 1000)
@@ -184,6 +185,7 @@ private:
     Busy blank_;
     uint64_t end_ns_;
     std::vector<std::optional<GpuLayout>> layouts_;
+    std::vector<Effect> effects_;
     std::map<Key, Busy> gpus_;
     std::map<Key, Thread> threads_;
     std::set<Key> left_out_;

@@ -40,7 +40,10 @@ Report make_report(trace::Reader& reader) {
         report.notices.emplace_back("the window starts after the end of the trace");
     report.gaps = reader.damage();
     add_health(report, trace, summaries, reader.cut().ranks.empty());
-    for (const auto& section : sections) section->finish(report);
+    for (const auto& section : sections) {
+        section->read_again(reader);
+        section->finish(report);
+    }
     for (const std::string& problem : reader.symbol_problems()) report.notices.push_back(problem);
     conclude(report);
     return report;

@@ -1,4 +1,4 @@
-// Idle GPUs, launch-bound kernels, wasteful copies and pages that thrash.
+// Idle GPUs, launch-bound kernels, wasteful copies, pages that thrash and a slow start.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -112,6 +112,14 @@ void find_thrashing(const Evidence& evidence, std::vector<Finding>& findings) {
          "(hipMemAdvise)"});
 }
 
+void find_set_up(const Evidence& evidence, std::vector<Finding>& findings) {
+    findings.push_back(
+        {"gpu_set_up", evidence.per_rank(evidence.sum("gpu_set_up", "total_ns")),
+         "HIP sets up the GPU and loads code, inside the first calls that need them",
+         leaders(evidence.rows("gpu_set_up"), "name", "total_ns"),
+         "it is paid once: warm up before timing, or on another thread while input is read"});
+}
+
 }  // namespace
 
 void find_gpu(const Evidence& evidence, std::vector<Finding>& findings) {
@@ -124,6 +132,7 @@ void find_gpu(const Evidence& evidence, std::vector<Finding>& findings) {
     find_launch_bound(evidence, gpus, findings);
     find_copies(evidence, gpus, findings);
     find_thrashing(evidence, findings);
+    find_set_up(evidence, findings);
 }
 
 }  // namespace keel::analysis

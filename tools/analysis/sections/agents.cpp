@@ -1,9 +1,10 @@
 // The GPUs that the run could use. A machine with none gets no table.
 #include <analysis/section.hpp>
-#include <keel/cpp/trace.hpp>
 #include <map>
 #include <set>
 #include <support/agent_fields.hpp>
+
+#include "fields.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -18,16 +19,13 @@ public:
 
     /// A later description of an agent replaces an earlier one.
     void add(const keel_event& event) override {
-        const auto number = [&](const char* name) {
-            const keel_value* value = argument(event, name);
-            return value != nullptr ? value->u64 : KEEL_NONE;
-        };
+        const auto number = [&](const char* name) { return number_of(event, name, KEEL_NONE); };
         const auto cell = [&](const char* name) {
             return number(name) != KEEL_NONE ? Cell(number(name)) : Cell();
         };
         const auto text = [&](const char* name) {
-            const keel_value* value = argument(event, name);
-            return value != nullptr && *value->text != '\0' ? Cell(value->text) : Cell();
+            const char* value = text_of(event, name);
+            return value != nullptr && *value != '\0' ? Cell(value) : Cell();
         };
         const uint64_t node = number("node_id");
         in_process_.erase(node);

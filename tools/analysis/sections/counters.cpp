@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <analysis/section.hpp>
 #include <cstring>
-#include <keel/cpp/trace.hpp>
 #include <map>
 #include <tuple>
+
+#include "by_name.hpp"
+#include "fields.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -31,20 +33,10 @@ struct Values {
 
     [[nodiscard]] Cell cell(long double value) const {
         if (launches == 0) return {};
-        if (whole && value == static_cast<long double>(static_cast<uint64_t>(value)))
-            return static_cast<uint64_t>(value);
+        if (whole && value == static_cast<long double>(saturated(value))) return saturated(value);
         return static_cast<double>(value);
     }
 };
-
-template <class Value>
-using ByName = std::map<std::string, Value, std::less<>>;
-
-template <class Value>
-Value& entry(ByName<Value>& map, std::string_view name) {
-    const auto found = map.find(name);
-    return found != map.end() ? found->second : map[std::string(name)];
-}
 
 struct Planned {
     std::string name;
@@ -55,18 +47,13 @@ struct Planned {
 class Counters final : public Section {
 public:
     bool wants(uint32_t type, const keel_schema& schema) override {
-        const auto has = [&](std::initializer_list<const char*> names) {
-            return std::all_of(names.begin(), names.end(), [&](const char* name) {
-                return keel_schema_find(&schema, name) >= 0;
-            });
-        };
-        if (strcmp(schema.kind, "pal.plan") == 0) return has({"agent", "chip", "unit", "pass"});
-        if (strcmp(schema.kind, "pal.counter") != 0 || !has({"value", "agent", "kernel"}))
+        if (strcmp(schema.kind, "pal.plan") == 0) return true;
+        const int value = keel_schema_find(&schema, "value");
+        const int agent = keel_schema_find(&schema, "agent");
+        const int kernel = text_field(schema, "kernel");
+        if (strcmp(schema.kind, "pal.counter") != 0 || std::min({value, agent, kernel}) < 0)
             return false;
-        const auto index = [&](const char* name) {
-            return static_cast<uint32_t>(keel_schema_find(&schema, name));
-        };
-        readings_[type] = {index("value"), index("agent"), index("kernel")};
+        readings_[type] = {value, agent, kernel};
         return true;
     }
 
@@ -81,8 +68,8 @@ public:
                                               ? static_cast<long double>(event.values[value].u64)
                                               : event.values[value].f64;
         }
-        Kernels& kernels = agents_[event.values[agent].u64].kernels;
-        entry(entry(kernels, event.values[kernel].text), event.name).merge(one);
+        auto& kernels = agents_[event.values[agent].u64].kernels;
+        kernels[event.values[kernel].text][event.name].merge(one);
     }
 
     /// GPUs of one chip are taken together, or a large job would have a row for each.
@@ -141,16 +128,14 @@ public:
     }
 
 private:
-    using Kernels = ByName<ByName<Values>>;
-
     struct Agent {
         std::string chip;
-        Kernels kernels;
+        ByName<ByName<Values>> kernels;
     };
 
     struct Chip {
         std::vector<Planned> plan;
-        Kernels kernels;
+        std::map<std::string, std::map<std::string, Values>> kernels;
 
         void plan_for(const Planned& counter) {
             if (std::none_of(plan.begin(), plan.end(),
@@ -160,15 +145,15 @@ private:
     };
 
     void add_plan(const keel_event& event) {
-        const char* chip = argument(event, "chip")->text;
-        agents_[argument(event, "agent")->u64].chip = chip;
-        chips_[chip].plan_for(
-            {event.name, argument(event, "unit")->text, argument(event, "pass")->u64});
+        const char* chip = text_of(event, "chip");
+        const char* unit = text_of(event, "unit");
+        if (chip == nullptr || unit == nullptr) return;
+        agents_[number_of(event, "agent")].chip = chip;
+        chips_[chip].plan_for({event.name, unit, number_of(event, "pass")});
     }
 
-    std::map<uint32_t, std::tuple<uint32_t, uint32_t, uint32_t>>
-        readings_;                      // field indices by type
-    std::map<uint64_t, Agent> agents_;  // of this process
+    std::map<uint32_t, std::tuple<int, int, int>> readings_;  // field indices by type
+    std::map<uint64_t, Agent> agents_;                        // of this process
     std::map<std::string, Chip> chips_;
 };
 

@@ -9,8 +9,8 @@
 #include <map>
 #include <optional>
 #include <string_view>
-#include <tuple>
 
+#include "by_name.hpp"
 #include "pauses.hpp"
 
 namespace keel::analysis {
@@ -55,13 +55,7 @@ public:
         const GpuLayout& layout = layouts_[event.type];
         if ((event.flags & KEEL_EVENT_OPEN) != 0) return add_unfinished(event, layout);
         const uint64_t ns = event.end_ns - event.begin_ns;
-        if (layout.is_copy) {
-            add_copy(event, layout, ns);
-        } else {
-            auto kernel = kernels_.find(std::string_view(event.name));
-            if (kernel == kernels_.end()) kernel = kernels_.emplace(event.name, Durations{}).first;
-            kernel->second.add(ns);
-        }
+        layout.is_copy ? add_copy(event, layout, ns) : kernels_[event.name].add(ns);
         if (const auto agent = number(event, layout.device)) {
             Device& device = devices_[*agent];
             ++(layout.is_copy ? device.copies : device.kernels);
@@ -102,14 +96,14 @@ public:
     }
 
 private:
-    std::string agent_name(const keel_event& event, int index) const {
+    std::string_view agent_name(const keel_event& event, int index) const {
         const auto agent = number(event, index);
         return agent ? trace_.agent_name(&trace_, event.process, *agent) : "";
     }
 
     void add_copy(const keel_event& event, const GpuLayout& layout, uint64_t ns) {
-        Route& route = routes_[{event.name, agent_name(event, layout.source),
-                                agent_name(event, layout.destination)}];
+        Route& route = routes_[event.name][{agent_name(event, layout.source),
+                                            agent_name(event, layout.destination)}];
         const uint64_t bytes = number(event, layout.bytes).value_or(0);
         route.durations.add(ns);
         route.bytes += bytes;
@@ -124,7 +118,7 @@ private:
     void add_unfinished(const keel_event& event, const GpuLayout& layout) {
         if (unfinished_++ != 0 && event.begin_ns >= oldest_unfinished_ns_) return;
         oldest_unfinished_ns_ = event.begin_ns;
-        const std::string device = agent_name(event, layout.device);
+        const std::string_view device = agent_name(event, layout.device);
         oldest_unfinished_ = fmt::format("the {} {}{}{}", layout.is_copy ? "copy" : "kernel",
                                          event.name, device.empty() ? "" : " on ", device);
     }
@@ -167,17 +161,21 @@ private:
                                 {"split", "", Unit::count}},
                     .rank = 12,
                     .in_summary = true};
-        const auto known = [](const std::string& name) { return name.empty() ? Cell() : name; };
+        const auto known = [](std::string_view name) {
+            return name.empty() ? Cell() : std::string(name);
+        };
         uint64_t split = 0;
-        for (const auto& [key, route] : routes_) {
-            const auto& [name, source, destination] = key;
-            // A rate from the few small copies that were not split would misstate the row.
-            const bool representative = route.timed_bytes * 2 > route.bytes;
-            table.rows.push_back(
-                {name, known(source), known(destination), route.durations.count(), route.bytes,
-                 route.durations.total(), route.durations.mean(),
-                 representative ? ratio(route.timed_bytes, route.timed_ns) : Cell(), route.split});
-            split += route.split;
+        for (const auto& [name, routes] : routes_) {
+            for (const auto& [ends, route] : routes) {
+                // A rate from the few small copies that were not split would misstate the row.
+                const bool representative = route.timed_bytes * 2 > route.bytes;
+                table.rows.push_back(
+                    {name, known(ends.first), known(ends.second), route.durations.count(),
+                     route.bytes, route.durations.total(), route.durations.mean(),
+                     representative ? ratio(route.timed_bytes, route.timed_ns) : Cell(),
+                     route.split});
+                split += route.split;
+            }
         }
         if (split != 0)
             table.footer = fmt::format(
@@ -208,8 +206,9 @@ private:
 
     const keel_trace& trace_;
     std::vector<GpuLayout> layouts_;
-    std::map<std::string, Durations, std::less<>> kernels_;
-    std::map<std::tuple<std::string, std::string, std::string>, Route> routes_;
+    ByName<Durations> kernels_;
+    ByName<std::map<std::pair<std::string_view, std::string_view>, Route>>
+        routes_;                          ///< then by ends
     std::map<uint64_t, Device> devices_;  ///< of the current process
     Pauses pauses_;                       ///< likewise
     uint32_t pause_type_ = UINT32_MAX;

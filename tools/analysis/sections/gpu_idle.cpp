@@ -5,12 +5,13 @@
 #include <analysis/gpu_events.hpp>
 #include <analysis/section.hpp>
 #include <array>
-#include <deque>
 #include <map>
 #include <span>
+#include <trace/nearly_sorted.hpp>
 #include <unordered_map>
 #include <utility>
 
+#include "by_name.hpp"
 #include "host_activity.hpp"
 
 namespace keel::analysis {
@@ -171,12 +172,13 @@ private:
         }
     }
 
-    uint32_t label_of(std::string_view name, Role role) {
+    uint32_t label_of(const char* name, Role role) {
         auto& known = label_numbers_[static_cast<size_t>(role)];
-        if (const auto found = known.find(name); found != known.end()) return found->second;
-        if (labels_.size() >= most_names && name != "(others)") return label_of("(others)", role);
-        labels_.push_back({role, std::string(name)});
-        return known[labels_.back().name] = static_cast<uint32_t>(labels_.size() - 1);
+        if (const uint32_t* label = known.find(name)) return *label;
+        if (labels_.size() >= most_names && std::strcmp(name, other_names) != 0)
+            return label_of(other_names, role);
+        labels_.push_back({role, name});
+        return known[name] = static_cast<uint32_t>(labels_.size() - 1);
     }
 
     void add_operation(const keel_event& event, const GpuLayout& layout) {
@@ -216,7 +218,9 @@ private:
 
     /// Goes through the oldest `count` operations in the order in which they began.
     void settle(Device& device, size_t count) {
-        std::ranges::sort(device.waiting, {}, &Operation::begin_ns);
+        trace::sort_nearly_sorted(device.waiting, [](const Operation& a, const Operation& b) {
+            return a.begin_ns < b.begin_ns;
+        });
         for (const Operation& next : std::span(device.waiting).first(count)) {
             if (device.last.end_ns != 0 && next.begin_ns > device.last.end_ns)
                 add_gap(device, next);
@@ -287,8 +291,8 @@ private:
     const keel_trace& trace_;
     std::vector<Type> types_;
     bool has_gpu_schemas_ = false;
-    std::deque<Label> labels_{{Role::none, ""}, {Role::operation, ""}, {Role::start, ""}};
-    std::array<std::unordered_map<std::string_view, uint32_t>, 7> label_numbers_;
+    std::vector<Label> labels_{{Role::none, ""}, {Role::operation, ""}, {Role::start, ""}};
+    std::array<support::NameMap<uint32_t>, static_cast<size_t>(Role::start)> label_numbers_;
 
     std::map<uint32_t, Tally> idle_;
     std::unordered_map<uint32_t, uint64_t> last_gap_of_;

@@ -4,9 +4,10 @@
 #include <analysis/section.hpp>
 #include <cmath>
 #include <map>
+#include <support/export/values.hpp>
 #include <unordered_map>
 
-#include "name_limit.hpp"
+#include "by_name.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -23,7 +24,6 @@ struct Totals {
     double most = -HUGE_VAL;
     std::string unit;
 };
-using ByName = std::map<std::string, Totals, std::less<>>;
 
 class Names : public Section {
 public:
@@ -115,7 +115,7 @@ public:
 
 private:
     struct Type {
-        ByName* names = nullptr;
+        ByName<Totals>* names = nullptr;
         int value = -1;
         bool names_stay = true;  ///< at one address, unlike text inside a record
         const char* last_name = nullptr;
@@ -123,17 +123,11 @@ private:
         std::unordered_map<const char*, Totals*> by_address;
     };
 
-    static Totals& by_text(ByName& names, std::string_view name) {
-        const auto known = names.find(name);
-        if (known != names.end()) return known->second;
-        return names[std::string(names.size() < most_names_of_a_kind ? name : other_names)];
-    }
-
     static Totals& totals_of(Type& type, const char* name) {
-        if (!type.names_stay) return by_text(*type.names, name);
+        if (!type.names_stay) return limited_entry(*type.names, name);
         if (name != type.last_name) {
             Totals*& known = type.by_address[name];
-            if (known == nullptr) known = &by_text(*type.names, name);
+            if (known == nullptr) known = &limited_entry(*type.names, name);
             type.last_name = name;
             type.last_totals = known;
         }
@@ -143,10 +137,7 @@ private:
     static void add_reading(Totals& totals, const keel_event& event, uint32_t index) {
         const keel_field& field = *keel_schema_field(event.schema, index);
         if (!keel_event_has(&event, index) || (field.flags & KEEL_FIELD_LIST) != 0) return;
-        const keel_value value = event.values[index];
-        const double reading = field.type == KEEL_F64   ? value.f64
-                               : field.type == KEEL_I64 ? static_cast<double>(value.i64)
-                                                        : static_cast<double>(value.u64);
+        const double reading = support::as_real(field, event.values[index]);
         if (std::isnan(reading)) return;
         if (totals.readings++ == 0 && field.unit != nullptr) totals.unit = field.unit;
         totals.sum += reading;
@@ -154,7 +145,7 @@ private:
         totals.most = std::max(totals.most, reading);
     }
 
-    std::map<std::string, ByName> kinds_;
+    std::map<std::string, ByName<Totals>> kinds_;
     std::vector<Type> types_;
 };
 

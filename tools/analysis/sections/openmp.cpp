@@ -73,6 +73,13 @@ struct Held {
     uint64_t since_ns;
 };
 
+/// The span that ended last.
+struct Ended {
+    keel_id parent = 0;
+    uint64_t begin_ns = 0;
+    uint64_t end_ns = 0;
+};
+
 struct Thread {
     std::vector<Inside> unclaimed;  ///< one for each span that has not ended yet
     std::vector<Span> open;
@@ -81,7 +88,7 @@ struct Thread {
     /// region that it holds need not have been serial.
     bool has_start = false;
     Tally before_first;
-    Span last{};                   ///< the span that ended last
+    Ended last;
     Tally* serial = nullptr;       ///< where the time since serial_since_ns goes
     uint64_t serial_since_ns = 0;  ///< the end of the last outermost region
 };
@@ -105,7 +112,10 @@ uint64_t less(uint64_t ns, uint64_t part) { return ns > part ? ns - part : 0; }
 
 class OpenMp : public Section {
 public:
-    explicit OpenMp(const keel_trace& trace) : trace_(trace), layouts_(trace.schema_count) {}
+    explicit OpenMp(const keel_trace& trace) : trace_(trace), layouts_(trace.schema_count) {
+        for (uint32_t type = 0; type < trace.schema_count; ++type)
+            has_openmp_ |= std::string_view(trace.schema(&trace, type)->kind).starts_with("ompt.");
+    }
 
     bool wants(uint32_t type, const keel_schema& schema) override {
         static const std::map<std::string_view, Kind> kinds{
@@ -125,7 +135,7 @@ public:
             return true;
         }
         // Other plugins' spans may lie between ours.
-        if (found == kinds.end()) return schema.shape == KEEL_SHAPE_SPAN && has_openmp();
+        if (found == kinds.end()) return schema.shape == KEEL_SHAPE_SPAN && has_openmp_;
         if (field("codeptr_ra") < 0) {
             layouts_.at(type).kind = Kind::initial_task;
             return true;
@@ -145,6 +155,11 @@ public:
                        : 0;
         };
         Thread& thread = thread_of(event);
+        const bool is_open = (event.flags & KEEL_EVENT_OPEN) != 0;
+        if (layout.kind == Kind::other_span && !is_open && thread.unclaimed.empty()) {
+            thread.last = {event.parent, event.begin_ns, event.end_ns};
+            return;
+        }
         if (layout.kind == Kind::released)
             return release(thread, value(layout.lock), event.begin_ns);
 
@@ -172,10 +187,10 @@ public:
             ++span.site->tasks_created;
         else if (layout.kind == Kind::acquired)
             acquired(thread, span, value(layout.lock));
-        else if ((event.flags & KEEL_EVENT_OPEN) != 0)
-            thread.open.push_back(span);
-        else
+        else if (!is_open)
             close(thread, span);
+        else if (thread.open.size() < most_per_thread)
+            thread.open.push_back(span);
     }
 
     void end_process(uint32_t process, uint64_t end_ns) override {
@@ -219,13 +234,6 @@ private:
     static constexpr size_t most_per_thread = 1 << 16;
     static constexpr size_t most_runs = 1 << 18;
 
-    [[nodiscard]] bool has_openmp() const {
-        for (uint32_t type = 0; type < trace_.schema_count; ++type)
-            if (std::string_view(trace_.schema(&trace_, type)->kind).starts_with("ompt."))
-                return true;
-        return false;
-    }
-
     Thread& thread_of(const keel_event& event) {
         if (latest_thread_ != nullptr && latest_tid_ == event.tid) return *latest_thread_;
         const auto [entry, is_new] = threads_.try_emplace(event.tid);
@@ -262,7 +270,7 @@ private:
     }
 
     void close(Thread& thread, const Span& span) {
-        thread.last = span;
+        thread.last = {span.parent, span.begin_ns, span.end_ns};
         Inside inside;
         for (auto& stack = thread.unclaimed;
              !stack.empty() &&
@@ -372,7 +380,7 @@ private:
         std::vector<Span>& open = thread.open;
         std::ranges::sort(open, std::greater(),
                           [](const Span& span) { return std::pair(span.begin_ns, span.id); });
-        const Span& last = thread.last;
+        const Ended& last = thread.last;
         size_t kept = 0;
         if (!open.empty() && (last.begin_ns <= open[0].begin_ns || last.parent == open[0].id))
             for (const Span& span : open)
@@ -394,6 +402,7 @@ private:
 
     const keel_trace& trace_;
     std::vector<Layout> layouts_;
+    bool has_openmp_ = false;
     Totals totals_;
     std::unordered_map<const keel_location*, Site*> sites_;
 

@@ -166,8 +166,8 @@ private:
         if (site.busiest_ns != 0) {
             const uint64_t excess_ns = site.busiest_ns - site.average_ns;
             imbalance = ratio(excess_ns, site.busiest_ns);
-            imbalance_ns = static_cast<uint64_t>(static_cast<double>(excess_ns) *
-                                                 ratio(site.work_ns, site.compared_ns));
+            imbalance_ns =
+                saturated(static_cast<double>(excess_ns) * ratio(site.work_ns, site.compared_ns));
         }
         const Waits& waits = site.waits;
         return {site.runs.count,  site.threads,  site.runs.total_ns, site.work_ns,
@@ -197,11 +197,7 @@ private:
     }
 
     static void add_ranked(Results& results, Table table, const std::string& key) {
-        const auto column = static_cast<size_t>(
-            std::ranges::find(table.columns, key, &Column::key) - table.columns.begin());
-        std::ranges::stable_sort(table.rows, std::greater(), [column](const auto& row) {
-            return std::get<uint64_t>(row[column]);
-        });
+        table.sort_by(key);
         results.tables.push_back(std::move(table));
     }
 };

@@ -3,16 +3,17 @@
 
 #include <analysis/section.hpp>
 #include <array>
-#include <cmath>
 #include <keel/cpp/trace.hpp>
-#include <set>
 
+#include "by_name.hpp"
+#include "fields.hpp"
 #include "paging/attribution.hpp"
 
 namespace keel::analysis {
 namespace {
 
 using namespace paging;
+using support::is_open;
 
 enum class Kind {
     other,
@@ -46,11 +47,6 @@ Kind kind_of(const keel_schema& schema) {
     return found != kinds.end() ? found->second : Kind::other;
 }
 
-uint64_t number(const keel_event& event, const char* field, uint64_t otherwise = 0) {
-    const keel_value* value = argument(event, field);
-    return value != nullptr ? value->u64 : otherwise;
-}
-
 /// Empty if the event has no such field or the value no name. It lives as long as the trace.
 std::string_view enum_name(const keel_event& event, const char* field) {
     const keel_value* value = argument(event, field);
@@ -64,38 +60,23 @@ Range range_of(uint64_t address, uint64_t bytes) {
     return {address, address + std::min(bytes, UINT64_MAX - address)};
 }
 Range range_of(const keel_event& event) {
-    return range_of(number(event, "address"), number(event, "bytes", fault_bytes));
+    return range_of(number_of(event, "address"), number_of(event, "bytes", fault_bytes));
 }
 
-bool is_open(const keel_event& event) { return (event.flags & KEEL_EVENT_OPEN) != 0; }
-bool is_foreign(const keel_event& event) { return number(event, "other_process") != 0; }
+bool is_foreign(const keel_event& event) { return number_of(event, "other_process") != 0; }
 /// Either end of a migration is its GPU, and the other is the host.
 bool goes_to_host(const keel_event& event) {
-    return number(event, "from", KEEL_NONE) == number(event, "agent");
+    return number_of(event, "from", KEEL_NONE) == number_of(event, "agent");
 }
-bool succeeded(const keel_event& event) { return !is_open(event) && number(event, "error") == 0; }
+bool succeeded(const keel_event& event) {
+    return !is_open(event) && number_of(event, "error") == 0;
+}
 
 Cell text_cell(std::string_view text) { return text.empty() ? Cell() : Cell(std::string(text)); }
 Cell address_cell(const Range& range) {
     return range.bytes() == 0 ? Cell() : Cell(fmt::format("{:#x}", range.begin));
 }
 Cell bytes_cell(uint64_t bytes) { return bytes == 0 ? Cell() : Cell(bytes); }
-
-/// Rows go in with a weight, and come out with the heaviest first.
-class RankedTable {
-public:
-    explicit RankedTable(Table table) : table_(std::move(table)) {}
-
-    void add(uint64_t weight, std::vector<Cell> row) { rows_.emplace(weight, std::move(row)); }
-    Table finish() {
-        for (auto& [weight, row] : rows_) table_.rows.push_back(std::move(row));
-        return std::move(table_);
-    }
-
-private:
-    Table table_;
-    std::multimap<uint64_t, std::vector<Cell>, std::greater<>> rows_;
-};
 
 class Paging final : public Section {
 public:
@@ -109,7 +90,7 @@ public:
 
     void add(const keel_event& event) override {
         const Kind kind = kinds_[event.type];
-        const char* gpu = trace_.agent_name(&trace_, event.process, number(event, "agent"));
+        const char* gpu = trace_.agent_name(&trace_, event.process, number_of(event, "agent"));
         if (kind == Kind::trouble) return add_trouble(event, gpu);
         Totals& totals = is_foreign(event) ? foreign_ : own_;
         Total& total = totals[{gpu, title_of(kind, event), enum_name(event, "trigger")}];
@@ -117,18 +98,27 @@ public:
         total.ns += event.end_ns - event.begin_ns;
         total.unfinished += !succeeded(event);
         if (!succeeded(event)) return;
-        total.bytes += number(event, "bytes");
-        if (event.end_ns > event.begin_ns) total.timed_bytes += number(event, "bytes");
+        total.bytes += number_of(event, "bytes");
+        if (event.end_ns > event.begin_ns) total.timed_bytes += number_of(event, "bytes");
+    }
+
+    /// Allocations and kernels only line up with paging in the order of time. Taking a second pass
+    /// for that keeps no event in memory, and costs nothing in a trace without paging.
+    void read_again(trace::Reader& reader) override {
+        if (own_.empty()) return;
+        trace::Types types;
+        for (const Kind kind : kinds_) types.push_back(kind != Kind::other);
+        const auto visit = [this](const keel_event& event) {
+            attribute(event);
+            return true;
+        };
+        reader.for_each(KEEL_ORDER_TIME, visit, types);
     }
 
     void finish(Results& results) override {
         for (const auto& [what, count] : troubles_)
             results.notices.push_back(count == 1 ? what
                                                  : fmt::format("{} ({} times)", what, count));
-        // Allocations and kernels only line up with paging in the order of time. Taking a second
-        // pass for that keeps no event in memory, and costs nothing in a trace without paging.
-        if (!own_.empty())
-            for_each_event(trace_, KEEL_ORDER_TIME, [this](auto& event) { attribute(event); });
         results.tables.push_back(thrashing_table());
         results.tables.push_back(totals_table(own_, "paging", "GPU paging", first_rank + 1));
         results.tables.push_back(costs_table());
@@ -156,9 +146,9 @@ private:
     }
 
     void add_trouble(const keel_event& event, const char* gpu) {
-        if (const keel_value* task = argument(event, "task_name"))
+        if (const char* task = text_of(event, "task_name"))
             ++troubles_[fmt::format("{} had an invalid memory access by \"{}\"", gpu,
-                                    printable(task->text))];
+                                    printable(task))];
         else if (argument(event, "causes") != nullptr)
             ++troubles_[fmt::format("{} was throttled", gpu)];
         else if (enum_name(event, "stage") == "before")
@@ -167,17 +157,16 @@ private:
 
     void attribute(const keel_event& event) {
         const Kind kind = kinds_[event.type];
-        if (kind == Kind::other) return;
         Attribution& process = processes_[event.process];
         if (kind == Kind::kernel) {
-            auto name = kernel_names_.find(std::string_view(event.name));
-            if (name == kernel_names_.end()) name = kernel_names_.emplace(event.name).first;
-            return process.kernel(number(event, "agent"), event.begin_ns,
+            std::string& name = kernel_names_[event.name];
+            if (name.empty()) name = event.name;
+            return process.kernel(number_of(event, "agent"), event.begin_ns,
                                   is_open(event) ? std::nullopt : std::optional(event.end_ns),
-                                  *name);
+                                  name);
         }
         if (is_foreign(event)) return;
-        const Occasion at{number(event, "agent"), event.begin_ns, event.end_ns - event.begin_ns,
+        const Occasion at{number_of(event, "agent"), event.begin_ns, event.end_ns - event.begin_ns,
                           range_of(event)};
         switch (kind) {
             case Kind::fault:
@@ -192,7 +181,7 @@ private:
                 return process.allocate({at.range, enum_name(event, "kind")});
             case Kind::advise:
                 return process.advise(
-                    {range_of(number(event, "ptr"), number(event, "size")), "managed"});
+                    {range_of(number_of(event, "ptr"), number_of(event, "size")), "managed"});
             case Kind::free:
                 return process.free(at.range);
             default:
@@ -201,65 +190,69 @@ private:
     }
 
     static Table totals_table(const Totals& totals, const char* key, const char* title, int rank) {
-        RankedTable table({.key = key,
-                           .title = title,
-                           .columns = {{"agent", "GPU"},
-                                       {"event", "event"},
-                                       {"trigger", "trigger"},
-                                       {"count", "count", Unit::count},
-                                       {"unfinished", "unfinished", Unit::count},
-                                       {"total_ns", "time", Unit::ns},
-                                       {"bytes", "bytes", Unit::bytes},
-                                       {"bytes_per_second", "per second", Unit::bytes}},
-                           .rank = rank});
+        Table table({.key = key,
+                     .title = title,
+                     .columns = {{"agent", "GPU"},
+                                 {"event", "event"},
+                                 {"trigger", "trigger"},
+                                 {"count", "count", Unit::count},
+                                 {"unfinished", "unfinished", Unit::count},
+                                 {"total_ns", "time", Unit::ns},
+                                 {"bytes", "bytes", Unit::bytes},
+                                 {"bytes_per_second", "per second", Unit::bytes}},
+                     .rank = rank});
         for (const auto& [names, total] : totals) {
             const double seconds = static_cast<double>(total.ns) * 1e-9;
             const double rate =
                 total.ns != 0 ? static_cast<double>(total.timed_bytes) / seconds : 0;
-            table.add(total.ns, {text_cell(names[0]), text_cell(names[1]), text_cell(names[2]),
-                                 total.count, total.unfinished, total.ns, bytes_cell(total.bytes),
-                                 bytes_cell(static_cast<uint64_t>(std::min(rate, 0x1p63)))});
+            table.rows.push_back({text_cell(names[0]), text_cell(names[1]), text_cell(names[2]),
+                                  total.count, total.unfinished, total.ns, bytes_cell(total.bytes),
+                                  bytes_cell(saturated(rate))});
         }
-        return table.finish();
+        table.sort_by("total_ns");
+        return table;
     }
 
     [[nodiscard]] Table costs_table() const {
-        RankedTable table({.key = "paging_by_allocation",
-                           .title = "GPU paging by allocation and kernel",
-                           .columns = {{"process", ""},
-                                       pid_column(),
-                                       {"allocation", "allocation"},
-                                       {"allocation_bytes", "size", Unit::bytes},
-                                       {"allocation_kind", ""},
-                                       {"kernel", "during kernel", Unit::name},
-                                       {"faults", "faults", Unit::count},
-                                       {"fault_ns", "fault time", Unit::ns},
-                                       {"migrations", "", Unit::count},
-                                       {"to_gpu_bytes", "to GPU", Unit::bytes},
-                                       {"to_host_bytes", "to host", Unit::bytes},
-                                       {"migration_ns", "migration time", Unit::ns},
-                                       {"unmaps", "", Unit::count},
-                                       {"evictions", "", Unit::count},
-                                       {"eviction_ns", "evicted", Unit::ns}},
-                           .footer = "A fault's time includes the migration that it waits for.",
-                           .rank = first_rank + 2});
+        Table table({.key = "paging_by_allocation",
+                     .title = "GPU paging by allocation and kernel",
+                     .columns = {{"process", ""},
+                                 pid_column(),
+                                 {"allocation", "allocation"},
+                                 {"allocation_bytes", "size", Unit::bytes},
+                                 {"allocation_kind", ""},
+                                 {"kernel", "during kernel", Unit::name},
+                                 {"faults", "faults", Unit::count},
+                                 {"fault_ns", "fault time", Unit::ns},
+                                 {"migrations", "", Unit::count},
+                                 {"to_gpu_bytes", "to GPU", Unit::bytes},
+                                 {"to_host_bytes", "to host", Unit::bytes},
+                                 {"migration_ns", "migration time", Unit::ns},
+                                 {"unmaps", "", Unit::count},
+                                 {"evictions", "", Unit::count},
+                                 {"eviction_ns", "evicted", Unit::ns},
+                                 {"total_ns", "", Unit::ns}},
+                     .footer = "A fault's time includes the migration that it waits for.",
+                     .rank = first_rank + 2});
         for (const auto& [index, attribution] : processes_) {
             const keel_process& process = *trace_.process(&trace_, index);
             for (const auto& [key, cost] : attribution.costs()) {
                 const auto& [allocation, kernel] = key;
-                table.add(std::max(cost.fault_ns, cost.migration_ns) + cost.eviction_ns,
-                          {process.key, std::to_string(process.pid), address_cell(allocation.range),
-                           bytes_cell(allocation.range.bytes()), text_cell(allocation.kind),
-                           text_cell(kernel), cost.faults, cost.fault_ns, cost.migrations,
-                           cost.to_gpu_bytes, cost.to_host_bytes, cost.migration_ns, cost.unmaps,
-                           cost.evictions, cost.eviction_ns});
+                table.rows.push_back(
+                    {process.key, std::to_string(process.pid), address_cell(allocation.range),
+                     bytes_cell(allocation.range.bytes()), text_cell(allocation.kind),
+                     text_cell(kernel), cost.faults, cost.fault_ns, cost.migrations,
+                     cost.to_gpu_bytes, cost.to_host_bytes, cost.migration_ns, cost.unmaps,
+                     cost.evictions, cost.eviction_ns,
+                     std::max(cost.fault_ns, cost.migration_ns) + cost.eviction_ns});
             }
         }
-        return table.finish();
+        table.sort_by("total_ns");
+        return table;
     }
 
     Table thrashing_table() {
-        RankedTable table(
+        Table table(
             {.key = "thrashing",
              .title = "Memory that thrashes between host and GPU",
              .columns = {{"process", ""},
@@ -280,15 +273,17 @@ private:
         for (auto& [index, attribution] : processes_) {
             const keel_process& process = *trace_.process(&trace_, index);
             for (const Thrashing& found : attribution.thrashing()) {
-                const auto ns = static_cast<uint64_t>(std::llround(found.ns));
-                table.add(ns, {process.key, std::to_string(process.pid), address_cell(found.range),
-                               found.range.bytes(), found.round_trips, found.moved_bytes, ns,
-                               address_cell(found.allocation.range),
-                               bytes_cell(found.allocation.range.bytes()),
-                               text_cell(found.allocation.kind), text_cell(found.kernel)});
+                const auto ns = saturated(found.ns + 0.5);
+                table.rows.push_back({process.key, std::to_string(process.pid),
+                                      address_cell(found.range), found.range.bytes(),
+                                      found.round_trips, found.moved_bytes, ns,
+                                      address_cell(found.allocation.range),
+                                      bytes_cell(found.allocation.range.bytes()),
+                                      text_cell(found.allocation.kind), text_cell(found.kernel)});
             }
         }
-        return table.finish();
+        table.sort_by("total_ns");
+        return table;
     }
 
     /// The text tells processes apart only if several used a GPU.
@@ -299,7 +294,7 @@ private:
     Totals own_;
     Totals foreign_;
     std::map<std::string, uint64_t> troubles_;
-    std::set<std::string, std::less<>> kernel_names_;
+    ByName<std::string> kernel_names_;  // copies that outlive their events
     std::map<uint32_t, Attribution> processes_;
 };
 

@@ -1,10 +1,11 @@
 // When one process was not recording, for sections that would read that time as idle or serial.
 #pragma once
 
-#include <keel/cpp/trace.hpp>
 #include <map>
 #include <string_view>
 #include <support/recording_control.hpp>
+
+#include "fields.hpp"
 
 namespace keel::analysis {
 
@@ -15,9 +16,9 @@ public:
     }
 
     void add(const keel_event& event) {
-        const keel_value* cause = argument(event, "ended_by");
-        const bool by_program = cause != nullptr && (cause->u64 == support::control::range ||
-                                                     cause->u64 == support::control::program);
+        const uint64_t cause = number_of(event, "ended_by");
+        const bool by_program =
+            cause == support::control::range || cause == support::control::program;
         const uint64_t end_ns = (event.flags & KEEL_EVENT_OPEN) != 0 ? UINT64_MAX : event.end_ns;
         if (end_ns > event.begin_ns) by_end_[end_ns] = {event.begin_ns, by_program};
     }

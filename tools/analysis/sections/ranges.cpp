@@ -1,167 +1,23 @@
 // The program's named ranges, and the work that each launched, for any vendor's tracer.
 //
 // A range is a "marker.range". Work belongs to every range on its chain of parents, so an outer
-// range includes its inner ones. Following those chains needs every event, which is why this makes
-// a pass of its own, and only over a trace that has ranges.
+// range includes its inner ones. Following those chains needs every event, so this gives up if no
+// range comes early in the trace, and takes a second pass if one comes after all.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <analysis/section.hpp>
-#include <array>
-#include <keel/cpp/trace.hpp>
-#include <map>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 
-#include "name_limit.hpp"
+#include "by_name.hpp"
+#include "chains.hpp"
+#include "fields.hpp"
 
 namespace keel::analysis {
 namespace {
 
-struct Work {
-    uint64_t kernels = 0;
-    uint64_t kernel_ns = 0;
-    uint64_t copies = 0;
-    uint64_t copy_ns = 0;
-    uint64_t regions = 0;
-    uint64_t region_ns = 0;
-    uint64_t nested_ns = 0;  ///< in the outermost ranges inside, on the same thread
-    uint64_t strays = 0;     ///< kernels that have met no range so far
-
-    [[nodiscard]] uint64_t launches() const { return kernels + copies + regions; }
-    void operator+=(const Work& other) {
-        kernels += other.kernels;
-        kernel_ns += other.kernel_ns;
-        copies += other.copies;
-        copy_ns += other.copy_ns;
-        regions += other.regions;
-        region_ns += other.region_ns;
-        nested_ns += other.nested_ns;
-        strays += other.strays;
-    }
-};
-
-struct Totals {
-    uint64_t count = 0;
-    uint64_t open = 0;
-    uint64_t total_ns = 0;
-    uint64_t self_ns = 0;
-    bool can_enclose = false;  ///< a range that is only started and stopped is nobody's parent
-    Work work;
-};
-
-/// The parents of the latest few million events. IDs come in dense runs, so they are kept in pages.
-class Ancestry {
-public:
-    struct Entry {
-        keel_id parent = 0;  ///< KEEL_PARENT_NONE for none, since 0 is an event not seen
-        Totals* range = nullptr;
-    };
-
-    void add(keel_id id, keel_id parent, Totals* range) {
-        Page* page = find_page(id);
-        if (page == nullptr) {
-            if (pages_.size() == most_pages) forget_oldest();
-            page = &pages_[id / page_size];
-        }
-        page->last_use = ++uses_;
-        page->entries[id % page_size] = {parent != 0 ? parent : KEEL_PARENT_NONE, range};
-    }
-
-    const Entry* find(keel_id id) {
-        const Page* page = find_page(id);
-        const Entry* entry = page != nullptr ? &page->entries[id % page_size] : nullptr;
-        return entry != nullptr && entry->parent != 0 ? entry : nullptr;
-    }
-
-private:
-    static constexpr size_t page_size = 256;
-    static constexpr size_t most_pages = 16384;  // 64 MiB
-
-    struct Page {
-        uint64_t last_use = 0;
-        std::array<Entry, page_size> entries{};
-    };
-
-    Page* find_page(keel_id id) {
-        if (last_page_ == nullptr || last_number_ != id / page_size) {
-            last_number_ = id / page_size;
-            const auto found = pages_.find(last_number_);
-            last_page_ = found != pages_.end() ? &found->second : nullptr;
-        }
-        return last_page_;
-    }
-
-    void forget_oldest() {
-        std::vector<uint64_t> uses;
-        uses.reserve(pages_.size());
-        for (const auto& [number, page] : pages_) uses.push_back(page.last_use);
-        const auto limit = uses.begin() + most_pages / 4;
-        std::nth_element(uses.begin(), limit, uses.end());
-        std::erase_if(pages_, [&](const auto& page) { return page.second.last_use <= *limit; });
-    }
-
-    std::unordered_map<uint64_t, Page> pages_;
-    Page* last_page_ = nullptr;
-    uint64_t last_number_ = 0;
-    uint64_t uses_ = 0;
-};
-
-/// Hands work up the chains of one process. Events come as they end: a kernel may come long after
-/// its range, which Ancestry then knows, or before it, and then waits at the first span still open.
-class Chains {
-public:
-    /// The work that has reached this event so far.
-    Work take_waiting(keel_id id) {
-        if (waiting_.empty()) return {};
-        const auto node = waiting_.extract(id);
-        return node ? node.mapped() : Work{};
-    }
-
-    void add(const keel_event& event, Totals* range, Work work) {
-        ancestry_.add(event.id, event.parent, range);
-        if (range != nullptr) work.strays = 0;
-        if (event.parent == 0) strays_ += work.strays;
-        if (event.parent == 0 || (work.launches() == 0 && work.nested_ns == 0)) return;
-        keel_id id = event.parent;
-        for (size_t steps = 0; steps < longest_chain; ++steps) {
-            const Ancestry::Entry* ended = ancestry_.find(id);
-            if (ended == nullptr) {
-                if (waiting_.size() == most_waiting && !waiting_.contains(id)) break;
-                waiting_[id] += work;
-                return;
-            }
-            if (ended->range != nullptr) {
-                work.strays = 0;
-                ended->range->work += work;
-            }
-            if (ended->parent == KEEL_PARENT_NONE) {
-                strays_ += work.strays;
-                return;
-            }
-            id = ended->parent;
-        }
-        given_up_ += work.launches();
-    }
-
-    /// At the end: the launches with a parent that was lost, cut off or long forgotten.
-    [[nodiscard]] uint64_t unfollowed() const {
-        uint64_t count = given_up_;
-        for (const auto& [id, work] : waiting_) count += work.launches();
-        return count;
-    }
-    /// The kernels whose chains ended without a range.
-    [[nodiscard]] uint64_t strays() const { return strays_; }
-
-private:
-    static constexpr size_t longest_chain = 20000;
-    static constexpr size_t most_waiting = 1 << 19;
-
-    Ancestry ancestry_;
-    std::unordered_map<keel_id, Work> waiting_;
-    uint64_t given_up_ = 0;
-    uint64_t strays_ = 0;
-};
+using namespace chains;
 
 enum class Role { other, range, kernel, copy, region };
 
@@ -174,90 +30,87 @@ Role role_of(const keel_schema& schema) {
     return kind.ends_with(".copy") ? Role::copy : Role::other;
 }
 
-bool is_set(const keel_event& event, const char* field) {
-    const keel_value* value = argument(event, field);
-    return value != nullptr && value->u64 != 0;
-}
-
 class Ranges : public Section {
 public:
-    explicit Ranges(const keel_trace& trace)
-        : trace_(trace), roles_(trace.schema_count), ends_ns_(trace.process_count) {}
-
-    bool wants(uint32_t type, const keel_schema& schema) override {
-        roles_[type] = role_of(schema);
-        return roles_[type] == Role::range;
+    explicit Ranges(const keel_trace& trace) : ends_ns_(trace.process_count) {
+        for (uint32_t type = 0; type < trace.schema_count; ++type)
+            roles_.push_back(role_of(*trace.schema(&trace, type)));
     }
-    void add(const keel_event& /*event*/) override { has_ranges_ = true; }
-    void end_process(uint32_t process, uint64_t end_ns) override { ends_ns_[process] = end_ns; }
 
-    void finish(Results& results) override {
-        if (has_ranges_) follow_chains();
-        results.tables.push_back(table());
+    bool wants(uint32_t /*type*/, const keel_schema& /*schema*/) override { return true; }
+
+    void add(const keel_event& event) override {
+        has_ranges_ |= roles_[event.type] == Role::range;
+        if (gave_up_) return;
+        follow(event);
+        gave_up_ = !has_ranges_ && ++events_on_trial_ == most_events_on_trial;
     }
+
+    void end_process(uint32_t process, uint64_t end_ns) override {
+        ends_ns_[process] = end_ns;
+        settle(process);
+    }
+
+    void read_again(trace::Reader& reader) override {
+        if (!has_ranges_ || gave_up_) strays_ = unfollowed_ = 0;
+        if (!has_ranges_ || !gave_up_) return;
+        uint32_t process = 0;
+        reader.for_each(KEEL_ORDER_ANY, [&](const keel_event& event) {
+            if (event.process != process) settle(std::exchange(process, event.process));
+            follow(event);
+            return true;
+        });
+        settle(process);
+    }
+
+    void finish(Results& results) override { results.tables.push_back(table()); }
 
 private:
-    void follow_chains() {
-        Chains chains;
-        uint32_t process = 0;
-        for_each_event(trace_, KEEL_ORDER_ANY, [&](const keel_event& event) {
-            if (event.process != process) {
-                unfollowed_ += chains.unfollowed();
-                strays_ += chains.strays();
-                chains = {};
-                process = event.process;
-            }
-            follow(event, chains);
-        });
-        unfollowed_ += chains.unfollowed();
-        strays_ += chains.strays();
-    }
+    static constexpr uint64_t most_events_on_trial = 100'000;
 
-    void follow(const keel_event& event, Chains& chains) {
+    struct RangeEvent {
+        Link link;
+        Totals* totals;
+        uint64_t begin_ns;
+    };
+
+    void follow(const keel_event& event) {
         const uint64_t ns = event.end_ns - event.begin_ns;
-        Work work = chains.take_waiting(event.id);
-        Totals* range = nullptr;
-        switch (roles_[event.type]) {
-            case Role::range:
-                range = &add_range(event, work);
-                break;
-            case Role::kernel:
-                work += {.kernels = 1, .kernel_ns = ns, .strays = 1};
-                break;
-            case Role::copy:
-                work += {.copies = 1, .copy_ns = ns};
-                break;
-            case Role::region:
-                if (!is_set(event, "internal"))
-                    work += {.regions = 1, .region_ns = is_set(event, "nested") ? 0 : ns};
-                break;
-            case Role::other:
-                break;
+        const Link link{event.id, event.parent, (event.flags & KEEL_EVENT_CAUSED) != 0};
+        const Role role = roles_[event.type];
+        if (role == Role::range) {
+            const RangeEvent range{link, &limited_entry(totals_, event.name), event.begin_ns};
+            range.totals->can_enclose |= event.schema->shape == KEEL_SHAPE_SPAN;
+            if (!support::is_open(event)) return add_range(range, event.end_ns);
+            ++range.totals->open;
+            return open_ranges_.push_back(range);
         }
-        if ((event.flags & KEEL_EVENT_CAUSED) != 0) work.nested_ns = 0;
-        chains.add(event, range, work);
+        Work work = chains_.take_waiting(event.id);
+        if (role == Role::kernel) work += {.kernels = 1, .kernel_ns = ns, .strays = 1};
+        if (role == Role::copy) work += {.copies = 1, .copy_ns = ns};
+        if (role == Role::region && number_of(event, "internal") == 0)
+            work += {.regions = 1, .region_ns = number_of(event, "nested") != 0 ? 0 : ns};
+        chains_.add(link, nullptr, work);
     }
 
-    Totals& add_range(const keel_event& event, Work& work) {
-        auto known = totals_.find(std::string_view(event.name));
-        if (known == totals_.end())
-            known =
-                totals_
-                    .try_emplace(totals_.size() < most_names_of_a_kind ? event.name : other_names)
-                    .first;
-        Totals& totals = known->second;
-        const bool open = (event.flags & KEEL_EVENT_OPEN) != 0;
-        const uint64_t ns =
-            std::max(open ? ends_ns_[event.process] : event.end_ns, event.begin_ns) -
-            event.begin_ns;
+    void add_range(const RangeEvent& range, uint64_t end_ns) {
+        const uint64_t ns = std::max(end_ns, range.begin_ns) - range.begin_ns;
+        Work work = chains_.take_waiting(range.link.id);
+        Totals& totals = *range.totals;
         ++totals.count;
-        totals.open += open ? 1 : 0;
         totals.total_ns += ns;
         totals.self_ns += ns - std::min(work.nested_ns, ns);
-        totals.can_enclose |= event.schema->shape == KEEL_SHAPE_SPAN;
         totals.work += work;
         work.nested_ns = ns;
-        return totals;
+        chains_.add(range.link, &totals, work);
+    }
+
+    void settle(uint32_t process) {
+        for (const RangeEvent& range : std::exchange(open_ranges_, {}))
+            add_range(range, ends_ns_[process]);
+        unfollowed_ += chains_.unfollowed();
+        strays_ += chains_.strays();
+        chains_ = {};
     }
 
     [[nodiscard]] Table table() const {
@@ -295,10 +148,7 @@ private:
                                   inside(work.kernel_ns), inside(work.copies), inside(work.copy_ns),
                                   inside(work.regions), inside(work.region_ns)});
         }
-        constexpr size_t total_column = 3;
-        std::ranges::stable_sort(table.rows, std::greater{}, [](const std::vector<Cell>& row) {
-            return std::get<uint64_t>(row[total_column]);
-        });
+        table.sort_by("total_ns");
         if (open != 0) table.footer = "An open range counts until the end of its process. ";
         if (strays_ != 0)
             table.footer += fmt::format("Kernels launched outside any range of their thread: {}. ",
@@ -311,11 +161,14 @@ private:
         return table;
     }
 
-    const keel_trace& trace_;
     std::vector<Role> roles_;
     std::vector<uint64_t> ends_ns_;  ///< by process
     bool has_ranges_ = false;
-    std::map<std::string, Totals, std::less<>> totals_;
+    bool gave_up_ = false;
+    uint64_t events_on_trial_ = 0;
+    Chains chains_;                        ///< of the current process
+    std::vector<RangeEvent> open_ranges_;  ///< likewise: they last until its end
+    ByName<Totals> totals_;
     uint64_t unfollowed_ = 0;
     uint64_t strays_ = 0;
 };

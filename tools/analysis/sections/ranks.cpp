@@ -7,9 +7,14 @@
 #include <analysis/section.hpp>
 #include <map>
 #include <string_view>
+#include <support/export/values.hpp>
+
+#include "by_name.hpp"
 
 namespace keel::analysis {
 namespace {
+
+using support::is_open;
 
 /// ncclDevKernel_AllReduce_Sum_f32_RING_LL, ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t,
 /// rccl_main_kernel, mscclKernel_Sum_half_LL; a template's name starts with its result type.
@@ -60,7 +65,8 @@ public:
         const std::string_view kind = schema.kind;
         types_.resize(std::max<size_t>(types_.size(), type + 1));
         types_[type] = {.is_call = kind == "mpi.api",
-                        .is_kernel = kind.ends_with(".dispatch") || kind.ends_with(".kernel"),
+                        .is_kernel = schema.shape == KEEL_SHAPE_ASYNC &&
+                                     (kind.ends_with(".dispatch") || kind.ends_with(".kernel")),
                         .bytes = keel_schema_find(&schema, "bytes")};
         return types_[type].is_call || (has_ranks_ && schema.shape != KEEL_SHAPE_DESCRIPTION);
     }
@@ -131,8 +137,6 @@ private:
         int bytes = -1;
     };
 
-    static bool is_open(const keel_event& event) { return (event.flags & KEEL_EVENT_OPEN) != 0; }
-
     void cover(Coverage& coverage, uint64_t begin_ns, uint64_t end_ns) {
         if (begin_ns >= end_ns) return;
         coverage.add(begin_ns, end_ns);
@@ -141,9 +145,7 @@ private:
 
     void add_call(const keel_event& event, const Type& type) {
         const std::string_view name = event.name;
-        auto known = calls_.find(name);
-        if (known == calls_.end()) known = calls_.emplace(name, CallTotals{}).first;
-        CallTotals& totals = known->second;
+        CallTotals& totals = calls_[event.name];
         ++totals.count;
         totals.total_ns += event.end_ns - event.begin_ns;
         totals.max_ns = std::max(totals.max_ns, event.end_ns - event.begin_ns);
@@ -197,7 +199,7 @@ private:
     std::vector<Type> types_;
     Activity now_;
     std::map<uint64_t, Times> ranks_;
-    std::map<std::string, CallTotals, std::less<>> calls_;
+    ByName<CallTotals> calls_;
 };
 
 }  // namespace

@@ -32,13 +32,12 @@ public:
 
     void add(const keel_event& event) override {
         if (Pauses::is_pause(*event.schema)) {
-            const keel_value* reasons = argument(event, "reasons");
-            Total& total = totals_[reasons != nullptr ? reasons->u64 : 0];
+            Total& total = totals_[number_of(event, "reasons")];
             ++total.count;
             total.ns += event.end_ns - event.begin_ns;
             if ((event.flags & KEEL_EVENT_OPEN) != 0) open_ = {&total, event.begin_ns};
-        } else if (const keel_value* value = argument(event, "value")) {
-            filters_[event.name] = value->text;
+        } else if (const char* value = text_of(event, "value")) {
+            filters_[event.name] = value;
         } else {
             matched_.insert(event.name);
         }

@@ -6,9 +6,11 @@
 #include <filesystem>
 #include <fstream>
 #include <iomanip>
-#include <keel/cpp/trace.hpp>
 #include <map>
+#include <sstream>
 #include <support/statistics_file.hpp>
+
+#include "fields.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -43,13 +45,14 @@ public:
     }
 
     void add(const keel_event& event) override {
-        const keel_value* name = argument(event, "file");
+        const char* name = text_of(event, "file");
         if (name == nullptr) return;
-        const fs::path path = trace_.directory / fs::path(name->text).filename();
+        const fs::path path = trace_.directory / fs::path(name).filename();
         std::error_code ignored;
         if (!fs::is_regular_file(path, ignored) || !read(path, event))
-            problems_.push_back(path.filename().string() +
-                                " is missing or damaged: the statistics lack some of a process");
+            gaps_.push_back(path.filename().string() +
+                            " is missing, cut short or damaged: a process's statistics may be "
+                            "incomplete or wrong");
         ++processes_;
         unfinished_ |= trace_.process(&trace_, event.process)->ending != KEEL_ENDING_EXITED;
     }
@@ -98,19 +101,26 @@ public:
         if (untimed_ != 0)
             results.notices.push_back(fmt::format(
                 "{} spans were counted but not timed: too many were in flight at once", untimed_));
-        results.notices.insert(results.notices.end(), problems_.begin(), problems_.end());
+        results.gaps.insert(results.gaps.end(), gaps_.begin(), gaps_.end());
     }
 
 private:
+    static constexpr uintmax_t most_file_bytes = 256 << 20;
+
     bool read(const fs::path& path, const keel_event& origin) {
-        std::ifstream in(path, std::ios::binary);
+        if (fs::file_size(path) > most_file_bytes) return false;
+        std::stringstream in;
+        in << std::ifstream(path, std::ios::binary).rdbuf();
+        const std::string text = in.str();
         std::string signature;
         uint64_t untimed = 0;
         if (!(in >> signature >> untimed) || signature != file::signature) return false;
         untimed_ += untimed;
         while ((in >> std::ws).peek() == '"')
             if (!read_row(in, origin)) return false;
-        return true;
+        if (!in.good()) return false;
+        const auto end = static_cast<size_t>(in.tellg());
+        return text.substr(end) == file::last_line(std::string_view(text).substr(0, end));
     }
 
     bool read_row(std::istream& in, keel_event first) {
@@ -122,22 +132,25 @@ private:
         if (!(in >> std::quoted(kind) >> std::quoted(name) >> code >> first_ns >> part.count >>
               part.total_ns >> part.min_ns >> part.max_ns))
             return false;
+        while (in.peek() == ' ') {
+            uint32_t bucket = 0;
+            if (!(in >> bucket) || bucket >= file::bucket_count || !(in >> part.buckets[bucket]))
+                return false;
+        }
+        if (in.get() != '\n') return false;
+
         first.begin_ns += first_ns;  // says which library was at the address
         if (code != 0) name += std::string(" in ") + trace_.locate(&trace_, &first, code)->text;
-
         Row& row = rows_[{kind, name}];
         row.count += part.count;
         row.total_ns += part.total_ns;
         row.max_ns = std::max(row.max_ns, part.max_ns);
-        while (in.peek() == ' ') {
-            uint32_t bucket = 0;
-            uint64_t durations = 0;
-            if (!(in >> bucket >> durations) || bucket >= file::bucket_count) return false;
+        for (const auto& [bucket, durations] : part.buckets) {
             row.buckets[bucket] += durations;
             row.timed += durations;
             row.min_ns = std::min(row.min_ns, part.min_ns);
         }
-        return in.get() == '\n';
+        return true;
     }
 
     const keel_trace& trace_;
@@ -145,7 +158,7 @@ private:
     uint64_t processes_ = 0;
     uint64_t untimed_ = 0;
     bool unfinished_ = false;
-    std::vector<std::string> problems_;
+    std::vector<std::string> gaps_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <analysis/section.hpp>
+#include <keel/cpp/trace.hpp>
 
 #include "pauses.hpp"
 
@@ -43,7 +44,11 @@ public:
         }
         if (has_exited(event.process)) return;
         Span span{event.begin_ns, event.id, event.schema->kind, event.name};
-        if (nests) return threads_[event.tid].push_back(std::move(span));
+        if (nests) {
+            std::vector<Span>& stack = threads_[event.tid];
+            if (stack.size() < deepest) stack.push_back(std::move(span));
+            return;
+        }
         Track& track = tracks_[track_of(event)];
         if (track.open++ == 0 || span < track.oldest) track.oldest = std::move(span);
     }
@@ -105,6 +110,8 @@ public:
     }
 
 private:
+    static constexpr size_t deepest = 1 << 14;  // more than a thread can record
+
     [[nodiscard]] bool has_exited(uint32_t process) const {
         return trace_.process(&trace_, process)->ending == KEEL_ENDING_EXITED;
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <trace/nearly_sorted.hpp>
 #include <vector>
 
 namespace keel::analysis {
@@ -26,7 +27,7 @@ private:
     static constexpr size_t capacity = 1 << 18;
 
     void close_all_but(size_t kept) {
-        std::sort(open_.begin(), open_.end());
+        trace::sort_nearly_sorted(open_);
         const auto rest = open_.end() - static_cast<ptrdiff_t>(kept);
         for (auto interval = open_.begin(); interval != rest; ++interval) {
             if (interval->second <= closed_until_ns_) continue;

@@ -18,8 +18,6 @@ struct Report : Results {
     uint64_t open_spans = 0;
     uint64_t lost = 0;
     std::map<std::string, uint64_t> lost_by_cause;
-    /// Why the trace is not the whole story; none if it is.
-    std::vector<std::string> gaps;
     std::vector<Finding> findings;
 };
 

@@ -3,10 +3,9 @@
 // and the build finds it.
 #pragma once
 
-#include <keel/ext/exporter.h>
-
 #include <analysis/table.hpp>
 #include <memory>
+#include <trace/reader.hpp>
 
 namespace keel::analysis {
 
@@ -14,6 +13,8 @@ namespace keel::analysis {
 struct Results {
     std::vector<Table> tables;  ///< those with no rows are left out of the text
     std::vector<std::string> notices;
+    /// Why the trace is not the whole story; none if it is.
+    std::vector<std::string> gaps;
 };
 
 /// Sees the trace once, a process at a time. Within a process, events come roughly in the order in
@@ -28,6 +29,8 @@ public:
     virtual void add(const keel_event& event) = 0;
     /// IDs are only unique in a process. `end_ns` is the last time that this one recorded.
     virtual void end_process(uint32_t /*process*/, uint64_t /*end_ns*/) {}
+    /// For a section that cannot do without a pass of its own.
+    virtual void read_again(trace::Reader& /*reader*/) {}
     virtual void finish(Results& results) = 0;
 };
 

@@ -41,6 +41,11 @@ struct Table {
     void sort_by(const std::string& column_key);
 };
 
+/// The whole part of a real, or the nearest that fits.
+inline uint64_t saturated(long double value) {
+    return value >= 0x1p64L ? UINT64_MAX : value > 0 ? static_cast<uint64_t>(value) : 0;
+}
+
 std::string format_cell(const Cell& cell, Unit unit);
 inline std::string format_ns(uint64_t ns) { return format_cell(ns, Unit::ns); }
 inline std::string format_bytes(uint64_t bytes) { return format_cell(bytes, Unit::bytes); }
