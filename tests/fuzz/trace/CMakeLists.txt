@@ -1,0 +1,15 @@
+keel_add_fuzzer(trace "any frames can be read, reported, closed and exported" frames.cpp
+  CORPUS corpus RUNS 500 MAX_BYTES 32768 LIBRARIES keel_analysis keel_format ${CMAKE_DL_LIBS})
+target_compile_definitions(fuzzer-trace PRIVATE EXPORTERS="${KEEL_LIB_DIR}/keel/exporters")
+foreach(format perfetto jsonl chrome csv sqlite)
+  if(TARGET export-${format})
+    add_dependencies(fuzzer-trace export-${format})
+    if(KEEL_LIBFUZZER)  # it takes the sanitizers and libstdc++ from the harness
+      set_target_properties(export-${format} PROPERTIES LINK_OPTIONS "")
+    endif()
+  endif()
+endforeach()
+
+keel_add_fuzzer(trace-texts "any name, summary or library can be read and shown" texts.cpp
+  CORPUS texts RUNS 3000 MAX_BYTES 32768 LIBRARIES keel_analysis)
+target_include_directories(fuzzer-trace-texts PRIVATE ${PROJECT_SOURCE_DIR}/tools/trace)
