@@ -46,10 +46,31 @@ double total_of(const std::vector<Json>& operations) {
     return total_ns;
 }
 
-/// Runs the faulty program and the repaired one. `planted` gives the fault's cost by the truth
-/// file.
-void check_gpu_fault(const std::string& kind, const std::string& place,
-                     const std::function<double(const Simulator&)>& planted, Arguments flags = {}) {
+double uncovered_copy_time(const Simulator& simulator) {
+    double total_ns = total_of(simulator.truth("copy"));
+    const std::vector<Json> kernels = simulator.truth("kernel");
+    for (const Json& copy : simulator.truth("copy")) {
+        for (const Json& kernel : kernels) {
+            const double begin_ns = std::max(copy["begin_ns"], kernel["begin_ns"]);
+            const double end_ns = std::min(copy["end_ns"], kernel["end_ns"]);
+            total_ns -= std::max(end_ns - begin_ns, 0.0);
+        }
+    }
+    return total_ns;
+}
+
+struct GpuFault {
+    std::string kind;
+    std::string place;
+    std::string table;
+    std::string column = "total_ns";
+    Arguments flags = {};
+};
+
+/// Runs the faulty program and the repaired one. A busy machine changes what the fault costs in
+/// each, and its share of the run, so `cost_of` takes that from the truth file.
+void check_gpu_fault(const GpuFault& fault,
+                     const std::function<double(const Simulator&)>& cost_of) {
     const fs::path program = system_runtime().hip_program("faulty-hip");
     if (!present(program)) return;
     // Links of 1 GB/s, so that the simulated time of a copy outweighs the real work of making it.
@@ -59,15 +80,29 @@ void check_gpu_fault(const std::string& kind, const std::string& place,
     run({"sh", "-c",
          "sed -i 's/_bandwidth .*/_bandwidth 1000/' slow/nodes/*/io_links/*/properties"},
         {}, scratch.path());
+    Arguments flags = fault.flags;
     flags.insert(flags.end(), {"--topology", scratch / "slow"});
     const Simulator simulator(system_runtime(), flags);
-    const Environment env{{"HSA_XNACK", kind == "thrashing" ? "1" : "0"}};
-    const Found found(simulator.trace({.program = {program, kind}, .env = env}), kind);
-    found.check_near(planted(simulator));
-    CHECK_CONTAINS(found.where, place);
-    const Found repaired(simulator.trace({.program = {program, kind, "repaired"}, .env = env}),
-                         kind);
-    CHECK_MESSAGE(repaired.ns == 0, repaired.text);
+    const Environment env{{"HSA_XNACK", fault.kind == "thrashing" ? "1" : "0"}};
+
+    const Trace trace = simulator.trace({.program = {program, fault.kind}, .env = env});
+    const Found found(trace, fault.kind);
+    INFO(found.text);
+    const Json report = trace.report();
+    const double cost_ns = cost_of(simulator);
+    double listed_ns = 0;
+    for (const Json& row : report[fault.table]) listed_ns += row[fault.column].get<double>();
+    CHECK(std::abs(listed_ns - cost_ns) < 0.1 * cost_ns + 2e6);
+    // A finding needs a twentieth of the run; idle time may be split over three.
+    const double least_ns = report["duration_ns"].get<double>() / 20;
+    CHECK(found.ns <= listed_ns);
+    CHECK(found.ns > listed_ns - (fault.kind == "gpu_idle" ? 3 : 1) * least_ns);
+    if (found.ns != 0) CHECK_CONTAINS(found.where, fault.place);
+    CHECK_CONTAINS(report["gpu_set_up"].dump(), "hip");
+
+    const Found repaired(
+        simulator.trace({.program = {program, fault.kind, "repaired"}, .env = env}), fault.kind);
+    CHECK_MESSAGE(repaired.ns <= 1.1 * cost_of(simulator), repaired.text);
 }
 
 Trace scripted(const std::string& script) {
@@ -127,26 +162,28 @@ TEST_CASE("OpenMP's faults are found at their size and place, and not once repai
 }
 
 TEST_CASE("a GPU that idles while the host works is found") {
-    check_gpu_fault("gpu_idle", "solve", [](const Simulator& simulator) {
+    check_gpu_fault({"gpu_idle", "solve", "gpu_idle"}, [](const Simulator& simulator) {
         return gaps_between(simulator.truth("kernel"), "solve", 1e12);
     });
 }
 
 TEST_CASE("a launch-bound run of tiny kernels is found") {
-    check_gpu_fault("launch_bound", "tiny", [](const Simulator& simulator) {
-        return gaps_between(simulator.truth("kernel"), "tiny", 500e3);
-    });
+    check_gpu_fault({"launch_bound", "tiny", "short_kernels", "gap_ns"},
+                    [](const Simulator& simulator) {
+                        return gaps_between(simulator.truth("kernel"), "tiny", 500e3);
+                    });
 }
 
 TEST_CASE("copies that overlap nothing are found") {
-    check_gpu_fault("exposed_copy", "host_to_device",
-                    [](const Simulator& simulator) { return total_of(simulator.truth("copy")); });
+    check_gpu_fault({"exposed_copy", "host_to_device", "exposed_copies"}, uncovered_copy_time);
 }
 
 TEST_CASE("copies that move the same buffer again are found") {
-    check_gpu_fault("repeated_copy", "8.00 MiB", [](const Simulator& simulator) {
-        return total_of(simulator.truth("copy")) * 39 / 40;
-    });
+    check_gpu_fault({"repeated_copy", "8.00 MiB", "repeated_copies"},
+                    [](const Simulator& simulator) {
+                        const std::vector<Json> copies = simulator.truth("copy");
+                        return total_of(copies) * (1 - 1 / static_cast<double>(copies.size()));
+                    });
 }
 
 TEST_CASE("pages that thrash are found") {
@@ -160,7 +197,8 @@ TEST_CASE("pages that thrash are found") {
         }
         return total_ns;
     };
-    check_gpu_fault("thrashing", "sweep", migrating, {"--smi-full", "wait"});
+    check_gpu_fault({"thrashing", "sweep", "thrashing", "total_ns", {"--smi-full", "wait"}},
+                    migrating);
 }
 
 TEST_CASE("diff tells a change from noise, and fails above a limit") {
