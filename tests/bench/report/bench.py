@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from export.bench import EVENTS_PER_GPU_ROUND, GPU_ROUNDS, record as record_events
 from harness import Bench, Sample, least, output, print_table
 from span.bench import lttng_daemon, with_lttng
 
@@ -53,23 +54,30 @@ def run(bench: Bench) -> None:
         small = record(bench, scratch / "small", SPANS)
         large = record(bench, scratch / "large", 10 * SPANS)
         ranks = many_ranks(bench, scratch / "ranks")
+        gpu = record_events(bench, scratch / "gpu", "gpu", GPU_ROUNDS)
+        paging = record_events(bench, scratch / "paging", "paging", GPU_ROUNDS)
         cases: dict[str, tuple[int, list[object]]] = {
             "babeltrace2, counting": (PEER_SPANS, ["babeltrace2", scratch / "ctf", "-c",
                                                    "sink.utils.counter", "-p", "step=+0"]),
             "keel report": (SPANS, [bench.keel, "report", small]),
             "keel report, ten times": (10 * SPANS, [bench.keel, "report", large]),
-            f"keel report, {RANKS} processes": (10_000 * RANKS, [bench.keel, "report", ranks])}
+            f"keel report, {RANKS} processes": (10_000 * RANKS, [bench.keel, "report", ranks]),
+            "keel report, GPU events in ranges": (GPU_ROUNDS * EVENTS_PER_GPU_ROUND,
+                                                  [bench.keel, "report", gpu]),
+            "keel report, and page events": (GPU_ROUNDS * (EVENTS_PER_GPU_ROUND + 2),
+                                             [bench.keel, "report", paging])}
         samples = bench.take_turns(
             {name: partial(usage, argv) for name, (_, argv) in cases.items()}, min(bench.rounds, 3))
 
     rates = {name: spans / least(samples[name], "seconds") / 1e6
              for name, (spans, _) in cases.items()}
-    print_table("Reading spans on one core", ["reader", "spans", "million a second", "peak MB"],
+    print_table("Reading on one core", ["reader", "events", "million a second", "peak MB"],
                 [[name, f"{spans:,}", f"{rates[name]:.1f}",
                   f"{least(samples[name], 'peak_mb'):.0f}"]
                  for name, (spans, _) in cases.items()])
-    peer, report, tenfold, processes = cases
+    peer, report, tenfold, processes, *_ = cases
     bench.at_least("report, million events a second", rates[report], 10)
+    bench.at_least(f"report of {RANKS} processes, million events a second", rates[processes], 10)
     bench.at_least("report / babeltrace2", rates[report] / rates[peer], 5)
     bench.at_most("report, time for ten times the events", 10 * rates[report] / rates[tenfold], 12)
     bench.at_most("report of 100 million events, MB", least(samples[tenfold], "peak_mb"), 256)

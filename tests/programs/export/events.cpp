@@ -1,6 +1,7 @@
 // A program that is its own plugin, and records what the exporters' tests need.
 //   export-events shapes        every shape, type and role; then the same pid "on another host"
 //   export-events gpu [ROUNDS]  calls, kernels, copies, counters and markers with known times
+//   export-events paging ROUNDS the same, and a page that moves to the GPU and back in each round
 //   export-events spans COUNT   spans with no fields, in nested pairs
 //   export-events names         more text than an exporter keeps in memory
 #include <dlfcn.h>
@@ -91,6 +92,9 @@ constexpr auto copy = async_span("copy", copy_fields);
 constexpr auto reading = counter("counter", reading_fields);
 constexpr auto range = span("range", named_fields);
 
+constexpr keel_field migrate_fields[] = {on_agent, address("address"), u64("bytes"), agent("from")};
+constexpr auto migrate = async_span("migrate", migrate_fields);
+
 constexpr uint64_t cpu = 100, gpu = 104;
 
 Host attach(const char* name, const char* prefix, std::span<const keel_schema> schemas) {
@@ -180,7 +184,8 @@ void record_shapes(char** argv) {
 }
 
 /// Each round has three launches of "scale" that take 1, 2 and 6 µs, and a copy.
-void record_gpu(long rounds) {
+void record_gpu(long rounds, bool paging) {
+    if (paging) attach("test-paging", "kfd", events<migrate>);
     attach("test-gpu", "cuda", events<call, kernel, copy, reading>);
     attach("test-markers", "marker", events<range>);
     const keel_string scale = host.intern("scale<float, 2>(float*)"), waves = host.intern("WAVES");
@@ -199,6 +204,8 @@ void record_gpu(long rounds) {
         const uint64_t begin_ns = host->now_ns() + 5000;
         Event<copy>::emit({.begin_ns = begin_ns, .end_ns = begin_ns + 500}, 1, gpu, 7, 4096, cpu,
                           gpu);
+        for (const uint64_t from : {cpu, gpu})
+            if (paging) Event<migrate>::emit({}, gpu, 4096 * (round % 1000), 4096, from);
     }
 }
 
@@ -215,7 +222,7 @@ int main(int argc, char** argv) {
     if (mode == "shapes") record_shapes(argv);
     if (mode == "again") record_overlaps();
     const long count = argc > 2 ? atol(argv[2]) : 1;
-    if (mode == "gpu") record_gpu(count);
+    if (mode == "gpu" || mode == "paging") record_gpu(count, mode == "paging");
     for (long i = 0; mode == "spans" && i < count; i += 2) const Scope<plain> outer, inner;
     for (int i = 0; mode == "names" && i < 600; ++i) {
         const Scope<step> outer("same");
