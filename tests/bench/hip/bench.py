@@ -19,7 +19,8 @@ def sample(bench: Bench, newer: bool, shims: bool = False, plugins: Optional[str
     if newer:
         env["LD_LIBRARY_PATH"] = bench.build / "conda/rocm6/lib"
     if pass_through:
-        env["HSA_TOOLS_LIB"] = bench.program("libpass-through-tool.so")
+        env["HSA_TOOLS_LIB"] = env["LD_PRELOAD"] = bench.program("libpass-through-tool.so")
+        env["PASS_THROUGH_ON_REQUEST"] = 1
     if shims:
         env["LD_PRELOAD"] = " ".join(str(bench.build / f"lib/keel/shims/libkeel-{name}.so")
                                      for name in ("hip", "markers"))
@@ -39,9 +40,8 @@ def run_on(bench: Bench, name: str, newer: bool) -> None:
         "shims alone": partial(case, shims=True),
         "paused": partial(case, plugins=OURS, paused=True),
         "recording": partial(case, plugins=OURS),
-        "shims, pass-through queue": partial(case, shims=True, pass_through=True),
-        "all plugins, paused": partial(case, plugins="", paused=True),
-        "all plugins, recording": partial(case, plugins=""),
+        "all plugins, paused": partial(case, plugins="", paused=True, pass_through=True),
+        "all plugins, recording": partial(case, plugins="", pass_through=True),
     })
     print_table(f"{name}: ns a call", ["", *CALLS, "roctx push and pop"],
                 [[how, *(f"{least(runs, key):.1f}" if key in runs[0] else "-"
@@ -51,8 +51,9 @@ def run_on(bench: Bench, name: str, newer: bool) -> None:
                       median(samples["paused"], f"{call}_ratio") /
                       median(samples["shims alone"], f"{call}_ratio"), 1.02)
     bench.at_most(f"{name}, hipLaunchKernel: all plugins paused over a pass-through queue",
-                  least(samples["all plugins, paused"], "hipLaunchKernel") /
-                  least(samples["shims, pass-through queue"], "hipLaunchKernel"), 1.02)
+                  median(samples["all plugins, paused"], "hipLaunchKernel_ratio"), 1.02)
+    recording = median(samples["all plugins, recording"], "hipLaunchKernel_ratio")
+    print(f"A recorded launch takes {recording:.2f} times one through a pass-through queue.")
 
 
 def run(bench: Bench) -> None:

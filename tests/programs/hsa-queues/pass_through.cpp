@@ -1,6 +1,12 @@
 // An HSA tool that is not Keel: it makes every queue an intercept queue, and changes no packet.
+//
+// With PASS_THROUGH_ON_REQUEST set it stays out of the way until `swap_with_pass_through` puts it
+// in the place of all later tools, so that a benchmark can compare the two in one process.
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <support/hsa_tables.hpp>
+#include <vector>
 
 namespace {
 
@@ -9,6 +15,8 @@ namespace hsa = keel::support::hsa;
 decltype(hsa_amd_queue_intercept_create)* intercept_create;
 decltype(hsa_amd_queue_intercept_register)* intercept_register;
 uint64_t packets_seen;
+void** live_slots;
+std::vector<void*> other_slots;
 
 void pass(const void* packets, uint64_t count, uint64_t /*index*/, void* /*data*/,
           hsa_amd_queue_intercept_packet_writer write) {
@@ -28,10 +36,18 @@ hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
 
 }  // namespace
 
+extern "C" void swap_with_pass_through() {
+    std::swap_ranges(other_slots.begin(), other_slots.end(), live_slots);
+}
+
 extern "C" bool OnLoad(void* api, uint64_t /*version*/, uint64_t /*failures*/,
                        const char* const* /*failed*/) {
     intercept_create = hsa::amd::queue_intercept_create.get(api);
     intercept_register = hsa::amd::queue_intercept_register.get(api);
+    const ApiTableVersion& core = hsa::core(api).version;
+    live_slots = hsa::slots_of(core);
+    other_slots.assign(live_slots, live_slots + hsa::slot_count(core));
     hsa::core(api).hsa_queue_create_fn = create;
+    if (getenv("PASS_THROUGH_ON_REQUEST") != nullptr) swap_with_pass_through();
     return true;
 }
