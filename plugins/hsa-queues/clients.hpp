@@ -10,11 +10,17 @@
 namespace keel::hsa_queues {
 
 struct Client : keel_hsa_client {
-    [[nodiscard]] bool sees(bool is_kernel) const {
-        const keel_type* gate = is_kernel ? kernel_gate : barrier_gate;
-        return on_submit != nullptr && (is_kernel || (flags & KEEL_HSA_WANT_BARRIERS) != 0) &&
-               (gate == nullptr || keel_enabled(gate) != 0);
+    static constexpr keel_type always{.enabled = 1};
+    static constexpr keel_type never{};
+
+    /// It sees that kind of packet while this is enabled.
+    [[nodiscard]] const keel_type* gate(bool is_kernel) const {
+        if (on_submit == nullptr || (!is_kernel && (flags & KEEL_HSA_WANT_BARRIERS) == 0))
+            return &never;
+        const keel_type* own = is_kernel ? kernel_gate : barrier_gate;
+        return own != nullptr ? own : &always;
     }
+    [[nodiscard]] bool sees(bool is_kernel) const { return keel_enabled(gate(is_kernel)) != 0; }
 
     size_t data_offset;  ///< of its bytes among those of all clients for one packet
 };
@@ -40,6 +46,15 @@ public:
         for (const Client& client : all())
             if (client.sees(is_kernel)) return true;
         return false;
+    }
+
+    /// One gate that is enabled at least while `see` holds.
+    [[nodiscard]] const keel_type* gate(bool is_kernel) const {
+        const keel_type* only = &Client::never;
+        for (const Client& client : all())
+            if (const keel_type* own = client.gate(is_kernel); own != &Client::never)
+                only = only == &Client::never ? own : &Client::always;
+        return only;
     }
 
     /// Whether some client has this callback.

@@ -98,7 +98,8 @@ struct Queue::Inserter : keel_hsa_inserter {
 };
 
 Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle)
-    : shared_(shared),
+    : gates_{shared.clients.gate(false), shared.clients.gate(true)},
+      shared_(shared),
       lanes_(lanes),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
@@ -120,12 +121,11 @@ void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void*
 /// Counts the packet and returns true if `rewrite` would leave it as it is.
 inline bool Queue::lets_pass(const Packet& packet) {
     const bool is_kernel = type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
-    if (written_ >= pass_limit_ || shared_.clients.see(is_kernel) ||
+    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel]) != 0 ||
         is_vendor(packet, cluster_kernel) ||
         (packet.completion_signal.handle != 0 &&
          prompt_in_flight_.load(std::memory_order_acquire) != 0))
         return false;
-    if (is_kernel) dispatch_count.fetch_add(1, std::memory_order_relaxed);
     ++written_;
     return true;
 }
@@ -154,9 +154,11 @@ void Queue::rewrite(const Packet& packet) {
     if (!kind && !is_vendor(packet, pm4_buffer) && !is_vendor(packet, cluster_kernel))
         return output_.push_back(packet);  // its last word may be no signal
 
+    const bool is_kernel = kind == KEEL_HSA_KERNEL;
+    const bool is_seen = kind && shared_.clients.see(is_kernel);
     // First, since an atomic step waits for the stores before it, and a slot's are slow.
     const uint64_t number =
-        kind == KEEL_HSA_KERNEL ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0;
+        is_kernel && is_seen ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0;
     const bool has_signal = packet.completion_signal.handle != 0;
     if (has_signal) wait_for_prompt_slots();
     Slot& prompt_slot = lanes_.prompt.prepare();
@@ -165,10 +167,9 @@ void Queue::rewrite(const Packet& packet) {
     slot->clients = 0;
 
     // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
-    Inserter inserter(kind == KEEL_HSA_KERNEL ? handle_->size - 6 : 0);
+    Inserter inserter(is_kernel ? handle_->size - 6 : 0);
     lanes_.prompt.add_timer(prompt_slot);
-    if (kind && shared_.clients.see(kind == KEEL_HSA_KERNEL))
-        ask_clients(*slot, *kind, number, inserter);
+    if (is_seen) ask_clients(*slot, *kind, number, inserter);
 
     if (inserter.is_used() && !has_signal) {  // the client may be holding other work back for it
         prompt_slot.clients = slot->clients;

@@ -90,6 +90,11 @@ private:
     void complete(Slot& slot);
     void tell_clients(Slot& slot, const keel_hsa_completion& completion);
 
+    // All that `lets_pass` needs, in one cache line. The producer's.
+    const keel_type* gates_[2];  ///< of barriers, and of kernels
+    uint64_t written_ = 0;       ///< packets of earlier calls
+    uint64_t pass_limit_ = 0;    ///< until so many are written, the ring needs no attention
+
     Shared& shared_;
     Lanes& lanes_;
     hsa_queue_t* handle_;
@@ -98,8 +103,6 @@ private:
 
     // The producer's.
     std::vector<Packet> output_;  ///< what replaces the packets of one call
-    uint64_t written_ = 0;        ///< packets of earlier calls
-    uint64_t pass_limit_ = 0;     ///< until so many are written, the ring needs no attention
     uint64_t read_ = 0;           ///< as many have surely left the hardware's ring
     std::array<Checkpoint, 2 * checkpoints_per_ring> checkpoints_{};
     uint64_t checkpoints_set_ = 0;

@@ -143,18 +143,14 @@ template <class... Arguments>
     return result;
 }
 
-/// Apart from `record`, so that a call which nothing wants needs no stack frame.
-template <class... Arguments>
-[[gnu::noinline]] Word call(Arguments... arguments, Function& function) {
+/// A call that nothing wants needs no stack frame.
+template <size_t Index, class... Arguments>
+Word wrapper(Arguments... arguments) {
+    Function& function = functions[Index];
     const keel_type* type = function.type.load(std::memory_order_acquire);
     if (type == nullptr || keel_enabled(type) != 0)
         return record<Arguments...>(arguments..., function);
     return reinterpret_cast<Word (*)(Arguments...)>(function.next)(arguments...);
-}
-
-template <size_t Index, class... Arguments>
-Word wrapper(Arguments... arguments) {
-    return call<Arguments...>(arguments..., functions[Index]);
 }
 
 template <size_t>

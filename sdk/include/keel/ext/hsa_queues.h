@@ -84,7 +84,7 @@ typedef struct keel_hsa_dispatch {
     const void* packet; /* its 64 bytes, as the program wrote them */
     const keel_hsa_queue* queue;
     const keel_hsa_kernel* kernel; /* NULL for a barrier, and only then */
-    uint64_t number;               /* counts the process's kernels from 1; 0 for a barrier */
+    uint64_t number;               /* counts the kernels that clients see, from 1; else 0 */
     keel_id id;     /* for the event that shows this packet, and the parent of events about it */
     keel_id parent; /* the span that was open on the submitting thread, or 0 */
     uint32_t tid;   /* of the submitting thread */
