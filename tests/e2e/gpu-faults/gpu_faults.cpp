@@ -160,7 +160,16 @@ TEST_CASE("the process ends after pthread_exit in main, once the runtime is shut
 }
 
 TEST_CASE("fork, vfork and posix_spawn beside threads that launch lose and repeat nothing") {
-    check_complete(Run(each_runtime(), {.program = scenario("children")}), 110);
+    const Run run(each_runtime(), {.program = scenario("children")});
+    check_complete(run, 110);
+    // The threads share a total, whose readings must come in the order of its changes.
+    std::map<std::string, int64_t> totals;
+    for (const Json& reading : run.trace().events("hsa.memory_in_use")) {
+        const int64_t bytes = reading["args"]["bytes"];
+        int64_t& total = totals[reading["process"].dump() + reading["track"].dump()];
+        CHECK(std::abs(bytes - std::exchange(total, bytes)) == 4096);
+    }
+    CHECK(totals.size() == 2 * 11);
 }
 
 TEST_CASE("a daemon that takes every descriptor keeps them, and is told of the lost paging") {

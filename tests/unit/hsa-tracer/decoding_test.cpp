@@ -1,6 +1,9 @@
 #include <doctest/doctest.h>
 
 #include <ostream>
+#include <support/shared_map.hpp>
+#include <thread>
+#include <vector>
 
 #include "batch_copy.hpp"
 #include "offload_name.hpp"
@@ -80,4 +83,31 @@ TEST_CASE("each form of batch operation gives its transfers") {
         CHECK_FALSE(single.readable());
         CHECK_FALSE(lists.readable());
     }
+}
+
+TEST_CASE("of threads that race for a key of a growing map, one gets its value") {
+    constexpr uint64_t thread_count = 4;
+    constexpr uint64_t each = 20'000;
+    constexpr uint64_t all = thread_count * each;
+    keel::support::SharedMap<uint64_t> map;
+    std::atomic<uint64_t> taken = 0;
+    std::atomic<uint64_t> wrong = 0;
+    std::vector<std::jthread> threads;
+    for (uint64_t first = 0; first < all; first += each)
+        threads.emplace_back([&, first] {
+            for (uint64_t i = first; i < first + each; ++i) wrong += !map.add(i * 4096, i);
+            for (uint64_t i = 0; i < all; ++i)
+                if (const auto value = map.take(i * 4096)) ++(*value == i ? taken : wrong);
+        });
+    threads.clear();
+    CHECK(taken == all);
+    CHECK(wrong == 0);
+    CHECK(map.find(0) == nullptr);
+
+    CHECK((map.add(7, 1) && map.add(7, 2) && map.replace(7, 3)));
+    CHECK(*map.find(7) == 3);
+    CHECK(map.take(7) == 3);
+    CHECK(!map.take(7));
+    CHECK(!map.add(UINT64_MAX, 1));
+    CHECK(!map.take(UINT64_MAX));  // which is how an empty slot reads
 }
