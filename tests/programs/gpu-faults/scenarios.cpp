@@ -65,9 +65,10 @@ void main_leaves(char** /*arguments*/) {
 /// Another thread is still launching as the process ends.
 void exit_beside_launches(char** /*arguments*/) {
     steps(1);
-    gpu().get_stuck();  // so that the ending takes a while
-    std::thread([queue = make_queue(gpu().machine.gpus[0]),
-                 packet = gpu().code.kernel("idle", 64)] {
+    gpu().get_stuck();                           // so that the ending takes a while
+    const Agent& other = gpu().machine.gpus[1];  // whose counters the stuck kernel does not hold
+    const auto packet = Executable(other, getenv("FAULTS_KERNELS")).kernel("idle", 64);
+    std::thread([queue = make_queue(other), packet] {
         for (;; usleep(1000)) submit(queue, packet);
     }).detach();
 }
