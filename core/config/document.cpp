@@ -1,13 +1,8 @@
-#define TOML_HEADER_ONLY 1
-// These two keep iostreams and libm, and their cost at start-up, out of the profiled program.
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_FLOAT_CHARCONV 1
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <config/document.hpp>
 #include <config/settings.hpp>
 #include <support/read_file.hpp>
+#include <support/toml.hpp>
 #include <support/toml_limits.hpp>
 
 namespace keel::config {

@@ -113,9 +113,8 @@ Settings::Settings(const Document& document) : plugins(document.plugins) {
             Options(section.name, section.options, table_of(document, section.name));
 
     for (const std::string& folder : top["plugin_path"].items) {
-        plugin_path.push_back(std::filesystem::absolute(
-                                  table_of(document, "")->values.at("plugin_path").base / folder)
-                                  .lexically_normal());
+        const auto& base = table_of(document, "")->values.at("plugin_path").base;
+        plugin_path.push_back(std::filesystem::absolute(base / "." / folder).lexically_normal());
         check_text(plugin_path.back(), "plugin_path", top["plugin_path"].origin);
     }
 

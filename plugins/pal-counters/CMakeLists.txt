@@ -13,8 +13,7 @@ target_link_libraries(keel_pal_model PRIVATE keel_plugin_support)
 # Its headers alone: the shared library must not enter the program.
 target_include_directories(keel_pal_model SYSTEM PRIVATE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
-set_source_files_properties(model/catalogue.cpp PROPERTIES COMPILE_OPTIONS -Os
-                            COMPILE_DEFINITIONS "TOML_ENABLE_FORMATTERS=0;TOML_FLOAT_CHARCONV=1")
+set_source_files_properties(model/catalogue.cpp PROPERTIES COMPILE_OPTIONS -Os)
 
 if(NOT KEEL_HSA_INCLUDE_DIR)
   message(STATUS "pal-counters is skipped: no HSA headers")

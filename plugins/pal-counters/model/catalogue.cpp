@@ -1,10 +1,9 @@
 #include "catalogue.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <stdexcept>
 #include <support/read_file.hpp>
+#include <support/toml.hpp>
 #include <support/toml_limits.hpp>
 
 #include "builtin_catalogue.hpp"

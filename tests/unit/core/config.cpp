@@ -71,7 +71,9 @@ TEST_CASE("a fault gives its line and what was probably meant") {
         {"buffer.size = true", "must be a size, not a boolean"},
         {"output.formats = \"jsonl\"", "did you mean formats = [\"jsonl\"]?"},
         {"output.directory = \"{progam}\"", "did you mean \"{program}\"?"},
-        {"buffer.size = 32MiB", "not valid TOML"}};
+        {"buffer.size = 32MiB", "not valid TOML"},
+        {"output.directory = 1\u00e9", "not valid TOML"},
+        {"[ #", "not valid TOML"}};
     for (const auto& [line, hint] : faults) {
         const std::string message = fault_in("# a comment\n" + line);
         CHECK_CONTAINS(message, "f.toml:2: ");
@@ -103,6 +105,8 @@ TEST_CASE("the plugin path is relative to the file") {
     Document document;
     document.add_file(scratch / "sub/k.toml");
     CHECK(Settings(document).plugin_path == std::vector<std::string>{scratch / "mine"});
+    CHECK(settings_of("plugin_path = ['']").plugin_path ==
+          std::vector<std::string>{std::filesystem::current_path() / ""});
 }
 
 TEST_CASE("each limit holds at its edge, and is refused past it") {
@@ -197,6 +201,8 @@ TEST_CASE("text reaches the program as it was given, or is refused before") {
     const std::string awkward = "a\"\\\t\n\x7f\u00e9\u2028";
     const Settings given = settings_of("", {"output.directory=" + awkward});
     CHECK(settings_of(given.to_toml({}, false)).output["directory"].text == awkward);
+    CHECK(settings_of("output.directory = \"\"\"a\\\n \u00e9\"\"\"").output["directory"].text ==
+          "a\u00e9");
     CHECK_CONTAINS(fault_in("", {"output.directory=caf\xe9"}), "is not UTF-8");
     CHECK_CONTAINS(fault_in("enable = [\"a\\u0000b\"]"), "NUL");
     CHECK_CONTAINS(fault_in("buffer.size = \"1MiB\\u0000\""), "NUL");
