@@ -3,10 +3,11 @@
 
 #include <cstdint>
 #include <string>
-
-#include "descriptor.hpp"
+#include <support/descriptor.hpp>
 
 namespace keel::kfd {
+
+using support::Descriptor;
 
 /// A CPU's is 0, and an agent's is KEEL_NONE if it is not known.
 constexpr bool is_gpu_id(uint64_t gpu_id) { return gpu_id != 0 && gpu_id <= UINT32_MAX; }

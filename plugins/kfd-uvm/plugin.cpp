@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <support/agents.hpp>
+#include <support/hsa_hook.hpp>
 
 #include "doctor.hpp"
 #include "driver.hpp"
@@ -85,9 +86,6 @@ constexpr keel_option options[] = {
 };
 constexpr keel_service provides[] = {{KEEL_DOCTOR_SERVICE, &doctor}, {}};
 constexpr const char* needs[] = {KEEL_HOOKS_SERVICE, KEEL_AGENTS_SERVICE, nullptr};
-// Without these ROCm 5.2, and any runtime beside rocprofiler-sdk, would not call the hook.
-constexpr keel_variable environment[] = {
-    {"HSA_TOOLS_LIB", "{core}", " "}, {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", nullptr}, {}};
 
 }  // namespace
 }  // namespace keel::kfd
@@ -102,5 +100,5 @@ KEEL_PLUGIN(keel::describe<keel::kfd::Plugin>({
     .events = keel::kfd::all_events,
     .provides = keel::kfd::provides,
     .needs = keel::kfd::needs,
-    .environment = keel::kfd::environment,
+    .environment = keel::support::hsa_hook_variables,
 }))

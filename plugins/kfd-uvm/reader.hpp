@@ -8,12 +8,14 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <support/descriptor.hpp>
 #include <thread>
 
-#include "descriptor.hpp"
 #include "recorder.hpp"
 
 namespace keel::kfd {
+
+using support::Descriptor;
 
 class Reader {
 public:
