@@ -27,7 +27,14 @@ const Abi* abi_named(std::string_view version) {
 
 }  // namespace
 
+bool Library::is_known_not_to_run() const {
+    const Function initialized{initialized_};
+    int started = 0;
+    return initialized.address != nullptr && (!initialized(&started) || started == 0);
+}
+
 Library::State Library::bind() {
+    if (is_known_not_to_run()) return State::not_started;  // as at each call of an MPI session
     const std::lock_guard lock(mutex_);
     if (state_ == State::not_started) state_ = find_functions();
     return state_;
@@ -44,7 +51,7 @@ Library::State Library::find_functions() {
         found_all &= function.address != nullptr;
         return function;
     };
-    const Function initialized = find("PMPI_Initialized");
+    initialized_ = find("PMPI_Initialized").address;
     const Function create_keyval = find("PMPI_Comm_create_keyval");
     comm_rank_ = find("PMPI_Comm_rank");
     comm_group_ = find("PMPI_Comm_group");
@@ -59,7 +66,7 @@ Library::State Library::find_functions() {
     get_elements_ = find("PMPI_Get_elements_x");
     test_cancelled_ = find("PMPI_Test_cancelled");
     if (!found_all) return State::unknown;
-    if (int started = 0; !initialized(&started) || started == 0) return State::not_started;
+    if (is_known_not_to_run()) return State::not_started;
 
     static char version[8192];  // the larger MPI_MAX_LIBRARY_VERSION_STRING
     int length = 0;

@@ -81,12 +81,14 @@ private:
         void* address = nullptr;
     };
 
+    [[nodiscard]] bool is_known_not_to_run() const;
     State bind();
     State find_functions();
     Communicator* describe(Word handle);
 
     std::atomic<State> state_ = State::not_started;
     std::mutex mutex_;  ///< for the first sight of the library or of a communicator
+    std::atomic<void*> initialized_ = nullptr;  ///< PMPI_Initialized
     const Abi* abi_ = nullptr;
     Word world_handle_ = 0;
     Word null_handle_ = 0;
