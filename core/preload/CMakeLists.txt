@@ -1,6 +1,6 @@
 add_library(keel SHARED hooks.cpp startup.cpp)
 add_library(Keel::keel ALIAS keel)
-target_link_libraries(keel PUBLIC Keel::sdk PRIVATE keel_loader)
+target_link_libraries(keel PUBLIC Keel::sdk PRIVATE keel_loader keel_own_heap)
 keel_self_contained(keel ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(keel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR})
 install(TARGETS keel LIBRARY DESTINATION lib)

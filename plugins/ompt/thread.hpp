@@ -1,9 +1,10 @@
 // What the plugin keeps for each thread, above all the stack of constructs that it is inside.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
+#include <new>
 
 #include "events.hpp"
 #include "slots.hpp"
@@ -38,9 +39,10 @@ struct Buffer {
 private:
     [[gnu::cold, gnu::noinline]] bool grow(size_t count) {
         const size_t larger = 2 * count + 16;
-        void* moved = realloc(items, larger * sizeof(T));
+        T* moved = new (std::nothrow) T[larger];
         if (moved == nullptr) return false;
-        items = static_cast<T*>(moved);
+        std::copy_n(items, capacity, moved);
+        delete[] std::exchange(items, moved);
         capacity = larger;
         return true;
     }
@@ -188,6 +190,8 @@ extern constinit thread_local Thread* this_thread [[gnu::tls_model("initial-exec
 /// Gives the calling thread its Thread; null if memory is short.
 [[gnu::cold]] Thread* adopt_thread();
 void release_thread();
+/// In a forked child that has not used OpenMP yet, records its start and gives its Thread.
+Thread* resume_thread();
 
 inline Thread* self() { return this_thread != nullptr ? this_thread : adopt_thread(); }
 
