@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <new>
 
 #include "callbacks.hpp"
 #include "thread.hpp"
@@ -79,13 +78,43 @@ void end_implicit_task(unsigned index) {
     if (late) thread->ending = nullptr;
 }
 
+/// The runtime starts again in every forked child. Most only go on to exec, and should get neither
+/// files nor Keel's thread, so these first events wait until the child uses OpenMP.
+struct Postponed {
+    Thread* thread;
+    ompt_data_t* task;
+    unsigned team_size;
+    unsigned index;
+    int flags;
+};
+constinit thread_local Postponed postponed [[gnu::tls_model("initial-exec")]]{};
+constinit std::atomic<int> runtime_pid = 0;
+
 }  // namespace
 
+Thread* resume_thread() {
+    const Postponed start = std::exchange(postponed, {});
+    if (start.thread == nullptr) return nullptr;
+    this_thread = start.thread;
+    on_thread_begin(ompt_thread_initial, nullptr);
+    if (start.task != nullptr)
+        on_implicit_task(ompt_scope_begin, nullptr, start.task, start.team_size, start.index,
+                         start.flags);
+    return this_thread;
+}
+
 void on_thread_begin(ompt_thread_t type, ompt_data_t* /*thread_data*/) {
+    const int pid = getpid();
+    const int previous_pid = runtime_pid.exchange(pid);
+    const bool forked = previous_pid != 0 && previous_pid != pid;
+    if (forked && postponed.thread != nullptr) this_thread = postponed.thread;
     Thread* thread = self();
     if (thread == nullptr) return;
-    // A second runtime may start on a known thread. A forked child starts afresh.
-    const int pid = getpid();
+    if (forked) {
+        postponed = {std::exchange(this_thread, nullptr)};
+        return;
+    }
+    // A second runtime may start on a known thread.
     if (std::exchange(thread->pid, pid) == pid) return;
     thread->depth = thread->reentry_count = 0;
     thread->ending = nullptr;
@@ -149,6 +178,10 @@ void on_parallel_end(ompt_data_t* /*parallel*/, ompt_data_t* /*task*/, int /*fla
 
 void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, ompt_data_t* task,
                       unsigned team_size, unsigned index, int flags) {
+    if (this_thread == nullptr && postponed.thread != nullptr && (flags & ompt_task_initial) != 0) {
+        postponed = {postponed.thread, task, team_size, index, flags};
+        return;
+    }
     const auto* region = parallel != nullptr ? static_cast<const Region*>(parallel->ptr) : nullptr;
     Thread* thread = self();
     if (thread == nullptr) return;

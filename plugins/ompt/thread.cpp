@@ -1,7 +1,5 @@
 #include "thread.hpp"
 
-#include <new>
-
 namespace keel::ompt {
 namespace {
 
@@ -12,6 +10,7 @@ std::atomic<Thread*> all_threads{nullptr};
 constinit thread_local Thread* this_thread = nullptr;
 
 Thread* adopt_thread() {
+    if (Thread* thread = resume_thread()) return thread;
     for (Thread* thread = all_threads.load(); thread != nullptr; thread = thread->next)
         if (!thread->in_use.load(std::memory_order_relaxed) && !thread->in_use.exchange(true))
             return this_thread = thread;
