@@ -103,7 +103,7 @@ void Plugin::configure(const config::Table* table) {
 std::string Plugin::start() {
     const auto held = runtime::hold_timers();
     const std::string failure = failure_in([this]() -> std::string {
-        for (const keel_schema& schema : events_) runtime::declare(prefix(), schema);
+        runtime::declare_all(prefix(), events_);
         const char* cause = info_.start != nullptr ? info_.start(host()) : nullptr;
         return cause == nullptr ? "" : *cause != '\0' ? cause : "it gave no cause";
     });
@@ -133,6 +133,13 @@ const void* Plugin::service_table(std::string_view service_name) const {
     for (const keel_service* s = info_.provides; s != nullptr && s->name != nullptr; ++s)
         if (s->name == service_name) return s->table;
     return nullptr;
+}
+
+bool Plugin::uses(const Plugin& other) const {
+    for (const char* const* names : {info_.needs, info_.wants})
+        for (; names != nullptr && *names != nullptr; ++names)
+            if (other.service_table(*names) != nullptr) return true;
+    return false;
 }
 
 std::string Plugin::identity() const {

@@ -287,9 +287,20 @@ void Plugins::trace_opened() {
     for (const Plugin* plugin : std::span(started_).first(started_count_)) plugin->trace_opened();
 }
 
+// A tracer may record as it stops, so subscribers, and what they rely on, stop after the rest.
 void Plugins::stop(bool last) {
-    for (size_t i = started_count_; i-- > 0;)
-        if (started_[i]->has_flag(KEEL_PLUGIN_STOP_LAST) == last) started_[i]->stop();
+    std::array<Plugin*, most_started> later{};  // an exit from a signal handler must not allocate
+    auto later_end = later.begin();
+    for (size_t i = started_count_; i-- > 0;) {
+        Plugin& plugin = *started_[i];
+        if (plugin.has_flag(KEEL_PLUGIN_STOP_LAST) != last) continue;
+        if (runtime::has_subscriber(plugin.host()) ||
+            std::any_of(later.begin(), later_end, [&](Plugin* user) { return user->uses(plugin); }))
+            *later_end++ = &plugin;
+        else
+            plugin.stop();
+    }
+    std::for_each(later.begin(), later_end, [](Plugin* plugin) { plugin->stop(); });
 }
 
 }  // namespace keel::loader

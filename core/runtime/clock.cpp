@@ -63,7 +63,8 @@ format::ClockMeta read_pair() {
 uint64_t to_ns(uint64_t ticks) {
     if (!uses_tsc()) return ticks;
     const format::ClockMeta now{read_tsc(), now_ns()};
-    return now.boot_ns + static_cast<uint64_t>(std::llround(ns_after(first_pair(), now, ticks)));
+    return now.boot_ns +
+           static_cast<uint64_t>(static_cast<int64_t>(ns_after(first_pair(), now, ticks)));
 }
 
 bool Tracker::needs(const format::ClockMeta& pair) {

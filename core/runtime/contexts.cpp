@@ -144,6 +144,12 @@ void set_trace_available(bool is_available) { set_and_update(available, is_avail
 void set_drain_running(bool running) { set_and_update(drain_running, running); }
 bool trace_available() { return available; }
 
+bool has_subscriber(const keel_host* owner) {
+    return std::any_of(contexts.begin(), contexts.begin() + context_count, [owner](auto* context) {
+        return context->owner == owner && context->config.sink != KEEL_SINK_TRACE;
+    });
+}
+
 void close_contexts(const keel_host* owner) {
     if (Guest::interrupted()) return;
     close_timers(owner);

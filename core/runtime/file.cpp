@@ -59,6 +59,12 @@ bool AppendFile::still_ours() const {
     return fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 
+bool AppendFile::deleted() const {
+    struct stat status{};
+    if (still_ours()) return fstat(fd_, &status) == 0 && status.st_nlink == 0;
+    return lstat(path_.c_str(), &status) != 0 && errno == ENOENT;
+}
+
 void AppendFile::close() {
     if (still_ours()) ::close(fd_);
     fd_ = -1;

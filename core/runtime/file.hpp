@@ -27,6 +27,8 @@ public:
     /// Returns 0, or an errno after which the file is as it was. Consumes `parts`.
     int append(std::span<iovec> parts);
     void close();
+    /// Whether the file is no longer in any directory.
+    [[nodiscard]] bool deleted() const;
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:

@@ -17,11 +17,21 @@ void set_log_level(keel_log_level level) { threshold = level; }
 void log(keel_log_level level, const std::string& message) noexcept {
     if (level < threshold) return;
     const Guest guest;
+    sigset_t pending;
+    sigpending(&pending);
     try {
         spdlog::logger logger("keel", std::make_shared<spdlog::sinks::stderr_sink_st>());
         logger.set_pattern("%n: %v");
         logger.log(spdlog::level::critical, spdlog::string_view_t(message));
     } catch (const std::exception&) {  // out of memory, and nowhere else to say so
+    }
+    // Standard error may be a broken pipe or past a size limit, which must not end the program.
+    for (const int signal : {SIGPIPE, SIGXFSZ}) {
+        sigset_t caused;
+        sigemptyset(&caused);
+        sigaddset(&caused, signal);
+        if (const timespec now{}; sigismember(&pending, signal) == 0)
+            sigtimedwait(&caused, nullptr, &now);
     }
 }
 

@@ -9,6 +9,7 @@
 #include <format/records.hpp>
 
 #include "file.hpp"
+#include "guest.hpp"
 #include "process.hpp"
 
 namespace keel::runtime {
@@ -41,7 +42,8 @@ char* map_file(const std::string& path, int flags, size_t offset, size_t bytes) 
 
 }  // namespace
 
-Pool::Pool(const std::vector<std::string>& paths, size_t bytes)
+Pool::Pool(const std::vector<std::string>& paths, size_t bytes,
+           const std::function<void(const std::string&)>& announce)
     : chunk_bytes_(static_cast<uint32_t>(std::clamp<size_t>(
           std::bit_floor(bytes / 16), format::min_chunk_bytes, format::max_chunk_bytes))) {
     const auto count = static_cast<uint32_t>(bytes / chunk_bytes_) / 4 * 4;  // whole pages
@@ -50,9 +52,14 @@ Pool::Pool(const std::vector<std::string>& paths, size_t bytes)
 
     const size_t total_bytes = format::pool_header_bytes + size_t{count} * chunk_bytes_;
     char* memory = nullptr;
-    for (auto path = paths.begin(); memory == nullptr && path != paths.end(); ++path)
+    for (auto path = paths.begin(); memory == nullptr && path != paths.end(); ++path) {
+        announce(*path);
         if ((memory = map_file(*path, O_CREAT | O_EXCL, 0, total_bytes)) != nullptr) path_ = *path;
-    if (memory == nullptr) memory = static_cast<char*>(map_wiped_on_fork(total_bytes));
+    }
+    if (memory == nullptr) {
+        announce("");
+        memory = static_cast<char*>(map_wiped_on_fork(total_bytes));
+    }
     header_ =
         new (memory) format::PoolHeader{format::pool_magic, format::version, chunk_bytes_, {}};
     add_chunks(memory + format::pool_header_bytes, count);
@@ -67,9 +74,14 @@ void Pool::add_chunks(char* memory, uint32_t count) {
 }
 
 // Half of the chunks must be free to circulate, however many threads hold one.
+bool Pool::should_grow() const {
+    return live_ * 2 > size() && size() + chunks_in_segment <= capacity_;
+}
+
 void Pool::grow() {
+    const Guest guest;
     const std::lock_guard lock(growing_);
-    if (live_ * 2 < size() || size() + chunks_in_segment > capacity_) return;
+    if (!should_grow()) return;
     const size_t offset = format::pool_header_bytes + size_t{size()} * chunk_bytes_;
     const size_t bytes = size_t{chunks_in_segment} * chunk_bytes_;
     char* memory = path_.empty() ? static_cast<char*>(map_wiped_on_fork(bytes))
@@ -81,7 +93,7 @@ void Pool::grow() {
 }
 
 Slot* Pool::claim() {
-    if (live_ * 2 > size()) grow();
+    if (should_grow()) grow();
     if (live_ + sealed_ >= size()) return nullptr;
     for (Slot& slot : std::span(slots_, size())) {
         uint32_t expected = free_state;

@@ -16,6 +16,7 @@
 
 #include <atomic>
 #include <format/files.hpp>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
@@ -41,8 +42,10 @@ struct PinnedPiece {
 
 class Pool {
 public:
-    /// In the first of `paths` that has room; else in private memory.
-    Pool(const std::vector<std::string>& paths, size_t bytes);
+    /// In the first of `paths` that has room; else in private memory. `announce` is told of each
+    /// before it is tried, and of memory as "".
+    Pool(const std::vector<std::string>& paths, size_t bytes,
+         const std::function<void(const std::string&)>& announce);
 
     /// Empty if the pool is in private memory.
     [[nodiscard]] const std::string& path() const { return path_; }
@@ -75,11 +78,12 @@ public:
 
 private:
     void add_chunks(char* memory, uint32_t count);
+    [[nodiscard]] bool should_grow() const;
     void grow();
 
     std::string path_;
     uint32_t chunk_bytes_;
-    uint32_t capacity_;
+    std::atomic<uint32_t> capacity_;
     format::PoolHeader* header_ = nullptr;
     Slot* slots_;
     std::atomic<uint32_t> count_ = 0;

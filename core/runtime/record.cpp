@@ -19,7 +19,7 @@ using format::Part;
 
 const Type& type_of(const keel_type* handle) { return *static_cast<const Type*>(handle); }
 
-uint32_t sinks_of(const keel_type* type) {
+[[gnu::always_inline]] inline uint32_t sinks_of(const keel_type* type) {
     uint32_t enabled = __atomic_load_n(&type->enabled, __ATOMIC_ACQUIRE);
     if (current_thread->trace == nullptr && (enabled & (trace_bit | wake_bit)) != 0) {
         this_thread().join_trace();  // whereupon a plugin may stop a context, or start one
@@ -145,32 +145,42 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurrence* occurrence) {
     return shielded([&]() -> keel_id {
         const Type& type = type_of(handle);
-        keel_occurrence what = *occurrence;
-        const bool is_end = what.phase == KEEL_PHASE_END;
+        uint32_t phase = as_stored(occurrence->phase);
+        const bool is_end = phase == KEEL_PHASE_END;
         uint32_t sinks = sinks_of(handle);
         if (is_end && type.ever_traced && trace_available()) sinks |= trace_bit;
-        if (sinks == 0 || what.phase > KEEL_PHASE_END) return 0;
+        if (sinks == 0 || phase > KEEL_PHASE_END) return 0;
 
         Thread& thread = this_thread();
-        if (is_end && what.id == 0 && given != nullptr) what.phase = KEEL_PHASE_WHOLE;
-        if (what.id == 0) what.id = thread.new_id();
-        const Part part = what.phase == KEEL_PHASE_BEGIN ? Part::begin
-                          : is_end && given == nullptr   ? Part::none
-                                                         : Part::all;
+        keel_id id = as_stored(occurrence->id);
+        if (is_end && id == 0 && given != nullptr) phase = KEEL_PHASE_WHOLE;
+        if (id == 0) id = thread.new_id();
+        const Part part = phase == KEEL_PHASE_BEGIN    ? Part::begin
+                          : is_end && given == nullptr ? Part::none
+                                                       : Part::all;
         const Values values = Values::spread(type, part, given);
         const size_t words = format::words_in<format::Emit> + values.words();
         if ((sinks & trace_bit) != 0 && thread.reserve(words, is_end)) {
-            const format::Emit record{what.id,       what.parent,
-                                      what.begin_ns, what.end_ns,
-                                      what.tid,      static_cast<uint8_t>(what.phase),
-                                      part,          0};
-            uint64_t* out = thread.start_record(Op::emit, words, type.index, clock::ticks());
-            std::memcpy(out, &record, sizeof record);
+            uint64_t* out = thread.start_record(Op::emit, words, type.index, thread.now());
+            new (out) format::Emit{id,
+                                   as_stored(occurrence->parent),
+                                   as_stored(occurrence->begin_ns),
+                                   as_stored(occurrence->end_ns),
+                                   as_stored(occurrence->tid),
+                                   static_cast<uint8_t>(phase),
+                                   part,
+                                   0};
             values.encode(out + format::words_in<format::Emit>);
+            for (size_t word = 8; word < words; word += 8) Thread::prefetch_after(out + word);
             thread.commit(out + words);
         }
-        if (sinks > trace_bit) notify_emit(thread, type, sinks, values, what);
-        return what.id;
+        if (sinks > trace_bit) {
+            keel_occurrence what = *occurrence;
+            what.id = id;
+            what.phase = phase;
+            notify_emit(thread, type, sinks, values, what);
+        }
+        return id;
     });
 }
 
@@ -182,9 +192,8 @@ struct FixedValues {
     }
     static constexpr size_t words() { return Words; }
     void encode(uint64_t* out) const {
-        // Word by word: a wider load would stall on the caller's separate stores.
         [&]<size_t... I>(std::index_sequence<I...>) {
-            ((out[I] = *static_cast<const volatile uint64_t*>(&values[I].u64)), ...);
+            ((out[I] = as_stored(values[I].u64)), ...);
         }(std::make_index_sequence<Words>{});
     }
     const keel_value* values;

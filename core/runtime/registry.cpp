@@ -130,6 +130,12 @@ const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
     return type.release();
 }
 
+void declare_all(const std::string& prefix, const std::vector<keel_schema>& schemas) {
+    if (schemas.empty()) return;
+    const Guest guest;
+    for (const keel_schema& schema : schemas) declare(prefix, schema);
+}
+
 keel_string intern(std::string_view text) {
     text = text.substr(0, max_string_bytes);
     if (text.empty()) return 0;

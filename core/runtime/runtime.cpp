@@ -23,9 +23,7 @@ void fill_host(keel_host& host) {
     };
     host.new_id = [] { return shielded([] { return this_thread().new_id(); }); };
     host.current_id = [] { return current_thread->innermost(); };
-    host.ticks = [] {
-        return current_thread->fast_limit != nullptr ? clock::read_tsc() : clock::ticks();
-    };
+    host.ticks = [] { return current_thread->now(); };
     host.now_ns = clock::now_ns;
     host.name_thread = [](const char* name) { as_guest([name] { name_thread(name); }); };
     host.never_block = [] { shielded([] { this_thread().cold().never_block = true; }); };

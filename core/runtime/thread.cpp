@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "guest.hpp"
 #include "process.hpp"
@@ -137,13 +138,16 @@ void Thread::become_producer() {
     process().drain.add_producer();
 }
 
+// A signal handler that calls exit may record from any point in here, so the thread has no chunk
+// while it changes them.
 bool Thread::next_chunk() {
-    const Guest guest;
     Slot* next = trace->claim_chunk(!cold().never_block);
     if (next == nullptr) return false;
-    if (slot != nullptr) trace->seal(*slot);
+    Slot* full = std::exchange(slot, nullptr);
+    restate();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (full != nullptr) trace->seal(*full);
     trace->pool.publish(*next, cold().tid);
-    slot = next;
     chunk = next->chunk;
     cursor = next->records();
     chunk_end = cursor + trace->pool.record_words();
@@ -151,7 +155,8 @@ bool Thread::next_chunk() {
         next_traced_id = next_id_block.fetch_add(id_block);
         traced_id_limit = next_traced_id + id_block;
     }
-    restate();
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    slot = next;
     return true;
 }
 
@@ -171,7 +176,7 @@ bool Thread::join_trace() {
 bool Thread::reserve(size_t words, bool is_end) {
     if (trace == nullptr && !join_trace()) return false;
     const size_t needed = state_words + 1 + words;
-    const auto room = static_cast<size_t>(chunk_end - cursor);
+    const size_t room = slot != nullptr ? static_cast<size_t>(chunk_end - cursor) : 0;
     const bool oversized =
         words > format::max_record_words || needed + held_back_words > trace->pool.record_words();
     if (!oversized &&

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "clock.hpp"
 #include "pool.hpp"
 #include "subscribers.hpp"
 
@@ -81,6 +82,9 @@ struct Thread {
     [[nodiscard]] keel_id innermost() const { return depth > 0 ? id_of(spans[depth - 1]) : 0; }
     /// The innermost span below `below` that the trace holds.
     [[nodiscard]] keel_id innermost_traced(uint32_t below) const;
+    [[nodiscard]] uint64_t now() const {
+        return fast_limit != nullptr ? clock::read_tsc() : clock::ticks();
+    }
     /// An ID that no record implies.
     keel_id new_id();
     void restate() {
@@ -94,9 +98,11 @@ struct Thread {
     bool reserve(size_t words, bool is_end);
     /// Starts the record that room was made for, and returns where its words go.
     uint64_t* start_record(format::Op op, size_t words, uint32_t schema, uint64_t ticks);
+    /// The drain thread's core had the lines ahead last.
+    static void prefetch_after(const uint64_t* word) { __builtin_prefetch(word + 64, 1); }
     void commit(uint64_t* record_end) {
         cursor = record_end;
-        __builtin_prefetch(record_end + 64, 1);  // the drain thread's core had this line last
+        prefetch_after(record_end);
         const auto used = reinterpret_cast<char*>(record_end) - reinterpret_cast<char*>(chunk + 1);
         __atomic_store_n(&chunk->used_bytes, static_cast<uint32_t>(used), __ATOMIC_RELEASE);
     }

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <format/checksum.hpp>
 
+#include "guest.hpp"
 #include "process.hpp"
 
 namespace keel::runtime {
@@ -53,17 +54,6 @@ bool suits_mapping(const std::string& directory) {
            status.f_type == TMPFS_MAGIC || status.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-std::vector<std::string> pool_paths(const TraceOptions& options, const std::string& directory,
-                                    const std::string& key) {
-    const std::string name = key + format::pool_suffix;
-    std::vector<std::string> paths;
-    if (!options.buffer_directory.empty())
-        paths.push_back(options.buffer_directory + "/keel-" + name);
-    if (suits_mapping(directory)) paths.push_back(directory + "/" + name);
-    paths.push_back("/dev/shm/keel-" + name);
-    return paths;
-}
-
 format::ProcessMeta describe_process(const TraceOptions& options) {
     std::error_code ignored;
     format::ProcessMeta meta{.pid = static_cast<uint64_t>(getpid()),
@@ -86,29 +76,51 @@ Trace::Trace(const TraceOptions& options)
     : Trace(options, own_directory(options), new_key(options.rank)) {}
 
 Trace::Trace(const TraceOptions& options, std::string path, const std::string& key)
-    : directory(std::move(path)),
+    : log_(path + "/" + key + format::log_suffix),
+      directory(std::move(path)),
       meta(directory + "/" + key + format::meta_suffix),
-      pool(pool_paths(options, directory, key), options.buffer_bytes),
-      when_full_(options.when_full),
-      log_(directory + "/" + key + format::log_suffix) {
+      pool(make_pool(options, key)),
+      when_full_(options.when_full) {
     clock::uses_tsc();
-    meta.add(describe_process(options));
-    if (pool.path() != directory + "/" + key + format::pool_suffix)
-        meta.add(format::PoolMeta{pool.path()});
     add_progress();
     meta.add_registry();
     add_progress();  // a second clock pair gives the rate, should the process die at once
 }
 
+// A pool elsewhere is announced before it is made, so that a kill leaves none that nobody knows of.
+Pool Trace::make_pool(const TraceOptions& options, const std::string& key) {
+    meta.add(describe_process(options));
+    const std::string name = key + format::pool_suffix;
+    const std::string beside = directory + "/" + name;
+    std::vector<std::string> paths;
+    if (!options.buffer_directory.empty())
+        paths.push_back(options.buffer_directory + "/keel-" + name);
+    else if (suits_mapping(directory))
+        paths.push_back(beside);
+    paths.push_back("/dev/shm/keel-" + name);
+    return {paths, options.buffer_bytes, [&](const std::string& path) {
+                if (path != beside) meta.add(format::PoolMeta{path});
+                if (path == paths.front() || (options.buffer_directory.empty() && !path.empty()))
+                    return;
+                meta.add_note(
+                    path.empty() ? "no folder could take the buffer's file, so a kill would "
+                                   "lose the last second"
+                                 : "buffer.directory could not take the buffer's file, which is in "
+                                   "/dev/shm instead");
+            }};
+}
+
 Slot* Trace::claim_chunk(bool may_block) {
-    const bool may_write = when_full_ == WhenFull::wait && may_block;
-    if (may_write && pool.sealed_count() >= starved_backlog && !write_failed_)
+    if (may_write(may_block) && pool.sealed_count() >= starved_backlog) {
+        const Guest guest;
         if (const std::unique_lock lock(writing_, std::try_to_lock); lock) write_chunks(false);
+    }
 
     for (;;) {
         if (Slot* slot = pool.claim()) return slot;
         if (when_full_ == WhenFull::overwrite) return pool.steal();
-        if (!may_write || write_failed_) return nullptr;
+        if (!may_write(may_block)) return nullptr;
+        const Guest guest;
         const std::lock_guard lock(writing_);
         if (Slot* slot = pool.claim()) return slot;
         if (!write_chunks(false) || pieces_.empty()) return pool.claim();
@@ -151,10 +163,14 @@ void Trace::finish() {
     const bool written = write_chunks(true);
     add_losses();
     finished_ = true;
-    if (!written) return;
-    meta.add(clock::read_pair());
-    meta.add(format::ExitMeta{clock::now_ns(), record_bytes_});
-    if (meta.sync() == 0 && !pool.path().empty()) unlink(pool.path().c_str());
+    if (written) {
+        meta.add(clock::read_pair());
+        meta.add(format::ExitMeta{clock::now_ns(), record_bytes_});
+    }
+    const bool deleted = log_.deleted();
+    if (deleted) log(KEEL_LOG_WARNING, "the trace in " + directory + " was deleted during the run");
+    if ((deleted || (written && meta.sync() == 0)) && !pool.path().empty())
+        unlink(pool.path().c_str());
 }
 
 void Trace::close_in_child() {

@@ -15,7 +15,8 @@ public:
     /// Creates the files. Throws if it cannot.
     explicit Trace(const TraceOptions& options);
 
-    /// A claimed chunk, as `when_full` provides one; null if the event has to be lost.
+    /// A claimed chunk, as `when_full` provides one; null if the event has to be lost. It locks
+    /// only if it has to write.
     Slot* claim_chunk(bool may_block);
     /// Hands a chunk on to be written.
     void seal(Slot& slot);
@@ -37,10 +38,16 @@ public:
 
 private:
     Trace(const TraceOptions& options, std::string path, const std::string& key);
+    [[nodiscard]] bool may_write(bool may_block) const {
+        return when_full_ == WhenFull::wait && may_block && !write_failed_;
+    }
+    Pool make_pool(const TraceOptions& options, const std::string& key);
     void add_progress();
     void add_losses();
     bool write_chunks(bool also_live);  // with writing_ held
     int write_pieces(std::span<const PinnedPiece> pieces);
+
+    AppendFile log_;  // guarded by writing_
 
 public:
     const std::string directory;
@@ -53,7 +60,6 @@ private:
     std::atomic<bool> write_failed_ = false;
 
     std::mutex writing_;  // guards the rest
-    AppendFile log_;
     std::vector<PinnedPiece> pieces_;
     std::array<uint64_t, format::loss_count> losses_added_{};
     clock::Tracker clock_;

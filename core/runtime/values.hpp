@@ -6,6 +6,12 @@
 
 namespace keel::runtime {
 
+/// Reads what the caller has just stored. A wider load would stall on its separate stores.
+template <class T>
+T as_stored(const T& value) {
+    return *static_cast<const volatile T*>(&value);
+}
+
 /// The values of one part of an event, as the plugin gave them.
 class Values {
 public:
@@ -23,6 +29,10 @@ public:
 
     /// Writes words() words.
     [[gnu::always_inline]] void encode(uint64_t* out) const {
+        if (plain_) {
+            for (size_t i = 0; i < words_; ++i) out[i] = as_stored(values_[i].u64);
+            return;
+        }
         for (size_t i = 0; i < slots_.size(); ++i) {
             const keel_value value = at(i);
             if (slots_[i].storage == Storage::list) {
@@ -52,7 +62,10 @@ private:
           words_(slots_.size()),
           part_(part),
           by_field_(by_field) {
-        if (type.layout.fixed_size(part)) return;
+        if (type.layout.fixed_size(part)) {
+            plain_ = !by_field || words_ == type.schema.field_count;
+            return;
+        }
         for (size_t i = 0; i < slots_.size(); ++i) {
             if (slots_[i].storage == Storage::list) {
                 words_ += length_of(at(i));
@@ -81,6 +94,7 @@ private:
     size_t words_;
     format::Part part_;
     bool by_field_;
+    bool plain_ = false;  ///< the values are the words, as they stand
 };
 
 }  // namespace keel::runtime

@@ -45,6 +45,8 @@ public:
     [[nodiscard]] std::vector<std::string> provides() const;
     /// Null if it does not provide that.
     [[nodiscard]] const void* service_table(std::string_view service_name) const;
+    /// Whether it needs or wants a service of the other.
+    [[nodiscard]] bool uses(const Plugin& other) const;
     /// "plugin ompt 0.1.0 (FILE; built for interface 1.0, this is Keel 0.1.0 with interface 1.0)"
     [[nodiscard]] std::string identity() const;
 

@@ -73,7 +73,8 @@ private:
     std::vector<Plugin*> selected_;
 
     // Other threads read this while a program attaches a plugin, so it never moves.
-    std::array<Plugin*, 256> started_{};
+    static constexpr size_t most_started = 256;
+    std::array<Plugin*, most_started> started_{};
     std::atomic<size_t> started_count_ = 0;
     std::recursive_mutex attaching_;
 };

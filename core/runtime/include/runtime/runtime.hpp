@@ -41,6 +41,7 @@ const keel_contexts& contexts_service();
 const keel_process_service& process_service();
 /// While this is held no timer runs, so that none meets a plugin that has only half started.
 std::unique_lock<std::recursive_mutex> hold_timers();
+bool has_subscriber(const keel_host* owner);
 /// Stops the timers of this host, and stops and flushes its subscribers; none is called afterwards.
 void close_contexts(const keel_host* owner);
 
@@ -50,6 +51,7 @@ std::string full_kind(const std::string& prefix, const char* kind);
 void check_schema(const keel_schema& schema);
 /// Registers a schema that has been checked, and stores its handle if it asks for that.
 const keel_type* declare(const std::string& prefix, const keel_schema& schema);
+void declare_all(const std::string& prefix, const std::vector<keel_schema>& schemas);
 
 void note(const std::string& text);
 void count_lost(const std::string& cause, uint64_t events);
