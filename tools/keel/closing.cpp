@@ -5,6 +5,7 @@
 
 #include <analysis/report.hpp>
 #include <fstream>
+#include <support/replace_file.hpp>
 
 #include "launch.hpp"
 #include "progress.hpp"
@@ -37,11 +38,9 @@ analysis::Report close_and_summarise(const fs::path& directory, std::optional<in
     return report;
 }
 
-fs::path shares_of(const RunShare& share) { return share.directory() / "launchers/summaries"; }
-
 analysis::Report merge_shares(const RunShare& share) {
     std::map<long, fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(shares_of(share)))
+    for (const fs::directory_entry& entry : fs::directory_iterator(share.folder("summaries")))
         files[std::atol(entry.path().filename().c_str())] = entry.path();
     analysis::Merger merger;
     for (const auto& [rank, path] : files) {
@@ -64,11 +63,9 @@ analysis::Report merge_shares(const RunShare& share) {
 
 void Closing::run() const {
     analysis::Report report = close_and_summarise(share.directory(), share.rank(), quiet);
-    if (share.rank()) {
-        fs::create_directories(shares_of(share));
-        std::ofstream(shares_of(share) / std::to_string(*share.rank()))
-            << analysis::to_share(report);
-    }
+    if (share.rank())
+        support::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
+                              analysis::to_share(report));
     if (!share.leave()) return;
 
     if (share.rank()) {
@@ -86,7 +83,7 @@ void Closing::run() const {
     if (exporters.empty()) return;
     trace::Reader reader(share.directory());
     for (const Exporter& exporter : exporters) {
-        const fs::path path = share.directory() / exporter.file_name();
+        const fs::path path = exporter.place_in(share.directory());
         exporter.write(reader, path, !quiet);
         if (!quiet) say(fmt::format("{} export in {}", exporter.format(), for_shell(path)));
     }

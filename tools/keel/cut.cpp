@@ -10,7 +10,7 @@ namespace keel::cli {
 namespace {
 
 std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
-    constexpr unsigned most_ranks = 10'000'000;
+    constexpr unsigned most_ranks = 1'000'000;
     std::set<int64_t> ranks;
     for (const std::string& word : words) {
         unsigned first = 0;
@@ -18,9 +18,11 @@ std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
         int length = 0;
         const int found = std::sscanf(word.c_str(), "%9u%n-%9u%n", &first, &length, &last, &length);
         if (found == 1) last = first;
-        if (found < 1 || length != std::ssize(word) || first > last || last > most_ranks)
-            throw UsageError("--rank takes numbers and ranges, such as 0,4-7, not " +
-                             config::quoted(word));
+        if (found < 1 || length != std::ssize(word) || first > last || last >= most_ranks ||
+            word.find_first_not_of("0123456789-") != std::string::npos)
+            throw UsageError(
+                "--rank takes numbers and ranges below a million, such as 0,4-7, not " +
+                config::quoted(word));
         for (int64_t rank = first; rank <= last; ++rank) ranks.insert(rank);
     }
     return ranks;
@@ -55,6 +57,7 @@ std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bo
     if (!from.empty()) cut.from_ns = static_cast<uint64_t>(config::parse_duration(from, "--from"));
     if (!to.empty()) cut.to_ns = static_cast<uint64_t>(config::parse_duration(to, "--to"));
     if (cut.from_ns > cut.to_ns) throw UsageError("--from " + from + " is after --to " + to);
+    trace::collect_pools(directory);
     try {
         auto reader = std::make_unique<trace::Reader>(directory, cut);
         warn_if_unmatched(reader->view(), cut);

@@ -45,8 +45,12 @@ std::vector<Exporter> Exporter::configured(Setup& setup) {
     return exporters;
 }
 
-std::string Exporter::file_name() const {
-    return table_->file_name != nullptr ? table_->file_name : "trace." + format_;
+std::filesystem::path Exporter::place_in(const std::filesystem::path& directory) const {
+    std::filesystem::path path =
+        directory / (table_->file_name != nullptr ? table_->file_name : "trace." + format_);
+    const std::filesystem::file_status found = symlink_status(path);
+    if (exists(found) && !is_regular_file(found) && !is_directory(found)) remove(path);
+    return path;
 }
 
 void Exporter::write(trace::Reader& reader, const std::string& path, bool show_progress) const {

@@ -17,8 +17,9 @@ public:
     static std::vector<Exporter> configured(Setup& setup);
 
     [[nodiscard]] const std::string& format() const { return format_; }
-    /// What the output is called in a trace directory.
-    [[nodiscard]] std::string file_name() const;
+    /// Where the output goes in a trace directory. Others may be able to write there, so a link or
+    /// a pipe of that name is removed.
+    [[nodiscard]] std::filesystem::path place_in(const std::filesystem::path& directory) const;
     [[nodiscard]] bool writes_to_stdout() const { return table_->to_stdout != 0; }
     /// Throws std::runtime_error.
     void write(trace::Reader& reader, const std::string& path, bool show_progress) const;

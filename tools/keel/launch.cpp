@@ -42,6 +42,10 @@ Launch::Launch(Setup& setup, const std::string& program)
     : preloads{installation_prefix() / "lib/libkeel.so"} {
     setup.plugins.select();
     variables = setup.plugins.variables();
+    // Or a program that GCC built with AddressSanitizer refuses to start under any LD_PRELOAD. The
+    // order matters only for functions that it intercepts, and Keel defines none of them.
+    const std::string asan = config::environment("ASAN_OPTIONS");
+    variables["ASAN_OPTIONS"] = "verify_asan_link_order=0" + (asan.empty() ? "" : ":" + asan);
     for (const loader::Plugin* plugin : setup.plugins.selected()) {
         if (const char* shim = plugin->info().shim)
             preloads.push_back((plugin->file().parent_path() / shim).lexically_normal());

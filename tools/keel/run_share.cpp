@@ -36,10 +36,18 @@ std::optional<int64_t> RunShare::rank() const {
     return job_.launch_id.empty() ? std::nullopt : std::optional(job_.rank);
 }
 
+fs::path RunShare::folder(const std::string& name) const {
+    fs::path path = directory_;
+    for (const std::string& part : {std::string("launchers"), name}) {
+        fs::create_directory(path /= part);
+        if (fs::is_symlink(path)) throw std::runtime_error(path.string() + " is a link");
+    }
+    return path;
+}
+
 /// False if that mark was there already.
-bool RunShare::mark(const std::string& folder, const std::string& name) const {
-    const fs::path path = directory_ / "launchers" / folder / name;
-    fs::create_directories(path.parent_path());
+bool RunShare::mark(const std::string& kind, const std::string& name) const {
+    const fs::path path = folder(kind) / name;
     const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0 && errno != EEXIST) throw std::system_error(errno, std::generic_category(), path);
     return fd >= 0 && close(fd) == 0;
@@ -48,9 +56,8 @@ bool RunShare::mark(const std::string& folder, const std::string& name) const {
 bool RunShare::leave() const {
     if (!rank()) return true;
     if (!mark("done", std::to_string(job_.rank))) return false;
-    const auto count = [this](const char* folder) {
-        return static_cast<uint64_t>(
-            std::distance(fs::directory_iterator(directory_ / "launchers" / folder), {}));
+    const auto count = [this](const char* kind) {
+        return static_cast<uint64_t>(std::distance(fs::directory_iterator(folder(kind)), {}));
     };
     return count("done") >= std::max(job_.rank_count, count("started")) && mark(".", "last");
 }

@@ -18,13 +18,15 @@ public:
     /// The rank whose processes are this launcher's; none if all are.
     [[nodiscard]] std::optional<int64_t> rank() const;
 
+    /// Makes a folder in which the launchers meet. Throws if it cannot, or if a link is there.
+    [[nodiscard]] std::filesystem::path folder(const std::string& name) const;
     /// Says that this launcher's processes are closed. True for exactly one launcher, the last.
     [[nodiscard]] bool leave() const;
     /// Removes the directory, if nothing was ever put in it.
     void abandon() const;
 
 private:
-    [[nodiscard]] bool mark(const std::string& folder, const std::string& name) const;
+    [[nodiscard]] bool mark(const std::string& kind, const std::string& name) const;
 
     config::Job job_ = config::current_job();
     std::string run_;

@@ -15,8 +15,11 @@ int print_environment(const Sources& sources) {
         fmt::print(stderr, "keel: this config needs {} runs, which only keel run makes\n",
                    launch.passes);
 
-    if (!setup.file.empty())
+    if (!setup.file.empty()) {
+        if (!std::filesystem::is_regular_file(setup.file))
+            throw UsageError(setup.file + " is not a regular file, and each program must read it");
         launch.variables[config::variable::config] = std::filesystem::absolute(setup.file);
+    }
     for (const auto& [name, value] : launch.variables)
         fmt::print("export {}={}\n", name, shell_quoted(value));
     fmt::print("export LD_PRELOAD=\"${{LD_PRELOAD:+$LD_PRELOAD:}}\"{}\n",

@@ -24,9 +24,7 @@ int export_trace(const Options& options) {
 
     const auto reader = options.cut.open(options.directory, false);
     const std::string path =
-        options.output.empty()
-            ? (std::filesystem::path(options.directory) / exporter.file_name()).string()
-            : options.output;
+        options.output.empty() ? exporter.place_in(options.directory).string() : options.output;
     exporter.write(*reader, path, !to_stdout || isatty(STDOUT_FILENO) == 0);
     for (const auto& problems : {reader->damage(), reader->symbol_problems()})
         for (const std::string& problem : problems)

@@ -23,8 +23,7 @@ struct Options {
 
 void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
-std::map<std::string, std::string> environment_for(const Setup& setup, const Launch& launch,
-                                                   const RunShare& share) {
+std::map<std::string, std::string> environment_for(const Setup& setup, const Launch& launch) {
     std::vector<std::string> preloads = launch.preloads;
     // The user's come first: a sanitizer or an allocator insists on that.
     if (const std::string own = config::environment("LD_PRELOAD"); !own.empty())
@@ -32,8 +31,9 @@ std::map<std::string, std::string> environment_for(const Setup& setup, const Lau
     std::map<std::string, std::string> variables = launch.variables;
     variables["LD_PRELOAD"] = config::joined(preloads, ":");
     variables[variable::settings] = setup.plugins.to_toml(false);
-    variables[variable::run] = share.run();
-    variables[variable::directory] = share.directory();
+    if (variables[variable::settings].size() > (128 << 10) - 32)
+        throw UsageError(
+            "the settings come to more than 128 KiB, the most that a program can inherit");
     return variables;
 }
 
@@ -62,8 +62,10 @@ int run(const Options& options) {
         return 127;
     }
 
+    auto variables = environment_for(setup, launch);
     const RunShare share(setup.settings, program);
-    auto variables = environment_for(setup, launch, share);
+    variables[variable::run] = share.run();
+    variables[variable::directory] = share.directory();
     unsetenv(variable::disable);
     Outcome outcome;
     for (uint32_t pass = 0; pass < launch.passes && outcome.status == 0; ++pass) {
