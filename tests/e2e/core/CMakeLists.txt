@@ -1,1 +1,1 @@
-keel_add_test(core recording.cpp launcher.cpp surroundings.cpp)
+keel_add_test(core recording.cpp launcher.cpp)

@@ -112,27 +112,8 @@ TEST_CASE("keel env does what keel run does") {
     CHECK(exported_events(scratch / "t").at(0)["kind"] == "fine.hello");
 }
 
-TEST_CASE("a second copy of Keel stays out of the way") {
-    const Scratch scratch;
-    fs::copy(core, scratch / "libkeel.so");
-    const Trace trace(
-        {{"sh", "-c", "LD_PRELOAD=\"$LD_PRELOAD $0\" exec true", scratch / "libkeel.so"},
-         "enable = [\"fine\"]"});
-    CHECK(trace.events("fine.hello").size() == 2);  // the shell's and that of true
-}
-
-TEST_CASE("the user is told why a static program, or an idle one, left no events") {
-    CHECK_CONTAINS(keel({"run", "--", built("static-program")}).err, "is linked statically");
+TEST_CASE("the user is told why an idle program left no events") {
     CHECK_CONTAINS(keel({"run", "--", "true"}).err, "did nothing that these plugins trace");
-}
-
-TEST_CASE("an unwritable directory is refused, or under the preload costs only the trace") {
-    CHECK(keel({"run", "-o", "/proc/keel", "--", "true"}).status == 2);
-    const Result bare =
-        run({built("recorder"), "steps", "2", "100"}, {{"LD_PRELOAD", core}}, "/proc");
-    CHECK(bare.status == 0);
-    CHECK(lines_in(bare.err) == 1);
-    CHECK_CONTAINS(bare.err, "cannot write a trace");
 }
 
 TEST_CASE("a plugin gets its options and variables, and flags outrank the file") {
@@ -157,6 +138,13 @@ TEST_CASE("a needed service loads and starts its provider first") {
     REQUIRE(trace.events().size() == 2);
     CHECK(trace.events()[0]["kind"] == "giver.hello");
     CHECK(trace.events()[1]["name"] == "a gift from giver");
+}
+
+TEST_CASE("a subscriber hears what a plugin that started before it records as it stops") {
+    const Trace trace({{"true"}, R"(enable = ["farewell", "statistics"])"});
+    const Json row = trace.report()["statistics"].at(0);
+    CHECK(row["kind"] == "farewell.hello");
+    CHECK(row["count"] == 1);
 }
 
 TEST_CASE("a fault stops keel run with status 2, and under the preload gives one message") {

@@ -3,8 +3,6 @@
 #include <set>
 #include <testing/traces.hpp>
 
-#include "counts.hpp"
-
 using namespace testing;
 
 namespace {
@@ -124,7 +122,6 @@ TEST_CASE("under every policy what is written is right, and with the lost adds u
         const Json report = trace.report();
         CHECK(report["events"].get<uint64_t>() + report["lost"].get<uint64_t>() == 12000);
         if (policy == "wait") CHECK(report["lost"] == 0);
-        if (policy == "overwrite") CHECK(report["lost"] > 0);
         CHECK(report["complete"] == (report["lost"] == 0));
     }
 }
@@ -137,90 +134,15 @@ TEST_CASE("overwrite keeps the last moments before a kill") {
     CHECK_CONTAINS(trace.report_text(), "lost: overwritten");
 }
 
-TEST_CASE("committed events survive every ending, and the open span shows as open") {
+TEST_CASE("the span that a program ended in shows as open, with all that came before") {
     const Via via = either_way();
-    const std::map<std::string, int> statuses{{"kill", 137},      {"segv", 139}, {"_exit", 3},
-                                              {"exec", 0},        {"abort", 5},  {"exit", 4},
-                                              {"pthread_exit", 0}};
-    for (const auto& [how, status] : statuses) {
-        INFO("ending by ", std::string(how));
-        const Trace trace = record({"ending", "30000", how}, via, "[buffer]\nsize = \"256KiB\"");
-        CHECK(trace.result().status == status);
-        const Json report = trace.report();
-        CHECK(count_of(report, "test.step") == (how == "exec" ? 30007 : 30000));
-        CHECK(report["processes"].size() == (how == "exec" ? 2 : 1));
-        CHECK(report["lost"] == 0);
-        CHECK(report["complete"] == (how == "exit" || how == "pthread_exit"));
-        const Result open =
-            keel({"export", trace.directory(), "-f", "jsonl", "-o", "-", "--kind", "test.outer"});
-        CHECK(Json::parse(open.out)["end_ns"].is_null());
-        if (via == Via::keel_run) CHECK(files_with(trace.directory(), ".pool") == 0);
+    for (const std::string how : {"kill", "exit"}) {
+        const Trace trace = record({"ending", "3000", how}, via, "[buffer]\nsize = \"64KiB\"");
+        CHECK(trace.events("test.step").size() == 3000);
+        CHECK(trace.events("test.outer").at(0)["end_ns"].is_null());
+        CHECK(trace.report()["complete"] == (how == "exit"));
+        CHECK(files_with(trace.directory(), ".pool") == 0);
     }
-}
-
-TEST_CASE("a forked child gets its own records, however it was forked") {
-    const Via via = either_way();
-    for (const std::string how : {"fork", "raw"}) {
-        CAPTURE(how);
-        // After a raw fork, only a process with no other thread at work may go on using libc.
-        const size_t threads = how == "fork" ? 4 : 1;
-        const size_t each = how == "fork" ? 5 : 1;
-        const Trace trace = record({"forks", std::to_string(threads), std::to_string(each), how},
-                                   via, "[buffer]\nsize = \"1MiB\"");
-        REQUIRE(trace.result().status == 0);
-        const Json report = trace.report();
-        REQUIRE(report["processes"].size() == 1 + threads * each);
-        CHECK(report["processes"][0]["events"] == threads * each * 2001);
-        CHECK(report["processes"].back()["events"] == 10);
-        CHECK(count_of(report, "test.mark") == threads * each * 10);
-        CHECK(report["complete"] == true);
-    }
-}
-
-TEST_CASE("a daemon keeps its descriptors and errno, and its trace") {
-    const Trace trace = record({"daemon"}, either_way());
-    CHECK(trace.result().out == "first descriptor 3\nerrno kept 1\nown file has 0 bytes\n");
-    CHECK(trace.report()["events"] == 220000);
-    CHECK(trace.report()["complete"] == true);
-}
-
-TEST_CASE("10000 short threads, and 2000 at once, lose nothing") {
-    CHECK(record({"short-threads", "10000"}).report()["events"] == 20000);
-    const Json crowd =
-        record({"crowd", "2000"}, Via::keel_run, "[buffer]\nsize = \"1MiB\"").report();
-    CHECK(crowd["events"] == 4000);
-    CHECK(crowd["complete"] == true);
-}
-
-TEST_CASE("a file size limit costs counted events, not the program") {
-    const Trace trace =
-        record({"limit", "500000", "200000"}, either_way(), "[buffer]\nsize = \"256KiB\"");
-    CHECK(trace.result().status == 0);
-    const Json report = trace.report();
-    CHECK(report["events"] > 30000);
-    CHECK(report["lost"] == 200000 - report["events"].get<int>());
-    CHECK_CONTAINS(trace.report_text(), "File too large");
-}
-
-TEST_CASE("a running program can be read, and losing its buffer loses only the last second") {
-    const Scratch scratch;
-    Process launcher({build_dir() / "bin/keel", "run", "-p", "", "-o", scratch / "t", "--",
-                      built("recorder"), "ending", "100", "hang"});
-    REQUIRE(launcher.wait_for_output("waiting"));
-    Json report = json_report(scratch / "t");
-    CHECK(report["events"] == 101);
-    CHECK(report["processes"][0]["ending"] == "running");
-    CHECK(report["complete"] == false);
-
-    const fs::path stem = scratch / "t" / report["processes"][0]["process"].get<std::string>();
-    for (int i = 0; i < 600 && fs::file_size(stem.string() + ".log") == 0; ++i) usleep(100000);
-    kill(-launcher.pid(), SIGKILL);
-    launcher.wait();
-    fs::remove(stem.string() + ".pool");
-    report = json_report(scratch / "t");
-    CHECK(report["events"] == 101);
-    CHECK(report["complete"] == false);
-    CHECK_CONTAINS(report["gaps"].dump(), "may be missing");
 }
 
 TEST_CASE("a run lasts until its kill, not only until its last event") {
@@ -229,7 +151,10 @@ TEST_CASE("a run lasts until its kill, not only until its last event") {
                       built("recorder"), "ending", "1", "hang"});
     REQUIRE(launcher.wait_for_output("waiting"));
     usleep(2'000'000);
-    CHECK(json_report(scratch / "t")["duration_ns"] > 1'900'000'000);
+    const Json running = json_report(scratch / "t");
+    CHECK(running["events"] == 2);
+    CHECK(running["processes"][0]["ending"] == "running");
+    CHECK(running["duration_ns"] > 1'900'000'000);
     kill(-launcher.pid(), SIGINT);
     launcher.wait();
     CHECK(json_report(scratch / "t")["duration_ns"] > 1'300'000'000);

@@ -85,10 +85,10 @@ TEST_CASE("the examples build against the installed SDK, and their events reach 
         examples/build/own-tool; test ! -e keel-own-tool-*
         keel run -c examples/keel.toml -o t -f folded,perfetto,jsonl,chrome,sqlite,csv \
             -s plugins.slow-events.kinds=test.outer -s plugins.slow-events.longer_than=1ms -- )" +
-                                     built("recorder").string() + " forks 1 30 fork");
+                                     built("recorder").string() + " nested");
     CHECK_CONTAINS(result.out, "step 2 took");
     CHECK_CONTAINS(result.err, "slow-events: test.outer outer took");
-    CHECK_CONTAINS(read_file(keel.scratch / "t/trace.folded"), "\nouter;step ");
+    CHECK_CONTAINS(read_file(keel.scratch / "t/trace.folded"), "outer;step ");
     for (const char* file : {"trace.jsonl", "trace.pftrace", "trace.json", "trace.db", "csv"}) {
         CAPTURE(file);
         CHECK(run({"grep", "-rq", "slow", keel.scratch / "t" / file}).status == 0);

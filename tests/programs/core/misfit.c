@@ -45,6 +45,10 @@ static const char* start(const keel_host* host) {
     return NULL;
 }
 
+#ifdef IS_farewell
+static void stop(const keel_host* host) { start(host); }
+#endif
+
 const keel_plugin* keel_plugin_entry(void) {
     static keel_plugin plugin = {
         KEEL_PLUGIN_HEAD,    .name = NAME,          .version = "2.5",
@@ -53,6 +57,10 @@ const keel_plugin* keel_plugin_entry(void) {
 #ifdef IS_newer_major
     plugin.interface_major = 7;
     plugin.interface_minor = 3;
+#endif
+#ifdef IS_farewell
+    plugin.flags = KEEL_PLUGIN_STOP_LAST;
+    plugin.stop = stop;
 #endif
 #ifdef IS_misnamed
     plugin.name = "other";

@@ -1,11 +1,41 @@
-#include "recorder.hpp"
-
+// A program that records through the SDK, in the way that its first argument names.
 #include <dlfcn.h>
+#include <keel/ext/contexts.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
+#include <functional>
+#include <keel/keel.hpp>
+#include <map>
 #include <random>
+#include <string>
+#include <thread>
+#include <vector>
 
 namespace {
+
+constexpr keel_field step_fields[] = {keel::u64("number"), keel::u64("twice").at_end()};
+constexpr keel_field mark_fields[] = {keel::u64("number")};
+constexpr auto step = keel::span("step", step_fields);
+constexpr auto outer = keel::span("outer");
+constexpr auto mark = keel::instant("mark", mark_fields);
+using Step = keel::Event<step>;
+using Outer = keel::Event<outer>;
+using Mark = keel::Event<mark>;
+
+keel::Host host;  ///< null without Keel
+std::vector<std::string> arguments;
+uint64_t number_at(size_t index) { return std::stoull(arguments.at(index)); }
+
+void steps(uint64_t count) {
+    for (uint64_t i = 0; i < count; ++i) Step::end(Step::begin(i), 2 * i);
+}
+
+void on_threads(uint64_t count, const std::function<void(uint64_t)>& body) {
+    std::vector<std::jthread> threads;
+    for (uint64_t i = 0; i < count; ++i) threads.emplace_back(body, i);
+}
 
 constexpr keel_enumerator colours[] = {{1, "red"}, {2, "green"}, {4, "blue"}, {0, nullptr}};
 constexpr keel_field sample_fields[] = {
@@ -105,6 +135,33 @@ void random_walk() {
     });
 }
 
+void say_waiting() {
+    puts("waiting");
+    fflush(stdout);
+}
+
+/// Ends, as argument 1 says, inside a span and after argument 0 steps.
+void ending() {
+    Outer::begin();
+    steps(number_at(0));
+    const std::string& how = arguments.at(1);
+    if (how == "kill") raise(SIGKILL);
+    if (how == "segv") raise(SIGSEGV);
+    if (how == "exit") exit(4);
+    say_waiting();
+    for (;;) pause();
+}
+
+void count_signals() {
+    static std::atomic<int> received = 0;
+    std::signal(SIGUSR1, [](int) { ++received; });
+    steps(1);
+    say_waiting();
+    while (received == 0) usleep(1000);
+    for (int i = 0; i < 300; ++i) usleep(1000);
+    printf("received %d\n", received.load());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -115,14 +172,21 @@ int main(int argc, char** argv) {
     if (auto* attach = reinterpret_cast<decltype(&keel_attach)>(dlsym(RTLD_DEFAULT, "keel_attach")))
         host = attach(&plugin);
 
-    Scenarios scenarios = fault_scenarios();
-    scenarios.insert(
-        {{"steps", [] { on_threads(number_at(0), [](uint64_t) { steps(number_at(1)); }); }},
-         {"values", values},
-         {"clock", read_clock},
-         {"elsewhere", elsewhere},
-         {"switching", switching},
-         {"random", random_walk}});
+    const std::map<std::string, void (*)()> scenarios{
+        {"steps", [] { on_threads(number_at(0), [](uint64_t) { steps(number_at(1)); }); }},
+        {"nested",
+         [] {
+             const keel::Scope<outer> scope;
+             steps(1000);
+             usleep(60000);
+         }},
+        {"values", values},
+        {"clock", read_clock},
+        {"elsewhere", elsewhere},
+        {"switching", switching},
+        {"random", random_walk},
+        {"ending", ending},
+        {"signals", count_signals}};
     arguments.assign(argv + 2, argv + argc);
     scenarios.at(argv[1])();
 }

@@ -1,0 +1,2 @@
+keel_add_test(faults ordeal.cpp loading.cpp processes.cpp endings.cpp storage.cpp
+              LIBRARIES keel_trace)

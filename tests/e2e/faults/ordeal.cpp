@@ -1,0 +1,99 @@
+#include "ordeal.hpp"
+
+#include <testing/traces.hpp>
+
+namespace faults {
+namespace {
+
+/// To the default plugins, those that must be asked for.
+std::string every_plugin() {
+    return fs::exists(build_dir() / "lib/keel/on-request/pal-counters.so")
+               ? "plugins.pal-counters.counters = [\"SQ_WAVES\"]\n"
+               : "";
+}
+
+}  // namespace
+
+Tracer each_tracer() { return either_way() == Via::keel_run ? Tracer::keel_run : Tracer::preload; }
+
+Arguments scenario(const std::string& name, long number) {
+    return {built("faults"), name, std::to_string(number)};
+}
+
+bool programs_exist() { return present(built("faults")); }
+
+Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer::none) {
+    write_file(file("tally"), std::string(sizeof(Counts), '\0'));
+    fs::create_directory(node_local());
+    write_file(file("keel.toml"), every_plugin() + "output.directory = 'the trace'\n" +
+                                      "buffer.directory = '" + node_local().string() + "'\n" +
+                                      ordeal.config);
+    Arguments command;
+    if (!ordeal.script.empty()) command = {"sh", "-c", ordeal.script, "sh"};
+    if (tracer == Tracer::keel_run)
+        command.insert(command.end(), {build_dir() / "bin/keel", "run", "-q", "-f", "none", "-c",
+                                       "keel.toml", "--"});
+    if (tracer == Tracer::preload)
+        command.insert(
+            command.end(),
+            {"sh", "-c", R"(export KEEL_CONFIG=keel.toml LD_PRELOAD="$LD_PRELOAD $0"; exec "$@")",
+             build_dir() / "lib/libkeel.so"});
+    command.insert(command.end(), ordeal.program.begin(), ordeal.program.end());
+
+    Environment env = ordeal.env;
+    env["FAULTS_TALLY"] = file("tally");
+    env["KMP_BLOCKTIME"] = "0";  // or idle OpenMP threads spin
+    process_ = std::make_unique<Process>(command, env, file(""));
+    if (!ordeal.meanwhile) return;
+    REQUIRE(process_->wait_for_output("waiting"));
+    ordeal.meanwhile(*this);
+}
+
+const Result& Attempt::result() {
+    if (!result_) result_ = process_->wait();
+    return *result_;
+}
+
+Counts Attempt::made() const {
+    Counts counts;
+    read_file(file("tally")).copy(reinterpret_cast<char*>(&counts), sizeof counts);
+    return counts;
+}
+
+Account Attempt::account() const {
+    const Json report = json_report(trace());
+    Account account{.lost = report["lost"],
+                    .complete = report["complete"],
+                    .processes = report["processes"].size(),
+                    .gaps = report["gaps"].dump()};
+    for (const Json& row : report["names"]) {
+        if (row["kind"] == "marker.mark") account.written.marks += row["count"].get<uint64_t>();
+        if (row["kind"] == "ompt.parallel") account.written.regions += row["count"].get<uint64_t>();
+    }
+    return account;
+}
+
+std::unique_ptr<Attempt> compare(const Ordeal& ordeal, Tracer tracer) {
+    Attempt alone(ordeal, Tracer::none);
+    const Result& expected = alone.result();
+    auto traced = std::make_unique<Attempt>(ordeal, tracer);
+    CHECK(traced->result().status == expected.status);
+    CHECK(traced->result().out == expected.out);
+    return traced;
+}
+
+Account endure(const Ordeal& ordeal, Tracer tracer) {
+    const auto attempt = compare(ordeal, tracer);
+    CHECK(attempt->result().err == "");
+    const Counts made = attempt->made();
+    const Account account = attempt->account();
+    INFO("gaps: ", account.gaps);
+    CHECK(made.marks > 0);
+    CHECK(account.written.marks + account.lost == made.marks);
+    CHECK(account.written.regions == made.regions);
+    if (account.lost != 0) CHECK_FALSE(account.complete);
+    CHECK(fs::is_empty(attempt->node_local()));
+    return account;
+}
+
+}  // namespace faults

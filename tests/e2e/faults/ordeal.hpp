@@ -1,0 +1,81 @@
+// Putting a program through something twice, alone and under Keel with every plugin on, to see that
+// it cannot tell the difference and that its events add up.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <testing/testing.hpp>
+
+namespace faults {
+
+using namespace testing;
+
+class Attempt;
+
+enum class Tracer { none, keel_run, preload };
+/// Gives each of the two ways to start Keel a SUBCASE.
+Tracer each_tracer();
+
+struct Ordeal {
+    Arguments program;
+    std::string config = {};  ///< TOML with no table headers
+    Environment env = {};
+    /// What is done to the program once it has said "waiting".
+    std::function<void(Attempt&)> meanwhile = {};
+    /// A script that is run in the program's place, with the command as "$@".
+    std::string script = {};
+};
+
+struct Counts {
+    uint64_t marks = 0;
+    uint64_t regions = 0;
+};
+
+/// What `keel report --json` says.
+struct Account {
+    Counts written;
+    uint64_t lost = 0;
+    bool complete = false;
+    size_t processes = 0;
+    std::string gaps;
+};
+
+/// One run of a program, in a folder of its own, whose name has a space.
+class Attempt {
+public:
+    Attempt(const Ordeal& ordeal, Tracer tracer);
+
+    Process& process() { return *process_; }
+    [[nodiscard]] bool traced() const { return traced_; }
+    [[nodiscard]] fs::path file(const std::string& name) const { return scratch_ / "a b" / name; }
+    [[nodiscard]] fs::path trace() const { return file("the trace"); }
+    /// The folder that holds the buffers, as a node's /dev/shm would.
+    [[nodiscard]] fs::path node_local() const { return scratch_ / "node"; }
+    /// Lets a program that waits go on.
+    void go() const { write_file(file("go"), ""); }
+
+    /// By the program's own count.
+    [[nodiscard]] Counts made() const;
+    [[nodiscard]] Account account() const;
+    /// Waits for the end of the process that was started.
+    const Result& result();
+
+private:
+    Scratch scratch_;
+    bool traced_;
+    std::unique_ptr<Process> process_;
+    std::optional<Result> result_;
+};
+
+/// The path of tests/programs/faults' main program, and these arguments.
+Arguments scenario(const std::string& name, long number = 0);
+/// False, after a skip, where the programs were not built.
+bool programs_exist();
+
+/// Runs the ordeal without Keel and with it, and checks that the output and status are the same.
+std::unique_ptr<Attempt> compare(const Ordeal& ordeal, Tracer tracer);
+/// The same, and checks that written and lost events add up to those made, and no buffer is left.
+Account endure(const Ordeal& ordeal, Tracer tracer);
+
+}  // namespace faults

@@ -1,0 +1,78 @@
+// Children, daemons and threads.
+#include <unistd.h>
+
+#include "ordeal.hpp"
+
+using namespace faults;
+
+namespace {
+const std::string small_buffer = "buffer.size = '1MiB'";
+}
+
+TEST_CASE("children of threads that record get their own records, however they are made") {
+    if (!programs_exist()) return;
+    const Tracer tracer = each_tracer();
+    for (const std::string how : {"fork", "fork-exec", "vfork", "posix_spawn"}) {
+        CAPTURE(how);
+        const Account account = endure({scenario(how, 3), small_buffer}, tracer);
+        CHECK(account.processes == 1 + 4 * 3);
+        CHECK_MESSAGE(account.complete, account.gaps);
+    }
+}
+
+TEST_CASE("a fork that bypasses libc gets its own records too") {
+    if (!programs_exist()) return;
+    CHECK(endure({scenario("raw-fork", 2), small_buffer}, each_tracer()).processes == 3);
+}
+
+TEST_CASE("exec in the same pid keeps what came before it") {
+    if (!programs_exist()) return;
+    const Account account = endure({scenario("exec", 30000), small_buffer}, each_tracer());
+    CHECK(account.processes == 2);
+    CHECK(account.lost == 0);
+}
+
+TEST_CASE("a program that closes every descriptor and moves away keeps its own files and errno") {
+    if (!programs_exist()) return;
+    CHECK(endure({scenario("tidy", 100000), small_buffer}, each_tracer()).complete);
+}
+
+TEST_CASE("a daemon goes on recording after the launcher has closed the trace") {
+    if (!programs_exist()) return;
+    Attempt daemon({scenario("daemon", 30000), small_buffer}, each_tracer());
+    REQUIRE(daemon.process().wait_for_output("waiting"));
+    CHECK(daemon.result().status == 0);
+    CHECK_CONTAINS(daemon.account().gaps, "still running");
+
+    daemon.go();
+    REQUIRE(daemon.process().wait_for_output("errno is kept\nown file has 0 bytes\ndone"));
+    for (int i = 0; i < 6000 && !fs::is_empty(daemon.node_local()); ++i) usleep(10000);
+    const Account account = daemon.account();
+    CHECK(account.written.marks == daemon.made().marks);
+    CHECK(account.complete);
+}
+
+TEST_CASE("Python's multiprocessing works with each start method") {
+    if (!programs_exist()) return;
+    const Tracer tracer = each_tracer();
+    for (const std::string method : {"fork", "spawn", "forkserver"}) {
+        CAPTURE(method);
+        const Account account =
+            endure({{"/usr/bin/python3", source_dir() / "tests/programs/faults/pool.py",
+                     built("libfaults-work.so"), method},
+                    small_buffer},
+                   tracer);
+        CHECK(account.written.regions == 10);
+        CHECK(account.lost == 0);
+    }
+}
+
+TEST_CASE("10000 short threads lose nothing") {
+    if (!programs_exist()) return;
+    CHECK(endure({scenario("short-threads", 10000)}, Tracer::keel_run).complete);
+}
+
+TEST_CASE("2000 threads at once, on small stacks, lose nothing") {
+    if (!programs_exist()) return;
+    CHECK(endure({scenario("crowd", 2000), small_buffer}, Tracer::keel_run).complete);
+}

@@ -1,0 +1,50 @@
+#include "work.h"
+
+#include <fcntl.h>
+#include <keel/markers.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { marks, regions };
+static uint64_t* tally;
+
+static void count(int which) { __atomic_fetch_add(&tally[which], 1, __ATOMIC_RELAXED); }
+
+void make_marks(long n) {
+    for (; n > 0; --n) {
+        keel_mark("made");
+        count(marks);
+    }
+}
+
+void make_regions(long n) {
+    for (; n > 0; --n) {
+#pragma omp parallel num_threads(2)
+        make_marks(1);
+        count(regions);
+    }
+}
+
+void end_in_region(void (*last)(void)) {
+    count(regions);
+#pragma omp parallel num_threads(2)
+    {
+        make_marks(1);
+#pragma omp barrier
+#pragma omp master
+        last();
+    }
+}
+
+/* These run before Keel's constructor and after its destructor. */
+__attribute__((constructor)) static void construct(void) {
+    const int fd = open(getenv("FAULTS_TALLY"), O_RDWR | O_CLOEXEC);
+    tally = mmap(NULL, 2 * sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (getenv("FAULTS_EARLY_AND_LATE") != NULL) make_regions(1);
+}
+
+__attribute__((destructor)) static void destruct(void) {
+    if (getenv("FAULTS_EARLY_AND_LATE") != NULL) make_regions(1);
+}
