@@ -95,7 +95,8 @@ void close_process(const fs::path& stem, bool only_with_pool) {
         CompressedLog log(files.file(".closing"));
         const PiecesRead read =
             read_pieces(files, [&](const Piece& piece) { return log.add(piece); });
-        const bool died_at_birth = files.process.pid == 0 && files.log_bytes == 0;
+        // The first clock frame follows the making of the pool, and precedes every record.
+        const bool died_at_birth = files.clock.empty() && files.log_bytes == 0;
         if (!read.damage.empty() && !died_at_birth) return;  // rewriting would hide it
         log.move_to(files.file(format::log_suffix));
         for (size_t i = 0; i < format::loss_count; ++i)
