@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <csignal>
 #include <format/checksum.hpp>
 #include <fstream>
 
@@ -91,13 +92,16 @@ void close_process(const fs::path& stem, bool only_with_pool) {
     const bool has_pool = files.ending == Ending::abrupt && !files.record_bytes;
     if (has_pool ? !ran_here(files.process) : only_with_pool || !files.record_bytes) return;
 
+    // The first clock frame follows the making and locking of the pool, and precedes every record.
+    const bool newborn = files.clock.empty() && files.log_bytes == 0;
+    if (newborn && files.process.pid != 0 && kill(static_cast<pid_t>(files.process.pid), 0) == 0)
+        return;
+
     if (has_pool || !read_pieces(files, [](const Piece&) { return false; }).compressed) {
         CompressedLog log(files.file(".closing"));
         const PiecesRead read =
             read_pieces(files, [&](const Piece& piece) { return log.add(piece); });
-        // The first clock frame follows the making of the pool, and precedes every record.
-        const bool died_at_birth = files.clock.empty() && files.log_bytes == 0;
-        if (!read.damage.empty() && !died_at_birth) return;  // rewriting would hide it
+        if (!read.damage.empty() && !newborn) return;  // rewriting would hide it
         log.move_to(files.file(format::log_suffix));
         for (size_t i = 0; i < format::loss_count; ++i)
             if (read.pool_losses[i] != 0)
