@@ -45,9 +45,11 @@ class Table {
 public:
     Table(const Database& database, const std::string& name) : database_(database) {
         prepare("SELECT * FROM " + name);
-        std::string sql = "INSERT INTO " + name + " VALUES (?";
-        for (int i = 1; i < sqlite3_column_count(statement_.get()); ++i) sql += ",?";
-        prepare(sql + ")");
+        std::string row = "(?";
+        for (int i = 1; i < sqlite3_column_count(statement_.get()); ++i) row += ",?";
+        std::string sql = "INSERT INTO " + name + " SELECT * FROM (VALUES " + row;
+        for (int i = 1; i < batch_rows; ++i) sql += ")," + row;
+        prepare(sql + ")) LIMIT ?");
     }
 
     Table& operator<<(Number value) {
@@ -70,12 +72,20 @@ public:
     }
 
     void insert() {
-        column_ = 0;
-        database_.check(sqlite3_step(statement_.get()));
-        sqlite3_reset(statement_.get());
+        if (++rows_ == batch_rows) flush();
+    }
+    /// Call after the last row.
+    void flush() {
+        sqlite3_stmt* statement = statement_.get();
+        bound(sqlite3_bind_int(statement, sqlite3_bind_parameter_count(statement), rows_));
+        column_ = rows_ = 0;
+        database_.check(sqlite3_step(statement));
+        sqlite3_reset(statement);
     }
 
 private:
+    static constexpr int batch_rows = 32;  // each run of a statement seeks the table's end anew
+
     void prepare(const std::string& sql) {
         sqlite3_stmt* statement = nullptr;
         database_.check(sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &statement, nullptr));
@@ -89,6 +99,7 @@ private:
     const Database& database_;
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
     int column_ = 0;
+    int rows_ = 0;
     support::Text scratch_;
 };
 

@@ -37,6 +37,8 @@ void write_processes(const Database& database, const keel_trace& trace) {
         for (uint32_t i = 0; i < process.thread_count; ++i)
             (threads << index << process.threads[i]->tid << process.threads[i]->name).insert();
     }
+    processes.flush();
+    threads.flush();
 }
 
 void write_kinds(const Database& database, const keel_trace& trace) {
@@ -46,6 +48,7 @@ void write_kinds(const Database& database, const keel_trace& trace) {
         const bool on_gpu = runs_on_gpu(activity_of(schema));
         (kinds << type << schema.kind << shape_name(schema.shape) << Number(on_gpu)).insert();
     }
+    kinds.flush();
 }
 
 class EventWriter {
@@ -78,6 +81,10 @@ public:
         if (activity == Activity::kernel) write_kernel(event);
         if (activity == Activity::copy) write_copy(event);
         if (event.schema->shape == KEEL_SHAPE_COUNTER) write_readings(event);
+    }
+
+    void flush() {
+        for (Table* table : {&strings_, &events_, &kernels_, &copies_, &readings_}) table->flush();
     }
 
 private:
@@ -160,6 +167,7 @@ void write_database(Host /*host*/, const keel_trace& trace, const std::string& p
         EventWriter writer(database, trace);
         for_each_event(trace, KEEL_ORDER_TIME,
                        [&](const keel_event& event) { writer.write(event); });
+        writer.flush();
         database.execute(views_sql);
     }
     file.commit();

@@ -1,5 +1,6 @@
 -- The tables that hold the data. Users query the views of views.sql.
 -- A failed export is thrown away whole, so it needs no journal.
+PRAGMA page_size = 16384;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -32768;
