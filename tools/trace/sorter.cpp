@@ -64,7 +64,8 @@ uint8_t* pack(const uint64_t* entry, uint64_t* previous, uint8_t* out) {
     out = lengths + words;
     for (size_t i = 0; i < words; ++i) {
         const uint64_t change = entry[i] ^ std::exchange(previous[i], entry[i]);
-        const auto length = static_cast<uint8_t>((std::bit_width(change) + 7) / 8);
+        const auto length = static_cast<uint8_t>((change != 0) + (change > 0xff) +
+                                                 2 * (change > 0xffff) + 4 * (change > 0xffffffff));
         std::memcpy(out, &change, sizeof change);
         lengths[i] = length;
         out += length;
@@ -74,9 +75,7 @@ uint8_t* pack(const uint64_t* entry, uint64_t* previous, uint8_t* out) {
 
 /// Turns the previous entry into this one. It reads up to a word past the end that it returns.
 const uint8_t* unpack(const uint8_t* lengths, size_t words, uint64_t* entry) {
-    static constexpr uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
-                                         0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
-                                         UINT64_MAX};
+    static constexpr uint64_t masks[] = {0, 0xff, 0xffff, 0, 0xffffffff, 0, 0, 0, UINT64_MAX};
     const uint8_t* in = lengths + words;
     for (size_t i = 0; i < words; ++i) {
         const uint8_t length = lengths[i];
@@ -159,15 +158,17 @@ bool Sorter::Key::operator<(const Key& other) const {
                                       : tie_breaker(entry) < tie_breaker(other.entry);
 }
 
-Sorter::Sorter(std::filesystem::path directory, size_t memory_bytes)
-    : directory_(std::move(directory)), memory_bytes_(memory_bytes) {
-    size_runs(memory_bytes / 16);
+void Sorter::Batch::reset(size_t bytes) {
+    if (std::exchange(most_bytes, bytes) != bytes)
+        words.reset(new uint64_t[bytes / sizeof(uint64_t) + longest_entry]);
+    used_words = 0;
+    keys.clear();
+    keys.reserve(bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
 }
 
-void Sorter::size_runs(size_t bytes) {
-    run_bytes_ = bytes;
-    words_.reset(new uint64_t[bytes / sizeof(uint64_t) + longest_entry]);
-    keys_.reserve(bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
+Sorter::Sorter(std::filesystem::path directory, size_t memory_bytes)
+    : directory_(std::move(directory)), memory_bytes_(memory_bytes) {
+    filling_.reset(memory_bytes / 16);
 }
 
 void Sorter::add(const StoredEvent& stored) {
@@ -179,7 +180,7 @@ void Sorter::add(const StoredEvent& stored) {
                      event.flags,
                      event.self_ns != length || event.external_id != 0,
                      event.type};
-    uint64_t* entry = &words_[used_words_];
+    uint64_t* entry = &filling_.words[filling_.used_words];
     entry[shape] = std::bit_cast<uint64_t>(form);
     entry[place] = uint64_t{event.process} << 32 | event.tid;
     entry[begin_ns] = event.begin_ns;
@@ -191,34 +192,41 @@ void Sorter::add(const StoredEvent& stored) {
     uint64_t* out = entry + fixed_words + size_t{2} * form.extended;
     out = std::copy_n(stored.end_words.data(), form.end_words,
                       std::copy_n(stored.words.data(), form.first_words, out));
-    used_words_ += static_cast<size_t>(out - entry);
-    keys_.emplace_back(event.begin_ns, entry);
+    filling_.used_words += static_cast<size_t>(out - entry);
+    filling_.keys.emplace_back(event.begin_ns, entry);
     ++count_;
-    if (used_words_ * sizeof(uint64_t) + keys_.size() * sizeof(Key) >= run_bytes_) spill();
+    if (filling_.used_words * sizeof(uint64_t) + filling_.keys.size() * sizeof(Key) >=
+        filling_.most_bytes)
+        spill();
 }
 
 void Sorter::spill() {
+    if (writing_.valid()) writing_.get();
+    std::swap(filling_, full_);
+    // Small runs stay in the processor's cache, but each takes memory in the merge.
+    const bool grows = run_ends_.size() % 256 == 255 && full_.most_bytes < memory_bytes_;
+    filling_.reset(full_.most_bytes << grows);
+    writing_ = std::async([this] { write_run(full_.keys); });
+}
+
+void Sorter::write_run(std::vector<Key>& keys) {
     if (!file_) file_.reset(unnamed_file_in(directory_));
     if (!file_) file_.reset(unnamed_file_in(std::filesystem::temp_directory_path()));
     if (!file_) fail();
-    sort_nearly_sorted(keys_);
+    sort_nearly_sorted(keys);
     std::vector<uint8_t> block(block_bytes + most_packed_bytes(longest_entry));
     std::vector<uint64_t> previous(longest_entry);
     uint64_t end_byte = run_ends_.empty() ? 0 : run_ends_.back();
     uint8_t* out = block.data();
-    for (const Key& key : keys_) {
+    for (const Key& key : keys) {
         out = pack(key.entry, previous.data(), out);
         const auto bytes = static_cast<size_t>(out - block.data());
-        if (bytes < block_bytes && &key != &keys_.back()) continue;
+        if (bytes < block_bytes && &key != &keys.back()) continue;
         if (fwrite(block.data(), 1, bytes, file_.get()) != bytes) fail();
         end_byte += bytes;
         out = block.data();
     }
     run_ends_.push_back(end_byte);
-    keys_.clear();
-    used_words_ = 0;
-    // Small runs stay in the processor's cache, but each takes memory in the merge.
-    if (run_ends_.size() % 256 == 0) size_runs(std::min(2 * run_bytes_, memory_bytes_));
 }
 
 void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
@@ -229,17 +237,18 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
         read_entry(entry, stored);
         return visit(stored);
     };
-    if (run_ends_.empty()) {
-        sort_nearly_sorted(keys_);
-        for (const Key& key : keys_)
+    if (!writing_.valid()) {
+        sort_nearly_sorted(filling_.keys);
+        for (const Key& key : filling_.keys)
             if (!pass_on(key.entry)) return;
         return;
     }
 
-    spill();
+    writing_.get();
+    write_run(filling_.keys);
     if (fflush(file_.get()) != 0) fail();
-    words_.reset();
-    keys_ = std::vector<Key>();
+    filling_ = {};
+    full_ = {};
     const size_t window_bytes = std::min<size_t>(memory_bytes_ / run_ends_.size(), block_bytes);
     std::vector<Run> runs;
     runs.reserve(run_ends_.size());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <future>
 
 #include "decoder.hpp"
 
@@ -22,20 +23,29 @@ private:
         const uint64_t* entry;
         bool operator<(const Key& other) const;
     };
+    struct Batch {
+        void reset(size_t bytes);
+
+        std::unique_ptr<uint64_t[]> words;
+        size_t used_words = 0;
+        std::vector<Key> keys;
+        size_t most_bytes = 0;
+    };
     class Run;
 
-    void size_runs(size_t bytes);
     void spill();
+    void write_run(std::vector<Key>& keys);
 
     std::filesystem::path directory_;
     size_t memory_bytes_;
-    size_t run_bytes_ = 0;
     uint64_t count_ = 0;
-    std::unique_ptr<uint64_t[]> words_;
-    size_t used_words_ = 0;
-    std::vector<Key> keys_;
+    Batch filling_;
+    // These belong to another thread until `writing_` is ready. They share no cache line with the
+    // members that change with every event.
+    alignas(64) Batch full_;
     std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, fclose};
     std::vector<uint64_t> run_ends_;  // in bytes
+    std::future<void> writing_;
 };
 
 }  // namespace keel::trace
