@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <cstring>
@@ -24,6 +25,14 @@ constexpr size_t last_drain_bytes = 8 * read_bytes;
 // tick.
 constexpr timespec rest = {.tv_sec = 0, .tv_nsec = 200'000};
 constexpr int rests_until_idle = 5;
+
+// A thread that wakes for each line of a storm uses more than its share of a busy core, and the
+// scheduler then makes it wait for milliseconds. So above some 45,000 lines a second the draining
+// thread lets a few gather, unless it has just found half of the smallest FIFO in use.
+constexpr uint64_t storm_ns_per_byte = 400;
+constexpr int storm_reads = 4;  // a timer costs more than a wake-up, so a short burst sets none
+constexpr timespec gathering = {.tv_sec = 0, .tv_nsec = 40'000};
+constexpr size_t half_fifo_bytes = 512;
 
 /// Since Linux 6.12 a thread that asks for a short time slice may interrupt a busy core when it
 /// wakes. That needs no privilege, and older kernels ignore it.
@@ -75,19 +84,31 @@ std::thread Reader::start_thread(const char* name, void (Reader::*body)()) {
 
 void Reader::drain_streams() {
     ask_for_prompt_wakeups();
+    prctl(PR_SET_TIMERSLACK, 1000);  // the usual 50 us would more than double `gathering`
     std::vector<pollfd> watched;
     for (const Descriptor& stream : streams_) watched.push_back({stream.fd(), POLLIN, 0});
     watched.push_back({wake_.fd(), POLLIN, 0});
 
+    uint64_t drained_ns = 0;
+    int storm_level = 0;
     while (!stopping_) {
         if (poll(watched.data(), watched.size(), poll_timeout_ms) < 0 && errno != EINTR) {
             stream_gone_ = true;
             break;
         }
-        for (size_t gpu = 0; gpu < streams_.size(); ++gpu)
-            if (watched[gpu].revents != 0 && drain(gpu) < 0) watched[gpu].fd = -1;
+        size_t most_bytes = 0;
+        for (size_t gpu = 0; gpu < streams_.size(); ++gpu) {
+            const ssize_t bytes = watched[gpu].revents != 0 ? drain(gpu) : 0;
+            if (bytes < 0) watched[gpu].fd = -1;
+            if (bytes > 0) most_bytes = std::max(most_bytes, static_cast<size_t>(bytes));
+        }
         // Unless this is the end, that number is now the program's.
         if (watched.back().revents != 0) watched.back().fd = -1;
+        const uint64_t previous_ns = std::exchange(drained_ns, host_->now_ns());
+        const bool is_quick = drained_ns - previous_ns < most_bytes * storm_ns_per_byte;
+        storm_level = std::clamp(storm_level + (is_quick ? 1 : -1), 0, 2 * storm_reads);
+        if (storm_level > storm_reads && most_bytes < half_fifo_bytes)
+            nanosleep(&gathering, nullptr);
     }
     for (size_t gpu = 0; gpu < streams_.size(); ++gpu) {
         size_t total = 0;
