@@ -84,6 +84,15 @@ TEST_CASE("gfx942 runs kernels") {
         check_kernels(Simulator(newer_runtime(), {"--topology", "gfx942"}), "gfx942");
 }
 
+TEST_CASE("a GPU whose topology counts no XCC runs kernels") {
+    const Scratch tree;
+    fs::copy(build_dir() / "share/keel/gpusim/gfx90a", tree.path(), fs::copy_options::recursive);
+    std::string properties = read_file(tree / "nodes/1/properties");
+    write_file(tree / "nodes/1/properties",
+               properties.replace(properties.find("num_xcc 1"), 9, "num_xcc 0"));
+    check_kernels(Simulator(system_runtime(), {"--topology", tree.path()}), "gfx90a");
+}
+
 TEST_CASE("the GPU's clock has the rate, drift and offset that were asked for") {
     const Simulator simulator(system_runtime(), {"--clock-hz", "100000000", "--clock-drift", "1000",
                                                  "--clock-offset", "5000000000000000"});

@@ -13,6 +13,7 @@
 #include <gpusim/settings.hpp>
 #include <gpusim/topology.hpp>
 #include <hsa-tracer/offload_name.hpp>
+#include <keel/program.hpp>
 #include <model/launches.hpp>
 #include <model/planner.hpp>
 #include <ompt/imports.hpp>
@@ -271,7 +272,7 @@ void offload_name(const std::string& text) {
 }
 
 /// The text is laid over a small ELF file with one import, since few mutations would make one.
-void elf_imports(const std::string& text) {
+void elf_file(const std::string& text) {
     struct File {
         Elf64_Verneed need{.vn_file = 1, .vn_aux = sizeof need};
         Elf64_Vernaux version{.vna_other = 2, .vna_name = 3};
@@ -295,8 +296,11 @@ void elf_imports(const std::string& text) {
     const std::string whole = bytes;
     for (size_t i = 0; i < std::min(text.size(), bytes.size()); ++i)
         if (text[i] != '.') bytes[i] = text[i];
-    const auto imports = ompt::versioned_imports(write("elf", bytes).c_str());
+    const std::string path = write("elf", bytes);
+    const auto imports = ompt::versioned_imports(path.c_str());
     require(bytes != whole || (imports.size() == 1 && imports[0].name == "f"), "it is found");
+    const std::string obstacle = cli::preload_obstacle(path);
+    require(bytes.starts_with(ELFMAG) || obstacle.empty(), "a script is no obstacle");
 }
 
 constexpr std::pair<std::string_view, void (*)(const std::string&)> parsers[] = {
@@ -304,7 +308,7 @@ constexpr std::pair<std::string_view, void (*)(const std::string&)> parsers[] = 
     {"recording", recording_options}, {"control", control_file},    {"statistics", statistics_file},
     {"topology", topology_tree},      {"visibility", visibility},   {"catalogue", catalogue},
     {"counters", counters},           {"formula", formula},         {"launches", launches},
-    {"simulator", simulator},         {"offload", offload_name},    {"elf", elf_imports}};
+    {"simulator", simulator},         {"offload", offload_name},    {"elf", elf_file}};
 
 }  // namespace
 
