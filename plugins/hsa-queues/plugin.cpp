@@ -2,6 +2,8 @@
 #include <keel/ext/agents.h>
 #include <keel/ext/hooks.h>
 
+#include <support/hsa_hook.hpp>
+
 #include "doctor.hpp"
 #include "hooks.hpp"
 
@@ -103,11 +105,6 @@ constexpr keel_doctor doctor{sizeof(keel_doctor), check_machine};
 constexpr keel_service provides[] = {
     {KEEL_HSA_QUEUES_SERVICE, &service}, {KEEL_DOCTOR_SERVICE, &doctor}, {}};
 constexpr const char* needs[] = {KEEL_AGENTS_SERVICE, nullptr};
-constexpr keel_variable environment[] = {
-    {"HSA_TOOLS_LIB", "{core}", " "},
-    // Else the runtime skips its OnLoad tools in a process that links rocprofiler-sdk.
-    {"HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1", nullptr},
-    {}};
 
 }  // namespace
 }  // namespace keel::hsa_queues
@@ -119,5 +116,5 @@ KEEL_PLUGIN(keel::describe<keel::hsa_queues::HsaQueues>({
     .flags = KEEL_PLUGIN_STOP_LAST,
     .provides = keel::hsa_queues::provides,
     .needs = keel::hsa_queues::needs,
-    .environment = keel::hsa_queues::environment,
+    .environment = keel::support::hsa_hook_variables,
 }))

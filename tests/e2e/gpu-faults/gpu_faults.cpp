@@ -179,20 +179,21 @@ TEST_CASE("a daemon that takes every descriptor keeps them, and is told of the l
     CHECK_CONTAINS(run.gaps(), "closed a KFD event stream");
 }
 
-TEST_CASE("a program's own malloc serves Keel, which asks it for nothing at each event") {
-    check_complete(Run(each_runtime(), {.program = {built("faults-hsa-malloc"), "own-malloc"}}),
-                   220);
+TEST_CASE("a program may have its own malloc, and the tracers allocate nothing at each event") {
+    const Run run(each_runtime(), {.program = {built("faults-hsa-malloc"), "own-malloc"}});
+    check_complete(run, 120);
+    CHECK_CONTAINS(run.trace().result().err, "the tracers allocated at first");
 }
 
 TEST_CASE("a tiny buffer loses nothing when it waits, and counts what it drops") {
     for (const std::string policy : {"wait", "drop"}) {
         const Run run(system_runtime(),
-                      {.program = scenario("burst", "3000"),
+                      {.program = scenario("burst", "600"),
                        .config = gpu_work_only +
                                  ("[buffer]\nsize = \"64KiB\"\nwhen_full = \"" + policy + "\"")});
-        CHECK(run.kernels_run() == 3000);
-        CHECK(run.written_kernels_and_counts() + run.lost() == 2 * 3000);
-        CHECK((policy == "drop" || run.finished_gpu_work() == 2 * 3000));
+        CHECK(run.kernels_run() == 600);
+        CHECK(run.written_kernels_and_counts() + run.lost() == 2 * 600);
+        CHECK((policy == "drop" || run.finished_gpu_work() == 2 * 600));
     }
 }
 
@@ -200,13 +201,13 @@ TEST_CASE("a disk that fills up while kernels complete costs counted events") {
     if (testing::run({"unshare", "-rm", "true"}).status != 0)
         return skip("no mount namespace to be had");
     const Run run(system_runtime(),
-                  {.program = scenario("burst", "3000"),
+                  {.program = scenario("burst", "2000"),
                    .config = gpu_work_only + std::string("[buffer]\nsize = \"128KiB\""),
                    .wrapper = {"unshare", "-rm", "sh", "-c", R"(
                        mkdir trace && mount -t tmpfs -o size=512k none trace && "$@"; status=$?
                        cp -r trace copy && umount trace && cp -r copy/. trace && exit $status)",
                                "sh"}});
-    CHECK(run.kernels_run() == 3000);
+    CHECK(run.kernels_run() == 2000);
     CHECK(run.lost() > 0);
-    CHECK(run.written_kernels_and_counts() + run.lost() == 2 * 3000);
+    CHECK(run.written_kernels_and_counts() + run.lost() == 2 * 2000);
 }

@@ -1,5 +1,5 @@
 /* An allocator in the program, which aborts if it is given memory that is not its own. It counts
- * what Keel's GPU tracers take from it. */
+ * what Keel's GPU tracers take from it, or from the C library's own. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
@@ -10,11 +10,15 @@ static char arena[1 << 29];
 static size_t used;
 _Thread_local long* tracer_allocations; /* the count, or NULL */
 
-static void* take(size_t alignment, size_t bytes, const void* caller) {
+static void count_for(const void* caller) {
     Dl_info info;
     if (tracer_allocations != NULL && dladdr(caller, &info) != 0 &&
         strstr(info.dli_fname, "/plugins/hsa-") != NULL)
         ++*tracer_allocations;
+}
+
+static void* take(size_t alignment, size_t bytes, const void* caller) {
+    count_for(caller);
     if (alignment < 16) alignment = 16;
     const size_t at = __atomic_fetch_add(&used, bytes + 2 * alignment, __ATOMIC_RELAXED);
     if (at + bytes + 2 * alignment > sizeof arena) abort();
@@ -45,3 +49,11 @@ void* realloc(void* block, size_t bytes) {
     return moved;
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming) */
+void* __libc_calloc(size_t count, size_t bytes);
+void* __libc_malloc(size_t bytes) {
+    count_for(__builtin_return_address(0));
+    return __libc_calloc(1, bytes);
+}
+/* NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming) */

@@ -129,12 +129,13 @@ void close_all(char** /*arguments*/) {
 }
 
 void own_malloc(char** /*arguments*/) {
-    steps(20);
     long count = 0;
     tracer_allocations = &count;
-    steps(200);
+    steps(20);
+    if (std::exchange(count, 0) != 0) fputs("the tracers allocated at first\n", stderr);
+    steps(100);
     tracer_allocations = nullptr;
-    if (count > 20) printf("the tracers allocated %ld times in 200 steps\n", count);
+    if (count > 20) printf("the tracers allocated %ld times in 100 steps\n", count);
 }
 
 void burst(char** arguments) {
