@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 #include <string_view>
 
@@ -21,13 +22,13 @@ constexpr const char* install_libomp =
     "install LLVM's OpenMP runtime (Debian: libomp5-19), or add its folder to LD_LIBRARY_PATH";
 
 /// Python wheels rename their copies: "libgomp-a34b3233.so.1".
-bool is_library(std::string_view path, std::string_view stem) {
-    const std::string_view name = path.substr(path.rfind('/') + 1);
+bool is_library(const std::string& path, std::string_view stem) {
+    const std::string_view name = basename(path.c_str());
     return name.starts_with(stem) &&
            name.find_first_not_of("-0123456789abcdef", stem.size()) == name.find(".so");
 }
 
-bool is_libomp(std::string_view path) {
+bool is_libomp(const std::string& path) {
     return is_library(path, "libomp") || is_library(path, "libiomp5");
 }
 

@@ -130,7 +130,10 @@ struct Plugin {
     }
 
     static void stop() {
-        if (gnu_runtime() == GnuRuntime::libgomp) explain_libgomp();
+        // GPU frameworks such as PyTorch all open libgomp, and their users expect no OpenMP events.
+        if (gnu_runtime() == GnuRuntime::libgomp && !is_loaded("libcuda") &&
+            !is_loaded("libhsa-runtime64"))
+            explain_libgomp();
         if (tool_was_started()) return;
         explain_earlier_tool();
         explain_disabled_tools();

@@ -107,6 +107,18 @@ TEST_CASE("a runtime that comes with dlopen is traced, whether it is closed or l
     check_complete(Run(runtime, recording), 5);
 }
 
+TEST_CASE("a framework that opens libgomp beside a GPU runtime is not lectured on OpenMP") {
+    const auto notices = [](const std::string& more) {
+        const Trace trace({.program = {"python3", "-c",
+                                       "from ctypes import CDLL; CDLL('libgomp.so.1');" + more}});
+        CHECK(trace.result().status == 0);
+        return trace.result().err;
+    };
+    CHECK_CONTAINS(notices(""), "libgomp");
+    CHECK(!contains(notices("CDLL('" + built("libfaults-hsa-library.so").string() + "')"),
+                    "libgomp"));
+}
+
 TEST_CASE("HIP calls from constructors, destructors and atexit handlers are all recorded") {
     const Runtime runtime = each_runtime();
     if (!present(runtime.hip_program("faults-hip"))) return;
