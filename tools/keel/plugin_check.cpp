@@ -77,14 +77,10 @@ class Checker {
 public:
     explicit Checker(const fs::path& library)
         : library_(fs::absolute(library)), name_(library.stem()) {
-        if (name_.starts_with("lib")) name_.erase(0, 3);
         std::string folder = fs::temp_directory_path() / "keel-check-XXXXXX";
         if (mkdtemp(folder.data()) == nullptr)
             throw std::system_error(errno, std::generic_category(), folder);
         scratch_ = folder;
-        std::ofstream(scratch_ / "keel.toml")
-            << fmt::format("plugin_path = [{}]\nenable = [{}]\n",
-                           config::quoted(library_.parent_path()), config::quoted(name_));
     }
     ~Checker() {
         std::error_code ignored;
@@ -95,7 +91,11 @@ public:
 
     bool run() {
         const Linkage linkage = linkage_of(library_);
-        const Child described = in_child([this] { describe(); });
+        Child described = describe();
+        if (name_.starts_with("lib") && described.err.find("calls itself") != std::string::npos) {
+            name_.erase(0, 3);  // NAME may be in libNAME.so
+            described = describe();
+        }
         if (!verdict("version, struct sizes, schemas and options",
                      described.fate.empty() ? described.err : "loading it " + described.fate))
             return false;
@@ -146,10 +146,16 @@ private:
         return {fate_of(status), text_of(scratch_ / "out"), text_of(scratch_ / "err")};
     }
 
-    void describe() const {
-        Setup setup({scratch_ / "keel.toml"});
-        setup.plugins.select();
-        if (setup.plugins.load(name_).has_flag(KEEL_PLUGIN_OFFLINE)) std::fputs("offline", stdout);
+    [[nodiscard]] Child describe() const {
+        std::ofstream(scratch_ / "keel.toml")
+            << fmt::format("plugin_path = [{}]\nenable = [{}]\n",
+                           config::quoted(library_.parent_path()), config::quoted(name_));
+        return in_child([this] {
+            Setup setup({scratch_ / "keel.toml"});
+            setup.plugins.select();
+            if (setup.plugins.load(name_).has_flag(KEEL_PLUGIN_OFFLINE))
+                std::fputs("offline", stdout);
+        });
     }
 
     Child probe(const char* mode, bool with_plugin) const {
@@ -173,15 +179,12 @@ private:
             std::erase(linkage.exports, allowed);
         const size_t count = linkage.exports.size();
         linkage.exports.resize(std::min<size_t>(count, 3));
-        verdict(
-            "exported symbols",
-            count == 0
-                ? ""
-                : fmt::format(
-                      "it exports {} more than keel_plugin_entry ({}), and the program's symbols "
-                      "of the same "
-                      "names would replace them; make them static, or build with keel_add_plugin",
-                      count, config::joined(linkage.exports)));
+        verdict("exported symbols",
+                count == 0 ? ""
+                           : fmt::format("it exports {} more than keel_plugin_entry ({}), and the "
+                                         "program's symbols of the same names would replace them; "
+                                         "make them static, or build with keel_add_plugin",
+                                         count, config::joined(linkage.exports)));
     }
 
     void check_needs(const Linkage& linkage) {
@@ -190,13 +193,13 @@ private:
         verdict("libraries that it needs",
                 !pins ? ""
                       : "it loads the system's libstdc++, after which the program cannot load a "
-                        "newer one; "
-                        "link with -static-libstdc++, or build with keel_add_plugin");
+                        "newer one; link with -static-libstdc++, or build with keel_add_plugin");
     }
 
     bool check_start_and_stop() {
         const Child with = probe("exit", true);
-        if (with.err.find("did not start") != std::string::npos)
+        const bool was_refused = with.fate.empty() && with.out.empty();  // by a launch hook, say
+        if (was_refused || with.err.find("did not start") != std::string::npos)
             return verdict("start and stop", with.err);
         if (!with.fate.empty())
             return verdict("start and stop",
