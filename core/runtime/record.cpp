@@ -200,6 +200,10 @@ struct FixedValues {
 };
 constexpr size_t most_fixed_words = 12;
 
+uint64_t fast_time(const Thread& thread, keel_ticks ticks) {
+    return ticks != KEEL_NOW ? std::max(ticks, thread.last_ticks) : clock::read_tsc();
+}
+
 /// A short record may end past the limit, in the room that is held back behind it.
 bool has_fast_room(const Thread& thread, size_t words) {
     return thread.cursor < thread.fast_limit &&
@@ -212,7 +216,7 @@ keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id pare
                   keel_ticks ticks) {
     Thread& thread = *current_thread;
     const Payload values = Payload::packed(type_of(handle), Part::begin, given);
-    const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
+    const uint64_t now = fast_time(thread, ticks);
     const uint64_t delta = now - thread.last_ticks;
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
@@ -244,7 +248,7 @@ keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id pare
 template <class Payload>
 void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel_ticks ticks) {
     Thread& thread = *current_thread;
-    const uint64_t now = ticks != KEEL_NOW ? ticks : clock::read_tsc();
+    const uint64_t now = fast_time(thread, ticks);
     const uint64_t delta = now - thread.last_ticks;
     const Payload values = Payload::packed(type_of(handle), Part::end, given);
     uint64_t* out = thread.cursor;

@@ -29,8 +29,8 @@ void end_worksharing(Thread& thread, keel_ticks ticks) {
 }
 
 template <const auto& S, class... Args>
-void scope(Construct construct, ompt_scope_endpoint_t endpoint, const void* code,
-           const Args&... arguments) {
+[[gnu::noinline]] void scope(Construct construct, ompt_scope_endpoint_t endpoint, const void* code,
+                             const Args&... arguments) {
     if ((endpoint & ompt_scope_begin) != 0)
         if (Thread* thread = to_open(Event<S>::enabled())) {
             if (construct == Construct::worksharing) end_worksharing(*thread, KEEL_NOW);
@@ -41,10 +41,55 @@ void scope(Construct construct, ompt_scope_endpoint_t endpoint, const void* code
         if (Thread* thread = to_close()) thread->close(construct);
 }
 
+// Except in a taskgroup, the runtime reports a region's begin and its wait's begin back to back,
+// and so their ends. Each pair shares one reading of the clock.
+void begin_sync_region(ompt_sync_region_t kind, const void* code) {
+    Thread* thread = to_open(true);
+    if (thread == nullptr) return;
+    const keel_ticks now = host->ticks();
+    if (is_barrier(kind)) end_worksharing(*thread, now);
+    code = thread->place(code);
+    thread->open<schema::sync_region>(Construct::sync_region, code, {.ticks = now}, kind, code);
+    thread->sync_ticks = kind != ompt_sync_region_taskgroup ? now : KEEL_NOW;
+}
+
+void begin_wait(ompt_sync_region_t kind, const void* code) {
+    Thread* thread = to_open(true);
+    if (thread == nullptr) return;
+    const keel_ticks shared = std::exchange(thread->sync_ticks, KEEL_NOW);
+    code = thread->place(code);
+    thread->open<schema::sync_region_wait>(Construct::wait, code, {.ticks = shared}, kind, code);
+}
+
+void end_wait(ompt_sync_region_t kind, const ompt_data_t* parallel) {
+    Thread* thread = to_close();
+    if (thread == nullptr) return;
+    const keel_ticks ticks =
+        ends_late(*thread, kind, parallel) ? thread->region_end() : host->ticks();
+    thread->close(Construct::wait, ticks);
+    if (kind != ompt_sync_region_taskgroup && thread->depth != 0) thread->sync_ticks = ticks;
+}
+
+void end_sync_region(ompt_sync_region_t kind, const ompt_data_t* parallel) {
+    Thread* thread = to_close();
+    if (thread == nullptr) return;
+    const keel_ticks shared = std::exchange(thread->sync_ticks, KEEL_NOW);
+    thread->close(Construct::sync_region,
+                  ends_late(*thread, kind, parallel) ? thread->region_end() : shared);
+}
+
+template <auto Begin, auto End>
+[[gnu::noinline]] void around(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint,
+                              const ompt_data_t* parallel, const void* code) {
+    if ((endpoint & ompt_scope_begin) != 0) Begin(kind, code);
+    if ((endpoint & ompt_scope_end) != 0) End(kind, parallel);
+}
+
 }  // namespace
 
 void on_work(ompt_work_t type, ompt_scope_endpoint_t endpoint, ompt_data_t* /*parallel*/,
              ompt_data_t* /*task*/, uint64_t count, const void* code) {
+    if (!has_work<schema::work>()) return;
     scope<schema::work>(holds_no_barrier(type) ? Construct::worksharing : Construct::other_work,
                         endpoint, code, type, count);
 }
@@ -67,44 +112,16 @@ void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t* /*parallel*/, ompt_d
     scope<schema::masked>(Construct::masked, endpoint, code);
 }
 
-// Except in a taskgroup, the runtime reports a region's begin and its wait's begin back to back,
-// and so their ends. Each pair shares one reading of the clock.
 void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t* parallel,
                     ompt_data_t* /*task*/, const void* code) {
-    if ((endpoint & ompt_scope_begin) != 0)
-        if (Thread* thread = to_open(Event<schema::sync_region>::enabled())) {
-            const keel_ticks now = host->ticks();
-            if (is_barrier(kind)) end_worksharing(*thread, now);
-            code = thread->place(code);
-            thread->open<schema::sync_region>(Construct::sync_region, code, {.ticks = now}, kind,
-                                              code);
-            thread->sync_ticks = kind != ompt_sync_region_taskgroup ? now : KEEL_NOW;
-        }
-    if ((endpoint & ompt_scope_end) != 0)
-        if (Thread* thread = to_close()) {
-            const keel_ticks shared = std::exchange(thread->sync_ticks, KEEL_NOW);
-            thread->close(Construct::sync_region,
-                          ends_late(*thread, kind, parallel) ? thread->region_end() : shared);
-        }
+    if (has_work<schema::sync_region>())
+        around<begin_sync_region, end_sync_region>(kind, endpoint, parallel, code);
 }
 
 void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint,
                          ompt_data_t* parallel, ompt_data_t* /*task*/, const void* code) {
-    if ((endpoint & ompt_scope_begin) != 0)
-        if (Thread* thread = to_open(Event<schema::sync_region_wait>::enabled())) {
-            const keel_ticks shared = std::exchange(thread->sync_ticks, KEEL_NOW);
-            code = thread->place(code);
-            thread->open<schema::sync_region_wait>(Construct::wait, code, {.ticks = shared}, kind,
-                                                   code);
-        }
-    if ((endpoint & ompt_scope_end) != 0)
-        if (Thread* thread = to_close()) {
-            const keel_ticks ticks =
-                ends_late(*thread, kind, parallel) ? thread->region_end() : host->ticks();
-            thread->close(Construct::wait, ticks);
-            if (kind != ompt_sync_region_taskgroup && thread->depth != 0)
-                thread->sync_ticks = ticks;
-        }
+    if (has_work<schema::sync_region_wait>())
+        around<begin_wait, end_wait>(kind, endpoint, parallel, code);
 }
 
 void on_reduction(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint,

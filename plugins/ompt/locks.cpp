@@ -22,6 +22,25 @@ void end_reentry(Thread& thread, ompt_wait_id_t lock) {
         }
 }
 
+[[gnu::noinline]] void begin_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl,
+                                     ompt_wait_id_t lock, const void* code) {
+    Thread* thread = self();
+    if (thread == nullptr) return;
+    // A test never waits, and nothing reports that it failed. Older runtimes do not tell it from a
+    // set, so its span may still be open here.
+    Acquire::end_at(thread->acquiring, at_previous_event);
+    thread->acquiring = Acquire::begin(kind, hint, impl, lock, thread->place(code));
+    if (kind == ompt_mutex_test_lock || kind == ompt_mutex_test_nest_lock)
+        Acquire::end_at(std::exchange(thread->acquiring, 0), at_previous_event);
+}
+
+[[gnu::noinline]] void end_acquire(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code,
+                                   Thread& thread) {
+    const keel_ticks now = host->ticks();
+    Acquire::end_at(std::exchange(thread.acquiring, 0), now);
+    Event<schema::mutex_acquired>::instant(At{.ticks = now}, kind, lock, thread.place(code));
+}
+
 }  // namespace
 
 void on_lock_init(ompt_mutex_t kind, unsigned hint, unsigned impl, ompt_wait_id_t lock,
@@ -35,27 +54,13 @@ void on_lock_destroy(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code) {
 
 void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl, ompt_wait_id_t lock,
                       const void* code) {
-    if (!Acquire::enabled()) return;
-    Thread* thread = self();
-    if (thread == nullptr) return;
-    // A test never waits, and nothing reports that it failed. Older runtimes do not tell it from a
-    // set, so its span may still be open here.
-    Acquire::end_at(thread->acquiring, at_previous_event);
-    thread->acquiring = Acquire::begin(kind, hint, impl, lock, thread->place(code));
-    if (kind == ompt_mutex_test_lock || kind == ompt_mutex_test_nest_lock)
-        Acquire::end_at(std::exchange(thread->acquiring, 0), at_previous_event);
+    if (Acquire::enabled()) begin_acquire(kind, hint, impl, lock, code);
 }
 
 void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code) {
     Thread* thread = this_thread;
-    if (thread == nullptr) return;
-    keel_ticks now = KEEL_NOW;
-    if (thread->acquiring != 0) {
-        now = host->ticks();
-        Acquire::end_at(std::exchange(thread->acquiring, 0), now);
-    }
-    if (Event<schema::mutex_acquired>::enabled())
-        Event<schema::mutex_acquired>::instant(At{.ticks = now}, kind, lock, thread->place(code));
+    if (thread != nullptr && (thread->acquiring != 0 || Event<schema::mutex_acquired>::enabled()))
+        end_acquire(kind, lock, code, *thread);
 }
 
 void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code) {

@@ -26,6 +26,11 @@ void end_lifetime(Lifetime& lifetime) {
         Event<OnThread>::end(id);
 }
 
+/// Barriers need their regions, whose ends clip them.
+bool follows_teams() {
+    return has_work<schema::implicit_task, schema::sync_region, schema::sync_region_wait>();
+}
+
 Region* enter_region(Thread& thread, unsigned team_size) {
     Region*& region = thread.region != nullptr ? thread.region->inner : thread.outermost;
     if (region == nullptr) [[unlikely]] {
@@ -50,9 +55,7 @@ void name_worker(Thread& thread, unsigned index) {
 void begin_implicit_task(const Region* region, ompt_data_t* task, unsigned team_size,
                          unsigned index, int flags) {
     static constexpr Region unknown;
-    Thread* thread =
-        to_open(Event<schema::implicit_task>::enabled() || Event<schema::sync_region>::enabled() ||
-                Event<schema::sync_region_wait>::enabled());
+    Thread* thread = to_open(follows_teams());
     if (thread == nullptr) return;
     if (region == nullptr) region = &unknown;
 
@@ -89,6 +92,59 @@ struct Postponed {
 };
 constinit thread_local Postponed postponed [[gnu::tls_model("initial-exec")]]{};
 constinit std::atomic<int> runtime_pid = 0;
+
+[[gnu::noinline]] void begin_region(const ompt_frame_t* frame, ompt_data_t* parallel,
+                                    unsigned requested, int flags, const void* code) {
+    Thread* thread = to_open(true);
+    if (thread == nullptr) return;
+    const bool nested = thread->is_worker || thread->region != nullptr;
+    Region* region = enter_region(*thread, requested);
+    if (region == nullptr) return;
+
+    // The runtime has regions of its own: one that keeps its helper threads, and one in each team
+    // of a league.
+    region->internal = nested ? code == nullptr : in_runtime(code);
+    region->code = code = thread->place(code);
+    thread->track(code);
+    const ompt_frame_t& caller = frame_or_none(frame);
+    const Frame& opened =
+        records_frames
+            ? thread->open<schema::parallel_with_frame>(
+                  Construct::parallel, code, {}, code, requested, bits(flags), nested,
+                  region->internal, caller.exit_frame.ptr, caller.enter_frame.ptr,
+                  caller.exit_frame_flags, caller.enter_frame_flags)
+            : thread->open<schema::parallel>(Construct::parallel, code, {}, code, requested,
+                                             bits(flags), nested, region->internal);
+    region->id = opened.id;
+    parallel->ptr = region;
+}
+
+[[gnu::noinline]] void implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel,
+                                     ompt_data_t* task, unsigned team_size, unsigned index,
+                                     int flags) {
+    if (this_thread == nullptr && postponed.thread != nullptr && (flags & ompt_task_initial) != 0) {
+        postponed = {postponed.thread, task, team_size, index, flags};
+        return;
+    }
+    const auto* region = parallel != nullptr ? static_cast<const Region*>(parallel->ptr) : nullptr;
+    Thread* thread = self();
+    if (thread == nullptr) return;
+    // The teams of a league have initial tasks too, but inside a region.
+    const bool is_root = (flags & ompt_task_initial) != 0 && !thread->is_worker &&
+                         thread->region == nullptr && index != 0;
+    if (endpoint == ompt_scope_end) {
+        if (is_root)
+            end_lifetime<schema::initial_task, schema::async_initial_task>(thread->initial_task);
+        else
+            end_implicit_task(index);
+    } else if (!is_root) {
+        begin_implicit_task(region, task, team_size, index, flags);
+    } else if (thread->initial_task.id == 0) {
+        thread->initial_task = begin_lifetime<schema::initial_task, schema::async_initial_task>(
+            host->current_id() != thread->life.id, team_size, index, bits(flags));
+        task->value = thread->initial_task.id;
+    }
+}
 
 }  // namespace
 
@@ -139,30 +195,8 @@ void on_thread_end(ompt_data_t* /*thread_data*/) {
 void on_parallel_begin(ompt_data_t* /*task*/, const ompt_frame_t* frame, ompt_data_t* parallel,
                        unsigned requested, int flags, const void* code) {
     parallel->ptr = nullptr;
-    Thread* thread = to_open(
-        Event<schema::parallel>::enabled() || Event<schema::implicit_task>::enabled() ||
-        Event<schema::sync_region>::enabled() || Event<schema::sync_region_wait>::enabled());
-    if (thread == nullptr) return;
-    const bool nested = thread->is_worker || thread->region != nullptr;
-    Region* region = enter_region(*thread, requested);
-    if (region == nullptr) return;
-
-    // The runtime has regions of its own: one that keeps its helper threads, and one in each team
-    // of a league.
-    region->internal = nested ? code == nullptr : in_runtime(code);
-    region->code = code = thread->place(code);
-    thread->track(code);
-    const ompt_frame_t& caller = frame_or_none(frame);
-    const Frame& opened =
-        records_frames
-            ? thread->open<schema::parallel_with_frame>(
-                  Construct::parallel, code, {}, code, requested, bits(flags), nested,
-                  region->internal, caller.exit_frame.ptr, caller.enter_frame.ptr,
-                  caller.exit_frame_flags, caller.enter_frame_flags)
-            : thread->open<schema::parallel>(Construct::parallel, code, {}, code, requested,
-                                             bits(flags), nested, region->internal);
-    region->id = opened.id;
-    parallel->ptr = region;
+    if (Event<schema::parallel>::enabled() || follows_teams())
+        begin_region(frame, parallel, requested, flags, code);
 }
 
 void on_parallel_end(ompt_data_t* /*parallel*/, ompt_data_t* /*task*/, int /*flags*/,
@@ -178,28 +212,8 @@ void on_parallel_end(ompt_data_t* /*parallel*/, ompt_data_t* /*task*/, int /*fla
 
 void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t* parallel, ompt_data_t* task,
                       unsigned team_size, unsigned index, int flags) {
-    if (this_thread == nullptr && postponed.thread != nullptr && (flags & ompt_task_initial) != 0) {
-        postponed = {postponed.thread, task, team_size, index, flags};
-        return;
-    }
-    const auto* region = parallel != nullptr ? static_cast<const Region*>(parallel->ptr) : nullptr;
-    Thread* thread = self();
-    if (thread == nullptr) return;
-    // The teams of a league have initial tasks too, but inside a region.
-    const bool is_root = (flags & ompt_task_initial) != 0 && !thread->is_worker &&
-                         thread->region == nullptr && index != 0;
-    if (endpoint == ompt_scope_end) {
-        if (is_root)
-            end_lifetime<schema::initial_task, schema::async_initial_task>(thread->initial_task);
-        else
-            end_implicit_task(index);
-    } else if (!is_root) {
-        begin_implicit_task(region, task, team_size, index, flags);
-    } else if (thread->initial_task.id == 0) {
-        thread->initial_task = begin_lifetime<schema::initial_task, schema::async_initial_task>(
-            host->current_id() != thread->life.id, team_size, index, bits(flags));
-        task->value = thread->initial_task.id;
-    }
+    if ((flags & ompt_task_initial) != 0 || follows_teams())
+        implicit_task(endpoint, parallel, task, team_size, index, flags);
 }
 
 }  // namespace keel::ompt

@@ -44,8 +44,9 @@ keel_id id_of(const ompt_data_t* task) {
 uint64_t site_of(const ompt_data_t* task) { return task->value >> id_bits & (site_count - 1); }
 uint64_t id_or_none(const ompt_data_t* task) { return id_of(task) != 0 ? id_of(task) : KEEL_NONE; }
 
-void record_schedule(const ompt_data_t* prior, ompt_task_status_t status, const ompt_data_t* next,
-                     keel_ticks now) {
+[[gnu::always_inline]] inline void record_schedule(const ompt_data_t* prior,
+                                                   ompt_task_status_t status,
+                                                   const ompt_data_t* next, keel_ticks now) {
     Event<schema::task_schedule>::instant(At{.ticks = now}, id_or_none(prior), status,
                                           id_or_none(next));
 }
@@ -58,31 +59,33 @@ const Frame* running(const Thread& thread, const ompt_data_t* task) {
     return is_task && top->task == task ? top : nullptr;
 }
 
-}  // namespace
+uint64_t word_for(keel_id id, uint64_t site, int flags) {
+    return id | site << id_bits | ((flags & ompt_task_untied) != 0 ? untied_bit : 0);
+}
 
-void on_task_create(ompt_data_t* /*creator*/, const ompt_frame_t* frame, ompt_data_t* task,
-                    int flags, int has_dependences, const void* code) {
-    keel_id id = 0;
-    uint64_t site = unknown_site;
-    if (Event<schema::task_create>::enabled() || Event<schema::task>::enabled()) {
-        if (const Thread* thread = this_thread) code = thread->place(code);
-        site = site_for(code);
-        const ompt_frame_t& caller = frame_or_none(frame);
-        id = records_frames
-                 ? Event<schema::task_create_with_frame>::instant(
-                       bits(flags), has_dependences != 0, code, caller.exit_frame.ptr,
-                       caller.enter_frame.ptr, caller.exit_frame_flags, caller.enter_frame_flags)
-                 : Event<schema::task_create>::instant(bits(flags), has_dependences != 0, code);
+[[gnu::noinline]] void create_task(const ompt_frame_t* frame, ompt_data_t* task, int flags,
+                                   bool has_dependences, const void* code) {
+    At at;
+    if (Thread* thread = this_thread) {
+        code = thread->place(code);
+        if (has_dependences) thread->created_ticks = at.ticks = host->ticks();
     }
-    task->value = id | site << id_bits | ((flags & ompt_task_untied) != 0 ? untied_bit : 0);
+    const ompt_frame_t& caller = frame_or_none(frame);
+    const keel_id id =
+        records_frames
+            ? Event<schema::task_create_with_frame>::instant(
+                  at, bits(flags), has_dependences, code, caller.exit_frame.ptr,
+                  caller.enter_frame.ptr, caller.exit_frame_flags, caller.enter_frame_flags)
+            : Event<schema::task_create>::instant(at, bits(flags), has_dependences, code);
+    task->value = word_for(id, site_for(code), flags);
 }
 
 // Each stretch of a task is a span on the thread that runs it. A tied task keeps its span while
 // others run inside it. An untied one gives the thread back, with a switch to the task that it
 // interrupted, and may go on elsewhere.
-void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* next) {
-    Thread* thread =
-        to_open(Event<schema::task>::enabled() || Event<schema::task_schedule>::enabled());
+[[gnu::noinline]] void switch_task(ompt_data_t* prior, ompt_task_status_t status,
+                                   ompt_data_t* next) {
+    Thread* thread = to_open(true);
     if (thread == nullptr) return;
     if (next == nullptr) return record_schedule(prior, status, next, KEEL_NOW);  // no change here
 
@@ -110,6 +113,20 @@ void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t
     }
 }
 
+}  // namespace
+
+void on_task_create(ompt_data_t* /*creator*/, const ompt_frame_t* frame, ompt_data_t* task,
+                    int flags, int has_dependences, const void* code) {
+    if (Event<schema::task_create>::enabled() || Event<schema::task>::enabled())
+        create_task(frame, task, flags, has_dependences != 0, code);
+    else
+        task->value = word_for(0, unknown_site, flags);
+}
+
+void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t* next) {
+    if (has_work<schema::task, schema::task_schedule>()) switch_task(prior, status, next);
+}
+
 void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int count) {
     if (!Event<schema::dependences>::enabled()) return;
     const auto size = static_cast<size_t>(count);
@@ -122,7 +139,8 @@ void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int
     }
     const keel_list variables{size, values};
     const keel_list types{size, values + size};
-    Event<schema::dependences>::instant(id_of(task), &variables, &types);
+    const At at{.ticks = std::exchange(thread->created_ticks, KEEL_NOW)};
+    Event<schema::dependences>::instant(at, id_of(task), &variables, &types);
 }
 
 void on_task_dependence(ompt_data_t* source, ompt_data_t* sink) {

@@ -118,6 +118,8 @@ struct alignas(64) Thread {
     size_t depth = 0;
     /// The reading of the last barrier callback, if the next one follows it at once.
     keel_ticks sync_ticks = KEEL_NOW;
+    /// That of the last task's creation, if its dependences follow.
+    keel_ticks created_ticks = KEEL_NOW;
     keel_id acquiring = 0;
     Region* region = nullptr;  ///< the innermost of which this thread is the primary
 
@@ -206,6 +208,13 @@ inline Thread* to_close() {
 inline Thread* to_open(bool recorded) {
     Thread* thread = recorded ? self() : to_close();
     return thread != nullptr && thread->frames.reserve(thread->depth + 1) ? thread : nullptr;
+}
+
+/// False while these events are off and the thread is in no construct, as during a pause. A
+/// frequent callback asks first and keeps the rest out of line, so that it then saves no registers.
+template <const auto&... S>
+bool has_work() {
+    return (Event<S>::enabled() || ...) || to_close() != nullptr;
 }
 
 /// The runtime's frame, or an empty one.
