@@ -50,8 +50,8 @@ std::string absolute_path(const std::string& name) {
 
 }  // namespace
 
-std::mutex& modules_mutex() {
-    static constinit std::mutex mutex;
+ForkMutex& modules_mutex() {
+    static constinit ForkMutex mutex;
     return mutex;
 }
 

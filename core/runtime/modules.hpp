@@ -3,16 +3,16 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
 #include <set>
 #include <string>
 
+#include "fork_mutex.hpp"
 #include "meta_file.hpp"
 
 namespace keel::runtime {
 
 /// Held during a scan and across fork: glibc leaves its list of libraries locked in the child.
-std::mutex& modules_mutex();
+ForkMutex& modules_mutex();
 
 class Modules {
 public:

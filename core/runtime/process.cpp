@@ -12,6 +12,7 @@ namespace {
 constinit const TraceOptions* trace_options = nullptr;
 /// Not wiped: how a child finds the descriptors that it inherited.
 constinit std::atomic<Trace*> latest_trace = nullptr;
+constinit Process* forking_process = nullptr;
 
 std::atomic<Process*>& process_slot() {
     static auto* slot = new (map_wiped_on_fork(sizeof(void*))) std::atomic<Process*>;
@@ -21,9 +22,12 @@ std::atomic<Process*>& process_slot() {
 void lock_for_fork() {
     modules_mutex().lock();
     registry_mutex().lock();
+    ForkMutex::forking = true;
+    forking_process = process_slot();
 }
 
 void unlock_after_fork() {
+    ForkMutex::forking = false;
     registry_mutex().unlock();
     modules_mutex().unlock();
 }
@@ -32,8 +36,10 @@ void unlock_after_fork() {
 void enter_child() {
     const Guest guest;
     unlock_after_fork();
-    process_slot() = nullptr;
-    forget_thread();
+    if (process_slot() == forking_process) {
+        process_slot() = nullptr;
+        forget_thread();
+    }
     set_drain_running(false);
     if (Trace* parents = latest_trace.exchange(nullptr)) parents->close_in_child();
 }
@@ -65,7 +71,8 @@ const TraceOptions& trace_settings() {
 Trace* open_trace() {
     Process& self = process();
     if (Trace* trace = self.trace.load(std::memory_order_acquire)) return trace;
-    if (!trace_available()) return nullptr;
+    // In the midst of a fork, plugins may hold locks that their trace_opened needs.
+    if (!trace_available() || ForkMutex::forking) return nullptr;
     const Guest guest;
     {
         const std::lock_guard lock(self.opening);
@@ -79,6 +86,7 @@ Trace* open_trace() {
         }
     }
     publish_registry();
+    count_lost("made by a fork handler before the trace was open", self.lost_in_fork);
     if (trace_options->on_opened) trace_options->on_opened();
     return self.trace;
 }

@@ -18,6 +18,7 @@ struct Process {
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
     Drain drain{*this};
 
+    std::atomic<uint64_t> lost_in_fork = 0;
     std::mutex opening;
     std::recursive_mutex ticking;  ///< held while a timer runs
     std::mutex threads_mutex;

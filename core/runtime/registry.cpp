@@ -79,8 +79,8 @@ void check_fields(const keel_schema& schema) {
 
 }  // namespace
 
-std::mutex& registry_mutex() {
-    static constinit std::mutex mutex;
+ForkMutex& registry_mutex() {
+    static constinit ForkMutex mutex;
     return mutex;
 }
 

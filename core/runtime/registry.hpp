@@ -3,8 +3,9 @@
 
 #include <atomic>
 #include <format/values.hpp>
-#include <mutex>
 #include <string>
+
+#include "fork_mutex.hpp"
 
 namespace keel::runtime {
 
@@ -25,8 +26,8 @@ struct Type : keel_type {
     std::string name;
 };
 
-/// Guards every change to schemas, strings and contexts. It is held across fork.
-std::mutex& registry_mutex();
+/// Guards every change to schemas, strings and contexts.
+ForkMutex& registry_mutex();
 
 uint32_t type_count();
 Type& type_at(uint32_t index);

@@ -174,7 +174,10 @@ bool Thread::join_trace() {
 }
 
 bool Thread::reserve(size_t words, bool is_end) {
-    if (trace == nullptr && !join_trace()) return false;
+    if (trace == nullptr && !join_trace()) {
+        if (ForkMutex::forking) ++process().lost_in_fork;
+        return false;
+    }
     const size_t needed = state_words + 1 + words;
     const size_t room = slot != nullptr ? static_cast<size_t>(chunk_end - cursor) : 0;
     const bool oversized =

@@ -20,6 +20,13 @@ TEST_CASE("children of threads that record get their own records, however they a
     }
 }
 
+TEST_CASE("the fork handlers of a library that came before Keel may record") {
+    if (!programs_exist()) return;
+    const Account account =
+        endure({scenario("fork", 2), small_buffer, {{"FAULTS_AT_FORK", "1"}}}, each_tracer());
+    CHECK(account.lost == 4 * 2);  // the one in each child, before its trace can open
+}
+
 TEST_CASE("a fork that bypasses libc gets its own records too") {
     if (!programs_exist()) return;
     CHECK(endure({scenario("raw-fork", 2), small_buffer}, each_tracer()).processes == 3);
