@@ -82,13 +82,14 @@ Plugin& Plugins::load(const std::string& name, const std::string& origin) {
     Plugin* plugin = nullptr;
     try {
         plugin = &adopt(open_library(file->second.path), file->second.path);
-        if (plugin->name() != name)
+        if (plugin->name() != name && plugin->name() != file->second.path.stem())
             throw std::runtime_error("it calls itself " + config::quoted(plugin->name()) +
                                      ", which must match the file's name");
     } catch (const std::exception& error) {
         throw Error(origin, "cannot load plugin " + name + " from " + file->second.path.string() +
                                 ": " + error.what() + " (" + this_keel() + ")");
     }
+    if (plugin->name() != name) return load(plugin->name(), origin);  // its "lib" was no prefix
     if (const auto table = settings_.plugins.find(name); table != settings_.plugins.end())
         plugin->configure(&table->second);
     return *(loaded_[name] = plugin);
@@ -220,12 +221,15 @@ std::string Plugins::to_toml(bool with_defaults) const {
 }
 
 std::map<std::string, std::string> Plugins::variables() const {
+    // Lists of libraries are split at spaces. The bare name finds the copy that is loaded.
+    const bool spaced = library_dir_.native().find(' ') != std::string::npos;
+    const std::string core = (spaced ? fs::path() : library_dir_) / "libkeel.so";
     std::map<std::string, std::string> changed;
     for (const Plugin* plugin : selected_) {
         for (auto* needed = plugin->info().environment; needed && needed->name; ++needed) {
             std::string value = needed->value;
             if (const size_t at = value.find("{core}"); at != std::string::npos)
-                value.replace(at, std::strlen("{core}"), library_dir_ / "libkeel.so");
+                value.replace(at, std::strlen("{core}"), core);
             if (const size_t at = value.find("{plugin_dir}"); at != std::string::npos)
                 value.replace(at, std::strlen("{plugin_dir}"), plugin->file().parent_path());
             const std::string present = changed.contains(needed->name)

@@ -36,6 +36,17 @@ constexpr keel_launch functions{
         },
 };
 
+/// LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. Adds the library's folder to the
+/// latter, and returns its bare name.
+std::string by_search_path(const std::filesystem::path& library,
+                           std::map<std::string, std::string>& variables) {
+    const char* name = "LD_LIBRARY_PATH";
+    std::string& folders = variables.try_emplace(name, config::environment(name)).first->second;
+    const std::string folder = library.parent_path();
+    if (!folders.ends_with(folder)) folders += (folders.empty() ? "" : ":") + folder;
+    return library.filename();
+}
+
 }  // namespace
 
 Launch::Launch(Setup& setup, const std::string& program)
@@ -57,11 +68,12 @@ Launch::Launch(Setup& setup, const std::string& program)
         if (const char* refusal = hook->prepare(plugin->host(), &request))
             throw UsageError(plugin->name() + ": " + refusal);
     }
-    for (const std::string& path : preloads) {
+    for (std::string& path : preloads) {
         if (!std::filesystem::exists(path)) throw std::runtime_error(path + " is missing");
-        if (path.find_first_of(" :") != std::string::npos)
+        if (path.find_first_of(":;") != std::string::npos)
             throw UsageError("LD_PRELOAD cannot name " + path +
-                             ", which has a space or a colon in it: move it");
+                             ", which has a colon or a semicolon in it: move it");
+        if (path.find(' ') != std::string::npos) path = by_search_path(path, variables);
     }
 }
 

@@ -188,6 +188,7 @@ TEST_CASE("keel plugins shows what a plugin declared") {
     CHECK(plugin["options"][2]["name"] == "amount");
     CHECK(plugin["events"][0]["kind"] == "fine.hello");
     CHECK(plugin["events"][0]["fields"][1]["unit"] == "bytes");
+    CHECK_CONTAINS(keel({"plugins", "-c", scratch / "keel.toml"}).out, "library  ");
     CHECK_CONTAINS(keel({"plugins"}).out, "export-perfetto");
     CHECK_CONTAINS(keel({"doctor"}).out, "clock source");
 }

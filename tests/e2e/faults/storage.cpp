@@ -126,6 +126,16 @@ TEST_CASE("a buffer.directory that cannot be used costs nothing, and the user is
     CHECK_CONTAINS(testing::keel({"report", attempt.trace()}).out, "buffer.directory");
 }
 
+TEST_CASE("Keel itself may be installed under a path with a space") {
+    if (!programs_exist()) return;
+    const std::string script = R"(mkdir "my keel"; cp -r "$0/bin" "$0/lib" "my keel"
+        exec "my keel/bin/keel" run -q -c keel.toml -- "$@")";
+    Attempt attempt({{"sh", "-c", script, build_dir(), built("faults"), "marks", "5"}},
+                    Tracer::none);
+    CHECK(attempt.result().err == "");
+    CHECK(attempt.account().written.marks == 9);
+}
+
 TEST_CASE("trace files follow the umask and hold no environment") {
     if (!programs_exist()) return;
     const std::string look = R"(

@@ -4,7 +4,7 @@ target_link_libraries(recorder PRIVATE Keel::sdk Threads::Threads ${CMAKE_DL_LIB
 target_compile_options(recorder PRIVATE -O1)
 
 foreach(variant fine newer-major failing no-entry bad-schema misnamed lonely ping pong giver taker
-                farewell)
+                farewell library)
   keel_add_plugin(${variant} misfit.c)
   string(REPLACE "-" "_" macro ${variant})
   target_compile_definitions(${variant} PRIVATE NAME="${variant}" IS_${macro})

@@ -130,8 +130,8 @@ int list_plugins(const Options& options) {
         try {
             const Plugin& plugin = setup.plugins.load(name);
             all.push_back(json_of(plugin, setup));
-            table.rows.push_back(
-                {name, plugin.version(), state_of(plugin, setup), or_empty(plugin.info().help)});
+            table.rows.push_back({plugin.name(), plugin.version(), state_of(plugin, setup),
+                                  or_empty(plugin.info().help)});
         } catch (const config::Error& error) {
             fmt::print(stderr, "keel: {}\n", error.what());
         }
