@@ -11,7 +11,7 @@ constexpr uint32_t driver_uid_attribute = 0xA112;  // HSA_AMD_AGENT_INFO_DRIVER_
 
 std::vector<uint64_t> copy_of(const ApiTableVersion& table) {
     std::vector<uint64_t> words(table.minor_id / sizeof(uint64_t));
-    memcpy(words.data(), &table, words.size() * sizeof(uint64_t));
+    if (!words.empty()) memcpy(words.data(), &table, words.size() * sizeof(uint64_t));
     return words;
 }
 
