@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# run.sh BUILD_DIR address|thread JOBS [CTEST ARG...]
+#
+# Builds Keel with a sanitizer, and runs the tests of BUILD_DIR against that build. The tests, their
+# programs and the simulator are not built again: they get the sanitizer's runtime by LD_PRELOAD.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+plain=$1 name=$2 jobs=$3
+shift 3
+build=$plain/$name
+prefix=$build/prefix
+reports=$build/reports
+
+# What enters a program, and under ASan also the exporters and the tests that link our code.
+products='lib/libkeel\.so|lib/keel/(plugins|on-request|shims)/[^:]+'
+units=()
+case $name in
+address)
+    # GCC's UBSan ignores log_path beside ASan, so it traps, and ASan reports the place.
+    flags='-fsanitize=address,undefined -fsanitize-undefined-trap-on-error -D_GLIBCXX_ASSERTIONS'
+    runtime=libasan.so
+    products+='|lib/keel/exporters/[^:]+'
+    units=(pool config kfd-stream pal-model hsa-tracer-unit)
+    ;;
+thread)
+    flags=-fsanitize=thread
+    runtime=libtsan.so
+    ;;
+esac
+
+mkdir -p "$build"
+cmake -S "$here/../.." -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DKEEL_BUILD_TESTS=ON \
+    -DCMAKE_C_FLAGS="$flags -Og -g1 -w" -DCMAKE_CXX_FLAGS="$flags -Og -g1 -w" >"$build/log"
+mapfile -t files < <(ninja -C "$build" -t targets all | sed -nE "s#^($products):.*#\1#p")
+ninja -C "$build" -j "$jobs" "${files[@]}" "${units[@]/#/test-}" >>"$build/log" ||
+    { cat "$build/log"; exit 1; }
+
+rm -rf "$prefix" "$reports"
+mkdir "$prefix" "$reports"
+cp -a "$plain"/{bin,lib,share} "$prefix"
+(cd "$build" && cp --parents "${files[@]}" "$prefix")
+# The sanitizers' dlopen ignores the ompt plugin's search path.
+ln -s "$(c++ -print-file-name=libomp.so.5)" "$prefix/lib/libomp.so"
+
+# Reports go to files, so that one fails the run even if no test looks at that process.
+common="log_path=$reports/report:handle_segv=0:allocator_may_return_null=1"
+export ASAN_OPTIONS=$common:handle_sigill=1:detect_leaks=0:verify_asan_link_order=0
+export TSAN_OPTIONS=$common:suppressions=$here/thread.supp:ignore_noninstrumented_modules=1
+TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:atexit_sleep_ms=0
+
+# The patterns that apply to this sanitizer, as one.
+left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
+status=0
+# GCC 12's runtimes can collide with the mappings that newer kernels choose at random.
+setarch -R env KEEL_TEST_PREFIX="$prefix" LD_LIBRARY_PATH="$prefix/lib" \
+    LD_PRELOAD="$(realpath "$(c++ -print-file-name=$runtime)"):libstdc++.so.6" \
+    ctest --test-dir "$plain" -j "$jobs" --output-on-failure --no-tests=error -E "$left_out" "$@" || status=$?
+for unit in "${units[@]}"; do
+    setarch -R ctest --test-dir "$build" --output-on-failure -R "^$unit:" | tail -n 40 || status=$?
+done
+if [[ -n $(ls "$reports") ]]; then
+    head -n 80 "$reports"/* | head -n 2000
+    echo "the sanitizer's reports are in $reports" >&2
+    status=1
+fi
+exit $status
