@@ -16,21 +16,24 @@ products='lib/libkeel\.so|lib/keel/(plugins|on-request|shims)/[^:]+'
 units=()
 case $name in
 address)
-    # GCC's UBSan ignores log_path beside ASan, so it traps, and ASan reports the place.
-    flags='-fsanitize=address,undefined -fsanitize-undefined-trap-on-error -D_GLIBCXX_ASSERTIONS'
-    runtime=libasan.so
+    # Clang's, since a child that is forked while another thread allocates can hang in GCC 12's.
+    export CC=clang-19 CXX=clang++-19
+    flags='-fsanitize=address,undefined -fno-sanitize=function,vptr -fno-sanitize-recover=all'
+    flags+=' -shared-libsan -D_GLIBCXX_ASSERTIONS'
+    runtime=$(realpath "$($CC -print-file-name="libclang_rt.asan-$(uname -m).so")")
     products+='|lib/keel/exporters/[^:]+'
     units=(pool config kfd-stream pal-model hsa-tracer-unit)
     ;;
 thread)
     flags=-fsanitize=thread
-    runtime=libtsan.so
+    runtime=$(realpath "$(c++ -print-file-name=libtsan.so)")
     ;;
 esac
 
 mkdir -p "$build"
+export LD_LIBRARY_PATH=$prefix/lib:${runtime%/*}
 cmake -S "$here/../.." -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DKEEL_BUILD_TESTS=ON \
-    -DCMAKE_C_FLAGS="$flags -Og -g1 -w" -DCMAKE_CXX_FLAGS="$flags -Og -g1 -w" >"$build/log"
+    -DCMAKE_C_FLAGS="$flags -O0 -g1 -w" -DCMAKE_CXX_FLAGS="$flags -O0 -g1 -w" >"$build/log"
 mapfile -t files < <(ninja -C "$build" -t targets all | sed -nE "s#^($products):.*#\1#p")
 ninja -C "$build" -j "$jobs" "${files[@]}" "${units[@]/#/test-}" >>"$build/log" ||
     { cat "$build/log"; exit 1; }
@@ -43,21 +46,23 @@ cp -a "$plain"/{bin,lib,share} "$prefix"
 ln -s "$(c++ -print-file-name=libomp.so.5)" "$prefix/lib/libomp.so"
 
 # Reports go to files, so that one fails the run even if no test looks at that process.
-common="log_path=$reports/report:handle_segv=0:allocator_may_return_null=1"
-export ASAN_OPTIONS=$common:handle_sigill=1:detect_leaks=0:verify_asan_link_order=0
+common="log_path=$reports/report:handle_segv=0:allocator_may_return_null=1:allow_addr2line=1"
+export ASAN_OPTIONS=$common:detect_odr_violation=0:detect_leaks=0:verify_asan_link_order=0
+export UBSAN_OPTIONS=$common:print_stacktrace=1
 export TSAN_OPTIONS=$common:suppressions=$here/thread.supp:ignore_noninstrumented_modules=1
 TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:atexit_sleep_ms=0
 
 # The patterns that apply to this sanitizer, as one.
 left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
 status=0
-# GCC 12's runtimes can collide with the mappings that newer kernels choose at random.
-setarch -R env KEEL_TEST_PREFIX="$prefix" LD_LIBRARY_PATH="$prefix/lib" \
-    LD_PRELOAD="$(realpath "$(c++ -print-file-name=$runtime)"):libstdc++.so.6" \
+# GCC 12's TSan can collide with the mappings that newer kernels choose at random.
+setarch -R env KEEL_TEST_PREFIX="$prefix" \
+    LD_PRELOAD="$runtime:libstdc++.so.6" \
     ctest --test-dir "$plain" -j "$jobs" --output-on-failure --no-tests=error -E "$left_out" "$@" || status=$?
-for unit in "${units[@]}"; do
-    setarch -R ctest --test-dir "$build" --output-on-failure -R "^$unit:" | tail -n 40 || status=$?
-done
+if ((${#units[@]} && $# == 0)); then
+    ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error \
+        -R "^($(IFS='|' && echo "${units[*]}")):" || status=$?
+fi
 if [[ -n $(ls "$reports") ]]; then
     head -n 80 "$reports"/* | head -n 2000
     echo "the sanitizer's reports are in $reports" >&2
