@@ -1,4 +1,4 @@
-"""What the ompt plugin adds to each callback, beside a tool that only stamps and stores."""
+"""What the ompt plugin adds to each callback, beside EZTrace and a tool that only stamps."""
 
 import tempfile
 from functools import partial
@@ -24,6 +24,13 @@ def under_keel(bench: Bench, settings: str, argv: list[object]) -> Sample:
         return measure(argv, {"LD_PRELOAD": bench.core, "KEEL_CONFIG": config})
 
 
+def under_eztrace(bench: Bench, argv: list[object]) -> Sample:
+    with tempfile.TemporaryDirectory() as scratch:
+        libraries = next((bench.build / "eztrace").rglob("libeztrace-ompt.so")).parent
+        return measure(argv, {"LD_LIBRARY_PATH": libraries, "LD_PRELOAD": "libeztrace-ompt.so",
+                              "EZTRACE_TRACE": "ompt", "EZTRACE_TRACE_DIR": scratch})
+
+
 def compare(bench: Bench, load: str, threads: int) -> dict[str, list[Sample]]:
     size = LOADS[load]
     if threads > 1:  # threads that meet are many times slower
@@ -34,7 +41,7 @@ def compare(bench: Bench, load: str, threads: int) -> dict[str, list[Sample]]:
         "empty": partial(under_floor, bench, "empty", argv),
         "stamp": partial(under_floor, bench, "stamp", argv),
         "keel": partial(under_keel, bench, "", argv),
-        "off": partial(under_keel, bench, '[events]\nexclude = ["*"]', argv)})
+        "eztrace": partial(under_eztrace, bench, argv)})
 
 
 def run(bench: Bench) -> None:
@@ -46,18 +53,19 @@ def run(bench: Bench) -> None:
         ms = {tool: least(samples, "wall_ms") for tool, samples in compare(bench, load, 1).items()}
         ns = {tool: (ms[tool] - ms["none"]) * 1e6 / callbacks for tool in ms}
         rows.append([load, f"{callbacks:,.0f}", f"{ms['none']:.1f}",
-                     *(f"{ns[tool]:.1f}" for tool in ("empty", "off", "stamp", "keel")),
+                     *(f"{ns[tool]:.1f}" for tool in ("empty", "stamp", "keel", "eztrace")),
                      f"{ms['keel'] / ms['none']:.2f}"])
         bench.at_most(f"OMPT {load}: ns a callback above stamp-and-store",
                       ns["keel"] - ns["stamp"], 10)
+        bench.at_most(f"OMPT {load}: Keel's cost / EZTrace's", ns["keel"] / ns["eztrace"], 1)
     print_table("OMPT, 1 thread: ns added to each callback (minima)",
-                ["load", "callbacks", "no tool, ms", "empty tool", "Keel, events off",
-                 "stamp-and-store", "Keel", "Keel's slowdown"], rows)
+                ["load", "callbacks", "no tool, ms", "empty tool", "stamp-and-store", "Keel",
+                 "EZTrace", "Keel's slowdown"], rows)
 
     rows = []
     for load in LOADS:
         ms = {tool: median(samples, "wall_ms") for tool, samples in compare(bench, load, 2).items()}
         rows.append([load, f"{ms['none']:.1f}",
-                     *(f"{ms[tool] / ms['none']:.2f}" for tool in ("stamp", "keel"))])
+                     *(f"{ms[tool] / ms['none']:.2f}" for tool in ("stamp", "keel", "eztrace"))])
     print_table("OMPT, 2 threads: slowdown (medians)",
-                ["load", "no tool, ms", "stamp-and-store", "Keel"], rows)
+                ["load", "no tool, ms", "stamp-and-store", "Keel", "EZTrace"], rows)

@@ -104,8 +104,13 @@ def spans_table(bench: Bench) -> None:
         return (median(samples["Keel", threads], "span_ns")
                 / median(samples["two clock reads", threads], "span_ns"))
 
-    bench.at_most("span / two clock reads, one thread", ratio(1), 1.5)
+    bench.at_most("span / two clock reads, one thread", ratio(1), 1.2)
     bench.at_most("span / two clock reads, every core busy", ratio(cores), 2)
+    for threads in (1, cores):
+        bench.at_most(f"span / the cheapest peer's, {threads} thread(s)",
+                      median(samples["Keel", threads], "span_ns")
+                      / min(median(samples[peer, threads], "span_ns")
+                            for peer in ("uftrace", "LTTng-UST")), 1)
     bench.at_most("span that is off, ns", median(samples["Keel, event off", 1], "span_ns"), 1)
     bench.at_most("bytes a span, as written (with chunk headers)",
                   round(median(samples["Keel", 1], "span_bytes"), 1), 16)
