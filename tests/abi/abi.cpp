@@ -91,7 +91,13 @@ TEST_CASE("the stored trace of each format version opens whole") {
         if (!entry.path().filename().string().starts_with("format-")) continue;
         ++versions;
         const std::vector<Json> expected = parse_lines(read_file(entry.path() / "expected.jsonl"));
-        const std::vector<Json> events = exported_events(entry.path());
+        const Scratch copy;  // reading may collect a pool
+        fs::copy(entry.path(), copy.path());
+        const Json report = json_report(copy.path());
+        const Json totals = Json::parse(read_file(entry.path() / "expected.json"));
+        for (const auto& [key, value] : totals.items()) CHECK(report[key] == value);
+        CHECK(report["statistics"].at(0)["count"] == 6);
+        const std::vector<Json> events = exported_events(copy.path());
         REQUIRE(events.size() == expected.size());
         for (size_t i = 0; i < events.size(); ++i)  // later releases may add keys
             for (const auto& [key, value] : expected[i].items()) CHECK(events[i][key] == value);

@@ -159,8 +159,9 @@ typedef struct keel_plugin {
     /* Runs once in each process that records, on the thread of its first event. The place for
      * descriptions that every trace should hold. */
     void (*trace_opened)(const keel_host*);
-    /* Runs at exit, in the reverse order of `start`, after the plugin's contexts were flushed and
-     * stopped. Other threads may still run, and the trace still takes events. */
+    /* Runs at exit, after the plugin's contexts were flushed and stopped, and before the `stop` of
+     * those that it needs or wants. Subscribers stop as late as that and their flags allow. Other
+     * threads may still run, and the trace still takes events. */
     void (*stop)(const keel_host*);
 } keel_plugin;
 

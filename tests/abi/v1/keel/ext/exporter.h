@@ -58,7 +58,10 @@ typedef enum keel_order {
     KEEL_ORDER_ANY = 0, /* the fastest */
     /* By begin_ns. Among equals the longer comes first, and then the lower ID, so a span comes
      * before what it encloses. */
-    KEEL_ORDER_TIME = 1
+    KEEL_ORDER_TIME = 1,
+    /* As KEEL_ORDER_ANY, for a first look: the next pass in the order of time need not read the
+     * trace again. */
+    KEEL_ORDER_ANY_BEFORE_TIME = 2
 } keel_order;
 
 /* An open trace. What its functions return stays valid until keel_exporter.write returns. */

@@ -84,7 +84,7 @@ typedef struct keel_hsa_dispatch {
     const void* packet; /* its 64 bytes, as the program wrote them */
     const keel_hsa_queue* queue;
     const keel_hsa_kernel* kernel; /* NULL for a barrier, and only then */
-    uint64_t number;               /* counts the process's kernels from 1; 0 for a barrier */
+    uint64_t number;               /* counts the kernels that clients see, from 1; else 0 */
     keel_id id;     /* for the event that shows this packet, and the parent of events about it */
     keel_id parent; /* the span that was open on the submitting thread, or 0 */
     uint32_t tid;   /* of the submitting thread */
@@ -146,6 +146,13 @@ typedef struct keel_hsa_client {
      * visible: soon after, usually on the service's thread. Calls never overlap. */
     void (*on_complete)(void* user, const keel_hsa_dispatch*, void* data,
                         const keel_hsa_completion*);
+
+    /* On the thread that creates a queue, before its first packet. */
+    void (*on_queue)(void* user, const keel_hsa_queue*);
+    /* Unless NULL, on_submit sees kernels, or barriers, only while this event is enabled. A packet
+     * that no client sees costs next to nothing. */
+    const keel_type* kernel_gate;
+    const keel_type* barrier_gate;
 } keel_hsa_client;
 
 typedef struct keel_hsa_queues {
@@ -167,7 +174,8 @@ typedef struct keel_hsa_queues {
     /* Slow. Calls on_complete for all that has completed by now. Not from a client's callback. */
     void (*flush)(void);
     /* Slow. Call first in the client's `stop`. Gives work in flight a moment to complete, and
-     * reports the rest as not finished. Packets that come later pass unseen. */
+     * reports the rest as not finished. Later kernels pass unseen by every client and mark the
+     * trace as incomplete, so a client should have KEEL_PLUGIN_STOP_LAST. */
     void (*finish)(void);
 } keel_hsa_queues;
 
