@@ -75,6 +75,11 @@ std::string variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
+void append(const char* list, const std::string& item) {
+    const std::string others = variable(list);
+    setenv(list, (others.empty() ? item : others + ":" + item).c_str(), 1);
+}
+
 void prepare_environment(Values values) {
     const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     const fs::path share = prefix / "share/keel/gpusim";
@@ -84,13 +89,15 @@ void prepare_environment(Values values) {
         setenv(variable_of(flag.name).c_str(), values[flag.name].c_str(), 1);
     check(read_settings());
 
-    const std::string driver = prefix / "lib/keel/libkeel-gpusim.so";
-    if (driver.find_first_of(" :") != std::string::npos)
-        throw std::runtime_error("LD_PRELOAD cannot name " + driver +
-                                 ": install Keel in a path with no space or colon");
+    const std::string folder = prefix / "lib/keel";
+    if (folder.find_first_of(":;") != std::string::npos)
+        throw std::runtime_error("LD_PRELOAD cannot name a file in " + folder +
+                                 ": install Keel in a path with no colon or semicolon");
+    // LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not.
+    const bool spaced = folder.find(' ') != std::string::npos;
+    if (spaced) append("LD_LIBRARY_PATH", folder);
     // Last, since a sanitizer's runtime has to be first.
-    const std::string preload = variable("LD_PRELOAD");
-    setenv("LD_PRELOAD", (preload.empty() ? driver : preload + ":" + driver).c_str(), 1);
+    append("LD_PRELOAD", (spaced ? "" : folder + "/") + "libkeel-gpusim.so");
     const std::string path = variable("PATH");
     setenv("PATH", ((share / "bin:").string() + (path.empty() ? "/bin:/usr/bin" : path)).c_str(),
            1);

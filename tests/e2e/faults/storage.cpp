@@ -128,7 +128,8 @@ TEST_CASE("a buffer.directory that cannot be used costs nothing, and the user is
 
 TEST_CASE("Keel itself may be installed under a path with a space") {
     if (!programs_exist()) return;
-    const std::string script = R"(mkdir "my keel"; cp -r "$0/bin" "$0/lib" "my keel"
+    const std::string script = R"(mkdir "my keel"; cp -r "$0/bin" "$0/lib" "$0/share" "my keel"
+        [ ! -e "$0/bin/keel-gpusim" ] || "my keel/bin/keel-gpusim" -- sh -c 'exec 3</dev/kfd'
         exec "my keel/bin/keel" run -q -c keel.toml -- "$@")";
     Attempt attempt({{"sh", "-c", script, build_dir(), built("faults"), "marks", "5"}},
                     Tracer::none);
