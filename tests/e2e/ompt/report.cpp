@@ -108,6 +108,13 @@ TEST_CASE("waiting for a lock is neither work nor barrier wait") {
     CHECK(failed_test["wait_ns"] == 0);
 }
 
+TEST_CASE("a program killed in the wait for a lock is told of a deadlock, not of contention") {
+    if (!present(built("omp-planted"))) return;
+    const Json findings = planted("never-released").report()["findings"];
+    CHECK_CONTAINS(row_of(findings, "kind", "lock_not_released")["where"], "never_released");
+    CHECK_FALSE(contains(findings.dump(), "lock_contention"));
+}
+
 TEST_CASE("the time between nested regions is not serial") {
     if (!present(built("omp-planted"))) return;
     const Json report = planted("nested").report();

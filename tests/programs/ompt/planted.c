@@ -122,6 +122,19 @@ static void killed_inside(void) {
     }
 }
 
+static void never_released(void) {
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    omp_set_lock(&lock);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+        work(400);
+        die();
+    } else {
+        omp_set_lock(&lock);
+    }
+}
+
 static void processors(void) { say("processors", omp_get_num_procs()); }
 
 int main(int argc, char** argv) {
@@ -135,6 +148,7 @@ int main(int argc, char** argv) {
                   {"contended", contended},
                   {"killed-serial", killed_serial},
                   {"killed-inside", killed_inside},
+                  {"never-released", never_released},
                   {"processors", processors}};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; ++i)
         if (strcmp(argv[1], scenes[i].name) == 0) return scenes[i].run(), 0;

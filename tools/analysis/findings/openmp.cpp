@@ -24,7 +24,16 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
     // Taking a free lock lasts tens of nanoseconds, most of them Keel's own.
     constexpr uint64_t uncontended_ns = 150;
     for (const Row& lock : evidence.rows("openmp_locks"))
-        if (lock.integer("wait_ns") > lock.integer("count") * uncontended_ns)
+        if (2 * lock.integer("unfinished_wait_ns") > lock.integer("wait_ns"))
+            findings.push_back(
+                {"lock_not_released", evidence.per_rank(lock.integer("wait_ns") / threads),
+                 fmt::format(
+                     "possible deadlock: when the trace ends, threads have waited {} in all "
+                     "for a {}, and still do",
+                     format_ns(lock.integer("unfinished_wait_ns")), lock.text("kind")),
+                 lock.text("place"),
+                 "see what the other threads are in, under Unfinished; take locks in one order"});
+        else if (lock.integer("wait_ns") > lock.integer("count") * uncontended_ns)
             findings.push_back(
                 {"lock_contention", evidence.per_rank(lock.integer("wait_ns") / threads),
                  fmt::format(
@@ -54,8 +63,8 @@ void find_overhead(const Evidence& evidence, std::vector<Finding>& findings) {
     if (evidence.per_rank(total_ns) < evidence.duration_ns / 10) return;
     findings.push_back(
         {"openmp_overhead", evidence.per_rank(total_ns),
-         fmt::format("threads start, meet at barriers and stop, over {} runs of regions",
-                     format_cell(runs, Unit::count)),
+         fmt::format("threads start, meet at barriers and stop, over {} run{} of regions",
+                     format_cell(runs, Unit::count), runs == 1 ? "" : "s"),
          "most in " + worst.second,
          "fewer, larger regions and nowait; and no more threads than there are idle cores"});
 }

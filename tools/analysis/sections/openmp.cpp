@@ -205,6 +205,8 @@ public:
             const uint64_t stop_ns = activity_end(thread, running, end_ns);
             for (Span span : thread.open) {
                 span.end_ns = std::max(span.begin_ns, stop_ns);
+                if (span.kind == Kind::acquire)
+                    span.site->locks[span.sub_kind].unfinished_ns += span.end_ns - span.begin_ns;
                 close(thread, span);
             }
             for (const auto& [lock, held] : thread.held)

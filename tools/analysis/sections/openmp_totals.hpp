@@ -58,6 +58,7 @@ struct Site {
         Tally waits;
         uint64_t acquisitions = 0;
         uint64_t held_ns = 0;
+        uint64_t unfinished_ns = 0;  ///< of `waits`, in those that had not ended with the trace
     };
     /// By the name of their kind, which lives as long as the trace.
     std::map<std::string_view, Wait> barriers;
@@ -109,6 +110,7 @@ struct Totals {
                              {"max_ns", "longest", Unit::ns}});
         Table locks = table("openmp_locks", "OpenMP locks", "place", 24, wait_columns);
         locks.columns.push_back({"held_ns", "held", Unit::ns});
+        locks.columns.push_back({"unfinished_wait_ns", "", Unit::ns});
 
         uint64_t serial_ns = 0;
         const auto add_serial = [&](const Place& place, const Tally& tally) {
@@ -134,7 +136,7 @@ struct Totals {
             for (const auto& [kind, lock] : site.locks)
                 add_row(locks, place,
                         {std::string(kind), lock.acquisitions, lock.waits.total_ns,
-                         lock.waits.max_ns, lock.held_ns});
+                         lock.waits.max_ns, lock.held_ns, lock.unfinished_ns});
         }
 
         const bool has_team =
