@@ -91,7 +91,8 @@ int direction(const Estimate& before, const Estimate& after) {
     return (after.value - before.value > margin) - (before.value - after.value > margin);
 }
 
-/// The verdict, and the least change that the evidence supports.
+/// The verdict, and the change that it rests on: the total's, or the median's if that is less and
+/// only it stands out from the noise.
 std::pair<const char*, double> judge(const Row& before, const Row& after) {
     const double change = after.number("total_ns") / before.number("total_ns") - 1;
     if (const int by_total = direction(total_of(before), total_of(after)); by_total != 0)
@@ -115,17 +116,17 @@ std::vector<Cell> row_for(const Key& key, const Row* before, const Row* after, d
     const double new_ns = after != nullptr ? after->number("total_ns") : 0;
     const char* verdict = before == nullptr ? "added" : "removed";
     Cell change;
-    Cell supported;
+    Cell judged;
     if (before != nullptr && after != nullptr) {
         change = new_ns / old_ns - 1;
-        std::tie(verdict, supported) = judge(*before, *after);
+        std::tie(verdict, judged) = judge(*before, *after);
     }
     if (std::max(old_ns, new_ns) < negligible_share * category_ns) verdict = "negligible";
     return {key.first,
             key.second,
             verdict,
             change,
-            supported,
+            judged,
             new_ns - old_ns,
             cell(before, "total_ns"),
             cell(after, "total_ns"),
@@ -143,7 +144,7 @@ Diff compare(const Report& before, const Report& after) {
                                 {"name", "name", Unit::name},
                                 {"verdict", "verdict"},
                                 {"change", "change", Unit::fraction},
-                                {"supported_change", "beyond noise", Unit::fraction},
+                                {"judged_change", "judged as", Unit::fraction},
                                 {"change_ns", "by", Unit::ns},
                                 {"old_total_ns", "old", Unit::ns},
                                 {"new_total_ns", "new", Unit::ns},
@@ -173,7 +174,10 @@ Diff compare(const Report& before, const Report& after) {
     diff.comparable = std::ranges::any_of(
         pairs, [](const auto& pair) { return pair.second[0] && pair.second[1]; });
     if (!diff.comparable)
-        diff.notices.emplace_back("the traces have no kernel, copy, region or range in common");
+        diff.notices.emplace_back(rows_of(before.tables, "statistics").empty() &&
+                                          rows_of(after.tables, "statistics").empty()
+                                      ? "the traces have no kernel, copy, region or range in common"
+                                      : "the figures of the statistics plugin are not compared");
     return diff;
 }
 
@@ -181,7 +185,7 @@ std::vector<std::string> Diff::slower_by(double fraction) const {
     std::vector<std::string> names;
     for (const std::vector<Cell>& cells : changes.rows)
         if (const Row row(changes, cells);
-            row.text("verdict") == "slower" && row.number("supported_change") > fraction)
+            row.text("verdict") == "slower" && row.number("judged_change") > fraction)
             names.push_back(row.text("name"));
     return names;
 }
@@ -191,6 +195,7 @@ std::string to_text(const Diff& diff, size_t width) {
     std::string text = fmt::format("the run took {}, and now {}\n", format_ns(diff.old_duration_ns),
                                    format_ns(diff.new_duration_ns));
     for (const std::string& notice : diff.notices) text += "note: " + printable(notice) + "\n";
+    if (diff.changes.rows.empty()) return text;
     Table shown = diff.changes;
     const size_t unchanged = std::erase_if(shown.rows, [&](const std::vector<Cell>& cells) {
         const std::string verdict = Row(diff.changes, cells).text("verdict");

@@ -10,11 +10,11 @@ constexpr size_t summary_rows = 5;
 
 std::string headline(const Report& report) {
     if (report.processes == 0) return "no events were recorded\n";
-    return fmt::format("{}: {}, {}{} thread{}, {} events{}\n", printable(report.program),
+    return fmt::format("{}: {}, {}{} thread{}, {} event{}{}\n", printable(report.program),
                        format_ns(report.duration_ns),
                        report.processes > 1 ? fmt::format("{} processes, ", report.processes) : "",
                        report.threads, report.threads == 1 ? "" : "s",
-                       format_cell(report.events, Unit::count),
+                       format_cell(report.events, Unit::count), report.events == 1 ? "" : "s",
                        report.gaps.empty() ? ", none lost" : "");
 }
 

@@ -34,12 +34,15 @@ void warn_if_unmatched(const keel_trace& trace, const trace::Cut& cut) {
     std::set<std::string> kinds;
     for (uint32_t type = 0; type < trace.schema_count; ++type)
         kinds.insert(trace.schema(&trace, type)->kind);
+    std::set<std::string> patterns = kinds;
+    for (const std::string& kind : kinds) patterns.insert(kind.substr(0, kind.find('.')) + ".*");
+    const std::vector<std::string> choices(patterns.begin(), patterns.end());
     for (const std::string& pattern : cut.kinds)
         if (std::none_of(kinds.begin(), kinds.end(), [&](const std::string& kind) {
                 return fnmatch(pattern.c_str(), kind.c_str(), 0) == 0;
             }))
             std::fprintf(stderr, "keel: no kind matches %s%s\n", config::quoted(pattern).c_str(),
-                         config::suggest(pattern, {kinds.begin(), kinds.end()}).c_str());
+                         config::suggest(pattern, choices).c_str());
 }
 
 }  // namespace

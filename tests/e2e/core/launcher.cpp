@@ -225,4 +225,5 @@ TEST_CASE("reports and exports can be cut by time and kind") {
     const Result none = keel({"report", trace.directory(), "--json", "--kind", "test.makr"});
     CHECK(Json::parse(none.out)["events"] == 0);
     CHECK_CONTAINS(none.err, "did you mean \"test.mark\"?");
+    CHECK_CONTAINS(keel({"report", trace.directory(), "--kind", "test"}).err, "\"test.*\"");
 }

@@ -120,7 +120,7 @@ TEST_CASE("keel collect empties the node of a killed run's buffer") {
     Attempt attempt({scenario("segv", 30000), small_buffer}, Tracer::preload);
     attempt.result();
     REQUIRE_FALSE(fs::is_empty(attempt.node_local()));
-    CHECK(testing::keel({"collect", attempt.trace()}).status == 0);
+    CHECK_CONTAINS(testing::keel({"collect", attempt.trace()}).err, "collected: 1 of 1\n");
     CHECK(fs::is_empty(attempt.node_local()));
     CHECK(attempt.account().written.marks == attempt.made().marks);
 }

@@ -103,10 +103,10 @@ TEST_CASE("keel pause and resume switch a program and the workers that it starts
                      "mark=c", "wait"}),
               "");
     REQUIRE(live.process.wait_for_output("one"));
-    CHECK(keel({"pause", live.trace(), "--wait", "60"}).out == "paused 1 running process\n");
+    CHECK(keel({"pause", live.trace(), "--wait", "60s"}).out == "paused 1 running process\n");
     live.release("1");
     REQUIRE(live.process.wait_for_output("two\ntwo"));
-    CHECK(keel({"resume", live.trace(), "--wait", "60"}).out == "resumed 2 running processes\n");
+    CHECK(keel({"resume", live.trace(), "--wait", "60s"}).out == "resumed 2 running processes\n");
     live.release("2");
     live.process.wait();
     CHECK(names_of(exported_events(live.trace()), "marker.mark") == "a;c;c;");
@@ -117,7 +117,7 @@ TEST_CASE("keel pause and resume switch a program and the workers that it starts
 TEST_CASE("a request counts only if it is the owner's alone, and for this trace") {
     Live live(parts({"mark=a", "say=one", "await=1", "mark=b"}), table + "poll = '5ms'");
     REQUIRE(live.process.wait_for_output("one"));
-    REQUIRE(keel({"resume", live.trace(), "--wait", "60"}).status == 0);
+    REQUIRE(keel({"resume", live.trace(), "--wait", "60s"}).status == 0);
     const fs::path request = live.trace() / "keel-control";
     const std::string inode = std::to_string(std::stoull(read_file(request)));
     const auto plant = [&](const std::string& directory, mode_t mode, uid_t user) {

@@ -14,8 +14,15 @@ int collect(const std::string& directory) {
     trace::Reader reader(directory);
     const ProgressLine progress(reader, "storing source lines");
     reader.resolve_every_location();
-    reader.for_each(KEEL_ORDER_ANY, [](const keel_event&) { return true; });
+    const uint32_t processes = reader.view().process_count;
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < processes; ++i) {
+        const trace::Ending ending = reader.read_process(i, [](auto&) { return true; }).ending;
+        left += ending == trace::Ending::running || ending == trace::Ending::unknown;
+    }
     reader.store_locations();
+    std::fprintf(stderr, "keel: processes collected: %u of %u%s\n", processes - left, processes,
+                 left != 0 ? "; the rest still run, or have no buffer on this node" : "");
     return problems.empty() ? 0 : 1;
 }
 

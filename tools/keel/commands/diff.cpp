@@ -50,7 +50,7 @@ void add_diff(Command& keel) {
     command.positional("OLD", options.old_trace, "the earlier trace");
     command.positional("NEW", options.new_trace, "the later trace");
     command.option("--fail-above", "PERCENT", options.fail_above,
-                   "exit with 1 if anything is slower by more, beyond noise");
+                   "exit with 1 if anything is judged slower, and by more than this");
     command.flag("--json", options.json, "print JSON, with every row");
     options.cut.add_to(command);
     command.action([] { return diff(options); });

@@ -3,6 +3,7 @@
 
 #include <analysis/table.hpp>
 #include <chrono>
+#include <config/options.hpp>
 #include <format/files.hpp>
 #include <support/recording_control.hpp>
 #include <thread>
@@ -18,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Options {
     std::string directory;
-    double wait_s = 5;
+    std::string wait = "5s";
 };
 
 /// A process that has not been seen to end.
@@ -69,8 +70,8 @@ Listeners listeners_of(const std::string& directory) {
 }
 
 /// A process that opens its trace after the request was sent reads it first, and needs no wait.
-Listeners await_replies(const Options& options, uint64_t serial) {
-    const auto deadline = Clock::now() + std::chrono::duration<double>(options.wait_s);
+Listeners await_replies(const Options& options, std::chrono::nanoseconds wait, uint64_t serial) {
+    const auto deadline = Clock::now() + std::chrono::duration<double>(wait);
     auto next_census = Clock::now() + std::chrono::seconds(1);
     Listeners listeners = listeners_of(options.directory);
     for (;;) {
@@ -94,9 +95,10 @@ Listeners await_replies(const Options& options, uint64_t serial) {
 }
 
 int switch_recording(const Options& options, bool pause) {
-    if (!(options.wait_s >= 0)) throw UsageError("--wait must not be negative");
+    const std::chrono::nanoseconds wait(config::parse_duration(options.wait, "--wait"));
     check_owner(options.directory);
-    const Listeners listeners = await_replies(options, send_request(options.directory, pause));
+    const Listeners listeners =
+        await_replies(options, wait, send_request(options.directory, pause));
 
     size_t reached = 0;
     std::map<uint32_t, size_t> still_paused;
@@ -116,9 +118,9 @@ int switch_recording(const Options& options, bool pause) {
     if (silent.empty()) return 0;
     std::fflush(stdout);
     fmt::print(stderr,
-               "keel: no answer within {} s from {}{}: it may be {}stopped, or running without the "
+               "keel: no answer within {} from {}{}: it may be {}stopped, or running without the "
                "recording plugin or its polling. The request stays in force.\n",
-               options.wait_s, silent[0]->name,
+               options.wait, silent[0]->name,
                silent.size() > 1 ? fmt::format(" and {} more", silent.size() - 1) : "",
                silent[0]->surely_running ? "" : "dead, behind a slow file system, ");
     return 1;
@@ -133,8 +135,8 @@ void add_pause(Command& keel) {
             pause ? keel.subcommand("pause", "Stop recording a running program and its workers")
                   : keel.subcommand("resume", "Record a paused program and its workers again");
         command.positional("DIR", options.directory, "the trace");
-        command.option("--wait", "SECONDS", options.wait_s,
-                       "how long to wait for the processes to answer: 5 by default");
+        command.option("--wait", "TIME", options.wait,
+                       "how long to wait for the processes to answer: 5s by default");
         command.action([pause] { return switch_recording(options, pause); });
     }
 }

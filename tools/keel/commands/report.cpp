@@ -28,10 +28,12 @@ int report(const Options& options) {
     if (options.json && !options.html.empty())
         throw UsageError("choose --json or --html, not both");
     const auto reader = options.cut.open(options.directory, true);
-    const analysis::Report result = [&] {
+    analysis::Report result = [&] {
         const ProgressLine progress(*reader, "reading");
         return analysis::make_report(*reader);
     }();
+    if (!options.cut.kinds.empty())
+        result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
         write_page(*reader, result, options.html);
         return 0;

@@ -14,7 +14,7 @@ struct Diff {
     std::vector<std::string> notices = {};
     bool comparable = false;  ///< something is in both
 
-    /// What is slower by more than this fraction, beyond noise.
+    /// What is judged slower, and by more than this fraction.
     [[nodiscard]] std::vector<std::string> slower_by(double fraction) const;
 };
 
