@@ -113,7 +113,7 @@ def spans_table(bench: Bench) -> None:
                             for peer in ("uftrace", "LTTng-UST")), 1)
     bench.at_most("span that is off, ns", median(samples["Keel, event off", 1], "span_ns"), 1)
     bench.at_most("bytes a span, as written (with chunk headers)",
-                  round(median(samples["Keel", 1], "span_bytes"), 1), 16)
+                  median(samples["Keel", 1], "span_bytes"), 16)
     bench.at_most("bytes a span, closed",
                   median(samples["Keel, closed by keel run", 1], "span_bytes"), 6)
 
