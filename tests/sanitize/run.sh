@@ -14,6 +14,8 @@ reports=$build/reports
 # What enters a program, and under ASan also the exporters and the tests that link our code.
 products='lib/libkeel\.so|lib/keel/(plugins|on-request|shims)/[^:]+'
 units=()
+# A test that starts Keel in both ways takes one under each sanitizer.
+via=keel-run
 case $name in
 address)
     # Clang's, since a child that is forked while another thread allocates can hang in GCC 12's.
@@ -26,6 +28,7 @@ address)
     ;;
 thread)
     flags=-fsanitize=thread
+    via=preload
     runtime=$(realpath "$(c++ -print-file-name=libtsan.so)")
     ;;
 esac
@@ -56,9 +59,9 @@ TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:ate
 left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
 status=0
 # GCC 12's TSan can collide with the mappings that newer kernels choose at random.
-setarch -R env KEEL_TEST_PREFIX="$prefix" \
-    LD_PRELOAD="$runtime:libstdc++.so.6" \
-    ctest --test-dir "$plain" -j "$jobs" --output-on-failure --no-tests=error -E "$left_out" "$@" || status=$?
+setarch -R env KEEL_TEST_PREFIX="$prefix" KEEL_TEST_VIA=$via LD_PRELOAD="$runtime:libstdc++.so.6" \
+    ctest --test-dir "$plain" -j "$jobs" --output-on-failure --no-tests=error -E "$left_out" "$@" ||
+    status=$?
 if ((${#units[@]} && $# == 0)); then
     ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error \
         -R "^($(IFS='|' && echo "${units[*]}")):" || status=$?

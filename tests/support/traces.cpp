@@ -13,6 +13,8 @@ std::string output_of(const Arguments& arguments) {
 }  // namespace
 
 Via either_way() {
+    if (const char* only = getenv("KEEL_TEST_VIA"))
+        return only == std::string("preload") ? Via::preload : Via::keel_run;
     Via via = Via::keel_run;
     SUBCASE("under keel run") { via = Via::keel_run; }
     SUBCASE("under bare LD_PRELOAD") { via = Via::preload; }
