@@ -135,8 +135,11 @@ TEST_CASE("SIGKILL at 1000 random moments leaves 1000 traces with every committe
         // The moments run from when the trace is being opened to when the program waits.
         while (!fs::exists(attempt.trace() / "keel-run")) usleep(50);
         usleep(random() % (round % 4 == 0 ? 1000 : 8000));
-        kill(attempt.process().pid(), SIGKILL);
+        const pid_t pid = attempt.process().pid();
+        kill(pid, SIGKILL);
         attempt.result();
+        fs::remove("/dev/shm/__KMP_REGISTERED_LIB_" + std::to_string(pid) + "_" +
+                   std::to_string(getuid()));  // libomp's
 
         if (round % 2 == 0) CHECK(keel::trace::close_trace(attempt.trace()).empty());
         if (round % 2 == 0) CHECK(fs::is_empty(attempt.node_local()));
