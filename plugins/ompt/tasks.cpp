@@ -70,6 +70,7 @@ uint64_t word_for(keel_id id, uint64_t site, int flags) {
         code = thread->place(code);
         if (has_dependences) thread->created_ticks = at.ticks = host->ticks();
     }
+    const uint64_t site = site_for(code);  // puts the code's library in the trace before the event
     const ompt_frame_t& caller = frame_or_none(frame);
     const keel_id id =
         records_frames
@@ -77,7 +78,7 @@ uint64_t word_for(keel_id id, uint64_t site, int flags) {
                   at, bits(flags), has_dependences, code, caller.exit_frame.ptr,
                   caller.enter_frame.ptr, caller.exit_frame_flags, caller.enter_frame_flags)
             : Event<schema::task_create>::instant(at, bits(flags), has_dependences, code);
-    task->value = word_for(id, site_for(code), flags);
+    task->value = word_for(id, site, flags);
 }
 
 // Each stretch of a task is a span on the thread that runs it. A tied task keeps its span while
