@@ -9,7 +9,7 @@ namespace keel::runtime {
 
 /// While one lives, the thread cannot be cancelled, and its signals wait: a handler that calls exit
 /// or fork, or jumps away, would meet our locks held. Afterwards errno is as the program left it.
-/// Every lock of the runtime is taken under one. The outermost makes system calls.
+/// Every lock that recording takes is taken under one. The outermost makes system calls.
 class Guest {
 public:
     Guest();
