@@ -152,6 +152,15 @@ TEST_CASE("HIP programs get their results from stand-ins") {
     CHECK(result.out == "2 devices\n");
 }
 
+TEST_CASE("a library's constructor may wait for a kernel while it is being opened") {
+    const Runtime runtime = each_runtime();
+    const fs::path library = runtime.hip_program("gpusim-hip-library");
+    if (!present(library)) return;
+    const Result result =
+        Simulator(runtime).run({built("faults-opener"), library}, {{"GPUSIM_FILL_EARLY", "1"}});
+    CHECK_MESSAGE(result.status == 0, result.err);
+}
+
 TEST_CASE("OpenMP offload programs run") {
     const Result result =
         Simulator(each_runtime())

@@ -71,6 +71,19 @@ static void add_on_two_streams(int count) {
     HIP_OK(hipFree(b));
 }
 
+/// As a library, it waits for one of HIP's own kernels while dlopen holds the loader's lock.
+static const bool filled_early = [] {
+    if (getenv("GPUSIM_FILL_EARLY") == nullptr) return false;
+    void* device = nullptr;
+    char last = 0;
+    HIP_OK(hipMalloc(&device, 4096));
+    HIP_OK(hipMemset(device, 7, 4096));
+    HIP_OK(hipMemcpy(&last, static_cast<char*>(device) + 4095, 1, hipMemcpyDeviceToHost));
+    return last == 7;
+}();
+
+extern "C" int run_library() { return filled_early ? 0 : 1; }
+
 int main(int argc, char** argv) {
     if (argc > 1) {
         for (int left = atoi(argv[1]); left > 0; --left) nothing<<<1, 64>>>();

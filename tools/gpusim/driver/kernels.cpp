@@ -58,8 +58,25 @@ Transfer run_blit(const uint64_t* words, uint32_t grid_size) {
     return {words[0], words[1], bytes};
 }
 
+/// The name that a library gives itself, whatever its file is called.
+std::string_view soname_of(const dl_phdr_info& library) {
+    for (const Elf64_Phdr& segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
+        if (segment.p_type != PT_DYNAMIC) continue;
+        for (const auto* entry = at<Elf64_Dyn>(library.dlpi_addr + segment.p_vaddr);
+             entry->d_tag != DT_NULL; ++entry)
+            if (entry->d_tag == DT_SONAME)
+                return keel_library_of(&library).names + entry->d_un.d_val;
+    }
+    return "";
+}
+
+/// Not by dlopen, which would wait for a thread that is in dlopen and may be waiting for the
+/// kernel.
 bool is_hip_5() {
-    static const bool loaded = dlopen("libamdhip64.so.5", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+    const auto matches = [](dl_phdr_info* library, size_t, void*) -> int {
+        return soname_of(*library) == "libamdhip64.so.5";
+    };
+    static const bool loaded = dl_iterate_phdr(matches, nullptr) != 0;
     return loaded;
 }
 
@@ -107,7 +124,7 @@ uint64_t access_ns(const keel_gpusim_launch* launch, const void* address, uint64
                          : transfer_ns(home, gpu, bytes, Mover::kernel);
 }
 
-/// Not by dlsym, which would wait for a thread that is in dlopen and may be waiting for the kernel.
+/// Not by dlsym, for the same reason.
 void* exported(const std::string& name) {
     return keel_find_function(name.c_str(), nullptr).function;
 }
