@@ -125,3 +125,28 @@ TEST_CASE("a long pause does not hide a finding") {
     conclude(report);
     CHECK(report.findings.size() == 1);
 }
+
+TEST_CASE("an end whose begin was overwritten is neither shown, nor damage, nor counted again") {
+    MadeTrace made;
+    made.add(format::SchemaMeta{0, KEEL_SHAPE_SPAN, "t.span"});
+    made.add(format::SchemaMeta{1, KEEL_SHAPE_ASYNC, "t.async"});
+    // The chunk that began spans 1 and 2, one inside the other, and the async span 3, is gone.
+    made.add(format::LossMeta{format::loss_causes[format::overwritten], 3});
+    constexpr uint64_t async_end =
+        uint64_t{KEEL_PHASE_END} << 32 | static_cast<uint64_t>(format::Part::none) << 40;
+    Records records(4);
+    records.add(Op::state, 0, {4000, 4, 2, 0}).add(Op::begin, 0).add(Op::end, 0);
+    records.add(Op::end_named, 0, {2, 1}).add(Op::emit, 1, {3, 0, 0, 0, async_end});
+    records.add(Op::begin, 0).add(Op::end, 0).add(Op::end_named, 0, {1, 0});
+    made.add_piece(records.add(Op::begin, 0).add(Op::end, 0));
+    made.exit();
+
+    trace::Reader reader(made.scratch.path());
+    std::map<keel_id, keel_id> parents;
+    const trace::ProcessSummary summary = reader.read_process(
+        0, [&](const keel_event& event) { return parents.emplace(event.id, event.parent).second; });
+    CHECK(parents == std::map<keel_id, keel_id>{{4, 2}, {5, 1}, {6, 0}});
+    CHECK(summary.open_spans == 0);
+    CHECK(reader.damage().empty());
+    CHECK(made.report().events + made.report().lost == 6);
+}
