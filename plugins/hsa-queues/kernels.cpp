@@ -5,43 +5,14 @@
 #include <atomic>
 #include <memory>
 
+#include "descriptor.hpp"
+
 namespace keel::hsa_queues {
 namespace {
 
 // These count on when the program starts the runtime again.
 std::atomic<uint64_t> code_object_count;
 std::atomic<uint64_t> kernel_count;
-
-/// As "Kernel Descriptor" in LLVM's AMDGPUUsage has it.
-struct Descriptor {
-    uint32_t segment_sizes[4];
-    int64_t entry_offset;
-    uint32_t reserved[5];
-    uint32_t resources3;
-    uint32_t resources1;
-    uint32_t resources2;
-    uint16_t properties;
-};
-static_assert(offsetof(Descriptor, resources3) == 44 && offsetof(Descriptor, properties) == 56);
-
-/// A descriptor holds register counts as a number of granules, less one.
-void count_registers(const Descriptor& descriptor, std::string_view chip, keel_hsa_kernel& kernel) {
-    const uint32_t vgpr_granules = (descriptor.resources1 & 63) + 1;
-    const uint32_t sgpr_field = descriptor.resources1 >> 6 & 15;
-    if (chip.starts_with("gfx1")) {  // every wave gets all of the scalar registers
-        const bool wave32 = (descriptor.properties >> 10 & 1) != 0;
-        kernel.vgpr_count = vgpr_granules * (chip.starts_with("gfx125") ? 16 : wave32 ? 8 : 4);
-        return;
-    }
-    kernel.sgpr_count = chip.starts_with("gfx9") ? (sgpr_field / 2 + 1) * 16 : (sgpr_field + 1) * 8;
-    if (chip == "gfx90a" || chip.starts_with("gfx94") || chip.starts_with("gfx95")) {
-        kernel.vgpr_count = ((descriptor.resources3 & 63) + 1) * 4;  // one file holds both kinds
-        kernel.agpr_count = std::max(vgpr_granules * 8, kernel.vgpr_count) - kernel.vgpr_count;
-    } else {
-        kernel.vgpr_count = vgpr_granules * 4;
-        kernel.agpr_count = chip == "gfx908" ? kernel.vgpr_count : 0;
-    }
-}
 
 std::string demangled(const std::string& name) {
     if (!name.starts_with("_Z")) return name;  // "f" would become "float"
@@ -144,9 +115,8 @@ void Kernels::describe(hsa_executable_symbol_t symbol, std::span<CodeObject* con
     const void* copy = nullptr;
     loader_.hsa_ven_amd_loader_query_host_address(reinterpret_cast<void*>(address), &copy);
     if (copy == nullptr || (*owner)->agent == nullptr) return;
-    const auto& descriptor = *static_cast<const Descriptor*>(copy);
-    kernel.entry_offset = descriptor.entry_offset;
-    count_registers(descriptor, (*owner)->agent->name, kernel);
+    const uint64_t rest_bytes = (*owner)->load_address + (*owner)->load_bytes - address;
+    read_descriptor({static_cast<const char*>(copy), rest_bytes}, (*owner)->agent->name, kernel);
 }
 
 void Kernels::add(hsa_executable_t frozen) {

@@ -50,15 +50,23 @@ T at(const std::string& bytes, uint64_t offset) {
     return value;
 }
 
+/// Cut short, since any number of symbols may share one name as long as the file.
+std::string name_at(const std::string& strings, uint64_t offset) {
+    const char* name = &strings.at(offset);
+    return {name, strnlen(name, most_import_name_bytes)};
+}
+
 /// By the index that .gnu.version gives each symbol; their names are left empty.
 std::map<unsigned, Import> needed_versions(const std::string& needs, const std::string& strings) {
     std::map<unsigned, Import> versions;
+    size_t room = needs.size() / sizeof(Elf64_Vernaux);
     for (uint64_t offset = 0;;) {
         const auto need = at<Elf64_Verneed>(needs, offset);
         for (uint64_t item = offset + need.vn_aux;;) {
+            if (room-- == 0) throw std::out_of_range("lists of versions overlap");
             const auto version = at<Elf64_Vernaux>(needs, item);
-            versions[version.vna_other] = {"", &strings.at(version.vna_name),
-                                           &strings.at(need.vn_file)};
+            versions[version.vna_other] = {"", name_at(strings, version.vna_name),
+                                           name_at(strings, need.vn_file)};
             if (version.vna_next == 0) break;
             item += version.vna_next;
         }
@@ -86,7 +94,7 @@ std::vector<Import> read_imports(const File& file) {
         const auto symbol = at<Elf64_Sym>(symbols, i * sizeof(Elf64_Sym));
         const auto version = versions.find(at<Elf64_Versym>(indices, i * sizeof(Elf64_Versym)));
         if (symbol.st_shndx == SHN_UNDEF && version != versions.end())
-            imports.emplace_back(version->second).name = &strings.at(symbol.st_name);
+            imports.emplace_back(version->second).name = name_at(strings, symbol.st_name);
     }
     return imports;
 }

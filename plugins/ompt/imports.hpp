@@ -7,6 +7,9 @@
 
 namespace keel::ompt {
 
+/// Longer names, versions and libraries are cut to this.
+inline constexpr size_t most_import_name_bytes = 255;
+
 struct Import {
     std::string name;
     std::string version;

@@ -12,6 +12,7 @@
 #include <fuzz.hpp>
 #include <gpusim/settings.hpp>
 #include <gpusim/topology.hpp>
+#include <hsa-queues/descriptor.hpp>
 #include <hsa-tracer/offload_name.hpp>
 #include <keel/program.hpp>
 #include <model/launches.hpp>
@@ -36,6 +37,10 @@ std::vector<std::string> split(std::string_view text, char separator = '\n') {
     std::vector<std::string> parts;
     while (!text.empty()) parts.emplace_back(topology::take_until(text, separator));
     return parts;
+}
+
+std::string bytes_of(const auto& item) {
+    return {reinterpret_cast<const char*>(&item), sizeof item};
 }
 
 const std::string& scratch() {
@@ -271,44 +276,82 @@ void offload_name(const std::string& text) {
                 "the function is a part of the symbol");
 }
 
-/// The text is laid over a small ELF file with one import, since few mutations would make one.
-void elf_file(const std::string& text) {
-    struct File {
-        Elf64_Verneed need{.vn_file = 1, .vn_aux = sizeof need};
-        Elf64_Vernaux version{.vna_other = 2, .vna_name = 3};
-        Elf64_Sym symbol{.st_name = 5};
-        Elf64_Versym index = 2;
-        char strings[14] = "\0l\0v\0f";
-        Elf64_Shdr sections[4] = {};
-    } body;
-    const Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
-                            .e_shoff = sizeof header + offsetof(File, sections),
-                            .e_shnum = 4};
-    const auto section = [](uint32_t type, size_t offset, size_t size) {
-        return Elf64_Shdr{.sh_type = type, .sh_offset = sizeof header + offset, .sh_size = size};
-    };
-    body.sections[0] = section(SHT_STRTAB, offsetof(File, strings), sizeof body.strings);
-    body.sections[1] = section(SHT_DYNSYM, offsetof(File, symbol), sizeof body.symbol);
-    body.sections[2] = section(SHT_GNU_versym, offsetof(File, index), sizeof body.index);
-    body.sections[3] = section(SHT_GNU_verneed, 0, offsetof(File, symbol));
-    std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
-    bytes.append(reinterpret_cast<const char*>(&body), sizeof body);
-    const std::string whole = bytes;
-    for (size_t i = 0; i < std::min(text.size(), bytes.size()); ++i)
-        if (text[i] != '.') bytes[i] = text[i];
-    const std::string path = write("elf", bytes);
-    const auto imports = ompt::versioned_imports(path.c_str());
-    require(bytes != whole || (imports.size() == 1 && imports[0].name == "f"), "it is found");
-    const std::string obstacle = cli::preload_obstacle(path);
-    require(bytes.starts_with(ELFMAG) || obstacle.empty(), "a script is no obstacle");
+/// The text is a chip's name, a newline, and a code object from a kernel's symbol to its end.
+void kernel_descriptor(const std::string& text) {
+    std::string_view rest = text;
+    const std::string_view chip = topology::take_until(rest, '\n');
+    const std::vector<char> exact(rest.begin(), rest.end());
+    keel_hsa_kernel kernel{};
+    hsa_queues::read_descriptor({exact.data(), exact.size()}, chip, kernel);
+    require((kernel.vgpr_count != 0) == (exact.size() >= 64), "only a whole descriptor is read");
+    require(kernel.vgpr_count + uint64_t{kernel.agpr_count} <= 1024 && kernel.sgpr_count <= 128,
+            "a kernel has no more registers than any chip");
 }
 
+/// An ELF file whose sections are these, in the order of `types`.
+std::string elf_of(const std::vector<std::string>& contents) {
+    static constexpr uint32_t types[] = {SHT_STRTAB, SHT_DYNSYM, SHT_GNU_versym, SHT_GNU_verneed};
+    struct {
+        Elf64_Ehdr header{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64},
+                          .e_shoff = sizeof header,
+                          .e_shnum = std::size(types)};
+        Elf64_Shdr sections[std::size(types)] = {};
+    } tables;
+    std::string body;
+    for (size_t i = 0; i < std::min(contents.size(), std::size(types)); ++i) {
+        tables.sections[i] = {.sh_type = types[i],
+                              .sh_offset = sizeof tables + body.size(),
+                              .sh_size = contents[i].size()};
+        body += contents[i];
+    }
+    return bytes_of(tables) + body;
+}
+
+std::vector<ompt::Import> read_elf(const std::string& bytes) {
+    const std::string path = write("elf", bytes);
+    const std::string obstacle = cli::preload_obstacle(path);
+    require(bytes.starts_with(ELFMAG) || obstacle.empty(), "a script is no obstacle");
+    auto imports = ompt::versioned_imports(path.c_str());
+    for (const auto& [name, version, library] : imports)
+        require(std::max({name.size(), version.size(), library.size()}) <= 255,
+                "memory keeps in step with the file's size");
+    return imports;
+}
+
+/// The text is laid over a small ELF file with one import, since few mutations would make one.
+void elf_file(const std::string& text) {
+    const std::string whole =
+        elf_of({bytes_of("\0l\0v\0f"), bytes_of(Elf64_Sym{.st_name = 5}), bytes_of(Elf64_Versym{2}),
+                bytes_of(Elf64_Verneed{.vn_file = 1, .vn_aux = sizeof(Elf64_Verneed)}) +
+                    bytes_of(Elf64_Vernaux{.vna_other = 2, .vna_name = 3})});
+    std::string bytes = whole;
+    for (size_t i = 0; i < std::min(text.size(), bytes.size()); ++i)
+        if (text[i] != '.') bytes[i] = text[i];
+    const auto imports = read_elf(bytes);
+    require(bytes != whole || (imports.size() == 1 && imports[0].name == "f"), "it is found");
+}
+
+/// The text holds the sections of imports, with a '|' between them, so they may have any size.
+void elf_imports(const std::string& text) { read_elf(elf_of(split(text, '|'))); }
+
 constexpr std::pair<std::string_view, void (*)(const std::string&)> parsers[] = {
-    {"config", config_file},          {"assignments", assignments}, {"job", job},
-    {"recording", recording_options}, {"control", control_file},    {"statistics", statistics_file},
-    {"topology", topology_tree},      {"visibility", visibility},   {"catalogue", catalogue},
-    {"counters", counters},           {"formula", formula},         {"launches", launches},
-    {"simulator", simulator},         {"offload", offload_name},    {"elf", elf_file}};
+    {"config", config_file},
+    {"assignments", assignments},
+    {"job", job},
+    {"recording", recording_options},
+    {"control", control_file},
+    {"statistics", statistics_file},
+    {"topology", topology_tree},
+    {"visibility", visibility},
+    {"catalogue", catalogue},
+    {"counters", counters},
+    {"formula", formula},
+    {"launches", launches},
+    {"simulator", simulator},
+    {"offload", offload_name},
+    {"elf", elf_file},
+    {"imports", elf_imports},
+    {"descriptor", kernel_descriptor}};
 
 }  // namespace
 
