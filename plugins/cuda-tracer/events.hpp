@@ -22,12 +22,12 @@ inline constexpr keel_field kernel_fields[] = {
     agent_track,
     stream_track,
     graph_number,
-    u64("grid_x"),
+    u64("grid_x"),  // in threads, as every exporter takes it, and not in blocks
     u64("grid_y"),
     u64("grid_z"),
-    u64("block_x"),
-    u64("block_y"),
-    u64("block_z"),
+    u64("workgroup_x"),
+    u64("workgroup_y"),
+    u64("workgroup_z"),
     u64("shared_bytes").in("bytes"),
     u64("local_bytes").in("bytes"),
     u64("registers"),
@@ -65,9 +65,9 @@ inline constexpr Schema memset_event =
 
 inline constexpr keel_field device_fields[] = {
     agent("agent"),
-    text("name").label(),
+    text("label").label(),
     u64("device"),
-    text("product"),
+    text("product_name"),
     text("compute_capability"),
     u64("multiprocessors"),
     u64("memory_bytes").in("bytes"),

@@ -133,12 +133,16 @@ private:
     void add_kernel(const CUpti_ActivityKernel9& kernel) {
         const std::optional<keel_string> label = label_of(kernel.name);
         if (!label) return;
+        const auto threads = [](int64_t blocks, int64_t each) {
+            return static_cast<uint64_t>(blocks * each);
+        };
         if (const auto what = occurrence_of(kernel, wants_kernels))
-            Event<kernel_event>::emit(*what, *label, agent_of(kernel.deviceId), kernel.streamId,
-                                      graph_of(kernel.graphId), kernel.gridX, kernel.gridY,
-                                      kernel.gridZ, kernel.blockX, kernel.blockY, kernel.blockZ,
-                                      kernel.staticSharedMemory + kernel.dynamicSharedMemory,
-                                      kernel.localMemoryPerThread, kernel.registersPerThread);
+            Event<kernel_event>::emit(
+                *what, *label, agent_of(kernel.deviceId), kernel.streamId, graph_of(kernel.graphId),
+                threads(kernel.gridX, kernel.blockX), threads(kernel.gridY, kernel.blockY),
+                threads(kernel.gridZ, kernel.blockZ), kernel.blockX, kernel.blockY, kernel.blockZ,
+                kernel.staticSharedMemory + kernel.dynamicSharedMemory, kernel.localMemoryPerThread,
+                kernel.registersPerThread);
     }
 
     template <class Record>

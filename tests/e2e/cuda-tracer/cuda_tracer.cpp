@@ -134,8 +134,10 @@ TEST_CASE("GPU: work has its sizes, stream, call and range, on the host's clock"
     check_against_cupti(trace, scenario("basics"));
     const Json bump = trace.events("cuda.kernel", "bump(int*)").at(0);
     const Json spin = only(trace.events("cuda.kernel", "spin(unsigned long long)"));
-    CHECK(bump["args"]["grid_z"] == 4);
-    CHECK(bump["args"]["block_y"] == 6);
+    CHECK(bump["args"]["grid_x"] == 2 * 5);
+    CHECK(bump["args"]["grid_y"] == 3 * 6);
+    CHECK(bump["args"]["grid_z"] == 4 * 7);
+    CHECK(bump["args"]["workgroup_y"] == 6);
     CHECK(bump["args"]["shared_bytes"] == 128);
     CHECK(bump["track"]["agent"] == "CUDA 0");
     CHECK(bump["track"]["stream"] != spin["track"]["stream"]);
