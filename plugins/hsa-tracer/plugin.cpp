@@ -17,7 +17,7 @@ public:
         client.on_runtime_start = [](void*, void* api) { guarded(host, [=] { hook(api); }); };
         client.on_runtime_stop = [](void*) { guarded(host, release); };
         client.on_queue = [](void*, const keel_hsa_queue* queue) { expect_scratch(*queue); };
-        watch_dispatches(client, is_on("kernels"), is_on("barriers"));
+        watch_dispatches(client, is_on("dispatches"), is_on("barriers"));
         if (queues->subscribe(&client) == 0)
             throw std::runtime_error("the HSA runtime has started already, or has too many tools");
     }
@@ -50,7 +50,8 @@ constexpr keel_option options[] = {
            "Functions to record, as shell patterns; \"default\" is all but the polling and "
            "queue-index calls"),
     option("exclude", KEEL_OPTION_LIST, "[]", "Functions not to record, whatever api says"),
-    option("kernels", KEEL_OPTION_BOOL, "true", "Record kernels, code objects and their symbols"),
+    option("dispatches", KEEL_OPTION_BOOL, "true",
+           "Record kernels, code objects and their symbols"),
     option("barriers", KEEL_OPTION_BOOL, "false", "Record barrier packets"),
     option("copies", KEEL_OPTION_BOOL, "true", "Record asynchronous copies"),
     option("memory", KEEL_OPTION_BOOL, "true", "Record allocations, scratch and memory in use"),

@@ -59,7 +59,8 @@ const Collector::Kernel& Collector::kernel_of(Queue& queue, const keel_hsa_kerne
     const keel_string name = kernel.interned_name;
     if (const auto known = queue.kernels.find(name); known != queue.kernels.end())
         return known->second;
-    const bool chosen = support::matches_any(settings_.kernels, kernel.name);
+    const bool chosen =
+        settings_.kernels.empty() || support::matches_any(settings_.kernels, kernel.name);
     const std::lock_guard lock(mutex_);
     return queue.kernels[name] = {chosen, &launches_[name], &queue.gpu.counted_launches[name]};
 }

@@ -19,8 +19,8 @@ inline constexpr keel_option options[] = {
     option("counters", KEEL_OPTION_LIST, "[]",
            "what to count: names or patterns from `keel counters`, NAME[INSTANCE], or "
            "orca:BLOCK:EVENT"),
-    option("kernels", KEEL_OPTION_LIST, "[\"*\"]",
-           "patterns of the demangled kernel names to count"),
+    option("kernels", KEEL_OPTION_LIST, "[]",
+           "patterns of the demangled kernel names to count; all if empty"),
     option("launches", KEEL_OPTION_LIST, "[]",
            "which launches of each kernel to count, from 1: 3, \"10-20\", \"100-\"; all if empty"),
     option("passes", KEEL_OPTION_TEXT, "\"rotate\"",

@@ -138,7 +138,7 @@ TEST_CASE("each kind of activity can be switched off") {
     std::set<std::string> kinds;
     for (const char* name : {"kernels", "copies"}) {
         const Trace trace =
-            simulator.trace(scenario(name, "kernels = false\ncopies = false\nmemory = false"));
+            simulator.trace(scenario(name, "dispatches = false\ncopies = false\nmemory = false"));
         for (const Json& event : trace.events())
             if (const std::string kind = event["kind"]; kind.starts_with("hsa."))
                 kinds.insert(kind);
