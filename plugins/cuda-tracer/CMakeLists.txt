@@ -15,7 +15,7 @@ add_library(keel_cuda_headers INTERFACE)
 target_include_directories(keel_cuda_headers SYSTEM INTERFACE ${KEEL_CUDA_INCLUDE_DIR}
                                                               ${KEEL_CUPTI_INCLUDE_DIR})
 
-keel_builtin_plugin(cuda-tracer calls.cpp cupti.cpp nvtx.cpp plugin.cpp work.cpp)
+keel_builtin_plugin(cuda-tracer calls.cpp cupti.cpp doctor.cpp nvtx.cpp plugin.cpp work.cpp)
 target_link_libraries(cuda-tracer PRIVATE keel_cuda_headers Threads::Threads)
 keel_builtin_shim(keel-cuda ${CMAKE_CURRENT_SOURCE_DIR}/injection.map injection.c)
 add_dependencies(cuda-tracer keel-cuda)

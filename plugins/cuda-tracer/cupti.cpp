@@ -59,7 +59,6 @@ Cupti::Cupti(const std::string& library) {
     if ((name) == nullptr) throw std::runtime_error(dlerror());
     KEEL_CUPTI_FUNCTIONS(KEEL_LOAD)
 #undef KEEL_LOAD
-    uint32_t version = 0;
     check(cuptiGetVersion(&version), "tell its version");
     if (version < oldest_version || version >= first_unknown_version)
         throw std::runtime_error("CUPTI's version " + std::to_string(version) +

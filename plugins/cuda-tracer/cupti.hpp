@@ -28,6 +28,8 @@ struct Cupti {
     /// Throws, with CUPTI's name for the result, unless it is a success.
     void check(CUptiResult result, const char* action) const;
 
+    uint32_t version = 0;
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define KEEL_MEMBER(name) decltype(&::name) name = nullptr;
     KEEL_CUPTI_FUNCTIONS(KEEL_MEMBER)

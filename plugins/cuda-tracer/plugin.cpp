@@ -7,6 +7,7 @@
 
 #include <support/keep_errno.hpp>
 
+#include "doctor.hpp"
 #include "events.hpp"
 #include "tracer.hpp"
 
@@ -81,8 +82,10 @@ constexpr keel_cuda_injection injection{
     },
 };
 constexpr keel_launch_hook launch{sizeof(keel_launch_hook), check_variables};
-constexpr keel_service provides[] = {
-    {KEEL_CUDA_INJECTION_SERVICE, &injection}, {KEEL_LAUNCH_SERVICE, &launch}, {}};
+constexpr keel_service provides[] = {{KEEL_CUDA_INJECTION_SERVICE, &injection},
+                                     {KEEL_LAUNCH_SERVICE, &launch},
+                                     {KEEL_DOCTOR_SERVICE, &doctor_service},
+                                     {}};
 constexpr const char* wants[] = {KEEL_MARKERS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
 
 constexpr keel_option options[] = {

@@ -103,6 +103,38 @@ TEST_CASE("a program whose CUPTI cannot be loaded runs, and is told why it was n
     CHECK_CONTAINS(trace.report_text(), "CUDA was not traced");
 }
 
+TEST_CASE("keel doctor checks the driver, and CUPTI only where there is a GPU") {
+    if (!present(built("libcuda-driver.so")) || !present(built("libcupti-count.so"))) return;
+    const Scratch scratch;
+    const auto doctor = [&](Environment env, const std::string& config = {}) {
+        write_file(scratch / "keel.toml", option(config));
+        env.insert({"LD_LIBRARY_PATH", scratch.path()});
+        const std::string out = keel({"doctor", "-c", scratch / "keel.toml"}, env).out;
+        const size_t begin = out.find("cuda-tracer:");
+        return out.substr(begin, out.find("hip-tracer:") - begin);
+    };
+    write_file(scratch / "libcuda.so.1", "");  // hides any real one
+    CHECK(std::ranges::count(doctor({}), '\n') == 2);
+    CHECK_CONTAINS(doctor({}), "no libcuda.so.1");
+
+    fs::remove(scratch / "libcuda.so.1");
+    fs::create_symlink(built("libcuda-driver.so"), scratch / "libcuda.so.1");
+    CHECK_CONTAINS(doctor({}), "finds no GPU");
+    CHECK_FALSE(contains(doctor({}), "CUPTI"));
+
+    const Environment recent{{"TEST_CUDA_VERSION", "13010"}};
+    for (const char* part : {"cuda-tracer: works\n", "CUDA 13.1 (", "/libcupti.so.1"})
+        CHECK_CONTAINS(doctor(recent), part);
+    for (const char* part : {"works, with limits", "absent.so"})
+        CHECK_CONTAINS(doctor(recent, "library = \"absent.so\""), part);
+    for (const char* part : {"cannot work", "newer than the driver"})
+        CHECK_CONTAINS(doctor({{"TEST_CUDA_VERSION", "11080"}}), part);
+}
+
+TEST_CASE("GPU: keel doctor finds the driver and CUPTI") {
+    if (has_gpu()) CHECK_CONTAINS(keel({"doctor"}).out, "cuda-tracer: works\n");
+}
+
 TEST_CASE("a child that inherits the variables without Keel runs untraced") {
     if (!present(built("cuda-nvtx"))) return;
     const Trace trace({.program = {"env", "-u", "LD_PRELOAD", built("cuda-nvtx"), "inject"}});

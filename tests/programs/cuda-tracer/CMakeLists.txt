@@ -5,6 +5,10 @@ endif()
 add_executable(cuda-nvtx nvtx.c)
 target_link_libraries(cuda-nvtx PRIVATE keel_cuda_headers ${CMAKE_DL_LIBS})
 
+add_library(cuda-driver MODULE driver.c)
+target_link_libraries(cuda-driver PRIVATE keel_cuda_headers)
+set_target_properties(cuda-driver PROPERTIES C_VISIBILITY_PRESET default)
+
 find_program(KEEL_NVCC nvcc HINTS ${KEEL_CUDA_INCLUDE_DIR}/../bin)
 keel_foreign_program(cuda-scenarios "${KEEL_NVCC}" scenarios.cu -O2)
 
