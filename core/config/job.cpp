@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include <charconv>
 #include <config/job.hpp>
 #include <config/settings.hpp>
+#include <support/numbers.hpp>
 #include <support/read_file.hpp>
 
 namespace keel::config {
@@ -10,11 +10,8 @@ namespace {
 
 /// -1 unless the whole value is a number of 32 bits: other programs have a RANK of their own.
 int64_t number_in(const char* variable) {
-    const std::string text = environment(variable);
-    const char* end = text.data() + text.size();
-    uint32_t number = 0;
-    const auto parsed = std::from_chars(text.data(), end, number);
-    return parsed.ec == std::errc() && parsed.ptr == end ? int64_t{number} : -1;
+    const auto number = support::parse_number<uint32_t>(environment(variable));
+    return number ? int64_t{*number} : -1;
 }
 
 /// Slurm numbers an allocation's own shell and batch script as steps from here up.

@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <memory>
+#include <support/numbers.hpp>
 
 namespace keel::topology {
 
@@ -62,10 +62,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 uint64_t parse_number(std::string_view text) {
-    uint64_t number = 0;
-    const char* end = text.data() + text.size();
-    const auto parsed = std::from_chars(text.data(), end, number);
-    return parsed.ec == std::errc() && parsed.ptr == end ? number : KEEL_NONE;
+    return support::parse_number(text).value_or(KEEL_NONE);
 }
 
 }  // namespace keel::topology

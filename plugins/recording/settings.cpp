@@ -1,7 +1,7 @@
 #include "settings.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <support/numbers.hpp>
 
 namespace keel::recording {
 namespace {
@@ -14,18 +14,11 @@ uint64_t natural(Host host, const char* name) {
 
 /// "3" or "8-15"
 std::pair<int64_t, int64_t> parse_ranks(const std::string& text) {
-    const char* end = text.data() + text.size();
-    int64_t first = -1;
-    const char* rest = std::from_chars(text.data(), end, first).ptr;
-    int64_t last = first;
-    if (rest != end && *rest == '-') {
-        last = -1;
-        rest = std::from_chars(rest + 1, end, last).ptr;
-    }
-    if (rest != end || first < 0 || last < first)
+    const auto range = support::parse_range(text);
+    if (!range)
         throw std::invalid_argument("ranks: \"" + text +
                                     R"(" is neither a rank nor a rising range such as "8-15")");
-    return {first, last};
+    return *range;
 }
 
 }  // namespace

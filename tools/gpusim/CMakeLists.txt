@@ -15,7 +15,7 @@ target_include_directories(keel_gpusim_headers SYSTEM
 
 keel_internal_library(keel_gpusim_settings settings.cpp topology.cpp)
 target_include_directories(keel_gpusim_settings PUBLIC .)
-target_link_libraries(keel_gpusim_settings PUBLIC keel_gpusim_headers)
+target_link_libraries(keel_gpusim_settings PUBLIC keel_gpusim_headers PRIVATE keel_plugin_support)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.cpp)
 add_library(keel-gpusim-driver MODULE ${driver_sources})

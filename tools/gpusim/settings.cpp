@@ -2,11 +2,11 @@
 
 #include <linux/kfd_ioctl.h>
 
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
+#include <support/numbers.hpp>
 #include <utility>
 
 namespace keel::gpusim {
@@ -77,13 +77,11 @@ std::string_view take(std::string_view& text, char separator) {
 
 template <class T>
 T number(std::string_view flag, std::string_view text, int64_t least, int64_t most) {
-    T value{};
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    const bool in_range = value >= static_cast<T>(least) && value <= static_cast<T>(most);
-    if (error != std::errc() || end != text.end() || !in_range)
+    const std::optional<T> value = support::parse_number<T>(text);
+    if (!value || !(*value >= static_cast<T>(least) && *value <= static_cast<T>(most)))
         refuse(flag, text,
                "a number from " + std::to_string(least) + " to " + std::to_string(most));
-    return value;
+    return *value;
 }
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <config/options.hpp>
 #include <config/suggest.hpp>
 #include <cstdio>
+#include <support/numbers.hpp>
 
 namespace keel::cli {
 namespace {
@@ -13,17 +14,12 @@ std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
     constexpr unsigned most_ranks = 1'000'000;
     std::set<int64_t> ranks;
     for (const std::string& word : words) {
-        unsigned first = 0;
-        unsigned last = 0;
-        int length = 0;
-        const int found = std::sscanf(word.c_str(), "%9u%n-%9u%n", &first, &length, &last, &length);
-        if (found == 1) last = first;
-        if (found < 1 || length != std::ssize(word) || first > last || last >= most_ranks ||
-            word.find_first_not_of("0123456789-") != std::string::npos)
+        const auto range = support::parse_range(word);
+        if (!range || range->second >= most_ranks)
             throw UsageError(
                 "--rank takes numbers and ranges below a million, such as 0,4-7, not " +
                 config::quoted(word));
-        for (int64_t rank = first; rank <= last; ++rank) ranks.insert(rank);
+        for (int64_t rank = range->first; rank <= range->second; ++rank) ranks.insert(rank);
     }
     return ranks;
 }

@@ -55,7 +55,4 @@ Measurement resolve(const std::string& request, const Target& target);
 /// Whether formulas know `name` as a figure of the GPU, like CU_NUM.
 bool is_constant(std::string_view name);
 
-/// The number that is all of `text`.
-std::optional<uint64_t> whole_number(std::string_view text);
-
 }  // namespace keel::pal
