@@ -7,11 +7,12 @@ namespace keel::cli {
 namespace {
 
 int collect(const std::string& directory) {
-    std::ignore = CutOptions().open(directory, false);  // refuses what is not a trace
-    const std::vector<std::string> problems = trace::close_trace(directory);
+    std::vector<std::string> problems;
+    if (std::filesystem::is_directory(directory)) problems = trace::close_trace(directory);
+    const auto opened = CutOptions().open(directory, false);
     for (const std::string& problem : problems) std::fprintf(stderr, "keel: %s\n", problem.c_str());
 
-    trace::Reader reader(directory);
+    trace::Reader& reader = *opened;
     const ProgressLine progress(reader, "storing source lines");
     reader.resolve_every_location();
     const uint32_t processes = reader.view().process_count;
