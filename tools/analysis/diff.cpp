@@ -28,10 +28,11 @@ const char* category_of(const std::string& kind) {
 
 Rows comparable_rows(const Report& report) {
     Rows rows;
-    for (const Row& row : rows_of(report.tables, "names"))
-        if (const char* category = category_of(row.text("kind"));
-            category != nullptr && row.integer("total_ns") != 0)
-            rows.emplace(Key{category, row.text("name")}, row);
+    for (const char* table : {"names", "statistics"})
+        for (const Row& row : rows_of(report.tables, table))
+            if (const char* category = category_of(row.text("kind"));
+                category != nullptr && row.integer("total_ns") != 0)
+                rows.emplace(Key{category, row.text("name")}, row);
     return rows;
 }
 
@@ -67,7 +68,12 @@ struct Estimate {
     double error;
 };
 
-double count_of(const Row& row) { return std::max(row.number("count") - row.number("open"), 1.0); }
+bool is_statistics(const Row& row) { return row.cell("timed") != nullptr; }
+
+double count_of(const Row& row) {
+    return std::max(
+        is_statistics(row) ? row.number("timed") : row.number("count") - row.number("open"), 1.0);
+}
 
 Estimate total_of(const Row& row) {
     const double total = row.number("total_ns");
@@ -79,10 +85,12 @@ Estimate total_of(const Row& row) {
 /// preempted, which would drown a real change in the other estimate.
 Estimate typical_total_of(const Row& row) {
     constexpr double error_by_quartiles = 1.2533 / 1.349;  // of a normal sample's median
+    // The buckets of the statistics plugin are twice as wide.
+    const double floor = floor_of_median * (is_statistics(row) ? 2 : 1);
     const double total = row.number("p50_ns") * count_of(row);
     return {total, std::hypot((row.number("p75_ns") - row.number("p25_ns")) * error_by_quartiles *
                                   std::sqrt(count_of(row)),
-                              total * (count_of(row) < few ? floor_of_few : floor_of_median))};
+                              total * (count_of(row) < few ? floor_of_few : floor))};
 }
 
 /// 1, -1, or 0 if they cannot be told apart.
@@ -167,17 +175,17 @@ Diff compare(const Report& before, const Report& after) {
         diff.changes.rows.push_back(row_for(key, rows[0], rows[1], category_ns[key.first]));
     diff.changes.sort_by("absolute_change_ns");
 
-    for (const std::string& gap : before.gaps)
-        diff.notices.push_back("the old trace is incomplete: " + gap);
-    for (const std::string& gap : after.gaps)
-        diff.notices.push_back("the new trace is incomplete: " + gap);
+    for (const auto& [which, report] : {std::pair("old", &before), std::pair("new", &after)}) {
+        for (const std::string& gap : report->gaps)
+            diff.notices.push_back(fmt::format("the {} trace is incomplete: {}", which, gap));
+        if (!rows_of(report->tables, "statistics").empty())
+            diff.notices.push_back(
+                fmt::format("the {} trace holds statistics, which cover the whole run", which));
+    }
     diff.comparable = std::ranges::any_of(
         pairs, [](const auto& pair) { return pair.second[0] && pair.second[1]; });
     if (!diff.comparable)
-        diff.notices.emplace_back(rows_of(before.tables, "statistics").empty() &&
-                                          rows_of(after.tables, "statistics").empty()
-                                      ? "the traces have no kernel, copy, region or range in common"
-                                      : "the figures of the statistics plugin are not compared");
+        diff.notices.emplace_back("the traces have no kernel, copy, region or range in common");
     return diff;
 }
 

@@ -19,7 +19,7 @@ Rule rule_for(const Column& column) {
     const bool is_percentile =
         key.size() > 1 && key[0] == 'p' && std::isdigit(static_cast<unsigned char>(key[1])) != 0;
     if (column.unit == Unit::number || column.unit == Unit::fraction || is_percentile ||
-        key.starts_with("mean") || key.starts_with("deviation") || key.ends_with("per_second"))
+        key.starts_with("mean") || key.starts_with("deviation"))
         return Rule::average;
     return Rule::sum;
 }

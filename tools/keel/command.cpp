@@ -50,11 +50,6 @@ void Command::option(const std::string& names, const std::string& value, uint64_
     app_->add_option(names, target, help)->type_name(value)->check(unsigned_number);
 }
 
-void Command::option(const std::string& names, const std::string& value, double& target,
-                     const std::string& help) {
-    app_->add_option(names, target, help)->type_name(value);
-}
-
 void Command::option(const std::string& names, const std::string& value,
                      std::vector<std::string>& target, const std::string& help, bool commas) {
     CLI::Option* option = app_->add_option(names, target, help)->type_name(value);

@@ -34,8 +34,6 @@ public:
                 const std::string& help);
     void option(const std::string& names, const std::string& value, uint64_t& target,
                 const std::string& help);
-    void option(const std::string& names, const std::string& value, double& target,
-                const std::string& help);
     /// May be given several times and, with `commas`, as A,B,C.
     void option(const std::string& names, const std::string& value,
                 std::vector<std::string>& target, const std::string& help, bool commas = true);

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
 if(KEEL_GPU_TESTS)
-  keel_add_test(findings findings.cpp LIBRARIES keel_gpu_testing)
+  keel_add_test(findings findings.cpp LIBRARIES keel_gpu_testing keel_analysis)
 endif()
 
 keel_add_plugin(scripted scripted.c)

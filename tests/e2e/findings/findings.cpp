@@ -1,7 +1,9 @@
 // The report's findings on planted faults, the HTML page, and keel diff.
 #include <unistd.h>
 
+#include <analysis/report.hpp>
 #include <random>
+#include <sstream>
 #include <testing/gpu.hpp>
 
 using namespace testing;
@@ -201,12 +203,46 @@ TEST_CASE("pages that thrash are found") {
                     migrating);
 }
 
+TEST_CASE("the manual lists every key of the report, table by table, and of the diff") {
+    const std::string manual = read_file(source_dir() / "docs/report.md");
+    const auto quoted = [](const std::string& key) { return "`" + key + "`"; };
+    const auto row_for = [&](const std::string& key) {
+        std::istringstream lines(manual.substr(manual.find("## JSON")));
+        for (std::string line; std::getline(lines, line);)
+            if (const size_t end = line.find(" | ");
+                line.starts_with('|') && contains(line.substr(0, end), quoted(key)))
+                return line.substr(end);
+        FAIL_CHECK("docs/report.md has no row for ", key);
+        return std::string();
+    };
+    const Trace trace = scripted("1000 a\n");
+    const Json report = trace.report();
+    for (const auto& [key, value] : report.items()) row_for(key);
+
+    // The JSON shows no keys for a table without rows.
+    keel::trace::Reader reader(trace.directory());
+    const std::vector<keel::analysis::Table> tables = keel::analysis::make_report(reader).tables;
+    CHECK(report.contains("openmp_locks"));
+    for (const keel::analysis::Table& table : tables) {
+        CAPTURE(table.key);
+        const std::string row = row_for(table.key);
+        for (const auto& column : table.columns) CHECK_CONTAINS(row, quoted(column.key));
+        CHECK(std::ranges::count(row, '`') == 2 * std::ssize(table.columns));
+    }
+
+    const std::string comparing = manual.substr(manual.find("## Comparing runs"));
+    const Json diff =
+        Json::parse(testing::keel({"diff", trace.directory(), trace.directory(), "--json"}).out);
+    for (const Json& object : {diff, diff["changes"].at(0)})
+        for (const auto& [key, value] : object.items()) CHECK_CONTAINS(comparing, quoted(key));
+}
+
 TEST_CASE("diff tells a change from noise, and fails above a limit") {
     const Trace before = scripted(noisy("steady", 1e6, 300, 1) + noisy("regressed", 1e6, 300, 2) +
                                   noisy("tuned", 1e6, 300, 3) + "9000000 gone\n10 speck\n");
     const Trace after = scripted(noisy("steady", 1e6, 300, 4) + noisy("regressed", 1.5e6, 300, 5) +
                                  noisy("tuned", 0.5e6, 300, 6) + "9000000 new\n90 speck\n");
-    const Result result = keel({"diff", before.directory(), after.directory(), "--json"});
+    const Result result = testing::keel({"diff", before.directory(), after.directory(), "--json"});
     CHECK(result.status == 0);
     Json verdicts;
     const Json diff = Json::parse(result.out);
@@ -220,16 +256,32 @@ TEST_CASE("diff tells a change from noise, and fails above a limit") {
                            {"speck", "negligible"}});
 
     const Result failed =
-        keel({"diff", before.directory(), after.directory(), "--fail-above", "10"});
+        testing::keel({"diff", before.directory(), after.directory(), "--fail-above", "10"});
     CHECK(failed.status == 1);
     CHECK(failed.err == "keel: more than 10% slower: regressed\n");
-    CHECK(keel({"diff", before.directory(), after.directory(), "--fail-above", "150"}).status == 0);
-    CHECK_CONTAINS(keel({"diff", before.directory(), before.directory(), "--fail-above", "0"}).out,
-                   "nothing changed");
+    CHECK(testing::keel({"diff", before.directory(), after.directory(), "--fail-above", "150"})
+              .status == 0);
+    CHECK_CONTAINS(
+        testing::keel({"diff", before.directory(), before.directory(), "--fail-above", "0"}).out,
+        "nothing changed");
+    CHECK(testing::keel({"diff", before.directory(), scripted("").directory(), "--fail-above", "5"})
+              .status == 1);
     CHECK(
-        keel({"diff", before.directory(), scripted("").directory(), "--fail-above", "5"}).status ==
-        1);
-    CHECK(keel({"diff", before.directory(), "absent"}).status == 2);
+        testing::keel({"diff", before.directory(), after.directory(), "--fail-above", "10%"}).err ==
+        failed.err);
+    for (const char* limit : {"", "%", "ten", "10%%", "-1", "nan"}) {
+        const Result refused = testing::keel({"diff", "old", "new", "--fail-above", limit});
+        CHECK(refused.status == 2);
+        CHECK_CONTAINS(refused.err, "takes a percentage");
+    }
+    CHECK(testing::keel({"diff", before.directory(), "absent"}).status == 2);
+}
+
+TEST_CASE("collect refuses what is no trace, and leaves it as it is") {
+    const Scratch scratch;
+    for (const fs::path& path : {scratch.path(), scratch / "absent", source_dir() / "README.md"})
+        CHECK(testing::keel({"collect", path}).status == 2);
+    CHECK(fs::is_empty(scratch.path()));
 }
 
 TEST_CASE("diff follows a region that an edit has moved, after its program was replaced") {
@@ -243,12 +295,12 @@ TEST_CASE("diff follows a region that an edit has moved, after its program was r
                 0);
         Arguments command{"run", "-q", "-f", "none", "-o", name, "--", "./p", "imbalance"};
         command.insert(command.end(), extra.begin(), extra.end());
-        keel(command, {}, scratch.path());
+        testing::keel(command, {}, scratch.path());
     };
     record(source, "old", {"repaired"});
     record("\n\n\n" + source, "new", {});
-    const Json changes =
-        Json::parse(keel({"diff", "old", "new", "--json"}, {}, scratch.path()).out)["changes"];
+    const Json changes = Json::parse(
+        testing::keel({"diff", "old", "new", "--json"}, {}, scratch.path()).out)["changes"];
     REQUIRE(changes.size() == 1);
     CHECK(changes[0]["verdict"] == "slower");
     CHECK_CONTAINS(changes[0]["name"].get<std::string>(), "imbalance (p.c:");
@@ -259,7 +311,7 @@ TEST_CASE("the page sorts and searches in a browser, and a name stays text") {
     const std::string hostile = "</script><img src=x onerror=document.title='broken'><!--";
     const Trace trace = scripted("3000000 middle\n9000000 " + hostile + "\n20000 least\n");
     const fs::path page = trace.directory() / "report.html";
-    REQUIRE(keel({"report", trace.directory(), "--html", page}).status == 0);
+    REQUIRE(testing::keel({"report", trace.directory(), "--html", page}).status == 0);
     const std::string document = in_browser(page, R"(
         const names = () => [...document.querySelectorAll("#kernels td:first-child")].map(cell => cell.textContent);
         const seen = [names()];
@@ -287,8 +339,8 @@ TEST_CASE("the page stays under 5 MB with very many long names") {
     for (int i = 0; i < 6000; ++i)
         script += "1000 " + std::to_string(i) + std::string(1900, '<') + "\n";
     const Trace trace = scripted(script);
-    REQUIRE(keel({"report", trace.directory(), "--html", trace.directory() / "r.html"}).status ==
-            0);
+    REQUIRE(testing::keel({"report", trace.directory(), "--html", trace.directory() / "r.html"})
+                .status == 0);
     CHECK(fs::file_size(trace.directory() / "r.html") < 5'000'000);
     CHECK(fs::file_size(trace.directory() / "r.html") > 500'000);
 }

@@ -203,11 +203,12 @@ TEST_CASE("every form of copy has its bytes, agents and times, and split ones gi
     CHECK(copies[0]["args"]["dst"] == printed(trace, "near"));
 
     const Json table = trace.report()["copies"];
-    const Json down = row_with(table, R"({"source": "GPU 1", "bytes": 262144, "count": 1})");
+    const Json down = row_with(table, R"({"src_agent": "GPU 1", "bytes": 262144, "count": 1})");
     // 1 us, and then the link's 32 GB/s.
     CHECK(down["gb_per_s"].get<double>() ==
           doctest::Approx(262144 / (1000 + 8192.0)).epsilon(0.002));
-    const Json peer = row_with(table, R"({"source": "GPU 0", "destination": "GPU 1", "count": 2})");
+    const Json peer =
+        row_with(table, R"({"src_agent": "GPU 0", "dst_agent": "GPU 1", "count": 2})");
     CHECK(peer["gb_per_s"].is_null() == (runtime.major >= 6));
 }
 

@@ -131,7 +131,7 @@ TEST_CASE("a ping-pong in managed memory is named with its range, bytes and kern
     REQUIRE(report["thrashing"].size() == 1);
     const Json& range = report["thrashing"][0];
     CHECK(address_in(range["address"]) == address_in(array) + 4 * mib);
-    CHECK(range["bytes"] == 6 * mib);
+    CHECK(range["size_bytes"] == 6 * mib);
     CHECK(range["round_trips"] == 5);
     CHECK(range["moved_bytes"] == 11 * 6 * mib);
     CHECK(range["total_ns"] > 11 * 6 * mib / 32);  // the simulated link moves 32 bytes a nanosecond

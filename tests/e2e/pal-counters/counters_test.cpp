@@ -64,7 +64,7 @@ Json first_value(const Trace& trace, const std::string& counter) {
 
 Json row(const Json& report, const std::string& kernel, const std::string& counter) {
     for (const Json& candidate : report["counters"])
-        if (candidate["kernel"] == kernel && candidate["counter"] == counter) return candidate;
+        if (candidate["kernel"] == kernel && candidate["name"] == counter) return candidate;
     FAIL("no row for ", kernel, " and ", counter);
     return {};
 }
@@ -126,7 +126,7 @@ TEST_CASE("each launch gets its counters and metrics, under its dispatch") {
                    rig.library);
 
     const Json waves = row(trace.report(), "idle", "SQ_WAVES");
-    CHECK(waves["launches"] == 2);
+    CHECK(waves["count"] == 2);
     CHECK(waves["mean"] == 1.5);
     CHECK(waves["min"] == 1);
     CHECK(waves["max"] == 2);
@@ -171,7 +171,7 @@ TEST_CASE("passes rotate over a kernel's launches, and one that never met it is 
     CHECK(values(trace, "GRBM_CP_BUSY") == "2=6000000 4=12000000");
     CHECK(trace.events("pal.counter", "GPU_UTIL").size() == 3);
     const Json missed = row(trace.report(), "store_value", "GRBM_CP_BUSY");
-    CHECK(missed["launches"] == 0);
+    CHECK(missed["count"] == 0);
     CHECK(missed["mean"].is_null());
     CHECK_CONTAINS(trace.report_text(), "1 of 4 values were not counted");
 }
@@ -181,8 +181,8 @@ TEST_CASE("keel run reruns the program for each pass, and the report merges them
     check_undisturbed(trace, "done\ndone\n");
     CHECK(values(trace, "GRBM_CP_BUSY") == "1=3000000 2=6000000");
     const Json report = trace.report();
-    CHECK(row(report, "idle", "GPU_UTIL")["launches"] == 2);
-    CHECK(row(report, "store_value", "GPU_UTIL")["launches"] == 1);
+    CHECK(row(report, "idle", "GPU_UTIL")["count"] == 2);
+    CHECK(row(report, "store_value", "GPU_UTIL")["count"] == 1);
     CHECK(row(report, "store_value", "GRBM_CP_BUSY")["mean"] == 300000000);
 
     const Trace alone = Rig{.via = Via::preload}.trace(two_passes + "passes = 'rerun'");
@@ -232,7 +232,7 @@ TEST_CASE("a burst longer than the queue is counted in full") {
     const Trace trace = Rig{each_runtime()}.trace("counters = ['SQ_WAVES']", 300);
     check_undisturbed(trace);
     const Json waves = row(trace.report(), "idle", "SQ_WAVES");
-    CHECK(waves["launches"] == 300);
+    CHECK(waves["count"] == 300);
     CHECK(waves["mean"] == 150.5);
 }
 
@@ -243,7 +243,7 @@ TEST_CASE("a HIP program is counted, and its own checks hold") {
                                      "counters = ['SQ_WAVES']\nkernels = ['add']");
     check_undisturbed(trace, "2 devices\n");
     const Json waves = row(trace.report(), "add", "SQ_WAVES");
-    CHECK(waves["launches"] == 60);
+    CHECK(waves["count"] == 60);
     CHECK(waves["min"] == 4);
     CHECK(waves["max"] == ((1 << 20) + 256) / 64);
 }

@@ -36,6 +36,19 @@ TEST_CASE("statistics keep regions apart by line and merge a forked child once")
     CHECK_CONTAINS(trace.result().err, "Statistics, by total time");
 }
 
+TEST_CASE("diff compares statistics, with each other and with a trace") {
+    const Trace quick({parts({"push=a", "sleep=1", "pop"}), statistics});
+    const Trace slow({parts({"push=a", "sleep=400", "pop"}), statistics});
+    const Trace traced({parts({"push=a", "sleep=1", "pop"})});
+    for (const Trace* before : {&quick, &traced}) {
+        const Result result =
+            keel({"diff", before->directory(), slow.directory(), "--fail-above", "10"});
+        CHECK(result.err == "keel: more than 10% slower: a\n");
+        CHECK_CONTAINS(result.out, "the new trace holds statistics");
+    }
+    CHECK(keel({"diff", slow.directory(), slow.directory(), "--fail-above", "0"}).status == 0);
+}
+
 TEST_CASE("statistics cap their names and their files") {
     const Trace trace({parts({"steps=300000"}), statistics + "max_names = 10"});
     const Json report = trace.report();
@@ -78,7 +91,12 @@ TEST_CASE("the report shows what each thread of a hung program is in, live and a
     live.report_when([&](const Json& report) {
         return hung(report) && report["unfinished"].back()["age_ns"] > 200'000'000;
     });
-    CHECK(hung(live.report_after_kill()));
+    const Json report = live.report_after_kill();
+    CHECK(hung(report));
+    for (const Json& row : report["unfinished_spans"]) {
+        if (row["kind"] == "ompt.mutex_acquire") CHECK_CONTAINS(row["location"].dump(), "parts.c:");
+        if (row["kind"] == "marker.range") CHECK(row["location"].is_null());
+    }
 }
 
 TEST_CASE("the report shows a stuck queue's oldest work, live and after a kill") {
@@ -87,7 +105,7 @@ TEST_CASE("the report shows a stuck queue's oldest work, live and after a kill")
     REQUIRE(live.process.wait_for_output("stuck"));
     for (const Json& report : {json_report(live.trace()), live.report_after_kill()}) {
         const Json& queue = report["unfinished"].at(0);
-        CHECK_CONTAINS(queue["where"].get<std::string>(), "GPU 0, queue");
+        CHECK_CONTAINS(queue["track"].get<std::string>(), "GPU 0, queue");
         CHECK(queue["name"] == "idle");
         CHECK(queue["open"] == 5);
     }

@@ -71,7 +71,7 @@ void find_launch_bound(const Evidence& evidence, uint64_t gpus, std::vector<Find
              "launch-bound: the GPU waits for the next launch after {} kernels that average {}",
              count_of(launches), format_ns(evidence.sum("short_kernels", "total_ns") / launches)),
          (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
-             leaders(rows, "kernel", "gap_ns"),
+             leaders(rows, "name", "gap_ns"),
          "fuse kernels, give each more work, or replay them as a graph"});
 }
 
@@ -85,7 +85,7 @@ void find_copies(const Evidence& evidence, uint64_t gpus, std::vector<Finding>& 
                          count_of(evidence.sum("repeated_copies", "count"))),
              fmt::format(
                  "{} of {} at {}{}", repeated[0].text("name"),
-                 format_bytes(repeated[0].integer("size_bytes")), repeated[0].text("address"),
+                 format_bytes(repeated[0].integer("size_bytes")), repeated[0].text("src"),
                  repeated.size() > 1 ? fmt::format(" and {} more", repeated.size() - 1) : ""),
              "if the data does not change in between, keep it on the GPU (in OpenMP: target "
              "data)"});
@@ -106,7 +106,7 @@ void find_thrashing(const Evidence& evidence, std::vector<Finding>& findings) {
         {"thrashing", evidence.per_rank(evidence.sum("thrashing", "total_ns")),
          fmt::format("pages thrash: {} move back and forth between host and GPU",
                      format_bytes(evidence.sum("thrashing", "moved_bytes"))),
-         fmt::format("{} at {}{}", format_bytes(ranges[0].integer("bytes")),
+         fmt::format("{} at {}{}", format_bytes(ranges[0].integer("size_bytes")),
                      ranges[0].text("address"), kernels.empty() ? "" : ", wanted by " + kernels),
          "keep the host off that memory between kernels, or give it a preferred location "
          "(hipMemAdvise)"});

@@ -15,7 +15,7 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
                  fmt::format("imbalance: the average thread has {} less work than the busiest, and "
                              "waits for it",
                              format_cell(region.number("imbalance"), Unit::fraction)),
-                 region.text("region"),
+                 region.text("location"),
                  "schedule(dynamic) or schedule(guided), or split the work by cost and not by "
                  "count"});
 }
@@ -31,7 +31,7 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
                      "possible deadlock: when the trace ends, threads have waited {} in all "
                      "for a {}, and still do",
                      format_ns(lock.integer("unfinished_wait_ns")), lock.text("kind")),
-                 lock.text("place"),
+                 lock.text("location"),
                  "see what the other threads are in, under Unfinished; take locks in one order"});
         else if (lock.integer("wait_ns") > lock.integer("count") * uncontended_ns)
             findings.push_back(
@@ -40,7 +40,7 @@ void find_contention(const Evidence& evidence, uint64_t threads, std::vector<Fin
                      "lock contention: threads wait {} in all to enter a {} that is taken {} times",
                      format_ns(lock.integer("wait_ns")), lock.text("kind"),
                      format_cell(lock.integer("count"), Unit::count)),
-                 lock.text("place"),
+                 lock.text("location"),
                  "a reduction, an atomic or a copy for each thread; or move work out of the lock"});
 }
 
@@ -58,7 +58,7 @@ void find_overhead(const Evidence& evidence, std::vector<Finding>& findings) {
             region.integer("total_ns") - std::min(explained_ns, region.integer("total_ns"));
         total_ns += ns;
         runs += region.integer("count");
-        worst = std::max(worst, {ns, region.text("region")});
+        worst = std::max(worst, {ns, region.text("location")});
     }
     if (evidence.per_rank(total_ns) < evidence.duration_ns / 10) return;
     findings.push_back(
@@ -81,7 +81,7 @@ void find_serial(const Evidence& evidence, uint64_t threads, std::vector<Finding
             {"serial", ns,
              fmt::format("serial code: one thread works while {} wait{}", threads - 1,
                          threads == 2 ? "s" : ""),
-             "after " + stretch.text("after"),
+             "after " + stretch.text("location"),
              "put that code in a parallel region, or overlap it with one as a task"});
     }
 }

@@ -121,7 +121,7 @@ public:
                                  tally.total_ns, tally.other_ns, labels_[tally.name].name});
         Table short_kernels{.key = "short_kernels",
                             .title = "Short kernels after which the GPU waited for a launch",
-                            .columns = {{"kernel", "kernel", Unit::name},
+                            .columns = {{"name", "kernel", Unit::name},
                                         {"range", "in range", Unit::name},
                                         {"count", "count", Unit::count},
                                         {"total_ns", "ran", Unit::ns},
@@ -302,7 +302,7 @@ private:
     Table repeated_{.key = "repeated_copies",
                     .title = "Copies of the same buffer to the same place",
                     .columns = {{"name", "copy", Unit::name},
-                                {"address", "from"},
+                                {"src", "from"},
                                 {"size_bytes", "size", Unit::bytes},
                                 {"count", "repeats", Unit::count},
                                 {"total_ns", "time", Unit::ns}},

@@ -227,9 +227,7 @@ public:
         latest_thread_ = nullptr;
     }
 
-    void finish(Results& results) override {
-        if (!totals_.sites.empty()) totals_.add_tables(results);
-    }
+    void finish(Results& results) override { totals_.add_tables(results); }
 
 private:
     /// Lost events can leave entries that nothing claims.

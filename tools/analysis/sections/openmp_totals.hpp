@@ -101,14 +101,14 @@ struct Totals {
                                                {"count", "count", Unit::count},
                                                {"wait_ns", "wait", Unit::ns},
                                                {"max_wait_ns", "longest", Unit::ns}};
-        Table barriers =
-            table("openmp_barriers", "OpenMP barriers and task waits", "place", 22, wait_columns);
+        Table barriers = table("openmp_barriers", "OpenMP barriers and task waits", "location", 22,
+                               wait_columns);
         Table tasks = table("openmp_tasks", "OpenMP tasks", "task", 23,
                             {{"count", "created", Unit::count},
                              {"work_ns", "work", Unit::ns},
                              {"mean_ns", "mean", Unit::ns},
                              {"max_ns", "longest", Unit::ns}});
-        Table locks = table("openmp_locks", "OpenMP locks", "place", 24, wait_columns);
+        Table locks = table("openmp_locks", "OpenMP locks", "location", 24, wait_columns);
         locks.columns.push_back({"held_ns", "held", Unit::ns});
         locks.columns.push_back({"unfinished_wait_ns", "", Unit::ns});
 
@@ -181,7 +181,7 @@ private:
                        const std::vector<Column>& columns) {
         Table made{key,
                    title,
-                   {{heading, heading, Unit::name},
+                   {{"location", heading, Unit::name},
                     {"function", ""},
                     {"file", ""},
                     {"line", "", Unit::count}}};

@@ -193,21 +193,21 @@ private:
         Table table({.key = key,
                      .title = title,
                      .columns = {{"agent", "GPU"},
-                                 {"event", "event"},
+                                 {"name", "event"},
                                  {"trigger", "trigger"},
                                  {"count", "count", Unit::count},
                                  {"unfinished", "unfinished", Unit::count},
                                  {"total_ns", "time", Unit::ns},
                                  {"bytes", "bytes", Unit::bytes},
-                                 {"bytes_per_second", "per second", Unit::bytes}},
+                                 {"gb_per_s", "GB/s", Unit::number}},
                      .rank = rank});
         for (const auto& [names, total] : totals) {
-            const double seconds = static_cast<double>(total.ns) * 1e-9;
-            const double rate =
-                total.ns != 0 ? static_cast<double>(total.timed_bytes) / seconds : 0;
+            const double rate = total.ns != 0 ? static_cast<double>(total.timed_bytes) /
+                                                    static_cast<double>(total.ns)
+                                              : 0;
             table.rows.push_back({text_cell(names[0]), text_cell(names[1]), text_cell(names[2]),
                                   total.count, total.unfinished, total.ns, bytes_cell(total.bytes),
-                                  bytes_cell(saturated(rate))});
+                                  rate != 0 ? Cell(rate) : Cell()});
         }
         table.sort_by("total_ns");
         return table;
@@ -239,7 +239,7 @@ private:
             for (const auto& [key, cost] : attribution.costs()) {
                 const auto& [allocation, kernel] = key;
                 table.rows.push_back(
-                    {process.key, std::to_string(process.pid), address_cell(allocation.range),
+                    {process.key, uint64_t{process.pid}, address_cell(allocation.range),
                      bytes_cell(allocation.range.bytes()), text_cell(allocation.kind),
                      text_cell(kernel), cost.faults, cost.fault_ns, cost.migrations,
                      cost.to_gpu_bytes, cost.to_host_bytes, cost.migration_ns, cost.unmaps,
@@ -258,7 +258,7 @@ private:
              .columns = {{"process", ""},
                          pid_column(),
                          {"address", "address"},
-                         {"bytes", "size", Unit::bytes},
+                         {"size_bytes", "size", Unit::bytes},
                          {"round_trips", "round trips", Unit::count},
                          {"moved_bytes", "moved", Unit::bytes},
                          {"total_ns", "time", Unit::ns},
@@ -274,9 +274,8 @@ private:
             const keel_process& process = *trace_.process(&trace_, index);
             for (const Thrashing& found : attribution.thrashing()) {
                 const auto ns = saturated(found.ns + 0.5);
-                table.rows.push_back({process.key, std::to_string(process.pid),
-                                      address_cell(found.range), found.range.bytes(),
-                                      found.round_trips, found.moved_bytes, ns,
+                table.rows.push_back({process.key, uint64_t{process.pid}, address_cell(found.range),
+                                      found.range.bytes(), found.round_trips, found.moved_bytes, ns,
                                       address_cell(found.allocation.range),
                                       bytes_cell(found.allocation.range.bytes()),
                                       text_cell(found.allocation.kind), text_cell(found.kernel)});

@@ -26,13 +26,26 @@ struct Row {
     uint64_t max_ns = 0;
     std::map<uint32_t, uint64_t> buckets;
 
+    [[nodiscard]] uint64_t middle_of(uint32_t bucket) const {
+        return std::min(std::max(file::middle_of(bucket), min_ns), max_ns);
+    }
+
     [[nodiscard]] uint64_t percentile(double fraction) const {
         const double rank = std::ceil(fraction * static_cast<double>(timed));
         double seen = 0;
         for (const auto& [bucket, durations] : buckets)
-            if ((seen += static_cast<double>(durations)) >= rank)
-                return std::min(std::max(file::middle_of(bucket), min_ns), max_ns);
+            if ((seen += static_cast<double>(durations)) >= rank) return middle_of(bucket);
         return max_ns;
+    }
+
+    [[nodiscard]] uint64_t deviation() const {
+        if (timed < 2) return 0;
+        const double mean = static_cast<double>(total_ns) / static_cast<double>(timed);
+        double squares = 0;
+        for (const auto& [bucket, durations] : buckets)
+            squares += static_cast<double>(durations) *
+                       std::pow(static_cast<double>(middle_of(bucket)) - mean, 2);
+        return saturated(std::sqrt(squares / static_cast<double>(timed - 1)));
     }
 };
 
@@ -63,12 +76,15 @@ public:
                     .columns = {{"kind", "kind"},
                                 {"name", "name", Unit::name},
                                 {"count", "count", Unit::count},
-                                {"timed", ""},
+                                {"timed", "", Unit::count},
                                 {"total_ns", "total", Unit::ns},
                                 {"mean_ns", "", Unit::ns},
-                                {"min_ns", ""},
+                                {"min_ns", "", Unit::ns},
                                 {"p50_ns", "median", Unit::ns},
-                                {"p90_ns", ""},
+                                {"p25_ns", "", Unit::ns},
+                                {"p75_ns", "", Unit::ns},
+                                {"deviation_ns", "", Unit::ns},
+                                {"p90_ns", "", Unit::ns},
                                 {"p99_ns", "p99", Unit::ns},
                                 {"max_ns", "max", Unit::ns}},
                     .rank = 5,
@@ -80,8 +96,9 @@ public:
             table.rows.push_back({key.first, key.second, row.count, spans, timed(row.total_ns),
                                   timed(row.total_ns / std::max<uint64_t>(spans, 1)),
                                   timed(row.min_ns), timed(row.percentile(0.5)),
-                                  timed(row.percentile(0.9)), timed(row.percentile(0.99)),
-                                  timed(row.max_ns)});
+                                  timed(row.percentile(0.25)), timed(row.percentile(0.75)),
+                                  timed(row.deviation()), timed(row.percentile(0.9)),
+                                  timed(row.percentile(0.99)), timed(row.max_ns)});
             events += row.count;
         }
         std::ranges::stable_sort(table.rows, std::greater(), [](const std::vector<Cell>& cells) {

@@ -14,6 +14,7 @@ struct Span {
     keel_id id;
     std::string kind;
     std::string name;
+    Cell location;
 
     bool operator<(const Span& other) const {
         return std::tie(begin_ns, id) < std::tie(other.begin_ns, other.id);
@@ -43,7 +44,8 @@ public:
             return;
         }
         if (has_exited(event.process)) return;
-        Span span{event.begin_ns, event.id, event.schema->kind, event.name};
+        Span span{event.begin_ns, event.id, event.schema->kind, event.name, location_of(event)};
+        located_ |= span.location != Cell();
         if (nests) {
             std::vector<Span>& stack = threads_[event.tid];
             if (stack.size() < deepest) stack.push_back(std::move(span));
@@ -60,14 +62,10 @@ public:
                                                   : fmt::format("pid {}", process.pid);
         const auto row = [&](const std::string& where, Cell tid, const Span& span,
                              uint64_t number) {
-            return std::vector<Cell>{process.key,
-                                     who,
-                                     where,
-                                     tid,
-                                     span.kind,
-                                     span.name,
-                                     end_ns - std::min(end_ns, span.begin_ns),
-                                     number};
+            return std::vector<Cell>{
+                process.key, who,       where,         tid,
+                span.kind,   span.name, span.location, end_ns - std::min(end_ns, span.begin_ns),
+                number};
         };
         for (const auto& [where, track] : tracks_)
             places_.push_back(row(where, {}, track.oldest, track.open));
@@ -85,11 +83,12 @@ public:
 
     void finish(Results& results) override {
         std::vector<Column> columns{{"process", ""},
-                                    {"label", "process"},
-                                    {"where", "where", Unit::name},
+                                    {"process_label", "process"},
+                                    {"track", "on", Unit::name},
                                     {"tid", ""},
                                     {"kind", "kind"},
                                     {"name", "name", Unit::name},
+                                    {"location", located_ ? "location" : "", Unit::name},
                                     {"age_ns", "age", Unit::ns},
                                     {"open", "open", Unit::count}};
         results.tables.push_back(
@@ -123,6 +122,16 @@ private:
         return fmt::format("thread {}", tid);
     }
 
+    [[nodiscard]] Cell location_of(const keel_event& event) const {
+        Cell text;
+        for_each_argument(event, [&](const keel_field& field, const keel_value* value) {
+            if (text == Cell() && field.role == KEEL_ROLE_CODE &&
+                (field.flags & KEEL_FIELD_LIST) == 0 && value != nullptr && value->u64 != 0)
+                text = trace_.locate(&trace_, &event, value->u64)->text;
+        });
+        return text;
+    }
+
     /// "GPU 0, queue 1, stream 2"
     [[nodiscard]] std::string track_of(const keel_event& event) const {
         std::string text = event.schema->track != nullptr ? event.schema->track : "";
@@ -144,6 +153,7 @@ private:
     const keel_trace& trace_;
     bool any_ = false;
     bool ended_ = false;
+    bool located_ = false;
     std::vector<std::vector<Cell>> places_;
     std::vector<std::vector<Cell>> stacks_;
 

@@ -2,6 +2,8 @@
 
 #include <analysis/diff.hpp>
 #include <cmath>
+#include <config/options.hpp>
+#include <support/numbers.hpp>
 
 #include "cut.hpp"
 #include "progress.hpp"
@@ -13,7 +15,7 @@ struct Options {
     std::string old_trace;
     std::string new_trace;
     CutOptions cut;
-    double fail_above = HUGE_VAL;
+    std::string fail_above = "inf";  // an empty one, from an unset variable, is refused
     bool json = false;
 };
 
@@ -23,20 +25,28 @@ analysis::Report report_of(const Options& options, const std::string& directory)
     return analysis::make_report(*reader);
 }
 
+double percentage_in(const std::string& text) {
+    const auto number =
+        support::parse_number<double>(text.substr(0, text.size() - text.ends_with('%')));
+    if (number && *number >= 0) return *number;
+    throw UsageError("--fail-above takes a percentage from 0 up, such as 10 or 2.5%, not " +
+                     config::quoted(text));
+}
+
 int diff(const Options& options) {
-    if (!(options.fail_above >= 0)) throw UsageError("--fail-above takes a percentage from 0 up");
+    const double limit = percentage_in(options.fail_above);
     const analysis::Report before = report_of(options, options.old_trace);
     const analysis::Diff result = analysis::compare(before, report_of(options, options.new_trace));
-    const std::vector<std::string> failures = result.slower_by(options.fail_above / 100);
+    const std::vector<std::string> failures = result.slower_by(limit / 100);
     // A gate that compared nothing must not pass.
-    const bool failed = !failures.empty() || (!result.comparable && options.fail_above != HUGE_VAL);
+    const bool failed = !failures.empty() || (!result.comparable && limit != HUGE_VAL);
     std::fputs((options.json ? to_json(result, failed)
                              : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
                    .c_str(),
                stdout);
     std::fflush(stdout);
     for (const std::string& name : failures)
-        std::fprintf(stderr, "keel: more than %g%% slower: %s\n", options.fail_above,
+        std::fprintf(stderr, "keel: more than %g%% slower: %s\n", limit,
                      analysis::printable(name).c_str());
     return failed ? 1 : 0;
 }
