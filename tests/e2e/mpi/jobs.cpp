@@ -182,3 +182,13 @@ TEST_CASE("hosts with equal pids and IDs, and different boot times, share one ti
     const int64_t slack_ns = duration_ns(ranges[0]) + duration_ns(ranges[1]) + 50'000'000;
     CHECK(std::abs(apart_ns - (wall_ns[1] - wall_ns[0])) < slack_ns);
 }
+
+TEST_CASE("the summary of a job has one row for a name that its ranks' statistics share") {
+    const Scratch scratch;
+    const Arguments counting{build_dir() / "bin/keel", "run", "-c",
+                             source_dir() / "config/statistics.toml", "--"};
+    const std::string summary = run(srun(2) + counting + worker(), {}, scratch.path()).err;
+    INFO(summary);
+    REQUIRE(contains(summary, "marker.range"));
+    CHECK(summary.find("marker.range") == summary.rfind("marker.range"));
+}
