@@ -1,8 +1,8 @@
 find_package(spdlog REQUIRED)
 keel_internal_library(keel_runtime
-  batches.cpp clock.cpp contexts.cpp drain.cpp file.cpp guest.cpp log.cpp meta_file.cpp modules.cpp
-  pool.cpp process.cpp record.cpp registry.cpp run_directory.cpp runtime.cpp subscribers.cpp
-  thread.cpp timers.cpp trace.cpp)
+  batches.cpp clerk.cpp clock.cpp contexts.cpp drain.cpp file.cpp guest.cpp log.cpp meta_file.cpp
+  modules.cpp own_thread.cpp pool.cpp process.cpp record.cpp registry.cpp run_directory.cpp
+  runtime.cpp subscribers.cpp thread.cpp timers.cpp trace.cpp)
 target_include_directories(keel_runtime PUBLIC include)
 target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format Threads::Threads)
 

@@ -1,15 +1,10 @@
 #include "drain.hpp"
 
-#include <linux/futex.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 
 #include "contexts.hpp"
 #include "guest.hpp"
+#include "own_thread.hpp"
 #include "process.hpp"
 #include "timers.hpp"
 
@@ -24,11 +19,8 @@ constexpr uint64_t longest_tick_ns = 250'000'000;
 constexpr uint64_t live_copy_ns = 1'000'000'000 - longest_tick_ns;
 
 constinit thread_local bool is_drain_thread = false;
-constinit cpu_set_t first_affinity{};
 
 }  // namespace
-
-void remember_affinity() { sched_getaffinity(0, sizeof first_affinity, &first_affinity); }
 
 bool Drain::is_this_thread() { return is_drain_thread; }
 
@@ -37,19 +29,17 @@ void Drain::add_producer() {
     ++producers_;
     if (running_) return;
 
-    // The new thread inherits a full mask, so that the program's signals go to its own threads.
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     pthread_t thread{};
     const auto body = [](void* self) -> void* {
         static_cast<Drain*>(self)->run();
         return nullptr;
     };
-    running_ = pthread_create(&thread, nullptr, body, this) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (running_) pthread_detach(thread);  // without it, producers write for themselves
+    process_.clerk.hold();
+    running_ = start_thread(thread, body, this);
+    if (running_)
+        pthread_detach(thread);
+    else
+        process_.clerk.release();  // producers then write for themselves
     set_drain_running(true);
 }
 
@@ -66,24 +56,20 @@ bool Drain::should_retire() {
 }
 
 void Drain::wake() {
-    if (woken_.load(std::memory_order_relaxed) != 0 || woken_.exchange(1) != 0) return;
-    const int saved_errno = errno;
-    syscall(SYS_futex, &woken_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
-    errno = saved_errno;
+    if (woken_.load(std::memory_order_relaxed) == 0 && woken_.exchange(1) == 0)
+        wake_sleeper(woken_);
 }
 
 void Drain::sleep_until(uint64_t deadline_ns) {
     const uint64_t ns = deadline_ns - std::min(deadline_ns, clock::now_ns());
     const timespec timeout{0, static_cast<long>(ns)};
-    syscall(SYS_futex, &woken_, FUTEX_WAIT_PRIVATE, 0, &timeout, nullptr, 0);
+    sleep_while(woken_, 0, &timeout);
     woken_ = 0;
 }
 
 void Drain::run() {
     is_drain_thread = true;
-    pthread_setname_np(pthread_self(), "keel-drain");
-    if (CPU_COUNT(&first_affinity) > 0)
-        sched_setaffinity(0, sizeof first_affinity, &first_affinity);
+    settle_thread("keel-drain");
 
     uint64_t interval_ns = first_tick_ns;
     uint64_t copied_ns = clock::now_ns();
@@ -106,6 +92,7 @@ void Drain::run() {
                 if (process_.batches[i].take_request()) process_.batches[i].deliver(context_at(i));
         });
     }
+    process_.clerk.release();
 }
 
 }  // namespace keel::runtime

@@ -1,4 +1,4 @@
-// Keel's one thread: it writes the trace and delivers batches.
+// The thread that has the trace written, delivers batches and runs timers.
 #pragma once
 
 #include <atomic>
@@ -33,8 +33,5 @@ private:
     uint32_t producers_ = 0;
     bool running_ = false;
 };
-
-/// Remembers where this thread may run, before an OpenMP runtime binds it to one core.
-void remember_affinity();
 
 }  // namespace keel::runtime

@@ -3,26 +3,40 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
+#include <utility>
+
+#include "process.hpp"
 
 namespace keel::runtime {
 namespace {
 
 rlim_t limit_of(int resource) {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(resource, &limit);
+    syscall(SYS_prlimit64, 0, resource, nullptr, &limit);
     return limit.rlim_cur;
 }
 
-int move_high(int fd) {
-    const auto first = static_cast<int>(std::min<rlim_t>(limit_of(RLIMIT_NOFILE), 1024) * 7 / 8);
-    const int high = fcntl(fd, F_DUPFD_CLOEXEC, first);
+/// `body` makes bare system calls. A wrapper of `open` or `write`, as in an I/O profiler, calls
+/// dlsym on first use, and the thread that waits here may be in a constructor, with dlsym's lock.
+template <class Body>
+auto by_clerk(Body body) {
+    decltype(body()) result{};
+    auto job = [&] { result = body(); };
+    process().clerk.run([](void* it) { (*static_cast<decltype(job)*>(it))(); }, &job);
+    return result;
+}
+
+long move_high(long fd) {
+    const rlim_t first = std::min<rlim_t>(limit_of(RLIMIT_NOFILE), 1024) * 7 / 8;
+    const long high = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, first);
     if (high < 0) return fd;
-    ::close(fd);
+    syscall(SYS_close, fd);
     return high;
 }
 
@@ -40,15 +54,36 @@ std::string read_small_file(const std::string& path) {
 bool within_file_size_limit(uint64_t bytes) { return bytes <= limit_of(RLIMIT_FSIZE); }
 
 AppendFile::AppendFile(std::string path) : path_(std::move(path)) {
-    if (!open(O_CREAT | O_EXCL)) throw std::system_error(errno, std::generic_category(), path_);
+    if (const int error = open_and_write(O_CREAT | O_EXCL, {}))
+        throw std::system_error(error, std::generic_category(), path_);
+}
+
+int AppendFile::append(std::span<iovec> parts) { return open_and_write(0, parts); }
+
+bool AppendFile::deleted() const {
+    return by_clerk([this] {
+        struct stat status{};
+        if (still_ours()) return syscall(SYS_fstat, fd_, &status) == 0 && status.st_nlink == 0;
+        return syscall(SYS_faccessat, AT_FDCWD, path_.c_str(), F_OK) != 0 && errno == ENOENT;
+    });
+}
+
+int AppendFile::open_and_write(int flags, std::span<iovec> parts) {
+    return by_clerk([&] {
+        if (!still_ours() && !open(flags)) return errno;
+        const int error = write(parts);
+        if (!Clerk::is_this_thread()) syscall(SYS_close, std::exchange(fd_, -1));
+        return error;
+    });
 }
 
 bool AppendFile::open(int flags) {
-    fd_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags, 0666);
+    fd_ = syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags,
+                  0666);
     if (fd_ < 0) return false;
     fd_ = move_high(fd_);
     struct stat status{};
-    fstat(fd_, &status);
+    syscall(SYS_fstat, fd_, &status);
     device_ = status.st_dev;
     inode_ = status.st_ino;
     return true;
@@ -56,33 +91,21 @@ bool AppendFile::open(int flags) {
 
 bool AppendFile::still_ours() const {
     struct stat status{};
-    return fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+    return syscall(SYS_fstat, fd_, &status) == 0 && status.st_dev == device_ &&
+           status.st_ino == inode_;
 }
 
-bool AppendFile::deleted() const {
-    struct stat status{};
-    if (still_ours()) return fstat(fd_, &status) == 0 && status.st_nlink == 0;
-    return lstat(path_.c_str(), &status) != 0 && errno == ENOENT;
-}
-
-void AppendFile::close() {
-    if (still_ours()) ::close(fd_);
-    fd_ = -1;
-}
-
-int AppendFile::append(std::span<iovec> parts) {
+int AppendFile::write(std::span<iovec> parts) {
     uint64_t end = size_bytes_;
     for (const iovec& part : parts) end += part.iov_len;
     if (!within_file_size_limit(end)) return EFBIG;
-    if (!still_ours() && !open(0)) return errno;
 
     for (uint64_t at = size_bytes_; at < end;) {
-        const ssize_t result =
-            pwritev(fd_, parts.data(), static_cast<int>(parts.size()), static_cast<off_t>(at));
+        const long result = syscall(SYS_pwritev, fd_, parts.data(), parts.size(), at, 0);
         if (result < 0 && errno == EINTR) continue;
         if (result <= 0) {
             const int error = result < 0 ? errno : ENOSPC;
-            [[maybe_unused]] const int ignored = ftruncate(fd_, static_cast<off_t>(size_bytes_));
+            syscall(SYS_ftruncate, fd_, size_bytes_);
             return error;
         }
         auto written = static_cast<size_t>(result);

@@ -16,8 +16,8 @@ std::string read_small_file(const std::string& path);
 /// Whether a file may grow to this size. Going past RLIMIT_FSIZE would kill the program.
 bool within_file_size_limit(uint64_t bytes);
 
-/// A new file that only grows. Its descriptor is high, so that the program's own get the numbers
-/// they would have had, and is checked before each use, since the program may close or reuse it.
+/// A new file that only grows. The Clerk's thread may be a new one, or share the program's table,
+/// so the descriptor is numbered out of the way, checked before each use, and reopened.
 /// Not thread-safe.
 class AppendFile {
 public:
@@ -26,17 +26,19 @@ public:
 
     /// Returns 0, or an errno after which the file is as it was. Consumes `parts`.
     int append(std::span<iovec> parts);
-    void close();
     /// Whether the file is no longer in any directory.
     [[nodiscard]] bool deleted() const;
     [[nodiscard]] const std::string& path() const { return path_; }
 
 private:
+    int open_and_write(int flags, std::span<iovec> parts);
+    // For the Clerk's thread.
+    int write(std::span<iovec> parts);
     bool open(int flags);
     [[nodiscard]] bool still_ours() const;
 
     std::string path_;
-    int fd_ = -1;
+    long fd_ = -1;
     dev_t device_ = 0;
     ino_t inode_ = 0;
     uint64_t size_bytes_ = 0;

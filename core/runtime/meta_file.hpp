@@ -36,7 +36,6 @@ public:
 
     /// Returns 0 if the file holds everything, else an errno.
     int sync();
-    void close_in_child() { file_.close(); }
 
 private:
     void queue(format::FrameType type, const std::string& payload);

@@ -4,14 +4,13 @@
 
 #include "contexts.hpp"
 #include "guest.hpp"
+#include "own_thread.hpp"
 #include "thread.hpp"
 
 namespace keel::runtime {
 namespace {
 
 constinit const TraceOptions* trace_options = nullptr;
-/// Not wiped: how a child finds the descriptors that it inherited.
-constinit std::atomic<Trace*> latest_trace = nullptr;
 constinit Process* forking_process = nullptr;
 
 std::atomic<Process*>& process_slot() {
@@ -41,7 +40,6 @@ void enter_child() {
         forget_thread();
     }
     set_drain_running(false);
-    if (Trace* parents = latest_trace.exchange(nullptr)) parents->close_in_child();
 }
 
 }  // namespace
@@ -74,11 +72,14 @@ Trace* open_trace() {
     // In the midst of a fork, plugins may hold locks that their trace_opened needs.
     if (!trace_available() || ForkMutex::forking) return nullptr;
     const Guest guest;
+    self.clerk.hold();  // until the drain thread does, so that the new files stay open
+    const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
+                                                        [](Clerk* it) { it->release(); });
     {
         const std::lock_guard lock(self.opening);
         if (self.trace != nullptr || !trace_available()) return self.trace;
         try {
-            latest_trace = self.trace = new Trace(*trace_options);
+            self.trace = new Trace(*trace_options);
         } catch (const std::exception& error) {
             set_trace_available(false);
             log(KEEL_LOG_ERROR, std::string("cannot write a trace: ") + error.what());
@@ -88,6 +89,7 @@ Trace* open_trace() {
     publish_registry();
     count_lost("made by a fork handler before the trace was open", self.lost_in_fork);
     if (trace_options->on_opened) trace_options->on_opened();
+    this_thread().become_producer();
     return self.trace;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "batches.hpp"
+#include "clerk.hpp"
 #include "drain.hpp"
 #include "trace.hpp"
 
@@ -16,6 +17,7 @@ struct Thread;
 struct Process {
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
+    Clerk clerk;
     Drain drain{*this};
 
     std::atomic<uint64_t> lost_in_fork = 0;

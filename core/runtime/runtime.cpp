@@ -45,6 +45,14 @@ const keel_process_service& process_service() {
         .mute_thread = [](uint32_t tid, int muted) -> int {
             return as_guest([&] { return mute_thread(tid, muted != 0); });
         },
+        .with_own_descriptors =
+            [](void (*body)(void*), void* user) {
+                const Guest guest;
+                Clerk clerk;  // not the trace's, which must never wait for other people's code
+                clerk.hold();
+                clerk.run(body, user);
+                clerk.release();
+            },
     };
     return service;
 }

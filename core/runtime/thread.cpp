@@ -1,5 +1,6 @@
 #include "thread.hpp"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,11 +23,21 @@ constinit std::atomic<keel_id> next_id_block = 1;
 
 constinit Thread no_thread{};
 
+std::string kernel_name_of(const ColdState& thread) {
+    if (&thread == current_thread->cold_state) {
+        char name[16] = {};
+        prctl(PR_GET_NAME, name);
+        return name;
+    }
+    std::string name = read_small_file("/proc/self/task/" + std::to_string(thread.tid) + "/comm");
+    if (name.ends_with('\n')) name.pop_back();
+    return name;
+}
+
 /// With Process::threads_mutex held.
 void record_name(Trace& trace, ColdState& thread) {
     if (thread.name_given) return;
-    std::string name = read_small_file("/proc/self/task/" + std::to_string(thread.tid) + "/comm");
-    if (name.ends_with('\n')) name.pop_back();
+    const std::string name = kernel_name_of(thread);
     if (name == thread.name) return;
     thread.name = name;
     trace.meta.add(format::ThreadMeta{thread.tid, name});

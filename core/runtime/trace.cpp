@@ -173,11 +173,6 @@ void Trace::finish() {
         unlink(pool.path().c_str());
 }
 
-void Trace::close_in_child() {
-    meta.close_in_child();
-    log_.close();
-}
-
 void Trace::add_progress() {
     if (const format::ClockMeta pair = clock::read_pair(); clock_.needs(pair)) meta.add(pair);
     modules.scan(meta);

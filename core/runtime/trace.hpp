@@ -33,8 +33,6 @@ public:
     void flush();
     /// Flushes and, if that worked, removes the pool. Nothing is written afterwards.
     void finish();
-    /// The descriptors are the parent's.
-    void close_in_child();
 
 private:
     Trace(const TraceOptions& options, std::string path, const std::string& key);

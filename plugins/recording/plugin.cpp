@@ -7,6 +7,7 @@
 
 #include <mutex>
 #include <support/keep_errno.hpp>
+#include <support/own_descriptors.hpp>
 #include <support/patterns.hpp>
 
 #include "gate.hpp"
@@ -135,8 +136,11 @@ private:
 
     void obey_command() {
         const std::string directory = process_->directory();
-        if (directory.empty()) return;
-        const auto request = control::receive(directory, control::request_file, owner_);
+        if (directory.empty() || !control::exists(directory, control::request_file)) return;
+        std::optional<control::Message> request;
+        support::with_own_descriptors(*process_, [&] {
+            request = control::receive(directory, control::request_file, owner_);
+        });
         if (!request || request->serial < obeyed_ || request->serial == replied_) return;
         if (request->serial != obeyed_) gate_.set(control::command, request->held != 0);
         obeyed_ = replied_ = request->serial;
@@ -144,8 +148,10 @@ private:
         utsname names{};
         uname(&names);
         try {
-            control::send(directory, control::reply_file(names.nodename, getpid()),
-                          {obeyed_, gate_.held()});
+            support::with_own_descriptors(*process_, [&] {
+                control::send(directory, control::reply_file(names.nodename, getpid()),
+                              {obeyed_, gate_.held()});
+            });
         } catch (const std::system_error& error) {  // the command tells the user of our silence
             host_.log(KEEL_LOG_INFO, error.what());
         }

@@ -7,6 +7,7 @@
 #include <sys/random.h>
 
 #include <keel/keel.hpp>
+#include <support/own_descriptors.hpp>
 #include <support/replace_file.hpp>
 
 #include "tallies.hpp"
@@ -123,7 +124,7 @@ private:
         const size_t hash = std::hash<std::string>()(text);
         if (hash == saved_hash_) return;
         try {
-            support::replace_file(path_, text);
+            support::with_own_descriptors(*process_, [&] { support::replace_file(path_, text); });
             saved_hash_ = hash;
         } catch (const std::system_error& error) {
             host_.note("statistics could not always be saved: " + error.code().message());

@@ -21,6 +21,7 @@ static const keel_schema events[] = {
                 .handle = &memory, .help = "resident memory")};
 
 static const keel_host* keel;
+static const keel_process_service* process;
 static double previous_cpu_ns;
 static double previous_wall_ns;
 
@@ -36,14 +37,18 @@ static void sample_cpu(void) {
     previous_wall_ns = wall_ns;
 }
 
-static void sample_memory(void) {
+static void read_resident_pages(void* pages) {
     char text[128] = {0};
     const int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     if (fd < 0) return;
-    unsigned long pages = 0;
-    if (read(fd, text, sizeof text - 1) > 0 && sscanf(text, "%*u %lu", &pages) == 1)
-        keel_instant(memory, &(keel_value){.u64 = pages * (unsigned long)getpagesize()});
+    if (read(fd, text, sizeof text - 1) > 0) sscanf(text, "%*u %lu", (unsigned long*)pages);
     close(fd);
+}
+
+static void sample_memory(void) {
+    unsigned long pages = 0;
+    process->with_own_descriptors(read_resident_pages, &pages);
+    if (pages > 0) keel_instant(memory, &(keel_value){.u64 = pages * (unsigned long)getpagesize()});
 }
 
 static void sample(void* user) {
@@ -60,7 +65,7 @@ static void trace_opened(const keel_host* host) {
 
 static const char* start(const keel_host* host) {
     keel = host;
-    const keel_process_service* process = host->service(host, KEEL_PROCESS_SERVICE);
+    process = host->service(host, KEEL_PROCESS_SERVICE);
     if (!process->every(host, (uint64_t)host->option(host, "interval")->integer, sample, NULL))
         return "no timer is left";
     process->open_trace(); /* or sampling would wait for some other plugin's first event */

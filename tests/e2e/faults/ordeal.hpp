@@ -70,6 +70,8 @@ private:
 
 /// The path of tests/programs/faults' main program, and these arguments.
 Arguments scenario(const std::string& name, long number = 0);
+/// Makes writes slow and partial, and hangs them while there is a file called "stalled".
+inline Environment stalling() { return {{"LD_PRELOAD", built("libfaults-stall.so")}}; }
 /// False, after a skip, where the programs were not built.
 bool programs_exist();
 

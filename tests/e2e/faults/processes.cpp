@@ -1,6 +1,8 @@
 // Children, daemons and threads.
 #include <unistd.h>
 
+#include <climits>
+
 #include "ordeal.hpp"
 
 using namespace faults;
@@ -42,6 +44,14 @@ TEST_CASE("exec in the same pid keeps what came before it") {
 TEST_CASE("a program that closes every descriptor and moves away keeps its own files and errno") {
     if (!programs_exist()) return;
     CHECK(endure({scenario("tidy", 100000), small_buffer}, each_tracer()).complete);
+}
+
+TEST_CASE("Keel takes none of the program's descriptor numbers, even for a moment or in a write") {
+    if (!programs_exist()) return;
+    if (close_range(UINT_MAX, UINT_MAX, 0) != 0) return skip("this system refuses close_range");
+    const Tracer tracer = each_tracer();
+    CHECK(endure({scenario("watch-descriptors", 100000), small_buffer}, tracer).complete);
+    CHECK(endure({scenario("tidy-in-write", 10000), small_buffer, stalling()}, tracer).complete);
 }
 
 TEST_CASE("a daemon goes on recording after the launcher has closed the trace") {

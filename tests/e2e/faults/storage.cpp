@@ -12,8 +12,6 @@ namespace {
 
 const std::string small_buffer = "buffer.size = '256KiB'\n";
 
-Environment stalling() { return {{"LD_PRELOAD", built("libfaults-stall.so")}}; }
-
 }  // namespace
 
 TEST_CASE("a full disk costs counted events, not the program") {

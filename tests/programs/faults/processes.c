@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -90,18 +91,53 @@ static void exec_self(long marks) {
 }
 
 /* Closes every descriptor, fills the whole table with its own file, and moves away. */
+/* Returns the empty file that now has all the numbers. */
+static int take_every_descriptor(void) {
+    closefrom(3);
+    const int own = memfd_create("own", 0);
+    for (int fd = own + 1; fd < 1000; ++fd) dup2(own, fd);
+    return own;
+}
+
 static void tidy_up(long marks) {
     make_marks(marks);
     dprintf(STDOUT_FILENO, "first descriptor %d\n", open("/dev/null", O_RDONLY));
-    closefrom(3);
-    const int own = memfd_create("own", 0);
-    for (int fd = 10; fd < 1000; ++fd) dup2(own, fd);
+    const int own = take_every_descriptor();
     if (chdir("/") != 0) abort();
     errno = EDOM;
     make_marks(marks);
     say(errno == EDOM ? "errno is kept" : "errno changed");
     usleep(100000);
     dprintf(STDOUT_FILENO, "own file has %ld bytes\n", lseek(own, 0, SEEK_END));
+}
+
+/* Under stall.c, the numbers change hands between the start of a write and its system call. */
+static void tidy_up_in_write(long marks) {
+    make_marks(1);
+    close(creat("stalled", 0666));
+    make_marks(marks);
+    usleep(300000);
+    const int own = take_every_descriptor();
+    unlink("stalled");
+    usleep(100000);
+    dprintf(STDOUT_FILENO, "own file has %ld bytes\n", lseek(own, 0, SEEK_END));
+}
+
+static void watch_descriptors(long marks) {
+    make_marks(marks);
+    int held = 0;
+    for (int fd = 0; fd < 1024; ++fd) held += fcntl(fd, F_GETFD) >= 0;
+    const int next = dup(STDOUT_FILENO);
+    close(next);
+    int surprises = 0;
+    for (long i = 0; i < 10 * marks; ++i) {
+        const int fd = dup(STDOUT_FILENO);
+        surprises += fd != next;
+        close(fd);
+    }
+    dprintf(STDOUT_FILENO, "%d descriptors, the next is %d but %d times\n", held, next, surprises);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){next, next});
+    make_marks(marks);
 }
 
 /* Goes on in a session of its own, long after the process that was started has ended. */
@@ -136,6 +172,8 @@ const Scenario processes[] = {{"fork", forks},
                               {"posix_spawn", spawns},
                               {"exec", exec_self},
                               {"tidy", tidy_up},
+                              {"tidy-in-write", tidy_up_in_write},
+                              {"watch-descriptors", watch_descriptors},
                               {"daemon", detach},
                               {"short-threads", short_threads},
                               {"crowd", crowd},

@@ -53,9 +53,9 @@ inline std::string reply_file(std::string host, uint32_t pid) {
     return host + "-" + std::to_string(pid) + ".reply";
 }
 
-inline uint64_t inode_of(const std::string& directory) {
+inline uint64_t inode_of(const std::string& path) {
     struct stat status{};
-    return stat(directory.c_str(), &status) == 0 ? status.st_ino : 0;
+    return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 inline std::string text_of(const std::string& directory, Message message) {
@@ -65,6 +65,11 @@ inline std::string text_of(const std::string& directory, Message message) {
 
 inline void send(const std::string& directory, const std::string& file, Message message) {
     replace_file(directory + "/" + file, text_of(directory, message));
+}
+
+/// Cheaper than `receive`, and takes no descriptor.
+inline bool exists(const std::string& directory, const std::string& file) {
+    return inode_of(directory + "/" + file) != 0;
 }
 
 inline std::optional<Message> receive(const std::string& directory, const std::string& file,

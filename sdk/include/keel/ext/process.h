@@ -31,6 +31,11 @@ typedef struct keel_process_service {
     /* While a thread is muted, its events reach no context; spans that are open still end. `tid`
      * is the kernel's, or 0 for the caller. Returns 0 if that thread has never recorded. */
     int (*mute_thread)(uint32_t tid, int muted);
+
+    /* Runs `body` on a new thread with a descriptor table of its own, and waits. A timer uses files
+     * this way, or it would take a number that the program is about to get, or to close. `body`
+     * has no standard streams, closes what it opens, and does not call Keel. */
+    void (*with_own_descriptors)(void (*body)(void* user), void* user);
 } keel_process_service;
 
 #ifdef __cplusplus

@@ -1,0 +1,71 @@
+#include "clerk.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "own_thread.hpp"
+
+namespace keel::runtime {
+namespace {
+
+constinit thread_local bool is_clerk = false;
+
+/// Gives this thread an empty table. Before Linux 5.9, or in a sandbox that refuses the call, the
+/// thread stays with the program's.
+void leave_descriptor_table() {
+    constexpr long close_range = 436;  // on every architecture; older headers lack the name
+    constexpr unsigned unshare_first = 2;
+    syscall(close_range, 0, UINT_MAX, unshare_first);
+}
+
+}  // namespace
+
+bool Clerk::is_this_thread() { return is_clerk; }
+
+void Clerk::hold() {
+    const std::lock_guard lock(mutex_);
+    const auto body = [](void* self) -> void* {
+        static_cast<Clerk*>(self)->serve();
+        return nullptr;
+    };
+    if (pthread_t thread{}; holders_++ == 0 && start_thread(thread, body, this)) thread_ = thread;
+}
+
+void Clerk::release() {
+    const std::lock_guard lock(mutex_);
+    if (--holders_ > 0 || !thread_) return;
+    post(nullptr, nullptr);
+    pthread_join(*thread_, nullptr);
+    thread_.reset();
+}
+
+void Clerk::run(void (*job)(void*), void* user) {
+    const std::lock_guard lock(mutex_);
+    if (!thread_) return job(user);
+    post(job, user);
+}
+
+void Clerk::post(void (*job)(void*), void* user) {
+    job_ = job;
+    user_ = user;
+    has_job_ = 1;
+    wake_sleeper(has_job_);
+    while (has_job_ == 1) sleep_while(has_job_, 1);
+}
+
+void Clerk::serve() {
+    is_clerk = true;
+    settle_thread("keel-files");
+    leave_descriptor_table();
+    for (bool is_last = false; !is_last;) {
+        while (has_job_ == 0) sleep_while(has_job_, 0);
+        is_last = job_ == nullptr;
+        if (!is_last) job_(user_);
+        has_job_ = 0;
+        wake_sleeper(has_job_);
+    }
+}
+
+}  // namespace keel::runtime

@@ -1,0 +1,44 @@
+// The thread that opens and writes Keel's files, in a descriptor table of its own.
+//
+// No number in the program's table is safe. The program may close it and give it to a file of its
+// own between any check and the write that follows, and even a brief open changes the number that
+// the program gets next. The drain thread cannot have the separate table, since plugins run there,
+// with descriptors from the program's.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+namespace keel::runtime {
+
+/// Call everything under a Guest.
+class Clerk {
+public:
+    /// The thread runs while it is held. The last to release it waits for its end: were it the
+    /// process's last thread, the exit handlers would run there, and find no standard output.
+    void hold();
+    void release();
+
+    /// Runs `job`, which does not throw, on that thread and waits; with no such thread, on this
+    /// one.
+    void run(void (*job)(void*), void* user);
+
+    static bool is_this_thread();
+
+private:
+    void post(void (*job)(void*), void* user);
+    void serve();
+
+    std::mutex mutex_;  // guards all, and is held until a job is done
+    uint32_t holders_ = 0;
+    std::optional<pthread_t> thread_;
+    void (*job_)(void*) = nullptr;  // null ends the thread
+    void* user_ = nullptr;
+    std::atomic<uint32_t> has_job_ = 0;
+};
+
+}  // namespace keel::runtime

@@ -1,0 +1,24 @@
+// Keel's own threads, inside someone else's process.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace keel::runtime {
+
+/// Remembers where this thread may run, before an OpenMP runtime binds it to one core.
+void remember_affinity();
+
+/// Starts a thread that none of the program's signals is delivered to. False if none can be had.
+bool start_thread(pthread_t& thread, void* (*body)(void*), void* argument);
+/// What that thread does first: it takes a name, and the affinity that was remembered.
+void settle_thread(const char* name);
+
+/// Sleeps if `word` holds `value`, and may return early.
+void sleep_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* timeout = nullptr);
+/// Wakes the thread that sleeps on `word`. Keeps errno.
+void wake_sleeper(std::atomic<uint32_t>& word);
+
+}  // namespace keel::runtime
