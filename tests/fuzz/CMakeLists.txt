@@ -3,6 +3,8 @@
 set(KEEL_FUZZ_SECONDS 60 CACHE STRING "How long libFuzzer runs each harness")
 set(libfuzzer_dir ${PROJECT_BINARY_DIR}/libfuzzer)
 set(libfuzzer_flags "-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all")
+# For speed. To see where memory was allocated, give the input that failed to the harness yourself.
+set(libfuzzer_variables TMPDIR=/dev/shm ASAN_OPTIONS=quarantine_size_mb=16:malloc_context_size=0)
 add_custom_target(libfuzzer-tree VERBATIM
   COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${libfuzzer_dir} -G ${CMAKE_GENERATOR}
           --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DKEEL_BUILD_TESTS=ON -DKEEL_LIBFUZZER=ON
@@ -37,7 +39,8 @@ function(keel_add_fuzzer name claim)
   add_custom_target(fuzz-${name} USES_TERMINAL VERBATIM
     COMMAND ${CMAKE_COMMAND} --build ${libfuzzer_dir} -t fuzzer-${name}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${found}
-    COMMAND ${libfuzzer_dir}/tests/bin/fuzzer-${name} -max_total_time=${KEEL_FUZZ_SECONDS}
+    COMMAND ${CMAKE_COMMAND} -E env ${libfuzzer_variables} ${libfuzzer_dir}/tests/bin/fuzzer-${name}
+            -max_total_time=${KEEL_FUZZ_SECONDS} -entropic=0 -print_funcs=0 -verbosity=0 -print_final_stats=1
             -max_len=${arg_MAX_BYTES} -timeout=10 -artifact_prefix=${found}- ${found} ${arg_CORPUS})
   add_dependencies(fuzz-${name} libfuzzer-tree)
   add_dependencies(fuzz fuzz-${name})

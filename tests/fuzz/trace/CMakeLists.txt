@@ -1,5 +1,8 @@
-keel_add_fuzzer(trace "any frames can be read, reported, closed and exported" frames.cpp
-  CORPUS corpus RUNS 500 MAX_BYTES 32768 LIBRARIES keel_analysis keel_format ${CMAKE_DL_LIBS})
+keel_add_fuzzer(trace-reader "any frames can be read, closed and sorted" reader.cpp
+  CORPUS corpus RUNS 1000 MAX_BYTES 6144 LIBRARIES keel_trace keel_format)
+
+keel_add_fuzzer(trace "any frames can be reported and exported" outputs.cpp
+  CORPUS corpus RUNS 400 MAX_BYTES 32768 LIBRARIES keel_analysis keel_format ${CMAKE_DL_LIBS})
 target_compile_definitions(fuzzer-trace PRIVATE EXPORTERS="${KEEL_LIB_DIR}/keel/exporters")
 foreach(format perfetto jsonl chrome csv sqlite)
   if(TARGET export-${format})
