@@ -11,12 +11,22 @@
 
 namespace keel::perfetto {
 
+/// Most fields are, and they need none of render_value's questions. KEEL_NONE is negative.
+inline bool is_plain_number(const keel_field& field) {
+    return field.type == KEEL_U64 && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0 &&
+           (field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE);
+}
+
 class Dictionary {
 public:
     /// The numbers of an event's kind and fields.
     struct SchemaWords {
         uint64_t category = 0;
-        std::vector<uint64_t> fields;
+        struct Field {
+            uint64_t key;
+            bool is_plain_number;
+        };
+        std::vector<Field> fields;
     };
 
     explicit Dictionary(uint32_t schema_count) : schemas_(schema_count) {}
@@ -26,8 +36,10 @@ public:
         if (words.category == 0) {
             words.category =
                 intern(categories_, interned_data::event_categories, event.schema->kind);
-            for (uint32_t i = 0; i < event.schema->field_count; ++i)
-                words.fields.push_back(key(keel_schema_field(event.schema, i)->name));
+            for (uint32_t i = 0; i < event.schema->field_count; ++i) {
+                const keel_field& field = *keel_schema_field(event.schema, i);
+                words.fields.push_back({key(field.name), is_plain_number(field)});
+            }
         }
         return words;
     }

@@ -70,12 +70,6 @@ struct Annotation {
     void end_list() {}
 };
 
-/// Most fields are, and they need none of render_value's questions. KEEL_NONE is negative.
-bool is_plain_number(const keel_field& field) {
-    return field.type == KEEL_U64 && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0 &&
-           (field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE);
-}
-
 class Writer {
 public:
     Writer(const keel_trace& trace, Arrows& arrows, Text& out)
@@ -141,8 +135,8 @@ private:
         message.add_varint(track_event::category_iids, words.category);
         message.add_varint(track_event::name_iid, dictionary_.name(event.name));
         const keel_location* location = nullptr;
-        for (uint32_t i = 0; const uint64_t key : words.fields) {
-            if (is_plain_number(*keel_schema_field(event.schema, i)) && event.values[i].i64 >= 0)
+        for (uint32_t i = 0; const auto [key, is_plain] : words.fields) {
+            if (is_plain && event.values[i].i64 >= 0)
                 add_number(message, key, event.values[i].u64);
             else
                 add_field(message, event, i, key, location);

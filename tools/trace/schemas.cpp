@@ -31,7 +31,7 @@ const Schema* Schemas::add(std::string_view payload) {
         !std::all_of(meta.fields.begin(), meta.fields.end(), well_formed))
         return nullptr;
 
-    Schema& schema = schemas_.emplace_back();
+    Schema& schema = *schemas_.emplace_back(std::make_unique<Schema>());
     schema.index = size() - 1;
     schema.meta = std::move(meta);
     for (const format::FieldMeta& field : schema.meta.fields) {

@@ -1,9 +1,9 @@
 // Schemas and strings, stored once however many processes of a trace have them.
 #pragma once
 
-#include <deque>
 #include <format/meta.hpp>
 #include <format/values.hpp>
+#include <memory>
 #include <support/export/text.hpp>
 #include <unordered_set>
 
@@ -24,14 +24,14 @@ class Schemas {
 public:
     /// Takes a schema frame's payload. Null if it is not well-formed.
     const Schema* add(std::string_view payload);
-    [[nodiscard]] const Schema& operator[](uint32_t index) const { return schemas_[index]; }
+    [[nodiscard]] const Schema& operator[](uint32_t index) const { return *schemas_[index]; }
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(schemas_.size()); }
 
     const char* intern(std::string text) { return strings_.insert(std::move(text)).first->c_str(); }
 
 private:
-    std::deque<Schema> schemas_;
-    support::TextMap<const Schema*> by_payload_;  // less its index
+    std::vector<std::unique_ptr<Schema>> schemas_;  // to index a deque is too slow for each event
+    support::TextMap<const Schema*> by_payload_;    // less its index
     std::unordered_set<std::string> strings_;
 };
 

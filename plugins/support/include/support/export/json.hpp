@@ -81,7 +81,7 @@ public:
     }
 
     /// Without the braces, so that a format can add members of its own.
-    void append(Text& out, const keel_event& event) const {
+    [[gnu::flatten]] void append(Text& out, const keel_event& event) const {
         const std::vector<std::string>& keys = keys_[event.type];
         for (uint32_t i = 0; i < keys.size(); ++i) {
             if (i != 0) out << ',';
