@@ -72,10 +72,10 @@ Json result_json(const Report& report, const Result& result) {
     const End from = source_of(report, result.transfer);
     const End to = target_of(report, result.transfer);
     return {{"mode", name_of(result.transfer.mode, mode_names)},
-            {"from_agent", from.agent},
-            {"from_pool", from.pool},
-            {"to_agent", to.agent},
-            {"to_pool", to.pool},
+            {"src_agent", from.agent},
+            {"src_pool", from.pool},
+            {"dst_agent", to.agent},
+            {"dst_pool", to.pool},
             {"size_bytes", result.size_bytes},
             {"moved_bytes", result.moved_bytes()},
             {"status", name_of(result.outcome, outcome_names)},

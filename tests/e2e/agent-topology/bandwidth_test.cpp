@@ -31,8 +31,8 @@ Json measure(const Simulator& simulator, Arguments arguments, const Environment&
 bool on_cpu(const Json& result, const char* end) { return result[end] == "CPU 0"; }
 
 double link_rate(const Json& result, double between_gpus) {
-    if (on_cpu(result, "from_agent") || on_cpu(result, "to_agent")) return pcie_rate;
-    return result["from_agent"] == result["to_agent"] ? memory_rate : between_gpus;
+    if (on_cpu(result, "src_agent") || on_cpu(result, "dst_agent")) return pcie_rate;
+    return result["src_agent"] == result["dst_agent"] ? memory_rate : between_gpus;
 }
 
 /// The GPU's clock ticks every 10 ns or so, and the runtime scales it to the host's.
@@ -56,9 +56,9 @@ TEST_CASE("one-way copies between all coarse-grained pools run at the links' rat
     for (const Json& result : report["results"]) {
         INFO(result.dump());
         CHECK(result["status"] == "verified");
-        for (const char* end : {"from_pool", "to_pool"})
+        for (const char* end : {"src_pool", "dst_pool"})
             CHECK(report["pools"][result[end].get<size_t>()]["grain"] == "coarse");
-        if (on_cpu(result, "from_agent") && on_cpu(result, "to_agent"))
+        if (on_cpu(result, "src_agent") && on_cpu(result, "dst_agent"))
             CHECK(result["clock"] == "host");
         else
             check_times(result, copy_latency_ns + result["size_bytes"].get<double>() /
@@ -101,7 +101,7 @@ TEST_CASE("kernels read and write each pool at the rate of the way to it") {
     for (const Json& result : results) {
         INFO(result.dump());
         CHECK(result["status"] == "verified");
-        CHECK(result[result["mode"] == "read" ? "to_agent" : "from_agent"] == "GPU 1");
+        CHECK(result[result["mode"] == "read" ? "dst_agent" : "src_agent"] == "GPU 1");
         if (result["size_bytes"] > 16)
             check_times(result, result["size_bytes"].get<double>() / link_rate(result, xgmi_rate));
     }

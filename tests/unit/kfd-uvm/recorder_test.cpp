@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(Rig, "a migration is in bytes and agents, inside the fault tha
     const Recorded& move = events[1];
     CHECK((move.begin_ns == 110 && move.end_ns == 150 && move.parent == fault.id));
     CHECK((move["address"] == 0x7f0f15200000 && move["bytes"] == 2 << 20));
-    CHECK((move["from"] == 0 && move["to"] == 2 && move["prefetch_location"] == 3));
+    CHECK((move["src_agent"] == 0 && move["dst_agent"] == 2 && move["prefetch_location"] == 3));
     CHECK(move["preferred_location"] == KEEL_NONE);
     CHECK((move["trigger"] == 1 && move["error"] == EPERM && move["pid"] == 7));
     CHECK(losses.empty());

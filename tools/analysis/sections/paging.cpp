@@ -66,7 +66,7 @@ Range range_of(const keel_event& event) {
 bool is_foreign(const keel_event& event) { return number_of(event, "other_process") != 0; }
 /// Either end of a migration is its GPU, and the other is the host.
 bool goes_to_host(const keel_event& event) {
-    return number_of(event, "from", KEEL_NONE) == number_of(event, "agent");
+    return number_of(event, "src_agent", KEEL_NONE) == number_of(event, "agent");
 }
 bool succeeded(const keel_event& event) {
     return !is_open(event) && number_of(event, "error") == 0;
