@@ -108,7 +108,8 @@ TEST_CASE("keel doctor checks the driver, and CUPTI only where there is a GPU") 
     const Scratch scratch;
     const auto doctor = [&](Environment env, const std::string& config = {}) {
         write_file(scratch / "keel.toml", option(config));
-        env.insert({"LD_LIBRARY_PATH", scratch.path()});
+        const char* inherited = getenv("LD_LIBRARY_PATH");  // keel itself may need it
+        env["LD_LIBRARY_PATH"] = scratch.path().string() + ":" + (inherited ? inherited : "");
         const std::string out = keel({"doctor", "-c", scratch / "keel.toml"}, env).out;
         const size_t begin = out.find("cuda-tracer:");
         return out.substr(begin, out.find("hip-tracer:") - begin);
