@@ -1,4 +1,4 @@
-"""An empty span, to disk, beside two bare clock reads, LTTng-UST and uftrace; and start-up."""
+"""An empty span, to disk, beside two bare clock reads, LTTng-UST, uftrace and Tracy; start-up."""
 
 import contextlib
 import os
@@ -56,6 +56,12 @@ def with_uftrace(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
                     "-d", out / "trace", bench.program("span-peer"), threads, spans])
 
 
+def with_tracy(bench: Bench, threads: int, spans: int, out: Path) -> Sample:
+    """In a network of its own, since Tracy listens on a port and broadcasts that it does."""
+    return measure(["unshare", "-rn", bench.program("span-tracy"), threads, spans],
+                   {"TRACY_NO_SYS_TRACE": 1, "TRACY_NO_INVARIANT_CHECK": 1})
+
+
 def with_keel(bench: Bench, threads: int, spans: int, out: Path, config: str = "") -> Sample:
     (out / "keel.toml").write_text(f'output.directory = "{out}/trace"\n{config}')
     return measure([bench.program("span-bench"), threads, spans],
@@ -83,13 +89,17 @@ def one_run(bench: Bench, tracer: Tracer, threads: int, spans: int) -> Sample:
 
 def spans_table(bench: Bench) -> None:
     cores = len(os.sched_getaffinity(0))
+    peers: dict[str, Tracer] = {"uftrace": with_uftrace, "LTTng-UST": with_lttng}
+    if bench.program("span-tracy").exists():
+        peers["Tracy, in memory"] = with_tracy
+    else:
+        print("Tracy is left out: it comes from conda-forge, by micromamba")
     tracers: dict[str, tuple[Tracer, int]] = {
         "two clock reads": (with_nothing, SPANS),
         "Keel": (with_keel, SPANS),
         "Keel, closed by keel run": (with_keel_run, SPANS),
         "Keel, event off": (partial(with_keel, config='events.exclude = ["bench.*"]'), 25 * SPANS),
-        "uftrace": (with_uftrace, SPANS // 4),
-        "LTTng-UST": (with_lttng, SPANS // 4)}
+        **{name: (peer, SPANS // 4) for name, peer in peers.items()}}
     with lttng_daemon():
         samples = bench.take_turns({(name, threads): partial(one_run, bench, tracer, threads, spans)
                                     for name, (tracer, spans) in tracers.items()
@@ -109,8 +119,7 @@ def spans_table(bench: Bench) -> None:
     for threads in (1, cores):
         bench.at_most(f"span / the cheapest peer's, {threads} thread(s)",
                       median(samples["Keel", threads], "span_ns")
-                      / min(median(samples[peer, threads], "span_ns")
-                            for peer in ("uftrace", "LTTng-UST")), 1)
+                      / min(median(samples[peer, threads], "span_ns") for peer in peers), 1)
     bench.at_most("span that is off, ns", median(samples["Keel, event off", 1], "span_ns"), 1)
     bench.at_most("bytes a span, as written (with chunk headers)",
                   median(samples["Keel", 1], "span_bytes"), 16)

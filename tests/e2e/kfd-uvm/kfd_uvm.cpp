@@ -61,7 +61,8 @@ void check_everything(const Runtime& runtime, const std::string& kernel, Via via
     const std::vector<uint64_t> ends = printed_times(simulator, "6 ");
     for (size_t i = 0; i < 4; ++i) {
         const Json& args = moves[i]["args"];
-        CHECK(Json{args["trigger"], args["src_agent"], args["dst_agent"], args["bytes"]} == expected[i]);
+        CHECK(Json{args["trigger"], args["src_agent"], args["dst_agent"], args["bytes"]} ==
+              expected[i]);
         CHECK(args["address"] == trace.result().out);
         CHECK(args["error"] == (kernel == "6.1" || kernel == "6.12" ? Json() : Json(0)));
         CHECK(moves[i]["begin_ns"] == starts.at(i));

@@ -92,7 +92,8 @@ constexpr auto copy = async_span("copy", copy_fields);
 constexpr auto reading = counter("counter", reading_fields);
 constexpr auto range = span("range", named_fields);
 
-constexpr keel_field migrate_fields[] = {on_agent, address("address"), u64("bytes"), agent("src_agent")};
+constexpr keel_field migrate_fields[] = {on_agent, address("address"), u64("bytes"),
+                                         agent("src_agent")};
 constexpr auto migrate = async_span("migrate", migrate_fields);
 
 constexpr uint64_t cpu = 100, gpu = 104;
