@@ -105,6 +105,7 @@ bool start_tracing() {
     for (const auto& [name, value] : plugins->variables()) set_variable(name, value);
     runtime::start_trace(std::move(options));
     plugins->start();
+    runtime::defer_signals_in_fork();
     return true;
 }
 

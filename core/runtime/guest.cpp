@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <new>
+
 namespace keel::runtime {
 namespace {
 
@@ -41,5 +43,15 @@ Guest::~Guest() {
 }
 
 bool Guest::interrupted() { return depth > 0; }
+
+void defer_signals_in_fork() {
+    alignas(Guest) static constinit thread_local char room[sizeof(Guest)] = {};
+    const auto leave = [] {
+        const int errno_of_fork = errno;
+        std::launder(reinterpret_cast<Guest*>(room))->~Guest();
+        errno = errno_of_fork;
+    };
+    pthread_atfork([] { new (room) Guest; }, leave, leave);
+}
 
 }  // namespace keel::runtime

@@ -145,6 +145,14 @@ TEST_CASE("the span that a program ended in shows as open, with all that came be
     }
 }
 
+TEST_CASE("exit from a signal handler during a fork does not hang") {
+    for (const char* microseconds : {"2000", "3100", "4200", "5300", "6400"}) {
+        const Trace trace = record({"exit-during-fork", microseconds}, Via::preload);
+        CHECK(trace.result().status == 4);
+        CHECK(trace.events().size() == 1);
+    }
+}
+
 TEST_CASE("a run lasts until its kill, not only until its last event") {
     const Scratch scratch;
     Process launcher({build_dir() / "bin/keel", "run", "-p", "", "-o", scratch / "t", "--",

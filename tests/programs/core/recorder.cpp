@@ -152,6 +152,16 @@ void ending() {
     for (;;) pause();
 }
 
+/// Most of the time goes to fork, which holds the C library's locks once there is a second thread.
+void exit_during_fork() {
+    steps(1);
+    std::signal(SIGCHLD, SIG_IGN);
+    std::signal(SIGALRM, [](int) { exit(4); });
+    ualarm(number_at(0), 0);
+    while (fork() != 0) continue;
+    _exit(0);
+}
+
 void count_signals() {
     static std::atomic<int> received = 0;
     std::signal(SIGUSR1, [](int) { ++received; });
@@ -186,6 +196,7 @@ int main(int argc, char** argv) {
         {"switching", switching},
         {"random", random_walk},
         {"ending", ending},
+        {"exit-during-fork", exit_during_fork},
         {"signals", count_signals}};
     arguments.assign(argv + 2, argv + argc);
     scenarios.at(argv[1])();

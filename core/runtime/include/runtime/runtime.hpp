@@ -31,6 +31,9 @@ struct TraceOptions {
 
 /// Starts the main context. No file or thread is made until the first event.
 void start_trace(TraceOptions options);
+/// From now on a thread's signals wait while it forks, or a handler that calls exit would meet the
+/// locks that fork handlers and the C library hold. Call it once ours are all registered.
+void defer_signals_in_fork();
 bool trace_is_open();
 /// Writes what is left and removes the pool. Later events are not recorded.
 void finish_trace();
