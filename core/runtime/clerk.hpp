@@ -15,7 +15,7 @@
 
 namespace keel::runtime {
 
-/// Call everything under a Guest.
+/// On a thread of the program's, call everything under a Guest.
 class Clerk {
 public:
     /// The thread runs while it is held. The last to release it waits for its end: were it the
@@ -23,8 +23,7 @@ public:
     void hold();
     void release();
 
-    /// Runs `job`, which does not throw, on that thread and waits; with no such thread, on this
-    /// one.
+    /// Runs `job` on that thread and waits; with no such thread, on this one. It must not throw.
     void run(void (*job)(void*), void* user);
 
     static bool is_this_thread();

@@ -15,6 +15,16 @@ void track_code(const void* address) {
         as_guest([trace] { trace->modules.scan(trace->meta); });
 }
 
+// Neither the trace's Clerk nor a thread of the program's may wait for other people's code, which
+// could need the loader's lock: see by_clerk.
+void with_own_descriptors(void (*body)(void*), void* user) {
+    if (!Drain::is_this_thread()) return body(user);
+    Clerk clerk;
+    clerk.hold();
+    clerk.run(body, user);
+    clerk.release();
+}
+
 }  // namespace
 
 void fill_host(keel_host& host) {
@@ -45,14 +55,7 @@ const keel_process_service& process_service() {
         .mute_thread = [](uint32_t tid, int muted) -> int {
             return as_guest([&] { return mute_thread(tid, muted != 0); });
         },
-        .with_own_descriptors =
-            [](void (*body)(void*), void* user) {
-                const Guest guest;
-                Clerk clerk;  // not the trace's, which must never wait for other people's code
-                clerk.hold();
-                clerk.run(body, user);
-                clerk.release();
-            },
+        .with_own_descriptors = with_own_descriptors,
     };
     return service;
 }

@@ -1,8 +1,11 @@
 // This program is its own tool: it links libkeel.so and receives its own events.
+#include <fcntl.h>
 #include <keel/ext/contexts.h>
 #include <keel/ext/process.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <keel/keel.hpp>
 #include <set>
 #include <testing/testing.hpp>
@@ -186,6 +189,23 @@ TEST_CASE("a muted thread records nothing, and others do") {
     process.mute_thread(0, 0);
     Tick::instant(3);
     CHECK(all.texts == Texts{"tick number=2", "tick number=3"});
+}
+
+TEST_CASE("a timer can use files apart from the program's descriptors") {
+    if (close_range(UINT_MAX, UINT_MAX, 0) != 0)
+        return testing::skip("this system refuses close_range");
+    static const auto& process = *host().service<keel_process_service>(KEEL_PROCESS_SERVICE);
+    static std::atomic<int> sees_output = -1;
+    static constexpr auto look = [](void*) { sees_output = fcntl(STDOUT_FILENO, F_GETFD) >= 0; };
+    process.with_own_descriptors(look, nullptr);
+    CHECK(sees_output == 1);
+
+    const auto tick = [](void*) { process.with_own_descriptors(look, nullptr); };
+    REQUIRE(process.every(host().get(), 1'000'000'000, tick, nullptr) != 0);
+    Subscriber batch({.sink = KEEL_SINK_BATCH});
+    Tick::instant(1);  // starts Keel's thread
+    for (int i = 0; i < 6000 && sees_output == 1; ++i) usleep(10'000);
+    CHECK(sees_output == 0);
 }
 
 TEST_CASE("a consumer can list kinds and look up strings") {

@@ -32,9 +32,10 @@ typedef struct keel_process_service {
      * is the kernel's, or 0 for the caller. Returns 0 if that thread has never recorded. */
     int (*mute_thread)(uint32_t tid, int muted);
 
-    /* Runs `body` on a new thread with a descriptor table of its own, and waits. A timer uses files
-     * this way, or it would take a number that the program is about to get, or to close. `body`
-     * has no standard streams, closes what it opens, and does not call Keel. */
+    /* For a timer that uses files. On Keel's thread, runs `body` on a new one with a descriptor
+     * table of its own, and waits: it would else take a number that the program is about to get, or
+     * to close. On any other thread, just calls it. `body` uses no standard stream, closes what it
+     * opens, and does not call Keel. */
     void (*with_own_descriptors)(void (*body)(void* user), void* user);
 } keel_process_service;
 
