@@ -30,20 +30,20 @@ void Clerk::hold() {
         static_cast<Clerk*>(self)->serve();
         return nullptr;
     };
-    if (pthread_t thread{}; holders_++ == 0 && start_thread(thread, body, this)) thread_ = thread;
+    if (holders_++ == 0) running_ = start_thread(body, this);
 }
 
 void Clerk::release() {
     const std::lock_guard lock(mutex_);
-    if (--holders_ > 0 || !thread_) return;
+    if (--holders_ > 0 || !running_) return;
     post(nullptr, nullptr);
-    pthread_join(*thread_, nullptr);
-    thread_.reset();
+    while (syscall(SYS_tgkill, getpid(), tid_, 0) == 0) usleep(50);
+    running_ = false;
 }
 
 void Clerk::run(void (*job)(void*), void* user) {
     const std::lock_guard lock(mutex_);
-    if (!thread_) return job(user);
+    if (!running_) return job(user);
     post(job, user);
 }
 
@@ -57,6 +57,7 @@ void Clerk::post(void (*job)(void*), void* user) {
 
 void Clerk::serve() {
     is_clerk = true;
+    tid_ = syscall(SYS_gettid);
     settle_thread("keel-files");
     leave_descriptor_table();
     for (bool is_last = false; !is_last;) {

@@ -6,12 +6,9 @@
 // with descriptors from the program's.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 
 namespace keel::runtime {
 
@@ -34,7 +31,8 @@ private:
 
     std::mutex mutex_;  // guards all, and is held until a job is done
     uint32_t holders_ = 0;
-    std::optional<pthread_t> thread_;
+    bool running_ = false;
+    long tid_ = 0;
     void (*job_)(void*) = nullptr;  // null ends the thread
     void* user_ = nullptr;
     std::atomic<uint32_t> has_job_ = 0;

@@ -29,17 +29,13 @@ void Drain::add_producer() {
     ++producers_;
     if (running_) return;
 
-    pthread_t thread{};
     const auto body = [](void* self) -> void* {
         static_cast<Drain*>(self)->run();
         return nullptr;
     };
     process_.clerk.hold();
-    running_ = start_thread(thread, body, this);
-    if (running_)
-        pthread_detach(thread);
-    else
-        process_.clerk.release();  // producers then write for themselves
+    running_ = start_thread(body, this);
+    if (!running_) process_.clerk.release();  // producers then write for themselves
     set_drain_running(true);
 }
 

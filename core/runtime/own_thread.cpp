@@ -1,6 +1,7 @@
 #include "own_thread.hpp"
 
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -16,13 +17,15 @@ constinit cpu_set_t first_affinity{};
 
 void remember_affinity() { sched_getaffinity(0, sizeof first_affinity, &first_affinity); }
 
-bool start_thread(pthread_t& thread, void* (*body)(void*), void* argument) {
+bool start_thread(void* (*body)(void*), void* argument) {
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);  // the new thread inherits it
+    pthread_t thread{};
     const bool started = pthread_create(&thread, nullptr, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    if (started) pthread_detach(thread);
     return started;
 }
 

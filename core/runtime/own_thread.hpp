@@ -1,10 +1,9 @@
 // Keel's own threads, inside someone else's process.
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdint>
+#include <ctime>
 
 namespace keel::runtime {
 
@@ -12,7 +11,8 @@ namespace keel::runtime {
 void remember_affinity();
 
 /// Starts a thread that none of the program's signals is delivered to. False if none can be had.
-bool start_thread(pthread_t& thread, void* (*body)(void*), void* argument);
+/// It is detached: ThreadSanitizer ends a forked child that reuses a joinable thread's stack.
+bool start_thread(void* (*body)(void*), void* argument);
 /// What that thread does first: it takes a name, and the affinity that was remembered.
 void settle_thread(const char* name);
 
