@@ -3,41 +3,41 @@
 
 #include <deque>
 #include <filesystem>
+#include <support/export/draft_tree.hpp>
 #include <support/export/output.hpp>
 
 namespace keel::csv {
 
 namespace fs = std::filesystem;
 
-/// A large job has more files than a process may keep open, so each is open only to be added to.
 class Folder {
 public:
     struct File {
         fs::path name;  ///< within the folder
+        fs::path draft;
         support::Text pending;
     };
 
-    explicit Folder(const std::string& path)
-        : path_(path), staged_(path_ / support::staging_name()) {
-        std::error_code error;
-        created_ = fs::create_directory(path_, error);
-        if (error == std::errc::file_exists) fail("it is a file, and this format makes a folder");
-        if (!error) fs::create_directory(staged_, error);
-        check(error);
+    explicit Folder(const std::string& path) : path_(path) {
+        support::writing(path_, [&] {
+            const support::Destination destination(path);
+            target_ = destination.path();
+            if (!target_.has_filename()) target_ = target_.parent_path();
+            if (destination.is_folder())
+                drafts_.emplace(target_);
+            else if (destination.is_stream() || fs::exists(target_))
+                throw std::runtime_error("it is a file, and this format makes a folder");
+            else
+                drafts_.emplace(fs::canonical(target_.parent_path()));
+        });
     }
-    ~Folder() {
-        std::error_code ignored;
-        fs::remove_all(staged_, ignored);
-        if (created_) fs::remove(path_, ignored);
-    }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
 
     /// A new file, STEM.csv, in a subfolder unless that is empty. The names come from the trace,
     /// so they are made harmless, and then different from all others.
     File& add(std::string_view subfolder, std::string_view stem) {
         const std::string name = unique(fs::path(harmless(subfolder)) / harmless(stem));
-        return files_.emplace_back(File{name + ".csv", {}});
+        const fs::path draft = support::writing(path_, [&] { return drafts_->add(); });
+        return files_.emplace_back(File{name + ".csv", draft, {}});
     }
     /// `name`, or "NAME-2" and so on if it was asked for before.
     std::string unique(const std::string& name) {
@@ -58,19 +58,14 @@ public:
         }
     }
 
-    /// Replaces the files of the same names, and leaves the folder's others alone.
+    /// Replaces an earlier export's files of the same names, and leaves the folder's others alone.
     void commit() {
-        for (File& file : files_) flush(file);
-        std::error_code error;
-        for (const File& file : files_) {
-            const fs::path target = path_ / file.name;
-            if (file.name.has_parent_path() && fs::is_symlink(target.parent_path()))
-                fail("a host's folder in it is a link");
-            fs::create_directories(target.parent_path(), error);
-            if (!error) fs::rename(staged_path(file), target, error);
-            check(error);
+        std::vector<support::NamedDraft> drafts;
+        for (File& file : files_) {
+            flush(file);
+            drafts.push_back({file.draft, file.name});
         }
-        created_ = false;
+        support::writing(path_, [&] { support::publish_all(drafts, target_); });
     }
 
 private:
@@ -78,38 +73,26 @@ private:
     static constexpr size_t most_pending_bytes = 16 << 20;
 
     static std::string harmless(std::string_view text) {
-        std::string name(text.substr(0, 120));  // a staged file's name is two of these
+        std::string name(text.substr(0, 120));
         for (char& c : name)
             if (std::isalnum(static_cast<uint8_t>(c)) == 0 && c != '.' && c != '-') c = '_';
         if (name.starts_with('.')) name[0] = '_';
         return name;
     }
 
-    [[nodiscard]] fs::path staged_path(const File& file) const {
-        std::string name = file.name;
-        std::replace(name.begin(), name.end(), '/', '+');
-        return staged_ / name;
-    }
-
     void flush(File& file) {
         if (file.pending.size() == 0) return;
-        const int descriptor =
-            open(staged_path(file).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-        int cause =
-            descriptor >= 0 && support::write_all(descriptor, file.pending.view()) ? 0 : errno;
-        if (descriptor >= 0 && close(descriptor) != 0 && cause == 0) cause = errno;
-        check({cause, std::generic_category()});
+        support::writing(path_, [&] {
+            support::OpenFile draft(file.draft, O_WRONLY | O_APPEND);
+            draft.write(file.pending.view());
+            draft.close();
+        });
         file.pending.clear();
     }
 
-    [[noreturn]] void fail(const char* cause) const { support::fail_to_write(path_, cause); }
-    void check(const std::error_code& error) const {
-        if (error) fail(error.message().c_str());
-    }
-
-    fs::path path_;
-    fs::path staged_;
-    bool created_ = false;
+    std::string path_;  // as the user gave it
+    fs::path target_;
+    std::optional<support::Drafts> drafts_;
     std::deque<File> files_;
     support::TextMap<int> uses_;
     size_t pending_bytes_ = 0;  // added since the files last gave their memory back

@@ -7,15 +7,17 @@
 #include <optional>
 #include <support/export/output.hpp>
 
+#include "descriptor_vfs.hpp"
+
 namespace keel::sqlite {
 
 class Database {
 public:
-    /// `name` is what messages call the file at `path`.
-    Database(const std::string& path, std::string name) : name_(std::move(name)) {
+    /// `name` is what messages call the empty file that `descriptor` has open.
+    Database(int descriptor, std::string name) : name_(std::move(name)), vfs_(descriptor) {
         sqlite3* handle = nullptr;
-        const int status = sqlite3_open_v2(path.c_str(), &handle,
-                                           SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+        const int status = sqlite3_open_v2(
+            "draft", &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, DescriptorVfs::name);
         handle_.reset(handle);
         check(status);
     }
@@ -26,7 +28,8 @@ public:
 
     void check(int status) const {
         if (status == SQLITE_OK || status == SQLITE_DONE) return;
-        const int cause = status == SQLITE_IOERR ? sqlite3_system_errno(get()) : 0;
+        int cause = vfs_.error();
+        if (cause == 0 && status == SQLITE_IOERR) cause = sqlite3_system_errno(get());
         support::fail_to_write(name_, cause != 0 ? std::strerror(cause) : sqlite3_errmsg(get()));
     }
 
@@ -34,6 +37,7 @@ public:
 
 private:
     std::string name_;
+    DescriptorVfs vfs_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
 };
 

@@ -156,11 +156,21 @@ private:
     Text json_;
 };
 
+/// SQLite would apply an earlier database's log or journal to the new one, and corrupt it.
+void remove_journals(const std::string& database) {
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) {
+        const std::string journal = database + suffix;
+        if (unlink(journal.c_str()) != 0 && errno != ENOENT && errno != ENAMETOOLONG)
+            fail_to_write(database, "cannot remove " + journal + ": " + std::strerror(errno));
+    }
+}
+
 void write_database(Host /*host*/, const keel_trace& trace, const std::string& path) {
-    StagedFile file(path);
-    if (file.staged_path().empty()) fail_to_write(path, "a database must be a regular file");
+    StagedFile file(path, StagedFile::Access::random_access);
+    if (file.destination().is_device())
+        fail_to_write(path, "a database must be a regular file, or go into a pipe");
     {
-        const Database database(file.staged_path(), path);
+        const Database database(file.descriptor(), path);
         database.execute(tables_sql);
         write_processes(database, trace);
         write_kinds(database, trace);
@@ -170,6 +180,9 @@ void write_database(Host /*host*/, const keel_trace& trace, const std::string& p
         writer.flush();
         database.execute(views_sql);
     }
+    if (file.destination().is_stream()) return file.commit();
+    const DelayedSignals delayed;
+    remove_journals(file.destination().path());
     file.commit();
 }
 

@@ -1,90 +1,72 @@
-// An exporter's output: whole or not at all.
+// An output file of the keel command or of an exporter: whole or not at all.
 #pragma once
 
-#include <fcntl.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
 #include <future>
 #include <stdexcept>
+#include <support/export/drafts.hpp>
 #include <support/export/text.hpp>
-#include <utility>
 
 namespace keel::support {
 
-[[noreturn]] inline void fail_to_write(const std::string& path, const char* cause) {
+[[noreturn]] inline void fail_to_write(const std::string& path, const std::string& cause) {
     throw std::runtime_error("cannot write " + (path == "-" ? "standard output" : path) + ": " +
                              cause);
 }
 
-/// A name that hides what is still being written, and that no other export has.
-inline std::string staging_name() {
-    uint64_t random = 0;
-    if (getentropy(&random, sizeof random) != 0) throw std::runtime_error(std::strerror(errno));
-    return ".keel-" + std::to_string(random);
-}
-
-/// False, with errno set, on failure.
-inline bool write_all(int descriptor, std::string_view bytes) {
-    while (!bytes.empty()) {
-        const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-        if (written < 0 && errno != EINTR) return false;
-        if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+/// Runs a step in writing `path`, and puts that path into the message of any failure.
+template <class Step>
+auto writing(const std::string& path, Step step) {
+    try {
+        return step();
+    } catch (const std::system_error& error) {
+        fail_to_write(path, error.code().message());
+    } catch (const std::runtime_error& error) {
+        fail_to_write(path, error.what());
     }
-    return true;
 }
 
-/// A file that is written under another name and takes its place on `commit`, so that a failed
-/// export leaves the earlier one as it was. A pipe or a device is written directly.
+/// A file that takes its place on `commit`, so that a failed or interrupted export leaves the
+/// earlier one as it was, and nothing else. A pipe, a device, "-" and /dev/stdout are added to.
 class StagedFile {
 public:
-    explicit StagedFile(std::string path) : path_(std::move(path)) {
-        struct stat status{};
-        if (path_ == "-") {
-            descriptor_ = dup(STDOUT_FILENO);
-        } else if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-            descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-        } else {
-            char resolved[PATH_MAX];  // a link stays a link
-            target_ = realpath(path_.c_str(), resolved) != nullptr ? resolved : path_;
-            staged_ = target_.substr(0, target_.rfind('/') + 1) + staging_name();
-            const mode_t mode = status.st_mode != 0 ? status.st_mode & 0777 : 0666;
-            descriptor_ = open(staged_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        }
-        if (descriptor_ < 0) fail();
-    }
-    ~StagedFile() {
-        if (descriptor_ >= 0) close(descriptor_);
-        if (!staged_.empty()) unlink(staged_.c_str());
-    }
-    StagedFile(const StagedFile&) = delete;
-    StagedFile& operator=(const StagedFile&) = delete;
+    /// With `random_access`, a stream too gets its bytes only on `commit`.
+    enum class Access { in_order, random_access };
 
-    /// For a library that writes the file itself. Empty for a pipe or a device.
-    [[nodiscard]] const std::string& staged_path() const { return staged_; }
+    explicit StagedFile(std::string path, Access access = Access::in_order)
+        : path_(std::move(path)), destination_(writing(path_, [&] { return Destination(path_); })) {
+        writing(path_, [&] {
+            if (destination_.is_stream()) stream_.emplace(destination_.open_stream());
+            if (stream_ && access == Access::in_order) return;
+            draft_path_ = drafts_.emplace(destination_.folder_for_draft()).add();
+            draft_.emplace(draft_path_, O_RDWR);
+        });
+    }
+
+    [[nodiscard]] const Destination& destination() const { return destination_; }
+    /// For a library that writes the file itself.
+    [[nodiscard]] int descriptor() const { return file().descriptor(); }
 
     void write(std::string_view bytes) const {
-        if (!write_all(descriptor_, bytes)) fail();
+        writing(path_, [&] { file().write(bytes); });
     }
     void commit() {
-        // A network file system may report a full disk only here.
-        if (close(std::exchange(descriptor_, -1)) != 0) fail();
-        if (!staged_.empty() && rename(staged_.c_str(), target_.c_str()) != 0) fail();
-        staged_.clear();
+        writing(path_, [&] {
+            if (draft_) draft_->close();
+            if (!stream_) return publish(draft_path_, destination_.path());
+            if (draft_) stream_->write_contents_of(draft_path_);
+            stream_->close();
+        });
     }
 
 private:
-    [[noreturn]] void fail() const { fail_to_write(path_, std::strerror(errno)); }
+    [[nodiscard]] const OpenFile& file() const { return draft_ ? *draft_ : *stream_; }
 
     std::string path_;
-    std::string target_;
-    std::string staged_;
-    int descriptor_ = -1;
+    Destination destination_;
+    std::optional<OpenFile> stream_;
+    std::optional<Drafts> drafts_;
+    std::filesystem::path draft_path_;
+    std::optional<OpenFile> draft_;
 };
 
 /// Text on its way to a file. Call `drain` after each record, and `commit` at the end.
