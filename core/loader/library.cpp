@@ -2,13 +2,15 @@
 
 #include <boost/dll/shared_library.hpp>
 
+#include "never_freed.hpp"
+
 namespace keel::loader {
 
 const keel_plugin* open_library(const std::filesystem::path& file) {
     namespace dll = boost::dll;
     std::error_code error;
-    // Never destroyed: a runtime may call into the plugin until the process is gone.
-    auto& library = *new dll::shared_library(
+    // A runtime may call into the plugin until the process is gone.
+    auto& library = never_freed<dll::shared_library>(
         file, dll::load_mode::rtld_now | dll::load_mode::rtld_local, error);
     if (error) {
         const char* cause = dlerror();

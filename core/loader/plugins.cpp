@@ -7,6 +7,7 @@
 #include <runtime/structs.hpp>
 
 #include "library.hpp"
+#include "never_freed.hpp"
 
 namespace keel::loader {
 namespace {
@@ -64,7 +65,7 @@ std::vector<std::string> Plugins::names() const {
 
 Plugin& Plugins::adopt(const keel_plugin* description, const fs::path& file) {
     // Never destroyed, like the library that it stands for.
-    return *new Plugin(description, file,
+    return never_freed<Plugin>(description, file,
                        [this](const std::string& name) { return find_service(name); });
 }
 
