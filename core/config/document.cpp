@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <config/document.hpp>
 #include <config/settings.hpp>
+#include <config/suggest.hpp>
 #include <support/read_file.hpp>
 #include <support/toml.hpp>
 #include <support/toml_limits.hpp>
@@ -103,7 +104,7 @@ void Document::set(const std::string& assignment) {
     const std::string bare = assignment.substr(equals + 1);
     Value value{bare, origin};
     try {
-        value = parse_value(bare, origin);
+        value = parse_value(spelled_as_in({"true", "false"}, bare).value_or(bare), origin);
     } catch (const Error&) {
         if (bare.starts_with('[') || bare.starts_with('"')) throw;  // meant as TOML
     }

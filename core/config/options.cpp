@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <config/home.hpp>
 #include <config/options.hpp>
 #include <config/suggest.hpp>
 
@@ -120,7 +121,8 @@ public:
             case KEEL_OPTION_PATH:
                 if (!text().empty())
                     setting_.text =
-                        std::filesystem::absolute(value_.base / text()).lexically_normal();
+                        std::filesystem::absolute(value_.base / expand_home(text(), value_.origin))
+                            .lexically_normal();
                 break;
             default:
                 check_list();
@@ -162,8 +164,12 @@ private:
         for (auto choice = setting_.option.choices; choice != nullptr && *choice != nullptr;
              ++choice)
             choices.emplace_back(*choice);
-        if (!choices.empty() && std::find(choices.begin(), choices.end(), word) == choices.end())
+        if (auto choice = spelled_as_in(choices, word)) return *choice;
+        if (!choices.empty())
             throw Error(origin, key_ + " cannot be " + quoted(word) + suggest(word, choices));
+        // A tracer's list of functions holds patterns, and the one choice "default".
+        if (std::string_view(setting_.option.default_value) == R"(["default"])")
+            return spelled_as_in({"default"}, word).value_or(word);
         return word;
     }
 
@@ -293,6 +299,16 @@ const Setting* Options::find(std::string_view name) const {
     for (const Setting& setting : settings_)
         if (setting.option.name == name) return &setting;
     return nullptr;
+}
+
+void Options::respell(std::string_view name, const std::vector<std::string>& choices) {
+    for (Setting& setting : settings_) {
+        if (setting.option.name != name) continue;
+        for (size_t i = 0; i < setting.items.size(); ++i) {
+            setting.items[i] = spelled_as_in(choices, setting.items[i]).value_or(setting.items[i]);
+            setting.item_pointers[i] = setting.items[i].c_str();
+        }
+    }
 }
 
 std::string Options::to_toml(bool with_defaults) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <config/home.hpp>
 #include <config/settings.hpp>
 #include <config/suggest.hpp>
 #include <cstdlib>
@@ -82,7 +83,8 @@ const Table* table_of(const Document& document, const std::string& name) {
     return found != document.tables.end() ? &found->second : nullptr;
 }
 
-std::string expanded(const Setting& pattern, const std::string& program, const std::string& run) {
+std::string with_placeholders_filled(const Setting& pattern, const std::string& program,
+                                     const std::string& run) {
     std::string path;
     for (size_t at = 0; at < pattern.text.size();) {
         const size_t open = pattern.text.find('{', at);
@@ -96,6 +98,12 @@ std::string expanded(const Setting& pattern, const std::string& program, const s
         at = close + 1;
     }
     return path;
+}
+
+/// Braces in the home folder's name are no placeholders, and a program named "~" is no home folder.
+std::string expanded(const Setting& pattern, const std::string& program, const std::string& run) {
+    const std::string path = with_placeholders_filled(pattern, program, run);
+    return pattern.text.starts_with('~') ? expand_home(path, pattern.origin) : path;
 }
 
 }  // namespace
@@ -114,7 +122,8 @@ Settings::Settings(const Document& document) : plugins(document.plugins) {
 
     for (const std::string& folder : top["plugin_path"].items) {
         const auto& base = table_of(document, "")->values.at("plugin_path").base;
-        plugin_path.push_back(std::filesystem::absolute(base / "." / folder).lexically_normal());
+        const std::string path = expand_home(folder, top["plugin_path"].origin);
+        plugin_path.push_back(std::filesystem::absolute(base / "." / path).lexically_normal());
         check_text(plugin_path.back(), "plugin_path", top["plugin_path"].origin);
     }
 

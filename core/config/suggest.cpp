@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <config/suggest.hpp>
 
 namespace keel::config {
@@ -7,10 +6,16 @@ namespace {
 
 constexpr size_t compared_bytes = 100;  // the distance takes quadratic time and memory
 
-std::string folded(std::string text) {
+/// Not std::tolower, since in a Turkish locale "WAIT" would not become "wait".
+std::string lower_case(std::string text) {
     for (char& c : text)
-        c = c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
     return text;
+}
+
+std::string folded(std::string text) {
+    std::ranges::replace(text, '-', '_');
+    return lower_case(text);
 }
 
 /// Insertions, deletions, substitutions and swaps of neighbours.
@@ -32,6 +37,18 @@ size_t edit_distance(const std::string& a, const std::string& b) {
 }
 
 }  // namespace
+
+std::optional<std::string> spelled_as_in(const std::vector<std::string>& known,
+                                         const std::string& word) {
+    if (std::ranges::find(known, word) != known.end()) return word;
+    std::optional<std::string> found;
+    for (const std::string& candidate : known) {
+        if (lower_case(candidate) != lower_case(word)) continue;
+        if (found && *found != candidate) return std::nullopt;
+        found = candidate;
+    }
+    return found;
+}
 
 std::string joined(const std::vector<std::string>& words, const std::string& separator) {
     std::string text;

@@ -66,7 +66,7 @@ std::vector<std::string> Plugins::names() const {
 Plugin& Plugins::adopt(const keel_plugin* description, const fs::path& file) {
     // Never destroyed, like the library that it stands for.
     return never_freed<Plugin>(description, file,
-                       [this](const std::string& name) { return find_service(name); });
+                               [this](const std::string& name) { return find_service(name); });
 }
 
 Plugin& Plugins::load(const std::string& name, const std::string& origin) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "event_patterns.hpp"
 #include "services.hpp"
 
 namespace keel::cli {
@@ -52,6 +53,11 @@ std::string by_search_path(const std::filesystem::path& library,
 Launch::Launch(Setup& setup, const std::string& program)
     : preloads{installation_prefix() / "lib/libkeel.so"} {
     setup.plugins.select();
+    check_event_patterns(setup);
+    std::vector<std::string> formats;
+    for (const std::string& word : setup.settings.output["formats"].items)
+        formats.push_back(setup.format_named(word));
+    setup.settings.output.respell("formats", formats);
     variables = setup.plugins.variables();
     // Or a program that GCC built with AddressSanitizer refuses to start under any LD_PRELOAD. The
     // order matters only for functions that it intercepts, and Keel defines none of them.

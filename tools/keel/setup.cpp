@@ -1,5 +1,6 @@
 #include "setup.hpp"
 
+#include <config/suggest.hpp>
 #include <runtime/runtime.hpp>
 
 #include "services.hpp"
@@ -26,7 +27,8 @@ config::Document read(const Sources& sources, const std::string& file) {
     if (!sources.directory.empty())
         document.tables["output"].values["directory"] = {sources.directory, "-o"};
     if (!sources.formats.empty()) {
-        const bool none = sources.formats == std::vector<std::string>{"none"};
+        const bool none =
+            sources.formats.size() == 1 && config::spelled_as_in({"none"}, sources.formats.front());
         document.tables["output"].values["formats"] =
             list_of(none ? std::vector<std::string>() : sources.formats, "-f");
     }
@@ -51,6 +53,22 @@ Setup::Setup(const Sources& sources)
       settings(read(sources, file)),
       plugins(settings, installation_prefix() / "lib", loader::Place::command) {
     runtime::set_log_level(settings.log_level());
+}
+
+std::vector<std::string> Setup::formats() {
+    constexpr std::string_view prefix = "keel.export.";
+    std::vector<std::string> names;
+    for (const loader::Plugin* plugin : plugins.load_all())
+        for (const std::string& service : plugin->provides())
+            if (service.starts_with(prefix))
+                names.push_back(service.substr(prefix.size(), service.rfind('/') - prefix.size()));
+    return names;
+}
+
+std::string Setup::format_named(const std::string& word) {
+    // The usual spelling needs only the plugins up to its own to be loaded.
+    if (plugins.provider("keel.export." + word + "/1") != nullptr) return word;
+    return config::spelled_as_in(formats(), word).value_or(word);
 }
 
 }  // namespace keel::cli

@@ -24,6 +24,11 @@ struct Setup {
     /// Throws config::Error.
     explicit Setup(const Sources& sources);
 
+    /// The formats that the plugins on the path export.
+    std::vector<std::string> formats();
+    /// The format that `word` is in any letter case, or else `word` itself.
+    std::string format_named(const std::string& word);
+
     std::string file;  ///< the config that was read, if any
     config::Settings settings;
     loader::Plugins plugins;

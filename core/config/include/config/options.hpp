@@ -34,6 +34,10 @@ public:
     [[nodiscard]] const Setting& operator[](std::string_view name) const { return *find(name); }
     [[nodiscard]] const std::deque<Setting>& all() const { return settings_; }
 
+    /// For a list whose choices are known only later, such as the formats. An item that is one of
+    /// them in another letter case takes its spelling; the rest stay as they are.
+    void respell(std::string_view name, const std::vector<std::string>& choices);
+
     /// The table's header and its keys: all of them, or those that the user gave.
     [[nodiscard]] std::string to_toml(bool with_defaults) const;
 
