@@ -26,6 +26,8 @@ bool available(const Runtime& runtime) {
 Runtime each_runtime() {
     Runtime runtime;
     SUBCASE("on the system's ROCm") { runtime = system_runtime(); }
+    // Against a sanitized build, only the cases that need ROCm 6 take the time to run on it.
+    if (getenv("KEEL_TEST_PREFIX") != nullptr) return runtime;
     if (fs::exists(conda_libraries())) {
         SUBCASE("on ROCm 6.3.3") { runtime = newer_runtime(); }
     } else {

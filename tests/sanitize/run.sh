@@ -59,11 +59,10 @@ TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:ate
 left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
 status=0
 # GCC 12's TSan can collide with the mappings that newer kernels choose at random.
-setarch -R env KEEL_TEST_PREFIX="$prefix" KEEL_TEST_VIA=$via LD_PRELOAD="$runtime:libstdc++.so.6" \
-    ctest --test-dir "$plain" -j "$jobs" --output-on-failure --no-tests=error -E "$left_out" "$@" ||
-    status=$?
+"$here/../skips/ctest.sh" "$plain" setarch -R env KEEL_TEST_PREFIX="$prefix" KEEL_TEST_VIA=$via \
+    LD_PRELOAD="$runtime:libstdc++.so.6" ctest -j "$jobs" -E "$left_out" "$@" || status=$?
 if ((${#units[@]} && $# == 0)); then
-    ctest --test-dir "$build" -j "$jobs" --output-on-failure --no-tests=error \
+    KEEL_CHECKED_BUILD=$plain "$here/../skips/ctest.sh" "$build" ctest -j "$jobs" \
         -R "^($(IFS='|' && echo "${units[*]}")):" || status=$?
 fi
 if [[ -n $(ls "$reports") ]]; then

@@ -20,7 +20,7 @@ fs::path build_dir() {
 }
 fs::path built(const std::string& name) { return fs::path(KEEL_BUILD_DIR) / "tests/bin" / name; }
 fs::path shared_dir() { return source_dir().parent_path() / "shared"; }
-fs::path conda_prefix(const std::string& name) { return build_dir() / "conda" / name; }
+fs::path conda_prefix(const std::string& name) { return fs::path(KEEL_BUILD_DIR) / "conda" / name; }
 
 void skip(const std::string& reason) {
     std::cout << "skipped: " << reason << '\n';

@@ -25,7 +25,8 @@ fs::path shared_dir();
 /// The environment that `tools/dev test` made from tools/conda/NAME.txt. It may be absent.
 fs::path conda_prefix(const std::string& name);
 
-/// Marks the running case as skipped, unless one of its checks fails.
+/// Marks the running case as skipped, unless one of its checks fails. In CI the reason must name
+/// a need that tests/skips/check_skips.py lists, and that the machine really does not meet.
 void skip(const std::string& reason);
 /// Whether `path` exists; skips if not. Use as `if (!present(path)) return;`.
 bool present(const fs::path& path);
