@@ -1,5 +1,5 @@
 find_path(KEEL_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-keel_internal_library(keel_config document.cpp home.cpp job.cpp options.cpp settings.cpp suggest.cpp)
+keel_internal_library(keel_config document.cpp home.cpp job.cpp options.cpp rendezvous.cpp settings.cpp suggest.cpp)
 target_include_directories(keel_config PUBLIC include)
 target_include_directories(keel_config SYSTEM PRIVATE ${KEEL_TOML_INCLUDE_DIR})
 target_link_libraries(keel_config PUBLIC Keel::sdk PRIVATE keel_plugin_support)

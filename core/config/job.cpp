@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <config/job.hpp>
 #include <config/settings.hpp>
 #include <support/numbers.hpp>
@@ -24,10 +25,6 @@ std::string slurm_step() {
            std::to_string(step) + " " + environment("SLURM_RESTART_COUNT");
 }
 
-std::string open_mpi_launch() {
-    return environment("PMIX_NAMESPACE") + environment("OMPI_MCA_orte_precondition_transports");
-}
-
 std::string process_file(const std::string& pid, const char* name) {
     return support::read_file("/proc/" + pid + "/" + name, SIZE_MAX).text;
 }
@@ -41,36 +38,80 @@ std::string status_field(const std::string& pid, int number) {
     return status.substr(at + 1, status.find(' ', at + 1) - at - 1);
 }
 
-/// The pid of what started this host's ranks: the nearest ancestor without a variable that only
-/// ranks have, since wrapper scripts may stand in between.
-std::string starter(const std::string& variable) {
+bool has_variable(const std::string& pid, const std::string& variable) {
+    return ('\0' + process_file(pid, "environ")).find('\0' + variable + '=') != std::string::npos;
+}
+
+/// Two pids on the way up from this process.
+struct Origin {
+    std::string rank_root;  ///< the furthest that has the variable
+    std::string starter;    ///< its parent, which set the variable
+};
+
+/// Finds what started this host's ranks, by a variable that only ranks have. Wrapper scripts may
+/// stand in between.
+Origin origin_of(const std::string& variable) {
     constexpr int parent_field = 4;
-    std::string pid = std::to_string(getppid());
-    while (('\0' + process_file(pid, "environ")).find('\0' + variable + '=') != std::string::npos)
-        pid = status_field(pid, parent_field);
-    return pid;
+    Origin origin{std::to_string(getpid()), std::to_string(getppid())};
+    while (has_variable(origin.starter, variable))
+        origin = {origin.starter, status_field(origin.starter, parent_field)};
+    return origin;
 }
 
-/// For launchers that name no launch. Pids come round again, but not with the same start time.
-std::string identity_of(const std::string& pid) {
-    constexpr int start_time_field = 22;
-    return pid + " " + status_field(pid, start_time_field);
+std::string starter(const std::string& variable) { return origin_of(variable).starter; }
+
+/// What the ranks of a launch have in common.
+struct Launch {
+    std::string text;
+    bool is_unique = false;  ///< no other launch has the same
+
+    void add(const Launch& more) {
+        text += more.text.empty() ? "" : more.text + "\n";
+        is_unique |= more.is_unique;
+    }
+};
+
+Launch unique(const std::string& text) { return {text, !text.empty()}; }
+
+Launch slurm_launch() {
+    // An interactive shell is one step, whatever is launched from it.
+    return environment("SLURM_PTY_PORT").empty() ? unique(slurm_step()) : Launch{slurm_step()};
 }
 
-/// What the ranks of a launch over several hosts share, if it runs under a scheduler.
-std::string scheduled_job() {
-    const std::string step = slurm_step();
-    return !step.empty() ? step : environment("PBS_JOBID") + environment("LSB_JOBID");
+Launch open_mpi_launch() {
+    return unique(environment("PMIX_NAMESPACE") +
+                  environment("OMPI_MCA_orte_precondition_transports"));
 }
 
-std::string torchrun_launch() {
-    const std::string restart = " " + environment("TORCHELASTIC_RESTART_COUNT");
+/// Each `flux run` is a job. An ID is unique in its instance, and the path names the instance.
+Launch flux_launch() {
+    return unique(environment("FLUX_JOB_ID_PATH") + environment("FLUX_JOB_ID"));
+}
+
+/// What the ranks of a launch over several hosts share, if it runs under a scheduler. A batch job
+/// of PBS or LSF may hold many launches.
+Launch scheduled_job() {
+    Launch launch = flux_launch();
+    launch.add(slurm_launch());
+    if (!launch.text.empty()) return launch;
+    for (const char* variable : {"PBS_JOBID", "LSB_JOBID", "LSB_JOBINDEX"})
+        launch.add({environment(variable)});
+    return launch;
+}
+
+Launch torchrun_launch() {
+    Launch launch{"restart " + environment("TORCHELASTIC_RESTART_COUNT") + "\n"};
     if (number_in("LOCAL_WORLD_SIZE") == number_in("WORLD_SIZE") &&
-        !environment("TORCHELASTIC_RUN_ID").empty())
-        return identity_of(starter("TORCHELASTIC_RUN_ID")) + restart;
+        !environment("TORCHELASTIC_RUN_ID").empty()) {
+        launch.add(unique(process_identity(starter("TORCHELASTIC_RUN_ID"))));
+        return launch;
+    }
     // Job scripts also set RANK and WORLD_SIZE by hand, under srun or mpirun.
-    return environment("TORCHELASTIC_RUN_ID") + " " + environment("MASTER_ADDR") + ":" +
-           environment("MASTER_PORT") + restart + " " + scheduled_job() + open_mpi_launch();
+    for (const char* variable : {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"})
+        launch.add({environment(variable)});
+    launch.add(scheduled_job());
+    launch.add(open_mpi_launch());
+    return launch;
 }
 
 /// Each host's proxy of MPICH's mpiexec is told the host and port where that mpiexec listens.
@@ -81,36 +122,90 @@ std::string hydra_address(const std::string& proxy) {
     return at != std::string::npos ? arguments.c_str() + at + flag.size() : "";
 }
 
-std::string pmi_launch() {
+Launch pmi_launch() {
+    Launch launch = scheduled_job();
+    launch.add(unique(environment("I_MPI_HYDRA_UUID")));
+    launch.add(unique(environment("PALS_APID")));
     const std::string proxy = starter("MPI_LOCALNRANKS");
     const int64_t local_ranks = number_in("MPI_LOCALNRANKS");
-    if (local_ranks > 0 && local_ranks == number_in("PMI_SIZE")) return identity_of(proxy);
-    return environment("PALS_APID") + scheduled_job() + hydra_address(proxy);
+    const bool on_one_host = local_ranks > 0 && local_ranks == number_in("PMI_SIZE");
+    launch.add(unique(on_one_host ? process_identity(proxy) : hydra_address(proxy)));
+    return launch;
+}
+
+/// PALS has no variable for the number of ranks. It is in the header of the file that describes the
+/// application, which begins alike in versions 1 to 5. Gives 0 if the file is not of that form.
+uint64_t pals_rank_count() {
+    struct Array {
+        size_t item_bytes;
+        size_t offset_bytes;
+        int count;
+    };
+    struct Header {
+        int version;
+        size_t file_bytes;
+        Array network_profiles, commands, ranks;
+    } header{};
+    const std::string bytes = support::read_file(environment("PALS_APINFO"), sizeof header).text;
+    if (bytes.copy(reinterpret_cast<char*>(&header), sizeof header) != sizeof header) return 0;
+    const Array& ranks = header.ranks;
+    const bool is_sound = header.version >= 1 && ranks.count > number_in("PALS_RANKID") &&
+                          ranks.item_bytes != 0 && ranks.offset_bytes <= header.file_bytes &&
+                          static_cast<size_t>(ranks.count) <=
+                              (header.file_bytes - ranks.offset_bytes) / ranks.item_bytes;
+    return is_sound ? static_cast<uint64_t>(ranks.count) : 0;
 }
 
 struct Launcher {
     const char* rank;
     const char* rank_count;
-    std::string (*launch)();
+    Launch (*launch)();
+
+    [[nodiscard]] bool applies() const {
+        if (number_in(rank) < 0) return false;
+        // A batch script and an interactive shell have a SLURM_PROCID, but are no rank of anything.
+        return launch != slurm_launch || slurm_launch().is_unique;
+    }
+
+    [[nodiscard]] uint64_t count() const {
+        if (const int64_t number = number_in(rank_count); number > 0)
+            return static_cast<uint64_t>(number);
+        return number_in("PALS_RANKID") == number_in(rank) ? pals_rank_count() : 0;
+    }
 };
 
-// The innermost first: torchrun and mpirun often run inside a Slurm step.
+constexpr Launcher torchrun{"RANK", "WORLD_SIZE", torchrun_launch};
+
+// The innermost first: mpirun often runs inside a Slurm step or a Flux job.
 constexpr Launcher launchers[] = {
-    {"RANK", "WORLD_SIZE", torchrun_launch},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", open_mpi_launch},
     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", pmi_launch},
     {"PMI_RANK", "PMI_SIZE", pmi_launch},
+    {"PMI_ID", "PMI_SIZE", pmi_launch},  // Hydra with -pmi-port
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", flux_launch},
     {"PALS_RANKID", "PALS_NRANKS", pmi_launch},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm_step},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", slurm_launch},
     {"PMIX_RANK", "PMIX_SIZE", open_mpi_launch},
 };
 
-bool applies(const Launcher& launcher) {
-    if (number_in(launcher.rank) < 0) return false;
-    if (launcher.launch == torchrun_launch) return number_in(launcher.rank_count) > 0;
-    // A batch script and an interactive shell have a SLURM_PROCID, but are no rank of anything.
-    return launcher.launch != slurm_step ||
-           (!slurm_step().empty() && environment("SLURM_PTY_PORT").empty());
+/// Whether RANK was set by something that `outer` started. Else it is left over from a job script
+/// or a container, and may be the same in every process.
+bool torchrun_is_inside(const Launcher& outer) {
+    const bool is_elastic = !environment("TORCHELASTIC_RUN_ID").empty();
+    if (has_variable(starter(outer.rank), is_elastic ? "TORCHELASTIC_RUN_ID" : torchrun.rank))
+        return false;
+    if (is_elastic || outer.count() == 1) return true;
+    // A script that only copies the launcher's rank into RANK makes no more ranks.
+    return torchrun.count() > outer.count() && has_variable(starter(torchrun.rank), outer.rank);
+}
+
+/// Null if this process has no rank.
+const Launcher* innermost_launcher() {
+    const Launcher* found = std::ranges::find_if(launchers, &Launcher::applies);
+    if (found == std::end(launchers)) found = nullptr;
+    // RANK is too common a name to trust alone.
+    const bool has_torchrun = torchrun.applies() && number_in(torchrun.rank_count) > 0;
+    return has_torchrun && (found == nullptr || torchrun_is_inside(*found)) ? &torchrun : found;
 }
 
 std::string digest(const std::string& text) {
@@ -124,18 +219,27 @@ std::string digest(const std::string& text) {
 
 }  // namespace
 
+std::string process_identity(const std::string& pid) {
+    constexpr int start_time_field = 22;
+    return pid + "@" + status_field(pid, start_time_field);
+}
+
 Job current_job() {
-    for (const Launcher& launcher : launchers) {
-        if (!applies(launcher)) continue;
-        Job job{number_in(launcher.rank),
-                static_cast<uint64_t>(std::max<int64_t>(number_in(launcher.rank_count), 0)),
-                {}};
-        if (const std::string launch = job.rank_count != 1 ? launcher.launch() : "";
-            !launch.empty())
-            job.launch_id = digest(launch);
-        return job;
+    const Launcher* launcher = innermost_launcher();
+    if (launcher == nullptr) return {};
+    Job job{.rank = number_in(launcher->rank), .rank_count = launcher->count()};
+    if (job.rank_count == 1) return job;
+    const Launch launch = launcher->launch();
+    job.launch_id = launch.text.empty() ? "" : digest(launch.text);
+    job.launch_is_unique = launch.is_unique;
+    job.first_run =
+        launch.is_unique ? job.launch_id : digest(launch.text + std::to_string(job.rank_count));
+    if (!launch.is_unique) {
+        const Origin origin = origin_of(launcher->rank);
+        job.rank_root = process_identity(origin.rank_root);
+        job.starter = process_identity(origin.starter);
     }
-    return {};
+    return job;
 }
 
 }  // namespace keel::config

@@ -1,8 +1,8 @@
 #include "run_share.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
+#include <config/rendezvous.hpp>
 #include <format/files.hpp>
 #include <runtime/runtime.hpp>
 
@@ -12,54 +12,83 @@ namespace keel::cli {
 namespace fs = std::filesystem;
 
 RunShare::RunShare(const config::Settings& settings, const std::string& program) {
-    // A rank's script may call keel run several times. Each rank counts its own calls, so they
-    // agree on which run each belongs to.
-    for (int call = 1;; ++call) {
-        run_ = job_.launch_id.empty()
-                   ? runtime::random_hex(8)
-                   : job_.launch_id + (call > 1 ? "-" + std::to_string(call) : "");
-        directory_ = settings.directory_for(program, run_);
-        try {
-            made_directory_ = !fs::exists(directory_);
-            if (!runtime::claim_directory(directory_, run_)) break;
-            if (!rank() || mark("started", std::to_string(job_.rank))) return;
-        } catch (const std::runtime_error& error) {
-            throw UsageError(std::string("cannot write a trace: ") + error.what());
-        }
+    try {
+        if (rank() ? join_ranks(settings, program) : start_alone(settings, program)) return;
+    } catch (const std::runtime_error& error) {
+        throw UsageError(std::string("cannot write a trace: ") + error.what());
     }
     throw UsageError(directory_.string() +
                      " holds another run, which would be mixed with this one; "
                      "remove it, or choose another directory");
 }
 
+bool RunShare::start_alone(const config::Settings& settings, const std::string& program) {
+    run_ = runtime::random_hex(8);
+    directory_ = settings.directory_for(program, run_);
+    made_directory_ = !fs::exists(directory_);
+    return runtime::claim_directory(directory_, run_);
+}
+
+bool RunShare::join_ranks(const config::Settings& settings, const std::string& program) {
+    const config::Rendezvous rendezvous{
+        .job = job_,
+        .token = runtime::random_hex(16),
+        .directory_for =
+            [&](const std::string& run) { return settings.directory_for(program, run); },
+        .claim = runtime::claim_directory};
+    const config::RunPlace place = rendezvous.join(false);
+    run_ = place.run;
+    directory_ = place.directory;
+    if (run_.empty()) return false;
+    if (place.is_doubtful)
+        std::fprintf(stderr,
+                     "keel: rank %s writes to %s: its launcher does not say whether it belongs to "
+                     "the run that started earlier\n",
+                     std::to_string(job_.rank).c_str(), directory_.c_str());
+    if (!knows_rank_count()) mark_running();
+    return true;
+}
+
 std::optional<int64_t> RunShare::rank() const {
-    return job_.launch_id.empty() ? std::nullopt : std::optional(job_.rank);
+    return job_.first_run.empty() ? std::nullopt : std::optional(job_.rank);
 }
 
 fs::path RunShare::folder(const std::string& name) const {
-    fs::path path = directory_;
-    for (const std::string& part : {std::string("launchers"), name}) {
-        fs::create_directory(path /= part);
-        if (fs::is_symlink(path)) throw std::runtime_error(path.string() + " is a link");
-    }
-    return path;
+    return config::meeting_folder(directory_, name);
 }
 
-/// False if that mark was there already.
-bool RunShare::mark(const std::string& kind, const std::string& name) const {
-    const fs::path path = folder(kind) / name;
-    const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 && errno != EEXIST) throw std::system_error(errno, std::generic_category(), path);
-    return fd >= 0 && close(fd) == 0;
+bool RunShare::knows_rank_count() const {
+    return static_cast<uint64_t>(job_.rank) < job_.rank_count;
+}
+
+void RunShare::mark_running() const {
+    // A rank that leaves may remove the folder between its making and the mark's.
+    for (int attempt = 1;; ++attempt) {
+        try {
+            config::leave_mark(folder("running") / std::to_string(job_.rank));
+            return;
+        } catch (const std::system_error& error) {
+            const bool was_removed = error.code() == std::errc::no_such_file_or_directory ||
+                                     error.code() == std::errc::file_exists;
+            if (!was_removed || attempt == 100) throw;
+        }
+    }
 }
 
 bool RunShare::leave() const {
     if (!rank()) return true;
-    if (!mark("done", std::to_string(job_.rank))) return false;
-    const auto count = [this](const char* kind) {
-        return static_cast<uint64_t>(std::distance(fs::directory_iterator(folder(kind)), {}));
-    };
-    return count("done") >= std::max(job_.rank_count, count("started")) && mark(".", "last");
+    if (!knows_rank_count()) {
+        const fs::path running = folder("running");
+        fs::remove(running / std::to_string(job_.rank));
+        return rmdir(running.c_str()) == 0;  // only if it is empty
+    }
+    // The ranks are the leaves of a binary tree. At each node, the first of two to arrive leaves a
+    // mark and stops, and the second goes on. So one reaches the root, once all have left, and a
+    // job of N ranks tries 2N marks and lists no folder.
+    const fs::path done = folder("done");
+    for (uint64_t node = job_.rank_count + static_cast<uint64_t>(job_.rank); node > 1; node /= 2)
+        if (config::leave_mark(done / std::to_string(node / 2))) return false;
+    return true;
 }
 
 void RunShare::abandon() const {

@@ -20,13 +20,18 @@ public:
 
     /// Makes a folder in which the launchers meet. Throws if it cannot, or if a link is there.
     [[nodiscard]] std::filesystem::path folder(const std::string& name) const;
-    /// Says that this launcher's processes are closed. True for exactly one launcher, the last.
+    /// Says that this launcher's processes are closed. True for exactly one launcher, the last. If
+    /// the number of ranks is not known, true for each that leaves none running.
     [[nodiscard]] bool leave() const;
     /// Removes the directory, if nothing was ever put in it.
     void abandon() const;
 
 private:
-    [[nodiscard]] bool mark(const std::string& kind, const std::string& name) const;
+    /// These two return false if another run has the directory.
+    bool start_alone(const config::Settings& settings, const std::string& program);
+    bool join_ranks(const config::Settings& settings, const std::string& program);
+    [[nodiscard]] bool knows_rank_count() const;
+    void mark_running() const;
 
     config::Job job_ = config::current_job();
     std::string run_;
