@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include <thread>
+#include <support/threads.hpp>
 
 #include "queue.hpp"
 
@@ -57,7 +57,7 @@ private:
     std::deque<Lanes> lanes_;
     std::vector<Lanes*> spare_lanes_;
     hsa_signal_t alarm_{};
-    std::thread thread_;
+    support::Thread thread_;
 };
 
 }  // namespace keel::hsa_queues

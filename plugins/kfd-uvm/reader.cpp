@@ -78,7 +78,7 @@ void Reader::close_descriptors() {
     wake_.release();
 }
 
-std::thread Reader::start_thread(const char* name, void (Reader::*body)()) {
+support::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
     return support::start_thread(name, [this, body] { guarded(host_, [&] { (this->*body)(); }); });
 }
 

@@ -9,7 +9,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <support/descriptor.hpp>
-#include <thread>
+#include <support/threads.hpp>
 
 #include "recorder.hpp"
 
@@ -40,7 +40,7 @@ private:
         uint32_t bytes;
     };
 
-    std::thread start_thread(const char* name, void (Reader::*body)());
+    support::Thread start_thread(const char* name, void (Reader::*body)());
     void drain_streams();
     /// The bytes that one read gave; negative if the stream is gone.
     ssize_t drain(size_t gpu);
@@ -60,8 +60,8 @@ private:
     uint64_t dropped_lines_ = 0;
     bool drained_ = false;
 
-    std::thread recording_thread_;
-    std::thread draining_thread_;
+    support::Thread recording_thread_;
+    support::Thread draining_thread_;
 };
 
 }  // namespace keel::kfd
