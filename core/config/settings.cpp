@@ -21,6 +21,7 @@ constexpr keel_option top_options[] = {
 constexpr keel_option output_options[] = {
     option("directory", KEEL_OPTION_TEXT, R"("keel-{program}-{run}")", "where the trace goes"),
     option("formats", KEEL_OPTION_LIST, R"(["perfetto"])", "what keel run exports at the end"),
+    option("keep_free", KEEL_OPTION_SIZE, R"("256MiB")", "what recording leaves free on a disk"),
 };
 constexpr keel_option buffer_options[] = {
     option("size", KEEL_OPTION_SIZE, R"("32MiB")", "for each process"),

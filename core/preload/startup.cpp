@@ -72,6 +72,7 @@ runtime::TraceOptions trace_options(const config::Settings& settings) {
         .rank = job.rank,
         .rank_count = job.rank_count,
         .on_opened = [] { plugins->trace_opened(); }};
+    options.keep_free_bytes = static_cast<uint64_t>(settings.output["keep_free"].view.integer);
     if (options.run.empty() || options.directory.empty()) {
         if (options.run.empty())
             options.run = job.launch_id.empty() ? runtime::random_hex(8) : job.launch_id;
@@ -99,6 +100,9 @@ bool start_tracing() {
         options = trace_options(settings);
     } catch (const std::exception& error) {
         runtime::log(KEEL_LOG_ERROR, error.what() + std::string(" [the program runs untraced]"));
+        runtime::admit_unrecorded(
+            {.directory = environment(variable::directory), .run = environment(variable::run)},
+            error.what());
         set_variable(variable::disable, "1");  // or each child would say it again
         return false;
     }

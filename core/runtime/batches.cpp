@@ -85,16 +85,18 @@ void Batches::deliver(keel_context& context) {
     const auto lock = inside_subscriber ? std::unique_lock(delivering_, std::try_to_lock)
                                         : std::unique_lock(delivering_);
     if (!lock || context.closed) return;
-    events_.reserve(most_batch_events);
-    pointers_.reserve(most_batch_events);
-    values_.resize(most_batch_values);
-    lists_.resize(most_batch_values);
+    on_own_stack(Stack::callbacks, [&] {
+        events_.reserve(most_batch_events);
+        pointers_.reserve(most_batch_events);
+        values_.resize(most_batch_values);
+        lists_.resize(most_batch_values);
 
-    const bool was_inside = std::exchange(inside_subscriber, true);
-    for (Ring* ring = rings_; ring != nullptr; ring = ring->next_) deliver_ring(context, *ring);
-    if (const uint64_t dropped = dropped_.exchange(0); dropped != 0)
-        context.config.on_batch(context.config.user, nullptr, 0, dropped);
-    inside_subscriber = was_inside;
+        const bool was_inside = std::exchange(inside_subscriber, true);
+        for (Ring* ring = rings_; ring != nullptr; ring = ring->next_) deliver_ring(context, *ring);
+        if (const uint64_t dropped = dropped_.exchange(0); dropped != 0)
+            context.config.on_batch(context.config.user, nullptr, 0, dropped);
+        inside_subscriber = was_inside;
+    });
 }
 
 void Batches::deliver_ring(const keel_context& context, Ring& ring) {

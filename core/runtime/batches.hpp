@@ -36,7 +36,7 @@ private:
 class Batches {
 public:
     void add(keel_context& context, Thread& thread, const StoredEvent& stored);
-    /// Hands the subscriber all that the rings hold.
+    /// Hands the subscriber all that the rings hold. Call it under a Guest.
     void deliver(keel_context& context);
     /// Whether a ring has passed the watermark since the last call.
     bool take_request() { return requested_ && requested_.exchange(false); }

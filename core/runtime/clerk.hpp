@@ -15,6 +15,8 @@ namespace keel::runtime {
 /// On a thread of the program's, call everything under a Guest.
 class Clerk {
 public:
+    explicit Clerk(const char* name) : name_(name) {}
+
     /// The thread runs while it is held. The last to release it waits for its end: were it the
     /// process's last thread, the exit handlers would run there, and find no standard output.
     void hold();
@@ -24,11 +26,14 @@ public:
     void run(void (*job)(void*), void* user);
 
     static bool is_this_thread();
+    /// Whether this thread is a Clerk's, and could leave the program's descriptor table.
+    static bool has_own_table();
 
 private:
     void post(void (*job)(void*), void* user);
     void serve();
 
+    const char* name_;
     std::mutex mutex_;  // guards all, and is held until a job is done
     uint32_t holders_ = 0;
     bool running_ = false;

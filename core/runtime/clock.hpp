@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <format/meta.hpp>
 
+#include "x86_64.hpp"
+
 namespace keel::runtime::clock {
 
 inline uint64_t read_ns(clockid_t id) {
@@ -15,13 +17,7 @@ inline uint64_t read_ns(clockid_t id) {
 }
 inline uint64_t now_ns() { return read_ns(CLOCK_BOOTTIME); }
 
-inline uint64_t read_tsc() {
-#if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
-#endif
-}
+inline uint64_t read_tsc() { return read_time_stamp_counter(); }
 
 /// Decided at the first call, which reads a file.
 bool uses_tsc();

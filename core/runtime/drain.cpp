@@ -1,5 +1,8 @@
 #include "drain.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "contexts.hpp"
@@ -17,6 +20,9 @@ constexpr uint64_t first_tick_ns = 1'000'000;
 constexpr uint64_t longest_tick_ns = 250'000'000;
 /// The most that a wiped node loses.
 constexpr uint64_t live_copy_ns = 1'000'000'000 - longest_tick_ns;
+constexpr uint64_t longest_exit_ns = 1'000'000'000;
+/// Subscribers and timers run on it.
+constexpr size_t stack_bytes = 4 << 20;
 
 constinit thread_local bool is_drain_thread = false;
 
@@ -27,16 +33,53 @@ bool Drain::is_this_thread() { return is_drain_thread; }
 void Drain::add_producer() {
     const std::lock_guard lock(mutex_);
     ++producers_;
-    if (running_) return;
+    if (!running_ && !suspended_) start();
+}
 
+// The timers' Clerk starts here too. To start a thread allocates, and if the drain thread did that,
+// the C library would reserve 64 MB of address space for its heap.
+void Drain::start() {
     const auto body = [](void* self) -> void* {
         static_cast<Drain*>(self)->run();
         return nullptr;
     };
     process_.clerk.hold();
-    running_ = start_thread(body, this);
-    if (!running_) process_.clerk.release();  // producers then write for themselves
+    process_.timer_clerk.hold();
+    tid_ = 0;
+    running_ = start_thread(stack_bytes, body, this);
+    if (!running_) release_clerks();  // producers then write for themselves
     set_drain_running(true);
+}
+
+bool Drain::suspend() {
+    if (is_this_thread() || getpid() != pid_) return false;  // a child of vfork has no threads
+    {
+        const std::lock_guard lock(mutex_);
+        // The ID of a thread that ended long ago may be another's by now.
+        if (!running_ && (tid_ == 0 || clock::now_ns() - retired_ns_ > longest_exit_ns))
+            return false;
+        suspended_ = true;
+    }
+    while (tid_ == 0) usleep(50);
+    wake();
+    wait_until_gone(tid_);
+    return true;
+}
+
+void Drain::end_threads() {
+    const std::lock_guard alone(suspending_);
+    suspend();
+}
+
+bool Drain::without_threads(const std::function<void()>& body) {
+    const std::lock_guard alone(suspending_);
+    if (!suspend()) return false;
+    body();
+
+    const std::lock_guard lock(mutex_);
+    suspended_ = false;
+    if (producers_ > 0) start();
+    return true;
 }
 
 void Drain::remove_producer() {
@@ -46,9 +89,11 @@ void Drain::remove_producer() {
 
 bool Drain::should_retire() {
     const std::lock_guard lock(mutex_);
-    running_ = producers_ > 0;
-    if (!running_) set_drain_running(false);
-    return !running_;
+    running_ = producers_ > 0 && !suspended_;
+    if (running_) return false;
+    set_drain_running(false);
+    retired_ns_ = clock::now_ns();
+    return true;
 }
 
 void Drain::wake() {
@@ -65,6 +110,7 @@ void Drain::sleep_until(uint64_t deadline_ns) {
 
 void Drain::run() {
     is_drain_thread = true;
+    tid_ = syscall(SYS_gettid);
     settle_thread("keel-drain");
 
     uint64_t interval_ns = first_tick_ns;
@@ -75,7 +121,7 @@ void Drain::run() {
         sleep_until(std::min(tick_ns, timers.run_due(clock::now_ns())));
         const uint64_t now_ns = clock::now_ns();
         const bool tick = now_ns >= tick_ns;
-        retiring = tick && should_retire();
+        retiring = (tick || suspended_) && should_retire();
         const bool copy_live = tick && now_ns - copied_ns >= live_copy_ns;
         if (copy_live) copied_ns = now_ns;
         if (tick) {
@@ -88,6 +134,11 @@ void Drain::run() {
                 if (process_.batches[i].take_request()) process_.batches[i].deliver(context_at(i));
         });
     }
+    release_clerks();
+}
+
+void Drain::release_clerks() {
+    process_.timer_clerk.release();
     process_.clerk.release();
 }
 

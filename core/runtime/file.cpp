@@ -32,6 +32,10 @@ auto by_clerk(Body body) {
     return result;
 }
 
+long open_file(const std::string& path, int flags) {
+    return syscall(SYS_openat, AT_FDCWD, path.c_str(), O_CLOEXEC | flags, 0666);
+}
+
 long move_high(long fd) {
     const rlim_t first = std::min<rlim_t>(limit_of(RLIMIT_NOFILE), 1024) * 7 / 8;
     const long high = syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, first);
@@ -43,24 +47,48 @@ long move_high(long fd) {
 }  // namespace
 
 std::string read_small_file(const std::string& path) {
-    const int fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) return {};
     std::string text(4096, '\0');
-    text.resize(static_cast<size_t>(std::max<ssize_t>(read(fd, text.data(), text.size()), 0)));
-    close(fd);
+    text.resize(by_clerk([&]() -> size_t {
+        const long fd = open_file(path, O_RDONLY | O_NONBLOCK);
+        if (fd < 0) return 0;
+        const long bytes = syscall(SYS_read, fd, text.data(), text.size());
+        syscall(SYS_close, fd);
+        return static_cast<size_t>(std::max(bytes, 0L));
+    }));
     return text;
+}
+
+int write_small_file(const std::string& path, int flags, const std::string& text) {
+    return by_clerk([&] {
+        const long fd = open_file(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | flags);
+        if (fd < 0) return errno;
+        struct stat status{};
+        syscall(SYS_fstat, fd, &status);
+        errno = ENOSPC;  // what a short write means
+        int error = 0;
+        if (!within_file_size_limit(static_cast<uint64_t>(status.st_size) + text.size()))
+            error = EFBIG;
+        else if (syscall(SYS_write, fd, text.data(), text.size()) != std::ssize(text))
+            error = errno;
+        syscall(SYS_close, fd);
+        if (error != 0 && (flags & O_EXCL) != 0) syscall(SYS_unlinkat, AT_FDCWD, path.c_str(), 0);
+        return error;
+    });
 }
 
 bool within_file_size_limit(uint64_t bytes) { return bytes <= limit_of(RLIMIT_FSIZE); }
 
-AppendFile::AppendFile(std::string path) : path_(std::move(path)) {
-    if (const int error = open_and_write(O_CREAT | O_EXCL, {}))
+HeldFile::HeldFile(std::string path, IfInherited if_inherited)
+    : path_(std::move(path)), if_inherited_(if_inherited) {
+    if (const int error = use(O_CREAT | O_EXCL, [](long) { return 0; }))
         throw std::system_error(error, std::generic_category(), path_);
 }
 
-int AppendFile::append(std::span<iovec> parts) { return open_and_write(0, parts); }
+void HeldFile::reopen() {
+    use([](long) { return 0; });
+}
 
-bool AppendFile::deleted() const {
+bool HeldFile::deleted() const {
     return by_clerk([this] {
         struct stat status{};
         if (still_ours()) return syscall(SYS_fstat, fd_, &status) == 0 && status.st_nlink == 0;
@@ -68,20 +96,21 @@ bool AppendFile::deleted() const {
     });
 }
 
-int AppendFile::open_and_write(int flags, std::span<iovec> parts) {
+int HeldFile::use(int flags, const std::function<int(long fd)>& body) {
     return by_clerk([&] {
         if (!still_ours() && !open(flags)) return errno;
-        const int error = write(parts);
-        if (!Clerk::is_this_thread()) syscall(SYS_close, std::exchange(fd_, -1));
-        return error;
+        const int result = body(fd_);
+        const bool stays_open =
+            if_inherited_ == IfInherited::keep ? Clerk::is_this_thread() : Clerk::has_own_table();
+        if (!stays_open) syscall(SYS_close, std::exchange(fd_, -1));
+        return result;
     });
 }
 
-bool AppendFile::open(int flags) {
-    fd_ = syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags,
-                  0666);
+bool HeldFile::open(int flags) {
+    fd_ = open_file(path_, O_RDWR | O_NOFOLLOW | flags);
     if (fd_ < 0) return false;
-    fd_ = move_high(fd_);
+    if (!Clerk::has_own_table()) fd_ = move_high(fd_);
     struct stat status{};
     syscall(SYS_fstat, fd_, &status);
     device_ = status.st_dev;
@@ -89,23 +118,40 @@ bool AppendFile::open(int flags) {
     return true;
 }
 
-bool AppendFile::still_ours() const {
+bool HeldFile::still_ours() const {
     struct stat status{};
-    return syscall(SYS_fstat, fd_, &status) == 0 && status.st_dev == device_ &&
+    return fd_ >= 0 && syscall(SYS_fstat, fd_, &status) == 0 && status.st_dev == device_ &&
            status.st_ino == inode_;
 }
 
-int AppendFile::write(std::span<iovec> parts) {
+int AppendFile::append(std::span<iovec> parts) {
+    return use([this, &parts](long fd) { return write(fd, parts); });
+}
+
+// Asking a network file system is slow, so one answer lasts for a small part of the room that it
+// reported. The part is small because many processes may be using the same answer.
+bool AppendFile::take_room(long fd, uint64_t bytes) {
+    if (bytes > unchecked_bytes_) {
+        const uint64_t room = room_on_disk(fd, content_);
+        if (bytes > room) return false;
+        unchecked_bytes_ = bytes + std::min<uint64_t>((room - bytes) / 1024, 16 << 20);
+    }
+    unchecked_bytes_ -= bytes;
+    return true;
+}
+
+int AppendFile::write(long fd, std::span<iovec> parts) {
     uint64_t end = size_bytes_;
     for (const iovec& part : parts) end += part.iov_len;
     if (!within_file_size_limit(end)) return EFBIG;
+    if (!take_room(fd, end - size_bytes_)) return margin_reached;
 
     for (uint64_t at = size_bytes_; at < end;) {
-        const long result = syscall(SYS_pwritev, fd_, parts.data(), parts.size(), at, 0);
+        const long result = syscall(SYS_pwritev, fd, parts.data(), parts.size(), at, 0);
         if (result < 0 && errno == EINTR) continue;
         if (result <= 0) {
             const int error = result < 0 ? errno : ENOSPC;
-            syscall(SYS_ftruncate, fd_, size_bytes_);
+            syscall(SYS_ftruncate, fd, size_bytes_);
             return error;
         }
         auto written = static_cast<size_t>(result);

@@ -11,7 +11,7 @@ constinit thread_local int depth = 0;
 
 /// All but faults, and the usual requests to end where the program has no handler for them: those
 /// must get through while a write hangs.
-sigset_t signals_to_defer() {
+[[gnu::noinline]] sigset_t signals_to_defer() {
     sigset_t signals;
     sigfillset(&signals);
     for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})

@@ -1,9 +1,13 @@
-// Manners for slow work on one of the program's threads.
+// Blocks signals and cancellation, and preserves errno, while Keel does slow work on a program's
+// thread.
 #pragma once
 
 #include <cerrno>
 #include <csignal>
 #include <runtime/runtime.hpp>
+#include <type_traits>
+
+#include "own_stack.hpp"
 
 namespace keel::runtime {
 
@@ -26,10 +30,17 @@ private:
     sigset_t mask_;
 };
 
+/// Runs `body` under a Guest and on a stack of Keel's. An exception is logged and gives zero.
 template <class Body>
-auto as_guest(Body&& body) noexcept -> decltype(body()) {
+auto as_guest(Body&& body, Stack stack = Stack::core) noexcept -> decltype(body()) {
     const Guest guest;
-    return shielded(body);
+    if constexpr (std::is_void_v<decltype(body())>) {
+        on_own_stack(stack, [&] { shielded(body); });
+    } else {
+        decltype(body()) result{};
+        on_own_stack(stack, [&] { result = shielded(body); });
+        return result;
+    }
 }
 
 }  // namespace keel::runtime

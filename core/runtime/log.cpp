@@ -9,14 +9,9 @@
 namespace keel::runtime {
 namespace {
 constinit std::atomic<keel_log_level> threshold = KEEL_LOG_WARNING;
-}
-
-void set_log_level(keel_log_level level) { threshold = level; }
 
 // A logger for each message: they are rare, and a shared one has a lock that a fork could freeze.
-void log(keel_log_level level, const std::string& message) noexcept {
-    if (level < threshold) return;
-    const Guest guest;
+void write_message(const std::string& message) {
     sigset_t pending;
     sigpending(&pending);
     try {
@@ -33,6 +28,16 @@ void log(keel_log_level level, const std::string& message) noexcept {
         if (const timespec now{}; sigismember(&pending, signal) == 0)
             sigtimedwait(&caused, nullptr, &now);
     }
+}
+
+}  // namespace
+
+void set_log_level(keel_log_level level) { threshold = level; }
+
+void log(keel_log_level level, const std::string& message) noexcept {
+    if (level < threshold) return;
+    const Guest guest;
+    on_own_stack(Stack::core, [&] { write_message(message); });
 }
 
 }  // namespace keel::runtime

@@ -60,6 +60,11 @@ int MetaFile::sync() {
     return write_queue();
 }
 
+void MetaFile::reopen() {
+    const std::lock_guard lock(mutex_);
+    file_.reopen();
+}
+
 void MetaFile::queue(format::FrameType type, const std::string& payload) {
     queue_ += format::framed({.type = type}, payload);
 }

@@ -14,7 +14,7 @@ namespace keel::runtime {
 /// Thread-safe. Each addition is written at once; what cannot be is kept and tried again.
 class MetaFile {
 public:
-    explicit MetaFile(std::string path) : file_(std::move(path)) {}
+    explicit MetaFile(std::string path) : file_(std::move(path), Content::essentials) {}
 
     template <class Meta>
     void add(Meta meta) {
@@ -34,8 +34,9 @@ public:
     /// `events` more were lost, or KEEL_LOST_UNKNOWN.
     void add_loss(const std::string& cause, uint64_t events);
 
-    /// Returns 0 if the file holds everything, else an errno.
+    /// Returns 0 if the file holds everything, else the error of AppendFile::append.
     int sync();
+    void reopen();
 
 private:
     void queue(format::FrameType type, const std::string& payload);

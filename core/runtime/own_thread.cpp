@@ -4,35 +4,48 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
+#include <support/threads.hpp>
+
+#include "own_stack.hpp"
 
 namespace keel::runtime {
 namespace {
 constinit cpu_set_t first_affinity{};
+constinit size_t variable_bytes = 0;
+}  // namespace
+
+void prepare_threads() {
+    sched_getaffinity(0, sizeof first_affinity, &first_affinity);
+    variable_bytes = support::thread_variable_bytes();
 }
 
-void remember_affinity() { sched_getaffinity(0, sizeof first_affinity, &first_affinity); }
-
-bool start_thread(void* (*body)(void*), void* argument) {
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);  // the new thread inherits it
+bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument) {
     pthread_t thread{};
-    const bool started = pthread_create(&thread, nullptr, body, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    bool started = false;
+    on_own_stack(Stack::core, [&] {
+        started = support::create_thread(thread, stack_bytes + variable_bytes, body, argument) == 0;
+    });
     if (started) pthread_detach(thread);
     return started;
 }
 
 void settle_thread(const char* name) {
+    keep_this_stack();
     syscall(SYS_prctl, PR_SET_NAME, name);
     if (CPU_COUNT(&first_affinity) > 0)
         syscall(SYS_sched_setaffinity, 0, sizeof first_affinity, &first_affinity);
+}
+
+void wait_until_gone(long tid) {
+    while (syscall(SYS_tgkill, getpid(), tid, 0) == 0) usleep(50);
+    // The thread loses its ID just before it leaves the process. The kernel does both under a lock
+    // that this call waits for.
+    syscall(SYS_getpriority, PRIO_PGRP, 0);
 }
 
 void sleep_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* timeout) {

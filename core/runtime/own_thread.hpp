@@ -7,14 +7,17 @@
 
 namespace keel::runtime {
 
-/// Remembers where this thread may run, before an OpenMP runtime binds it to one core.
-void remember_affinity();
+/// Remembers where this thread may run, before an OpenMP runtime binds it to one core, and how much
+/// of each stack the program's thread variables take.
+void prepare_threads();
 
 /// Starts a thread that none of the program's signals is delivered to. False if none can be had.
 /// It is detached: ThreadSanitizer ends a forked child that reuses a joinable thread's stack.
-bool start_thread(void* (*body)(void*), void* argument);
+bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument);
 /// What that thread does first: it takes a name, and the affinity that was remembered.
 void settle_thread(const char* name);
+/// Returns when the kernel no longer counts that thread, which is on its way out, as the process's.
+void wait_until_gone(long tid);
 
 /// Sleeps if `word` holds `value`, and may return early.
 void sleep_while(std::atomic<uint32_t>& word, uint32_t value, const timespec* timeout = nullptr);

@@ -5,6 +5,7 @@
 #include "contexts.hpp"
 #include "guest.hpp"
 #include "own_thread.hpp"
+#include "run_directory.hpp"
 #include "thread.hpp"
 
 namespace keel::runtime {
@@ -42,6 +43,26 @@ void enter_child() {
     set_drain_running(false);
 }
 
+void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
+    self.clerk.hold();  // until the drain thread does, so that the new files stay open
+    const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
+                                                        [](Clerk* it) { it->release(); });
+    try {
+        self.trace = new Trace(*trace_options);
+    } catch (const std::exception& error) {
+        const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+        const std::string cause = is_memory ? "there is no memory for buffer.size" : error.what();
+        set_trace_available(false);
+        log(KEEL_LOG_ERROR, "cannot write a trace: " + cause);
+        return admit_unrecorded(*trace_options, cause);
+    }
+    opening.unlock();
+    publish_registry();
+    count_lost("made by a fork handler before the trace was open", self.lost_in_fork);
+    if (trace_options->on_opened) trace_options->on_opened();
+    this_thread().become_producer();
+}
+
 }  // namespace
 
 void* map_wiped_on_fork(size_t bytes) {
@@ -72,24 +93,9 @@ Trace* open_trace() {
     // In the midst of a fork, plugins may hold locks that their trace_opened needs.
     if (!trace_available() || ForkMutex::forking) return nullptr;
     const Guest guest;
-    self.clerk.hold();  // until the drain thread does, so that the new files stay open
-    const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
-                                                        [](Clerk* it) { it->release(); });
-    {
-        const std::lock_guard lock(self.opening);
-        if (self.trace != nullptr || !trace_available()) return self.trace;
-        try {
-            self.trace = new Trace(*trace_options);
-        } catch (const std::exception& error) {
-            set_trace_available(false);
-            log(KEEL_LOG_ERROR, std::string("cannot write a trace: ") + error.what());
-            return nullptr;
-        }
-    }
-    publish_registry();
-    count_lost("made by a fork handler before the trace was open", self.lost_in_fork);
-    if (trace_options->on_opened) trace_options->on_opened();
-    this_thread().become_producer();
+    std::unique_lock opening(self.opening);
+    if (self.trace == nullptr && trace_available())
+        as_guest([&] { create_trace(self, std::move(opening)); }, Stack::callbacks);
     return self.trace;
 }
 
@@ -101,7 +107,9 @@ void publish_registry() {
 
 void start_trace(TraceOptions options) {
     trace_options = new TraceOptions(std::move(options));
-    remember_affinity();
+    prepare_threads();
+    remember_root();
+    prepare_thread_states();
     process_slot();
     pthread_atfork(lock_for_fork, unlock_after_fork, enter_child);
     create_main_context(trace_options->include, trace_options->exclude);
@@ -113,11 +121,12 @@ void finish_trace() {
     as_guest([] {
         set_trace_available(false);
         Process& self = process();
-        const std::lock_guard lock(self.opening);
-        if (Trace* trace = self.trace) {
+        if (const std::lock_guard lock(self.opening); Trace* trace = self.trace) {
             record_thread_names(*trace);
             trace->finish();
         }
+        // Valgrind counts what the C library allocated for a running thread as a leak.
+        if (is_under_valgrind()) self.drain.end_threads();
     });
 }
 

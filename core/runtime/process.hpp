@@ -17,7 +17,8 @@ struct Thread;
 struct Process {
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
-    Clerk clerk;
+    Clerk clerk{"keel-files"};
+    Clerk timer_clerk{"keel-timers"};  ///< for plugins' timers that use files
     Drain drain{*this};
 
     std::atomic<uint64_t> lost_in_fork = 0;

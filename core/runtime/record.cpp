@@ -71,13 +71,14 @@ void end_innermost(Thread& thread, const Type& type, const Values* values, uint6
 }
 
 void write_description(Thread& thread, const Type& type, const Values& values, keel_id id) {
-    const Guest guest;
-    Trace* trace = open_trace();
-    if (trace == nullptr) return;
-    format::DescriptionMeta meta{type.index, id, thread.cold().tid, clock::now_ns()};
-    meta.values.resize(values.words());
-    values.encode(meta.values.data());
-    trace->meta.add(std::move(meta));
+    as_guest([&] {
+        Trace* trace = open_trace();
+        if (trace == nullptr) return;
+        format::DescriptionMeta meta{type.index, id, thread.cold().tid, clock::now_ns()};
+        meta.values.resize(values.words());
+        values.encode(meta.values.data());
+        trace->meta.add(std::move(meta));
+    });
 }
 
 [[gnu::noinline]] keel_id begin_general(const keel_type* handle, const keel_value* given,
@@ -87,7 +88,7 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
         const uint32_t sinks = sinks_of(handle);
         if (sinks == 0) return 0;
         Thread& thread = this_thread();
-        if (thread.depth == Thread::max_depth) {
+        if (!thread.has_span_room()) {
             if (thread.trace != nullptr) thread.trace->pool.count_loss(format::oversized);
             return 0;
         }
@@ -223,7 +224,7 @@ keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id pare
     if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) !=
             __atomic_load_n(&thread.fast_sinks, __ATOMIC_RELAXED) ||
         !has_fast_room(thread, values.words()) || !format::fits_delta(delta) ||
-        (IsSpan && depth == Thread::max_depth)) [[unlikely]]
+        (IsSpan && depth == thread.span_room)) [[unlikely]]
         return (IsSpan ? begin_general : instant_general)(handle, given, parent, ticks);
 
     const uint32_t schema = type_of(handle).index;

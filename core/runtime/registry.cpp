@@ -104,8 +104,9 @@ void check_schema(const keel_schema& schema) {
     }
 }
 
-const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
-    const Guest guest;
+namespace {
+
+const keel_type* add_type(const std::string& prefix, const keel_schema& schema) {
     auto type = std::make_unique<Type>();
     type->size = sizeof(keel_type);
     type->kind = full_kind(prefix, schema.kind);
@@ -130,10 +131,19 @@ const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
     return type.release();
 }
 
+}  // namespace
+
+const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
+    const Guest guest;
+    const keel_type* type = nullptr;
+    on_own_stack(Stack::core, [&] { type = add_type(prefix, schema); });
+    return type;
+}
+
 void declare_all(const std::string& prefix, const std::vector<keel_schema>& schemas) {
     if (schemas.empty()) return;
     const Guest guest;
-    for (const keel_schema& schema : schemas) declare(prefix, schema);
+    for (const keel_schema& schema : schemas) add_type(prefix, schema);
 }
 
 keel_string intern(std::string_view text) {

@@ -1,12 +1,15 @@
 // A trace directory belongs to one run, whose processes race to create it.
+#include "run_directory.hpp"
+
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <format/files.hpp>
-#include <runtime/runtime.hpp>
 
 #include "clock.hpp"
 #include "file.hpp"
@@ -29,7 +32,30 @@ void refuse_planted_links(const std::filesystem::path& directory) {
     }
 }
 
+using FileId = std::pair<dev_t, ino_t>;
+constinit FileId first_root{};
+
+FileId current_root() {
+    struct stat status{};
+    stat("/", &status);
+    return {status.st_dev, status.st_ino};
+}
+
 }  // namespace
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
+}
+
+std::string new_key(int64_t rank) {
+    std::string key = format::key_prefix(rank) + host_name() + "-" + std::to_string(getpid()) +
+                      "-" + random_hex(8);
+    std::replace(key.begin(), key.end(), '/', '_');
+    if (key.starts_with('.')) key.front() = '_';
+    return key;
+}
 
 std::string random_hex(int digits) {
     uint64_t bits = 0;
@@ -47,18 +73,11 @@ bool claim_directory(const std::string& directory, const std::string& run) {
 
     const std::string path = directory + "/" + format::run_file;
     const std::string line = run + "\n";
-    if (!within_file_size_limit(line.size()))
-        throw std::system_error(EFBIG, std::generic_category(), directory);
-    const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0) {
-        const bool written = write(fd, line.data(), line.size()) == std::ssize(line);
-        const int cause = errno;
-        close(fd);
-        if (written) return true;
-        unlink(path.c_str());
-        errno = cause;
-    }
-    if (errno != EEXIST) throw std::system_error(errno, std::generic_category(), directory);
+    const int failure = write_small_file(path, O_CREAT | O_EXCL, line);
+    if (failure == 0) return true;
+    if (failure != EEXIST) throw std::system_error(failure, std::generic_category(), directory);
+    if (faccessat(AT_FDCWD, path.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES)
+        throw std::system_error(errno, std::generic_category(), directory);
 
     // The winner may not have written its ID yet.
     std::string owner = read_small_file(path);
@@ -67,6 +86,31 @@ bool claim_directory(const std::string& directory, const std::string& run) {
         owner = read_small_file(path);
     }
     return owner == line;
+}
+
+void remember_root() { first_root = current_root(); }
+bool root_has_changed() { return first_root != FileId() && current_root() != first_root; }
+
+// A second run never mixes with the first, and losing it would be worse than moving it.
+std::string own_directory(const TraceOptions& options) {
+    if (root_has_changed() &&
+        read_small_file(options.directory + "/" + format::run_file) != options.run + "\n")
+        throw std::runtime_error(options.directory + " is outside the process's new root");
+    if (claim_directory(options.directory, options.run)) return options.directory;
+    const std::string other = options.directory + "-" + options.run;
+    if (!std::filesystem::exists(other))
+        log(KEEL_LOG_WARNING, options.directory + " holds another run; writing to " + other);
+    if (!claim_directory(other, options.run))
+        throw std::runtime_error(other + " holds another run");
+    return other;
+}
+
+void add_to_rank_index(const std::string& directory, int64_t rank, const std::string& key) {
+    if (rank < 0) return;
+    const std::string folder = directory + "/" + format::rank_index_folder;
+    mkdir(folder.c_str(), 0777);
+    if (std::error_code ignored; !std::filesystem::is_symlink(folder, ignored))
+        write_small_file(folder + "/" + std::to_string(rank), O_CREAT, key + "\n");
 }
 
 }  // namespace keel::runtime

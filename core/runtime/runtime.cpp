@@ -19,10 +19,14 @@ void track_code(const void* address) {
 // could need the loader's lock: see by_clerk.
 void with_own_descriptors(void (*body)(void*), void* user) {
     if (!Drain::is_this_thread()) return body(user);
-    Clerk clerk;
-    clerk.hold();
-    clerk.run(body, user);
-    clerk.release();
+    process().timer_clerk.run(body, user);
+}
+
+void* lasting_memory(const char* name, uint64_t bytes) {
+    return as_guest([&]() -> void* {
+        Trace* trace = open_trace();
+        return trace != nullptr ? trace->pool.add_lasting_memory(name, bytes) : nullptr;
+    });
 }
 
 }  // namespace
@@ -56,8 +60,23 @@ const keel_process_service& process_service() {
             return as_guest([&] { return mute_thread(tid, muted != 0); });
         },
         .with_own_descriptors = with_own_descriptors,
+        .on_own_stack =
+            [](void (*body)(void*), void* user) {
+                const Guest guest;
+                call_on_own_stack(Stack::plugin, body, user);
+            },
+        .lasting_memory = lasting_memory,
     };
     return service;
+}
+
+bool without_own_threads(const std::function<void()>& body) {
+    return as_guest([&] {
+        Process& self = process();
+        if (!self.drain.without_threads(body)) return false;
+        if (Trace* trace = self.trace) trace->reopen_files();
+        return true;
+    });
 }
 
 void note(const std::string& text) {

@@ -39,11 +39,15 @@ std::span<const uint64_t> encode(const Values& values, std::vector<uint64_t>& wo
     return words;
 }
 
-void call_back(const keel_context& context, const StoredEvent& stored, uint64_t* slot) {
+void call_back(Thread& thread, const keel_context& context, const StoredEvent& stored,
+               uint64_t* slot) {
     if (context.closed) return;
-    std::array<keel_value, KEEL_MAX_FIELDS> values;
-    std::array<keel_list, KEEL_MAX_FIELDS> lists;
-    const keel_event event = unpack(stored, values.data(), lists.data());
+    SubscribedSpans& room = thread.cold().subscribed_spans;
+    if (room.lists.empty()) {
+        room.values.resize(KEEL_MAX_FIELDS);
+        room.lists.resize(KEEL_MAX_FIELDS);
+    }
+    const keel_event event = unpack(stored, room.values.data(), room.lists.data());
     const int saved_errno = errno;
     inside_subscriber = true;
     context.config.on_event(context.config.user, &event, slot);
@@ -59,7 +63,7 @@ void notify_all(Thread& thread, uint32_t sinks, const keel_event& event, const V
         stored.event.external_id = thread.cold().subscriber_ids[context.index].top();
         uint64_t slot = 0;
         if (context.config.sink == KEEL_SINK_CALLBACK)
-            call_back(context, stored, &slot);
+            call_back(thread, context, stored, &slot);
         else
             process().batches[context.index].add(context, thread, stored);
     });
@@ -88,7 +92,7 @@ void notify_begin(Thread& thread, const Type& type, uint32_t sinks, const Values
     uint64_t* kept = open.words.data() + first + values.words();
     for_each_subscriber(sinks, [&](keel_context& context) {
         stored.event.external_id = kept[0] = thread.cold().subscriber_ids[context.index].top();
-        if (context.config.sink == KEEL_SINK_CALLBACK) call_back(context, stored, &kept[1]);
+        if (context.config.sink == KEEL_SINK_CALLBACK) call_back(thread, context, stored, &kept[1]);
         kept += 2;
     });
 }
@@ -111,7 +115,7 @@ void notify_end(Thread& thread, const Type& type, const Values* values, keel_tic
         stored.event.external_id = kept[0];
         stored.event.phase = is_callback ? KEEL_PHASE_END : KEEL_PHASE_WHOLE;
         if (is_callback)
-            call_back(context, stored, &kept[1]);
+            call_back(thread, context, stored, &kept[1]);
         else
             process().batches[context.index].add(context, thread, stored);
         kept += 2;

@@ -26,6 +26,9 @@ struct SubscribedSpans {
     std::vector<Span> spans;
     std::vector<uint64_t> words;
     std::vector<uint64_t> scratch;
+    // The event that a callback is being given. The program's stack may have no room for these.
+    std::vector<keel_value> values;
+    std::vector<keel_list> lists;
 };
 
 struct Lineage {

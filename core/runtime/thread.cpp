@@ -54,7 +54,7 @@ void detach(Thread& thread) {
     const std::lock_guard lock(self.threads_mutex);
     if (thread.trace != nullptr) record_name(*thread.trace, *cold);
     std::erase(self.threads, &thread);
-    std::memset(static_cast<void*>(&thread), 0, offsetof(Thread, spans));
+    std::memset(static_cast<void*>(&thread), 0, offsetof(Thread, first_spans));
     current_thread = &no_thread;
     self.spare_threads.push_back(&thread);
 }
@@ -67,9 +67,9 @@ void on_thread_exit(void* /*value*/) {
     Thread& thread = *current_thread;
     if (thread.cold_state == nullptr) return;
     if (thread.cold().exit_rounds++ == 0)
-        pthread_setspecific(exit_key(), &thread);
-    else
-        as_guest([&] { detach(thread); });
+        return static_cast<void>(pthread_setspecific(exit_key(), &thread));
+    const Guest guest;  // the thread's stack is empty now, so it needs none of Keel's
+    shielded([&] { detach(thread); });
 }
 
 pthread_key_t exit_key() {
@@ -87,6 +87,8 @@ constinit thread_local Thread* current_thread = &no_thread;
 
 void forget_thread() { current_thread = &no_thread; }
 
+void prepare_thread_states() { exit_key(); }
+
 Thread& attach_thread() {
     const Guest guest;
     Process& self = process();
@@ -101,6 +103,8 @@ Thread& attach_thread() {
     self.threads.push_back(thread);
     self.spare_threads.pop_back();
     thread->fast_sinks = trace_bit;
+    thread->spans = thread->first_spans.data();
+    thread->span_room = thread->first_spans.size();
     thread->cold_state = cold.release();
     return *(current_thread = thread);
 }
@@ -143,6 +147,16 @@ keel_id Thread::new_id() {
     return next_other_id++;
 }
 
+bool Thread::deepen() {
+    if (span_room == max_depth) return false;
+    const Guest guest;
+    cold().deep_spans = std::make_unique_for_overwrite<uint64_t[]>(max_depth);
+    spans = cold().deep_spans.get();
+    std::copy(first_spans.begin(), first_spans.end(), spans);
+    span_room = max_depth;
+    return true;
+}
+
 void Thread::become_producer() {
     if (cold().is_producer || Drain::is_this_thread()) return;
     cold().is_producer = true;
@@ -151,8 +165,8 @@ void Thread::become_producer() {
 
 // A signal handler that calls exit may record from any point in here, so the thread has no chunk
 // while it changes them.
-bool Thread::next_chunk() {
-    Slot* next = trace->claim_chunk(!cold().never_block);
+bool Thread::next_chunk(Extent extent) {
+    Slot* next = trace->claim_chunk(!cold().never_block, extent);
     if (next == nullptr) return false;
     Slot* full = std::exchange(slot, nullptr);
     restate();
@@ -161,7 +175,7 @@ bool Thread::next_chunk() {
     trace->pool.publish(*next, cold().tid);
     chunk = next->chunk;
     cursor = next->records();
-    chunk_end = cursor + trace->pool.record_words();
+    chunk_end = next->end();
     if (traced_id_limit - next_traced_id < trace->pool.record_words()) {
         next_traced_id = next_id_block.fetch_add(id_block);
         traced_id_limit = next_traced_id + id_block;
@@ -179,8 +193,10 @@ bool Thread::join_trace() {
     trace = opened;
     become_producer();
     const std::lock_guard lock(process().threads_mutex);
-    if (cold().name_given) trace->meta.add(format::ThreadMeta{cold().tid, cold().name});
-    record_name(*trace, cold());
+    on_own_stack(Stack::core, [this] {
+        if (cold().name_given) trace->meta.add(format::ThreadMeta{cold().tid, cold().name});
+        record_name(*trace, cold());
+    });
     return true;
 }
 
@@ -190,12 +206,17 @@ bool Thread::reserve(size_t words, bool is_end) {
         return false;
     }
     const size_t needed = state_words + 1 + words;
-    const size_t room = slot != nullptr ? static_cast<size_t>(chunk_end - cursor) : 0;
+    const auto has_room = [this](size_t wanted) {
+        return slot != nullptr && static_cast<size_t>(chunk_end - cursor) >= wanted;
+    };
     const bool oversized =
         words > format::max_record_words || needed + held_back_words > trace->pool.record_words();
-    if (!oversized &&
-        (room >= needed + held_back_words || next_chunk() || (is_end && room >= needed)))
-        return true;
+    if (!oversized) {
+        // A thread's first chunk is a small one, which this record may not fit.
+        if (slot == nullptr) next_chunk(Extent::small);
+        if (slot != nullptr && !has_room(needed + held_back_words)) next_chunk(Extent::whole);
+        if (has_room(is_end ? needed : needed + held_back_words)) return true;
+    }
     trace->pool.count_loss(is_end      ? format::end_dropped
                            : oversized ? format::oversized
                                        : trace->loss_cause());

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <format/records.hpp>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ struct ColdState {
     std::array<ExternalIds, KEEL_MAX_CONTEXTS> subscriber_ids;
     std::array<Ring*, KEEL_MAX_CONTEXTS> rings{};
     SubscribedSpans subscribed_spans;
+    std::unique_ptr<uint64_t[]> deep_spans;
 };
 
 /// All zero is a valid state, in which every fast path fails: that of a thread that has not
@@ -66,6 +68,8 @@ struct Thread {
     uint32_t fast_sinks;     ///< trace_bit, or while the thread is muted no enable word at all
     uint32_t depth;
     uint32_t stated_depth;  ///< spans below it began before the last state record
+    uint32_t span_room;     ///< the depth at which `spans` is full
+    uint64_t* spans;        ///< `first_spans`, until they are too few
 
     Slot* slot;
     Trace* trace;
@@ -76,7 +80,7 @@ struct Thread {
     bool must_restate;
     ColdState* cold_state;
 
-    std::array<uint64_t, max_depth> spans;
+    std::array<uint64_t, 480> first_spans;  ///< they fill the page
 
     [[nodiscard]] ColdState& cold() const { return *cold_state; }
     [[nodiscard]] keel_id innermost() const { return depth > 0 ? id_of(spans[depth - 1]) : 0; }
@@ -87,6 +91,8 @@ struct Thread {
     }
     /// An ID that no record implies.
     keel_id new_id();
+    /// Makes room for one more open span. False if there are as many as there may be.
+    bool has_span_room() { return depth < span_room || deepen(); }
     void restate() {
         must_restate = true;
         fast_limit = nullptr;
@@ -112,12 +118,16 @@ struct Thread {
     void become_producer();
 
 private:
-    bool next_chunk();
+    bool deepen();
+    bool next_chunk(Extent extent);
 };
+static_assert(sizeof(Thread) <= 4096);
 
 /// Never null: before the thread's first event it points to zeroes that nothing writes.
 extern constinit thread_local Thread* current_thread;
 
+/// At start-up, before the program takes the thread-specific keys that need no allocation.
+void prepare_thread_states();
 Thread& attach_thread();
 inline Thread& this_thread() {
     return current_thread->cold_state != nullptr ? *current_thread : attach_thread();

@@ -1,7 +1,7 @@
 #include "trace.hpp"
 
 #include <linux/magic.h>
-#include <sys/utsname.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 
 #include "guest.hpp"
 #include "process.hpp"
+#include "run_directory.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -21,30 +22,10 @@ constexpr uint32_t wake_backlog = 8;
 /// which costs a thread more than writing the chunks out itself.
 constexpr uint32_t starved_backlog = 32;
 constexpr size_t pieces_per_write = 32;
-
-std::string host_name() {
-    utsname names{};
-    uname(&names);
-    return names.nodename;
-}
-
-std::string new_key(int64_t rank) {
-    std::string key = format::key_prefix(rank) + host_name() + "-" + std::to_string(getpid()) +
-                      "-" + random_hex(8);
-    std::replace(key.begin(), key.end(), '/', '_');
-    return key;
-}
-
-/// A second run never mixes with the first, and losing it would be worse than moving it.
-std::string own_directory(const TraceOptions& options) {
-    if (claim_directory(options.directory, options.run)) return options.directory;
-    const std::string other = options.directory + "-" + options.run;
-    if (!std::filesystem::exists(other))
-        log(KEEL_LOG_WARNING, options.directory + " holds another run; writing to " + other);
-    if (!claim_directory(other, options.run))
-        throw std::runtime_error(other + " holds another run");
-    return other;
-}
+/// Enough to keep the disk busy. More would only help a policy that loses events.
+constexpr uint32_t spare_chunks_for_waiting = 64;
+/// About what a process's metadata and first records take.
+constexpr uint64_t least_room_bytes = 64 << 10;
 
 /// Stores to a mapping are slow on a network file system, and can fail on a copy-on-write one.
 bool suits_mapping(const std::string& directory) {
@@ -70,13 +51,28 @@ format::ProcessMeta describe_process(const TraceOptions& options) {
     return meta;
 }
 
+format::OriginMeta describe_origin(const std::string& directory) {
+    struct stat pid_namespace{};
+    struct stat folder{};
+    stat("/proc/self/ns/pid", &pid_namespace);
+    stat(directory.c_str(), &folder);
+    return {pid_namespace.st_ino, folder.st_dev, folder.st_ino};
+}
+
+std::string directory_with_room(const TraceOptions& options) {
+    std::string directory = own_directory(options);
+    if (room_on_disk(directory, Content::essentials) < least_room_bytes)
+        throw std::runtime_error(directory + ": " + margin_reached_text);
+    return directory;
+}
+
 }  // namespace
 
 Trace::Trace(const TraceOptions& options)
-    : Trace(options, own_directory(options), new_key(options.rank)) {}
+    : Trace(options, directory_with_room(options), new_key(options.rank)) {}
 
 Trace::Trace(const TraceOptions& options, std::string path, const std::string& key)
-    : log_(path + "/" + key + format::log_suffix),
+    : log_(path + "/" + key + format::log_suffix, Content::records),
       directory(std::move(path)),
       meta(directory + "/" + key + format::meta_suffix),
       pool(make_pool(options, key)),
@@ -90,6 +86,8 @@ Trace::Trace(const TraceOptions& options, std::string path, const std::string& k
 // A pool elsewhere is announced before it is made, so that a kill leaves none that nobody knows of.
 Pool Trace::make_pool(const TraceOptions& options, const std::string& key) {
     meta.add(describe_process(options));
+    meta.add(describe_origin(directory));
+    add_to_rank_index(directory, options.rank, key);
     const std::string name = key + format::pool_suffix;
     const std::string beside = directory + "/" + name;
     std::vector<std::string> paths;
@@ -98,32 +96,49 @@ Pool Trace::make_pool(const TraceOptions& options, const std::string& key) {
     else if (suits_mapping(directory))
         paths.push_back(beside);
     paths.push_back("/dev/shm/keel-" + name);
-    return {paths, options.buffer_bytes, [&](const std::string& path) {
-                if (path != beside) meta.add(format::PoolMeta{path});
-                if (path == paths.front() || (options.buffer_directory.empty() && !path.empty()))
-                    return;
-                meta.add_note(
-                    path.empty() ? "no folder could take the buffer's file, so a kill would "
-                                   "lose the last second"
-                                 : "buffer.directory could not take the buffer's file, which is in "
-                                   "/dev/shm instead");
-            }};
+    const auto announce = [&](const std::string& path) {
+        if (path != beside) meta.add(format::PoolMeta{path});
+        if (path == paths.front() || (options.buffer_directory.empty() && !path.empty())) return;
+        meta.add_note(path.empty() ? "no folder could take the buffer's file, so a kill would "
+                                     "lose the last second"
+                                   : "buffer.directory could not take the buffer's file, which is "
+                                     "in /dev/shm instead");
+    };
+    return Pool({paths, options.buffer_bytes, announce, directory,
+                 options.when_full == WhenFull::wait ? spare_chunks_for_waiting : UINT32_MAX});
 }
 
-Slot* Trace::claim_chunk(bool may_block) {
+Slot* Trace::claim_chunk(bool may_block, Extent extent) {
+    if (may_block && extent == Extent::small && pool.is_crowded()) {
+        const Guest guest;
+        pool.grow();
+    }
     if (may_write(may_block) && pool.sealed_count() >= starved_backlog) {
         const Guest guest;
-        if (const std::unique_lock lock(writing_, std::try_to_lock); lock) write_chunks(false);
+        if (const std::unique_lock lock(writing_, std::try_to_lock); lock)
+            on_own_stack(Stack::core, [this] { write_chunks(false); });
     }
+    if (Slot* slot = pool.claim(extent)) return slot;
+    if (when_full_ == WhenFull::overwrite) return pool.steal();
+    if (!may_write(may_block) || (pool.disk_full() && pool.is_exhausted())) return nullptr;
 
+    const Guest guest;
+    const std::lock_guard lock(writing_);
+    Slot* slot = nullptr;
+    on_own_stack(Stack::core, [&] { slot = wait_for_chunk(extent); });
+    return slot;
+}
+
+// Other threads claim chunks without the lock, so they may take all that this one frees. And there
+// may be nothing to write while each of them is between claiming a chunk and sealing its last.
+Slot* Trace::wait_for_chunk(Extent extent) {
     for (;;) {
-        if (Slot* slot = pool.claim()) return slot;
-        if (when_full_ == WhenFull::overwrite) return pool.steal();
-        if (!may_write(may_block)) return nullptr;
-        const Guest guest;
-        const std::lock_guard lock(writing_);
-        if (Slot* slot = pool.claim()) return slot;
-        if (!write_chunks(false) || pieces_.empty()) return pool.claim();
+        if (Slot* slot = pool.claim(extent)) return slot;
+        if (!write_chunks(false)) return pool.claim(extent);
+        if (!pieces_.empty()) continue;
+        pool.grow();
+        if (pool.is_exhausted()) return pool.claim(extent);
+        usleep(50);
     }
 }
 
@@ -143,6 +158,9 @@ void Trace::tick(bool also_live) {
     const std::lock_guard lock(writing_);
     if (finished_) return;
     pool.mark_alive(clock::now_ns());
+    if (pool.disk_full()) meta.add_note(margin_reached_text);
+    pool.retry_disk();
+    pool.grow();  // for threads that may not wait for that
     add_progress();
     if (when_full_ == WhenFull::overwrite) return;  // a flight recorder's files do not grow
     add_losses();
@@ -161,6 +179,8 @@ void Trace::finish() {
     const std::lock_guard lock(writing_);
     add_progress();
     const bool written = write_chunks(true);
+    if (pool.disk_full()) meta.add_note(margin_reached_text);
+    if (!written) pool.count_unsaved_records(pieces_);
     add_losses();
     finished_ = true;
     if (written) {
@@ -169,8 +189,17 @@ void Trace::finish() {
     }
     const bool deleted = log_.deleted();
     if (deleted) log(KEEL_LOG_WARNING, "the trace in " + directory + " was deleted during the run");
-    if ((deleted || (written && meta.sync() == 0)) && !pool.path().empty())
-        unlink(pool.path().c_str());
+    const bool needs_pool = !deleted && (!written || meta.sync() != 0);
+    if (needs_pool || pool.path().empty()) return;
+    // A reader looks for a pool only if the exit is not the last frame.
+    if (unlink(pool.path().c_str()) != 0 && !deleted) meta.add(clock::read_pair());
+}
+
+void Trace::reopen_files() {
+    const std::lock_guard lock(writing_);
+    log_.reopen();
+    meta.reopen();
+    pool.reopen_file();
 }
 
 void Trace::add_progress() {
@@ -200,7 +229,9 @@ bool Trace::write_chunks(bool also_live) {
         for (const PinnedPiece& piece : batch) pool.unpin(piece, error == 0);
     }
     write_failed_ = error != 0;
-    if (error != 0)
+    if (error == AppendFile::margin_reached)
+        meta.add_note(margin_reached_text);
+    else if (error != 0)
         meta.add_note("could not write the trace: " + std::generic_category().message(error));
     return error == 0;
 }

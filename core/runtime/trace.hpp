@@ -16,13 +16,13 @@ public:
     explicit Trace(const TraceOptions& options);
 
     /// A claimed chunk, as `when_full` provides one; null if the event has to be lost. It locks
-    /// only if it has to write.
-    Slot* claim_chunk(bool may_block);
+    /// only if it has to write, or to grow the pool for a new thread.
+    Slot* claim_chunk(bool may_block, Extent extent);
     /// Hands a chunk on to be written.
     void seal(Slot& slot);
     /// Why claim_chunk gave none.
     [[nodiscard]] format::Loss loss_cause() const {
-        return write_failed_ ? format::unwritable : format::dropped;
+        return write_failed_ || pool.disk_full() ? format::unwritable : format::dropped;
     }
 
     /// For the drain thread: writes the sealed chunks.
@@ -33,6 +33,8 @@ public:
     void flush();
     /// Flushes and, if that worked, removes the pool. Nothing is written afterwards.
     void finish();
+    /// For a new Clerk, while the files can still be reached.
+    void reopen_files();
 
 private:
     Trace(const TraceOptions& options, std::string path, const std::string& key);
@@ -42,7 +44,9 @@ private:
     Pool make_pool(const TraceOptions& options, const std::string& key);
     void add_progress();
     void add_losses();
-    bool write_chunks(bool also_live);  // with writing_ held
+    // With writing_ held.
+    Slot* wait_for_chunk(Extent extent);
+    bool write_chunks(bool also_live);
     int write_pieces(std::span<const PinnedPiece> pieces);
 
     AppendFile log_;  // guarded by writing_

@@ -1,7 +1,8 @@
 /* Takes the place of roctx, old and new. Each call goes to the plugin and then, for the sake of
  * other tools, to the real library. Where there is none, it returns what that would have. */
 #define _GNU_SOURCE
-#include <keel/plugin.h>
+#include <keel/ext/process.h>
+#include <stddef.h>
 #include <support/loaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,9 +18,26 @@ static void* find_plugin(const char* name) {
     return keel_find_service != NULL ? (void*)keel_find_service(name) : NULL;
 }
 
-__attribute__((cold)) static void* find_real(const char* name) {
+typedef struct Lookup {
+    const char* name;
+    void* function;
+} Lookup;
+
+static void look_up(void* user) {
     static uintptr_t pinned;
-    return keel_hidden_function(name, &pinned);
+    Lookup* lookup = user;
+    lookup->function = keel_hidden_function(lookup->name, &pinned);
+}
+
+/* The loader needs more stack than the caller may have. */
+__attribute__((cold)) static void* find_real(const char* name) {
+    Lookup lookup = {name, NULL};
+    const keel_process_service* process = find_plugin(KEEL_PROCESS_SERVICE);
+    if (process != NULL && process->size > offsetof(keel_process_service, on_own_stack))
+        process->on_own_stack(look_up, &lookup);
+    else
+        look_up(&lookup);
+    return lookup.function;
 }
 
 static inline void* find_once(void** known, void* (*find)(const char*), const char* name) {

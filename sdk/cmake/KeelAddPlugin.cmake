@@ -10,6 +10,7 @@ function(keel_self_contained target version_script)
   endif()
   target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
                       LINKER:-z,noseparate-code  # half as many mappings, at every start
+                      LINKER:-z,now  # binding a function at its first call takes 3 KiB of stack
                       LINKER:--gc-sections,--as-needed,-z,nodelete,-z,defs)
   target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} -pthread)  # apart before glibc 2.34
 endfunction()

@@ -11,6 +11,7 @@
 #include <utility>
 
 using namespace keel;
+using runtime::Extent;
 using runtime::Pool;
 using runtime::Slot;
 
@@ -34,8 +35,7 @@ public:
         : random_(seed),
           overwrites_(seed % 3 == 0),
           writers_(1 + random_() % 6),
-          pool_({path}, (4 + 4 * (random_() % 4)) * format::min_chunk_bytes,
-                [](const std::string&) {}) {}
+          pool_({{path}, (4 + 4 * (random_() % 4)) * format::min_chunk_bytes}) {}
 
     void step() {
         const size_t chosen = random_() % (8 * writers_.size() + 1 + drain_share_);
@@ -86,8 +86,9 @@ private:
             pool_.seal(*std::exchange(writer.slot, nullptr));
         } else if (writer.claimed != nullptr) {
             pool_.publish(*(writer.slot = std::exchange(writer.claimed, nullptr)), tid);
-        } else if (writer.slot != nullptr && writer.slot->chunk->used_bytes + record_bytes <=
-                                                 pool_.record_words() * sizeof(uint64_t)) {
+        } else if (writer.slot != nullptr &&
+                   writer.slot->chunk->used_bytes + record_bytes <=
+                       (writer.slot->end() - writer.slot->records()) * sizeof(uint64_t)) {
             uint64_t* out = writer.slot->records() + writer.slot->chunk->used_bytes / sizeof *out;
             out[0] = format::header(format::Op::instant, record_words - 1, 0, 0);
             out[1] = writer.made++;
@@ -98,7 +99,8 @@ private:
     }
 
     void claim(Writer& writer) {
-        writer.claimed = pool_.claim();
+        pool_.grow();
+        writer.claimed = pool_.claim(writer.slot == nullptr ? Extent::small : Extent::whole);
         if (writer.claimed == nullptr && overwrites_) writer.claimed = pool_.steal();
         if (writer.claimed == nullptr) {
             ++writer.made;

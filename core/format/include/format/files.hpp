@@ -20,6 +20,11 @@ inline constexpr const char* log_suffix = ".log";
 inline constexpr const char* pool_suffix = ".pool";
 /// Source locations that a reader has resolved; a trace has any number of these files.
 inline constexpr const char* symbols_suffix = ".symbols";
+/// A line of text about a process that could not open its trace.
+inline constexpr const char* unrecorded_suffix = ".unrecorded";
+/// Holds a file for each rank, which lists the keys of its processes, one on each line. With it, a
+/// rank's launcher need not list a directory that has the files of thousands of ranks.
+inline constexpr const char* rank_index_folder = "ranks";
 
 /// A process's files are KEY.meta, KEY.log and KEY.pool, with the key "[rankN-]HOST-PID-RANDOM".
 inline std::string key_prefix(int64_t rank) {
@@ -43,6 +48,8 @@ enum class FrameType : uint16_t {
     pool = 25,
     exit = 26,
     collected = 27,
+    origin = 28,
+    lasting = 29,
     // In a symbols file.
     symbol = 32,
 };
@@ -85,13 +92,23 @@ struct PoolHeader {
     // With these, a reader notices that a killed process's log or pool was cut.
     uint64_t logged_bytes;  ///< of records, in the log
     uint64_t chunk_count;   ///< in this file
+    // The chunks from the first number up to the second have never been used, and need no reading.
+    uint64_t unused_begin;
+    uint64_t unused_end;
+    uint64_t partly_in_memory;  ///< 1 if some chunks are not in the file, so that a kill loses them
 };
+
+inline constexpr size_t max_lasting_bytes = 8 << 20;
 
 /// Starts each chunk of a pool; records follow.
 struct alignas(64) ChunkHeader {
     uint64_t serial;      ///< 0 while the chunk holds nothing
     uint32_t used_bytes;  ///< of records; the store that commits one
     uint32_t tid;
+    /// If this is not 0, a plugin's lasting memory follows in place of records. It runs on through
+    /// as many chunks as it needs.
+    uint64_t lasting_bytes;
+    std::array<char, 32> lasting_name;
 };
 static_assert(sizeof(ChunkHeader) == 64);
 

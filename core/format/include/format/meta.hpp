@@ -124,6 +124,25 @@ struct PoolMeta {
     KEEL_META_MEMBERS(path)
 };
 
+/// Lets a reader on the same machine tell whether the process still runs, and whether the trace
+/// that it reads is the one that the process wrote or a copy.
+struct OriginMeta {
+    static constexpr FrameType type = FrameType::origin;
+    uint64_t pid_namespace = 0;  ///< its inode; 0 if not known
+    uint64_t directory_device = 0;
+    uint64_t directory_inode = 0;
+    KEEL_META_MEMBERS(pid_namespace, directory_device, directory_inode)
+};
+
+/// A block of a plugin's lasting memory, from the pool of a process that did not exit.
+struct LastingMeta {
+    static constexpr FrameType type = FrameType::lasting;
+    uint64_t index = 0;  ///< among the process's blocks; the last frame for each holds
+    std::string name;
+    std::string bytes;
+    KEEL_META_MEMBERS(index, name, bytes)
+};
+
 /// The process exited, and its log holds all that it recorded.
 struct ExitMeta {
     static constexpr FrameType type = FrameType::exit;

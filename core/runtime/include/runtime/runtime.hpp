@@ -15,12 +15,16 @@ namespace keel::runtime {
 
 enum class WhenFull { wait, drop, overwrite };
 
+inline constexpr uint64_t usual_keep_free_bytes = 256 << 20;
+
 struct TraceOptions {
     std::string directory;  ///< absolute; empty for no trace, only subscribers
     std::string run;
     size_t buffer_bytes = 32 << 20;
     WhenFull when_full = WhenFull::wait;
     std::string buffer_directory;  ///< empty: the trace's, if local; else node-local memory
+    /// What Keel leaves free on each disk. The usual amount shrinks to a quarter of a small disk.
+    uint64_t keep_free_bytes = usual_keep_free_bytes;
     std::vector<std::string> include;
     std::vector<std::string> exclude;
     int64_t rank = -1;
@@ -37,6 +41,11 @@ void defer_signals_in_fork();
 bool trace_is_open();
 /// Writes what is left and removes the pool. Later events are not recorded.
 void finish_trace();
+/// Tells the run's report that this process records nothing, and why.
+void admit_unrecorded(const TraceOptions& options, const std::string& cause);
+/// For system calls that only a process with one thread may make. Calls `body` while none of the
+/// core's threads exists. Returns false, without the call, if they were not in the way.
+bool without_own_threads(const std::function<void()>& body);
 
 /// Fills in the functions of keel_host that do not depend on the plugin.
 void fill_host(keel_host& host);

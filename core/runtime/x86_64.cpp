@@ -1,0 +1,70 @@
+#include "x86_64.hpp"
+
+#include <array>
+
+namespace keel::runtime {
+
+#if defined(__x86_64__)
+
+asm(R"(
+    .pushsection .text
+    .globl keel_call_on_stack
+    .hidden keel_call_on_stack
+    .type keel_call_on_stack, @function
+keel_call_on_stack:
+    .cfi_startproc
+    push %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    mov %rdx, %rsp
+    call *%rsi
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size keel_call_on_stack, . - keel_call_on_stack
+    .popsection
+)");
+
+namespace {
+
+enum class Request : uint64_t {
+    is_running = 0x1001,
+    register_stack = 0x1501,
+    deregister_stack = 0x1502
+};
+
+/// Valgrind recognises this sequence, which does nothing on a real processor.
+uint64_t ask_valgrind(Request request, uint64_t first, uint64_t second) {
+    const std::array<uint64_t, 6> words{static_cast<uint64_t>(request), first, second};
+    uint64_t answer = 0;
+    asm volatile("rol $3, %%rdi; rol $13, %%rdi; rol $61, %%rdi; rol $51, %%rdi; xchg %%rbx, %%rbx"
+                 : "+d"(answer)
+                 : "a"(words.data())
+                 : "cc", "memory");
+    return answer;
+}
+
+}  // namespace
+
+bool is_under_valgrind() { return ask_valgrind(Request::is_running, 0, 0) != 0; }
+
+uint64_t register_stack(const char* bottom, size_t bytes) {
+    const auto lowest = reinterpret_cast<uintptr_t>(bottom);
+    return ask_valgrind(Request::register_stack, lowest, lowest + bytes - 1);
+}
+
+void deregister_stack(uint64_t number) { ask_valgrind(Request::deregister_stack, number, 0); }
+
+#else
+
+void keel_call_on_stack(void* user, void (*body)(void*), void* /*top*/) { body(user); }
+bool is_under_valgrind() { return false; }
+uint64_t register_stack(const char* /*bottom*/, size_t /*bytes*/) { return 0; }
+void deregister_stack(uint64_t /*number*/) {}
+
+#endif
+
+}  // namespace keel::runtime
