@@ -12,6 +12,7 @@
 #include <fstream>
 
 #include "pieces.hpp"
+#include "unrecorded.hpp"
 
 namespace keel::trace {
 namespace {
@@ -75,43 +76,65 @@ std::string frame_of(const Meta& meta) {
     return format::framed({.type = Meta::type}, format::payload_of(meta));
 }
 
-/// A lock on a pool is not seen from another host, where its process may still run.
-bool ran_here(const format::ProcessMeta& process) {
-    static const std::string boot_id = [] {
-        std::ifstream file("/proc/sys/kernel/random/boot_id");
-        return std::string(std::istreambuf_iterator<char>(file), {});
-    }();
-    return process.boot_id == boot_id || process.boot_id.empty();
+enum class Purpose {
+    closing,
+    reading,  ///< takes in pools, and compresses nothing else
+};
+
+/// A pool outside the directory belongs to the trace that the process wrote, and not to a copy.
+bool owns_pool(const ProcessFiles& files, Purpose purpose) {
+    const fs::path directory = files.stem.parent_path();
+    if (files.pool_path.parent_path() == directory &&
+        files.pool_path.filename() == files.key() + format::pool_suffix)
+        return true;
+    if (files.origin.directory_inode == 0) return purpose == Purpose::closing;
+    struct stat status{};
+    return ran_here(files.process) && stat(directory.c_str(), &status) == 0 &&
+           status.st_dev == files.origin.directory_device &&
+           status.st_ino == files.origin.directory_inode;
 }
 
-void close_process(const fs::path& stem, bool only_with_pool) {
+/// What `cp -l` or `rsync --link-dest` has copied is still one file, and another trace's too.
+bool has_other_names(const File& file) {
+    struct stat status{};
+    return fstat(fileno(file.get()), &status) != 0 || status.st_nlink > 1;
+}
+
+void append_pool_remains(const File& meta, const ProcessFiles& files, const PiecesRead& read) {
+    for (size_t i = 0; i < format::loss_count; ++i)
+        if (read.pool_losses[i] != 0)
+            append(meta, frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]}));
+    if (read.partly_in_memory) append(meta, frame_of(format::LossMeta{in_memory_cause, 0, 1}));
+    if (const auto pool = files.pool())
+        for (const format::LastingMeta& block : pool->lasting) append(meta, frame_of(block));
+    append(meta, frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns}));
+    if (fflush(meta.get()) != 0) fail();
+}
+
+void close_process(const fs::path& stem, Purpose purpose) {
     const File meta = open_file(stem.string() + format::meta_suffix, O_APPEND);
     flock(fileno(meta.get()), LOCK_EX);  // against another closer
     Schemas schemas;
     const ProcessFiles files(stem, schemas);
     const bool has_pool = files.ending == Ending::abrupt && !files.record_bytes;
-    if (has_pool ? !ran_here(files.process) : only_with_pool || !files.record_bytes) return;
+    if (has_pool ? files.liveness != Liveness::ended || has_other_names(meta) : !files.record_bytes)
+        return;
 
     // The first clock frame follows the making and locking of the pool, and precedes every record.
     const bool newborn = files.clock.empty() && files.log_bytes == 0;
     if (newborn && files.process.pid != 0 && kill(static_cast<pid_t>(files.process.pid), 0) == 0)
         return;
 
-    if (has_pool || !read_pieces(files, [](const Piece&) { return false; }).compressed) {
+    if (has_pool || (purpose == Purpose::closing &&
+                     !read_pieces(files, [](const Piece&) { return false; }).compressed)) {
         CompressedLog log(files.file(".closing"));
         const PiecesRead read =
             read_pieces(files, [&](const Piece& piece) { return log.add(piece); });
         if (!read.damage.empty() && !newborn) return;  // rewriting would hide it
         log.move_to(files.file(format::log_suffix));
-        for (size_t i = 0; i < format::loss_count; ++i)
-            if (read.pool_losses[i] != 0)
-                append(meta,
-                       frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]}));
-        if (has_pool)
-            append(meta, frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns}));
-        if (fflush(meta.get()) != 0) fail();
+        if (has_pool) append_pool_remains(meta, files, read);
     }
-    if (!files.pool_path.empty()) fs::remove(files.pool_path);
+    if (!files.pool_path.empty() && owns_pool(files, purpose)) fs::remove(files.pool_path);
 }
 
 /// Whether the caller owns the meta file and its last frame is no ending. It parses nothing.
@@ -131,10 +154,10 @@ bool may_have_own_pool(const fs::path& meta) {
 
 std::vector<std::string> close_trace(const fs::path& directory, std::optional<int64_t> rank) {
     std::vector<std::string> problems;
-    for (const fs::path& stem : process_stems(directory)) {
-        if (rank && !stem.filename().string().starts_with(format::key_prefix(*rank))) continue;
+    collect_unrecorded(directory);
+    for (const fs::path& stem : Listing(directory, rank).stems) {
         try {
-            close_process(stem, false);
+            close_process(stem, Purpose::closing);
         } catch (const std::runtime_error& error) {
             problems.push_back(stem.string() + " stays uncompressed: " + error.what());
         }
@@ -146,9 +169,11 @@ void collect_pools(const fs::path& directory) {
     std::error_code ignored;
     if (!fs::is_directory(directory, ignored) || access(directory.c_str(), R_OK | W_OK) != 0)
         return;
-    for (const fs::path& stem : process_stems(directory)) {
+    collect_unrecorded(directory);
+    for (const fs::path& stem : Listing(directory).stems) {
         try {
-            if (may_have_own_pool(stem.string() + format::meta_suffix)) close_process(stem, true);
+            if (may_have_own_pool(stem.string() + format::meta_suffix))
+                close_process(stem, Purpose::reading);
         } catch (const std::runtime_error&) {  // it reads the same uncollected
         }
     }

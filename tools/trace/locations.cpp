@@ -30,10 +30,11 @@ std::string short_form(const Symbol& symbol, const std::string& module, uint64_t
 
 }  // namespace
 
-Locations::Locations(const std::filesystem::path& directory) : directory_(directory) {
-    for (const auto& entry : std::filesystem::directory_iterator(directory)) {
-        if (entry.path().extension() != format::symbols_suffix) continue;
-        FrameScanner scanner(entry.path());
+Locations::Locations(const std::filesystem::path& directory,
+                     const std::vector<std::filesystem::path>& stored_files)
+    : directory_(directory) {
+    for (const std::filesystem::path& file : stored_files) {
+        FrameScanner scanner(file);
         std::string intact;
         while (const auto found = scanner.next()) {
             intact += format::framed(found->frame, found->payload);
@@ -44,7 +45,7 @@ Locations::Locations(const std::filesystem::path& directory) : directory_(direct
                 libraries_[{meta.path, meta.build_id}].stored[meta.offset] = {
                     meta.function, meta.file, static_cast<uint32_t>(meta.line)};
         }
-        if (const std::string name = entry.path().filename(); name != file_name_for(intact))
+        if (const std::string name = file.filename(); name != file_name_for(intact))
             problems_.push_back(name +
                                 " is cut short or damaged, so some function names and "
                                 "lines are only known if the program is still there");

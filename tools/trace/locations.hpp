@@ -9,7 +9,8 @@ namespace keel::trace {
 class Locations {
 public:
     /// Starts from the locations that the trace has stored.
-    explicit Locations(const std::filesystem::path& directory);
+    Locations(const std::filesystem::path& directory,
+              const std::vector<std::filesystem::path>& stored_files);
 
     /// `boot_ns`, on the process's own clock, tells apart libraries that shared an address.
     const keel_location& locate(const ProcessFiles& files, uint64_t address, uint64_t boot_ns);

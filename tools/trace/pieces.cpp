@@ -84,6 +84,7 @@ PiecesRead read_pieces(const ProcessFiles& files, const std::function<bool(const
     const auto pool = files.pool();
     if (pool) {
         read.pool_losses = pool->header.losses;
+        read.partly_in_memory = pool->header.partly_in_memory != 0;
         expected_bytes = pool->header.logged_bytes;
         for (const PoolCopy::Chunk& chunk : pool->chunks)
             if (!pass_on({chunk.serial, chunk.tid, 0, chunk.records, scanner.position()}))

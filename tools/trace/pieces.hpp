@@ -16,10 +16,15 @@ struct Piece {
     uint64_t log_position;
 };
 
+/// The cause of the loss that `partly_in_memory` stands for.
+inline constexpr const char* in_memory_cause =
+    "the buffer's disk was full, so part of the buffer was in the process's memory only";
+
 struct PiecesRead {
     uint64_t record_bytes = 0;
     bool compressed = false;  ///< some piece was
     std::array<uint64_t, format::loss_count> pool_losses{};
+    bool partly_in_memory = false;    ///< and that part of the buffer is not to be had
     std::vector<std::string> damage;  ///< to the log and the pool
 };
 

@@ -1,10 +1,10 @@
 #include "pool.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace keel::trace {
 namespace {
@@ -13,15 +13,17 @@ namespace {
 class File {
 public:
     explicit File(const std::filesystem::path& path)
-        : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+        : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+        posix_fadvise(fd_, 0, 0, POSIX_FADV_RANDOM);  // most of it is holes
+    }
     ~File() {
         if (fd_ >= 0) close(fd_);
     }
     File(const File&) = delete;
     File& operator=(const File&) = delete;
 
-    [[nodiscard]] bool is_locked() const {
-        return flock(fd_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    [[nodiscard]] uint64_t size_bytes() const {
+        return static_cast<uint64_t>(std::max<off_t>(lseek(fd_, 0, SEEK_END), 0));
     }
     /// Returns how many whole items there were.
     template <class T>
@@ -43,14 +45,25 @@ std::optional<format::PoolHeader> header_of(const File& file) {
     return header;
 }
 
-}  // namespace
-
-// A process's mapping of its pool holds a shared lock on it for good; another reader holds its lock
-// for a moment only.
-bool pool_in_use(const std::filesystem::path& path) {
-    const File file(path);
-    return file.is_locked() && usleep(1000) == 0 && file.is_locked();
+/// Returns how many chunks the block takes up.
+uint64_t copy_lasting(const File& file, uint64_t at, const format::ChunkHeader& chunk,
+                      PoolCopy& pool) {
+    if (chunk.lasting_bytes > format::max_lasting_bytes) {
+        pool.damaged = true;
+        return 1;
+    }
+    const auto& name = chunk.lasting_name;
+    std::string bytes(chunk.lasting_bytes, '\0');
+    if (file.read_at(at + sizeof chunk, bytes.data(), bytes.size()) == bytes.size())
+        pool.lasting.push_back({pool.lasting.size(),
+                                {name.data(), strnlen(name.data(), name.size())},
+                                std::move(bytes)});
+    else
+        pool.damaged = true;
+    return (sizeof chunk + chunk.lasting_bytes - 1) / pool.header.chunk_bytes + 1;
 }
+
+}  // namespace
 
 std::optional<format::PoolHeader> read_pool_header(const std::filesystem::path& path) {
     return header_of(File(path));
@@ -62,11 +75,22 @@ std::shared_ptr<const PoolCopy> copy_pool(const std::filesystem::path& path) {
     if (!header) return nullptr;
 
     auto pool = std::make_shared<PoolCopy>(PoolCopy{*header});
-    uint64_t count = 0;
-    format::ChunkHeader chunk{};
-    for (uint64_t at = format::pool_header_bytes; file.read_at(at, &chunk) != 0;
-         at += header->chunk_bytes, ++count) {
-        if (chunk.serial == 0) continue;
+    const uint64_t body_bytes =
+        file.size_bytes() - std::min(file.size_bytes(), format::pool_header_bytes);
+    const uint64_t count =
+        (body_bytes + header->chunk_bytes - sizeof(format::ChunkHeader)) / header->chunk_bytes;
+    for (uint64_t index = 0; index < count; ++index) {
+        if (index >= header->unused_begin && index < header->unused_end) {
+            index = header->unused_end - 1;
+            continue;
+        }
+        const uint64_t at = format::pool_header_bytes + index * header->chunk_bytes;
+        format::ChunkHeader chunk{};
+        file.read_at(at, &chunk);
+        if (chunk.serial == 0) {
+            if (chunk.lasting_bytes != 0) index += copy_lasting(file, at, chunk, *pool) - 1;
+            continue;
+        }
         if (chunk.used_bytes > header->chunk_bytes - sizeof chunk) {
             pool->damaged = true;
             continue;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <filesystem>
-#include <format/files.hpp>
+#include <format/meta.hpp>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,11 +18,10 @@ struct PoolCopy {
     };
     format::PoolHeader header;
     std::vector<Chunk> chunks;  ///< those that hold records, by serial number
-    bool damaged = false;       ///< there were more
+    std::vector<format::LastingMeta> lasting;
+    bool damaged = false;  ///< there were more
 };
 
-/// Whether its process still runs.
-bool pool_in_use(const std::filesystem::path& path);
 /// Nothing if the file is no pool.
 std::optional<format::PoolHeader> read_pool_header(const std::filesystem::path& path);
 /// Likewise null.

@@ -35,13 +35,15 @@ void place(std::vector<T*>& table, uint64_t index, T* item, uint64_t position) {
 // reusing it. So reading the pool, then the log's size, then the meta file leaves no gap.
 ProcessFiles::ProcessFiles(fs::path path, Schemas& shared) : stem(std::move(path)) {
     read_meta(shared);
-    if (ending == Ending::unknown && pool_in_use(pool_path)) {
+    std::error_code ignored;
+    if (ending == Ending::unknown && fs::is_regular_file(pool_path, ignored))
+        liveness = liveness_of(pool_path, process, origin);
+    if (liveness == Liveness::running) {
         running_pool_ = copy_pool(pool_path);
         ending = Ending::running;
         read_meta(shared);
     } else if (ending == Ending::unknown) {
         read_meta(shared);  // it may have exited just now
-        std::error_code ignored;
         if (ending == Ending::unknown && fs::exists(pool_path, ignored)) ending = Ending::abrupt;
     }
     if (ending == Ending::abrupt && !record_bytes)
@@ -79,6 +81,7 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
         if (type == Meta::type) parse<Meta>(payload, damaged_meta_bytes, use);
     };
     on(std::type_identity<ProcessMeta>(), [&](auto& meta) { process = std::move(meta); });
+    on(std::type_identity<OriginMeta>(), [&](auto& meta) { origin = meta; });
     if (uint64_t index = 0; type == FrameType::schema) {
         MetaReader{payload}(index);
         place(schemas, index, shared.add(payload), position);
@@ -114,13 +117,24 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
     });
 }
 
-std::vector<fs::path> process_stems(const fs::path& directory) {
-    std::vector<fs::path> stems;
-    for (const fs::directory_entry& entry : fs::directory_iterator(directory))
-        if (entry.path().extension() == format::meta_suffix && entry.is_regular_file())
-            stems.push_back(directory / entry.path().stem());
-    std::sort(stems.begin(), stems.end());
-    return stems;
+std::vector<std::string> ProcessFiles::lasting_memory(std::string_view name) const {
+    std::map<uint64_t, std::string> blocks;
+    const auto take = [&](const format::LastingMeta& block) {
+        if (block.name == name) blocks[block.index] = block.bytes;
+    };
+    if (const auto copy = pool()) {
+        std::ranges::for_each(copy->lasting, take);
+    } else if (ending == Ending::abrupt) {
+        FrameScanner scanner(file(format::meta_suffix));
+        uint64_t damaged_bytes = 0;
+        while (const auto found = scanner.next())
+            if (found->frame.type == format::LastingMeta::type)
+                parse<format::LastingMeta>(found->payload, damaged_bytes, take);
+    }
+    std::vector<std::string> in_order;
+    in_order.reserve(blocks.size());
+    for (auto& [index, bytes] : blocks) in_order.push_back(std::move(bytes));
+    return in_order;
 }
 
 }  // namespace keel::trace

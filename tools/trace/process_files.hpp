@@ -7,6 +7,7 @@
 #include <optional>
 #include <trace/reader.hpp>
 
+#include "liveness.hpp"
 #include "pool.hpp"
 #include "schemas.hpp"
 
@@ -22,6 +23,7 @@ struct ProcessFiles {
     [[nodiscard]] std::string key() const { return stem.filename(); }
     /// What the pool holds; for a running process, what it held when this was opened.
     [[nodiscard]] std::shared_ptr<const PoolCopy> pool() const;
+    [[nodiscard]] std::vector<std::string> lasting_memory(std::string_view name) const;
 
     [[nodiscard]] const Schema* schema(uint64_t index) const {
         return index < schemas.size() ? schemas[index] : nullptr;
@@ -33,12 +35,14 @@ struct ProcessFiles {
 
     std::filesystem::path stem;
     Ending ending = Ending::unknown;
-    std::filesystem::path pool_path;       ///< empty if the pool was only in memory
+    Liveness liveness = Liveness::unproven;  ///< looked into only if it left a pool
+    std::filesystem::path pool_path;         ///< empty if the pool was only in memory
     uint64_t log_bytes = 0;                ///< the meta file, as read, covers this much of the log
     std::optional<uint64_t> record_bytes;  ///< how much the log must hold, once that is final
     uint64_t damaged_meta_bytes = 0;
 
     format::ProcessMeta process;
+    format::OriginMeta origin;
     uint64_t exit_ns = 0;
     uint64_t alive_ns = 0;  ///< when one that ended abruptly was last known to run
     std::vector<const Schema*> schemas;
@@ -57,8 +61,5 @@ private:
 
     std::shared_ptr<const PoolCopy> running_pool_;
 };
-
-/// The stems of the processes in a directory, sorted.
-std::vector<std::filesystem::path> process_stems(const std::filesystem::path& directory);
 
 }  // namespace keel::trace

@@ -10,6 +10,7 @@
 #include "locations.hpp"
 #include "process.hpp"
 #include "sorter.hpp"
+#include "unrecorded.hpp"
 
 namespace keel::trace {
 namespace {
@@ -24,7 +25,7 @@ std::string run_line_of(const fs::path& directory) {
                              ? " is a file; a trace is the directory that keel run names"
                              : ": no such directory"));
     if (!fs::is_regular_file(directory / format::run_file)) {
-        if (!process_stems(directory).empty()) return "\n";  // some processes, copied out of one
+        if (!Listing(directory).stems.empty()) return "\n";  // some processes, copied out of one
         throw NotATrace(directory.string() + " is not a Keel trace: it has no file \"" +
                         format::run_file + "\"");
     }
@@ -42,8 +43,13 @@ void add_losses(ProcessSummary& summary, const ProcessFiles& files, const Pieces
         uint64_t& total = summary.lost[format::loss_causes[i]];
         total = std::max(total, read.pool_losses[i]);
     }
+    if (read.partly_in_memory) summary.uncounted.emplace_back(in_memory_cause);
     summary.lost_ends = std::exchange(summary.lost[format::loss_causes[format::end_dropped]], 0);
     std::erase_if(summary.lost, [](const auto& loss) { return loss.second == 0; });
+}
+
+std::optional<int64_t> isolated_rank(const Cut& cut) {
+    return cut.isolated && cut.ranks.size() == 1 ? std::optional(*cut.ranks.begin()) : std::nullopt;
 }
 
 }  // namespace
@@ -69,6 +75,7 @@ struct Reader::State : keel_trace {
     fs::path directory;
     Cut cut;
     std::string run;
+    Listing listing;
     Schemas schemas;
     std::vector<char> kind_passes;
     std::vector<std::unique_ptr<Process>> processes;
@@ -83,7 +90,12 @@ struct Reader::State : keel_trace {
 };
 
 Reader::State::State(const fs::path& path, const Cut& wanted)
-    : keel_trace{}, directory(path), cut(wanted), run(run_line_of(path)), locations(path) {
+    : keel_trace{},
+      directory(path),
+      cut(wanted),
+      run(run_line_of(path)),
+      listing(path, isolated_rank(cut)),
+      locations(path, listing.symbols) {
     if (!run.ends_with('\n'))
         damage.insert(std::string(format::run_file) +
                       " is cut short or damaged: the run's ID is lost");
@@ -101,19 +113,13 @@ Reader::State::State(const fs::path& path, const Cut& wanted)
 }
 
 void Reader::State::open_processes() {
-    const auto is_open = [this](const fs::path& file) {
-        return !cut.isolated || std::any_of(cut.ranks.begin(), cut.ranks.end(), [&](int64_t rank) {
-            return file.filename().string().starts_with(format::key_prefix(rank));
-        });
-    };
-    for (const fs::path& stem : process_stems(directory))
-        if (is_open(stem)) processes.push_back(std::make_unique<Process>(stem, schemas));
-    for (const fs::directory_entry& entry : fs::directory_iterator(directory))
-        if (fs::path meta = entry.path();
-            meta.extension() == format::log_suffix && is_open(meta) &&
-            !fs::exists(meta.replace_extension(format::meta_suffix)) &&
-            FrameScanner(entry.path()).next())
-            damage.insert(meta.filename().string() + " is missing, so its log cannot be read");
+    for (const fs::path& stem : listing.stems)
+        processes.push_back(std::make_unique<Process>(stem, schemas));
+    for (fs::path log : listing.logs_without_meta)
+        if (FrameScanner(log).next())
+            damage.insert(log.replace_extension(format::meta_suffix).filename().string() +
+                          " is missing, so its log cannot be read");
+    damage.merge(unrecorded_processes(directory, listing, isolated_rank(cut)));
     std::stable_sort(processes.begin(), processes.end(), [](const auto& a, const auto& b) {
         return std::tie(a->files.process.rank, a->files.process.wall_ns) <
                std::tie(b->files.process.rank, b->files.process.wall_ns);
@@ -337,7 +343,11 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
     return summary;
 }
 
-size_t count_processes(const fs::path& directory) { return process_stems(directory).size(); }
+size_t count_processes(const fs::path& directory) { return Listing(directory).stems.size(); }
+
+std::vector<std::string> Reader::lasting_memory(uint32_t index, std::string_view name) const {
+    return state_->processes[index]->files.lasting_memory(name);
+}
 
 void Reader::resolve_every_location() { state_->resolves_everything = true; }
 void Reader::store_locations() { state_->locations.store(); }

@@ -43,15 +43,15 @@ inline void write_trace(std::string_view input) {
         const std::string_view payload = whole.substr(sizeof frame);
         input.remove_prefix(whole.size());
         process = (process + (frame.type == FrameType::process)) % 4;
-        const std::string stem = "fuzzed-" + std::to_string(process);
+        const std::string stem = "fuzzed-" + std::to_string(process) + "-0123abcd";
         if (frame.type == pool_chunk) {
             add_chunk(files[stem + format::pool_suffix], frame, payload);
             continue;
         }
         frame.format_version = format::version;
-        files[stem + (frame.type == FrameType::symbol   ? format::symbols_suffix
-                      : frame.type < FrameType::process ? format::log_suffix
-                                                        : format::meta_suffix)] +=
+        files[frame.type == FrameType::symbol   ? std::string("0123abcd") + format::symbols_suffix
+              : frame.type < FrameType::process ? stem + format::log_suffix
+                                                : stem + format::meta_suffix] +=
             frame.checksum == UINT32_MAX ? std::string(whole) : format::framed(frame, payload);
     }
     fs::remove_all(folder.path);

@@ -104,7 +104,7 @@ TEST_CASE("a cut or a flipped bit costs a log only the frames that it hits, and 
         const auto check = [&](uint64_t intact_pieces) {
             const Report report = sample.report();
             REQUIRE(report.events == intact_pieces * piece_events);
-            REQUIRE(mentions(report.gaps, "p.log is cut short or damaged"));
+            REQUIRE(mentions(report.gaps, "abcd.log is cut short or damaged"));
         };
         at_every_cut(sample.file(".log"),
                      [&](size_t size) { check(count_within(ends, size) + in_pool); });
@@ -125,7 +125,7 @@ TEST_CASE("a damaged meta file gives the events whose schemas it still has, and 
         at_every_flip(sample.file(".meta"), [&] {
             const Report report = sample.report();
             without_events += report.events != pieces * piece_events;
-            REQUIRE(mentions(report.gaps, "p.meta is cut short or damaged"));
+            REQUIRE(mentions(report.gaps, "abcd.meta is cut short or damaged"));
         });
         CHECK(without_events == sample.schema_end - frame_ends(sample.file(".meta"))[2]);
     }
@@ -152,7 +152,7 @@ TEST_CASE("a pool that is cut gives its whole records, and damage to it never ha
         const size_t span_part = std::clamp(size, first_span_at, records_end) - first_span_at;
         const Report report = sample.report();
         REQUIRE(report.events == logged + (span_part + sizeof(uint64_t)) / span_bytes);
-        REQUIRE(mentions(report.gaps, "p.pool is cut short or damaged"));
+        REQUIRE(mentions(report.gaps, "abcd.pool is cut short or damaged"));
     }
 }
 
@@ -190,7 +190,7 @@ TEST_CASE("a damaged statistics file gives its whole rows, and is reported") {
     MadeTrace made;
     made.add(format::SchemaMeta{
         .shape = KEEL_SHAPE_INSTANT, .kind = "statistics.file", .fields = {{"file", KEEL_STRING}}});
-    made.add(format::StringMeta{1, "p.statistics"});
+    made.add(format::StringMeta{1, made.file(".statistics").filename()});
     made.add_piece(Records().add(Op::instant, 0, {1}));
     made.exit();
     std::string text = std::string(support::statistics::signature) + " 0\n";
@@ -206,7 +206,7 @@ TEST_CASE("a damaged statistics file gives its whole rows, and is reported") {
         const auto rows = rows_of(report.tables, "statistics");
         REQUIRE(rows.size() == count_within(row_ends, size));
         for (const analysis::Row& row : rows) REQUIRE(row.integer("timed") == 12);
-        REQUIRE(mentions(report.gaps, "p.statistics is missing, cut short or damaged"));
+        REQUIRE(mentions(report.gaps, ".statistics is missing, cut short or damaged"));
     });
     at_every_flip(made.file(".statistics"), [&] { REQUIRE(made.report().gaps.size() == 1); });
 }
@@ -237,9 +237,10 @@ TEST_CASE("a pipe or a folder under the name of a trace's file is passed over") 
     const Sample sample(State::killed);
     fs::remove(sample.scratch / "keel-run");
     fs::remove(sample.file(".pool"));
-    for (const char* name : {"keel-run", "p.pool", "pipe.meta", "pipe.log", "pipe.symbols"})
+    for (const char* name : {"keel-run", "host-7-0123abcd.pool", "pipe-1-00000000.meta",
+                             "pipe-1-00000000.log", "00000000.symbols"})
         REQUIRE(mkfifo((sample.scratch / name).c_str(), 0600) == 0);
-    for (const char* name : {"folder.meta", "folder.log"})
+    for (const char* name : {"folder-1-00000000.meta", "folder-1-00000000.log"})
         fs::create_directory(sample.scratch / name);
     trace::close_trace(sample.scratch.path());
     CHECK(sample.report().processes == 1);

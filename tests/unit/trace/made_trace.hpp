@@ -76,7 +76,7 @@ struct MadeTrace {
     }
 
     [[nodiscard]] fs::path file(const std::string& suffix) const {
-        return scratch / ("p" + suffix);
+        return scratch / ("host-7-0123abcd" + suffix);
     }
     [[nodiscard]] analysis::Report report() const {
         trace::Reader reader(scratch.path());

@@ -22,7 +22,7 @@ struct Cut {
     bool clip = false;  ///< shorten spans to the window, so that totals are those of the window
     std::set<int64_t> ranks;         ///< none: all
     std::vector<std::string> kinds;  ///< shell patterns; none: all
-    /// Opens no file of another rank, so the trace starts, and has its clock, with these.
+    /// For one rank: opens no file of another, so the trace starts, and has its clock, with this.
     bool isolated = false;
 };
 
@@ -72,6 +72,11 @@ public:
     [[nodiscard]] std::vector<std::string> damage() const;
     [[nodiscard]] std::vector<std::string> symbol_problems() const;
 
+    /// The blocks of this name that a process which did not exit had from
+    /// keel_process_service.lasting_memory, in the order in which they were made.
+    [[nodiscard]] std::vector<std::string> lasting_memory(uint32_t index,
+                                                          std::string_view name) const;
+
     void on_progress(Progress progress);
     /// One process's events, in the order in which they are stored.
     ProcessSummary read_process(uint32_t index, const Visitor& visit);
@@ -95,6 +100,7 @@ size_t count_processes(const std::filesystem::path& directory);
 std::vector<std::string> close_trace(const std::filesystem::path& directory,
                                      std::optional<int64_t> rank = {});
 /// The same, silently, for just those of the caller's processes that left a buffer on this machine.
+/// A copy of a trace takes in a buffer that lies outside it, and leaves that to the original.
 void collect_pools(const std::filesystem::path& directory);
 
 }  // namespace keel::trace
