@@ -1,2 +1,3 @@
-keel_add_test(faults ordeal.cpp loading.cpp processes.cpp endings.cpp storage.cpp
+keel_add_test(faults ordeal.cpp loading.cpp processes.cpp endings.cpp storage.cpp footprint.cpp
+              confined.cpp reading.cpp
               LIBRARIES keel_trace)

@@ -70,6 +70,10 @@ private:
 
 /// The path of tests/programs/faults' main program, and these arguments.
 Arguments scenario(const std::string& name, long number = 0);
+/// Likewise for the program that has no OpenMP threads, and measures what Keel takes.
+inline Arguments footprint(const std::string& name, long number) {
+    return {built("faults-footprint"), name, std::to_string(number)};
+}
 /// Makes writes slow and partial, and hangs them while there is a file called "stalled".
 inline Environment stalling() { return {{"LD_PRELOAD", built("libfaults-stall.so")}}; }
 /// False, after a skip, where the programs were not built.

@@ -18,6 +18,11 @@ target_compile_definitions(faults-old-strings PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 add_working_program(faults-asan main.c endings.c processes.c)
 target_link_options(faults-asan PRIVATE -fsanitize=address)
 
+foreach(name footprint confined)
+  add_executable(faults-${name} ${name}.c)
+  target_link_libraries(faults-${name} PRIVATE Keel::sdk Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+
 add_library(faults-stall SHARED stall.c)
 add_executable(faults-static static.c)
 target_link_options(faults-static PRIVATE -static)

@@ -1,8 +1,10 @@
 /* Preloaded, it makes writes behave as on a busy file server: each takes 2 ms, takes only a part of
- * what it is given, and hangs while there is a file called "stalled". */
+ * what it is given, and hangs while there is a file called "stalled". Locks do not hold
+ * there either, if FAULTS_NO_LOCKS is set. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -24,6 +26,7 @@ long syscall(long number, ...) {
     va_start(list, number);
     for (int i = 0; i < 6; ++i) a[i] = va_arg(list, long);
     va_end(list);
+    if (number == SYS_flock && getenv("FAULTS_NO_LOCKS") != NULL) return 0;
     if (number == SYS_pwritev) return slow_write(a[0], (const struct iovec*)a[1], a[2], a[3]);
     return next(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
