@@ -13,7 +13,7 @@ namespace {
 constinit thread_local bool is_clerk = false;
 constinit thread_local bool left_table = false;
 
-constexpr size_t stack_bytes = 512 << 10;
+constexpr size_t stack_bytes = 256 << 10;
 
 /// Gives this thread an empty table. Before Linux 5.9, or in a sandbox that refuses the call, the
 /// thread stays with the program's.

@@ -22,7 +22,7 @@ constexpr uint64_t longest_tick_ns = 250'000'000;
 constexpr uint64_t live_copy_ns = 1'000'000'000 - longest_tick_ns;
 constexpr uint64_t longest_exit_ns = 1'000'000'000;
 /// Subscribers and timers run on it.
-constexpr size_t stack_bytes = 4 << 20;
+constexpr size_t stack_bytes = 2 << 20;
 
 constinit thread_local bool is_drain_thread = false;
 
@@ -129,6 +129,7 @@ void Drain::run() {
             tick_ns = now_ns + interval_ns;
         }
         as_guest([&] {
+            if (tick) count_pending_losses();
             if (Trace* trace = process_.trace) tick ? trace->tick(copy_live) : trace->drain();
             for (uint32_t i = 0; i < KEEL_MAX_CONTEXTS; ++i)
                 if (process_.batches[i].take_request()) process_.batches[i].deliver(context_at(i));

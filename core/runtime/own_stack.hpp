@@ -13,7 +13,7 @@ namespace keel::runtime {
 enum class Stack {
     core,       ///< 64 KiB, for the core's own
     plugin,     ///< 256 KiB, for what a plugin asks to have run
-    callbacks,  ///< 2 MiB, for functions of plugins that expect an ordinary stack
+    callbacks,  ///< 1 MiB, for functions of plugins that expect an ordinary stack
 };
 
 /// Only under a Guest: a signal handler, such as a garbage collector's, would not know the stack.

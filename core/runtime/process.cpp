@@ -58,7 +58,7 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
     }
     opening.unlock();
     publish_registry();
-    count_lost("made by a fork handler before the trace was open", self.lost_in_fork);
+    count_pending_losses();
     if (trace_options->on_opened) trace_options->on_opened();
     this_thread().become_producer();
 }
@@ -66,12 +66,15 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
 }  // namespace
 
 void* map_wiped_on_fork(size_t bytes) {
+    const int program_errno = errno;
     void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
-    madvise(memory, bytes, MADV_WIPEONFORK);
-    madvise(memory, bytes, MADV_NOHUGEPAGE);  // most of it is never touched
-    return memory;
+    if (memory != MAP_FAILED) {
+        madvise(memory, bytes, MADV_WIPEONFORK);
+        madvise(memory, bytes, MADV_NOHUGEPAGE);  // most of it is never touched
+    }
+    errno = program_errno;
+    return memory != MAP_FAILED ? memory : throw std::bad_alloc();
 }
 
 Process& process() {
@@ -101,6 +104,12 @@ Trace* open_trace() {
 
 bool trace_is_open() { return process().trace != nullptr; }
 
+void count_pending_losses() {
+    Process& self = process();
+    count_lost("made by a fork handler before the trace was open", self.lost_in_fork.exchange(0));
+    count_lost("the process had no memory left", self.lost_for_memory.exchange(0));
+}
+
 void publish_registry() {
     if (Trace* trace = process().trace) trace->meta.add_registry();
 }
@@ -119,6 +128,7 @@ void start_trace(TraceOptions options) {
 void finish_trace() {
     if (Guest::interrupted()) return;  // the pool stays, and holds everything
     as_guest([] {
+        count_pending_losses();
         set_trace_available(false);
         Process& self = process();
         if (const std::lock_guard lock(self.opening); Trace* trace = self.trace) {

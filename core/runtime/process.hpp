@@ -21,7 +21,9 @@ struct Process {
     Clerk timer_clerk{"keel-timers"};  ///< for plugins' timers that use files
     Drain drain{*this};
 
+    // Events that were lost where no trace could be told.
     std::atomic<uint64_t> lost_in_fork = 0;
+    std::atomic<uint64_t> lost_for_memory = 0;
     std::mutex opening;
     std::recursive_mutex ticking;  ///< held while a timer runs
     std::mutex threads_mutex;
@@ -34,6 +36,8 @@ Process& process();
 const TraceOptions& trace_settings();
 /// Opens this process's trace if it is not open yet. Null if there is to be none.
 Trace* open_trace();
+/// Moves the counts of `lost_in_fork` and `lost_for_memory` into the trace, which it may open.
+void count_pending_losses();
 /// Has new schemas and strings written, if the trace is open.
 void publish_registry();
 

@@ -31,6 +31,19 @@ const Type& type_of(const keel_type* handle) { return *static_cast<const Type*>(
     return enabled & (inside_subscriber ? trace_bit : ~wake_bit);
 }
 
+/// As `shielded`, for the making of an event, which is lost if there is no memory for it.
+template <class Body>
+keel_id recording(Body&& body) noexcept {
+    return shielded([&]() -> keel_id {
+        try {
+            return body();
+        } catch (const std::bad_alloc&) {
+            ++process().lost_for_memory;
+            return 0;
+        }
+    });
+}
+
 uint64_t resolve(keel_ticks ticks) { return ticks != KEEL_NOW ? ticks : clock::ticks(); }
 
 /// Writes a begin or an instant. Returns its ID, or 0 if it is lost.
@@ -83,7 +96,7 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 
 [[gnu::noinline]] keel_id begin_general(const keel_type* handle, const keel_value* given,
                                         keel_id parent, keel_ticks ticks) {
-    return shielded([&]() -> keel_id {
+    return recording([&]() -> keel_id {
         const Type& type = type_of(handle);
         const uint32_t sinks = sinks_of(handle);
         if (sinks == 0) return 0;
@@ -124,7 +137,7 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 
 [[gnu::noinline]] keel_id instant_general(const keel_type* handle, const keel_value* given,
                                           keel_id parent, keel_ticks ticks) {
-    return shielded([&]() -> keel_id {
+    return recording([&]() -> keel_id {
         const Type& type = type_of(handle);
         const uint32_t sinks = sinks_of(handle);
         if (sinks == 0) return 0;
@@ -144,7 +157,7 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 }
 
 keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurrence* occurrence) {
-    return shielded([&]() -> keel_id {
+    return recording([&]() -> keel_id {
         const Type& type = type_of(handle);
         uint32_t phase = as_stored(occurrence->phase);
         const bool is_end = phase == KEEL_PHASE_END;

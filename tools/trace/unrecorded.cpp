@@ -64,11 +64,25 @@ public:
         if (!found.empty() && count > shared_->notices.size())
             found.back().text +=
                 fmt::format("; so did {} more processes", count - shared_->notices.size());
+        if (count == 0) add_maker(found);
         return found;
     }
     void remove() const { shmctl(id_, IPC_RMID, nullptr); }
 
 private:
+    /// A process with no address space left can make the memory, but cannot write in it.
+    void add_maker(std::vector<Notice>& found) const {
+        shmid_ds status{};
+        if (shared_ == nullptr || shmctl(id_, IPC_STAT, &status) != 0 ||
+            status.shm_segsz != sizeof *shared_)
+            return;
+        found.push_back({fmt::format("unknown-{}-00000000", status.shm_cpid),
+                         {},
+                         fmt::format("pid {} could not open its trace, so its events are missing: "
+                                     "it had no memory left",
+                                     status.shm_cpid)});
+    }
+
     std::string run_;
     int id_;
     const format::UnrecordedNotices* shared_ = nullptr;
@@ -90,7 +104,8 @@ bool store(const Notices& notices, const fs::path& directory) {
     const std::vector<Notice> all = notices.read();
     for (const Notice& notice : all) {
         std::error_code ignored;
-        const bool is_copy = fs::exists(notice.directory / format::run_file, ignored) &&
+        const bool is_copy = !notice.directory.empty() &&
+                             fs::exists(notice.directory / format::run_file, ignored) &&
                              !fs::equivalent(notice.directory, directory, ignored);
         if (is_copy) return false;
         support::replace_file(directory / (notice.key + format::unrecorded_suffix),

@@ -57,6 +57,18 @@ TEST_CASE("a process that is confined before its first event is a named gap, in 
     }
 }
 
+TEST_CASE("events for which there is no memory are counted, or their process is named") {
+    if (!programs_exist()) return;
+    const auto late = compare(confined({"1000", "thread-nomemory", "1000"}), Tracer::keel_run);
+    CHECK(late->result().err == "");
+    CHECK(late->account().written.marks == 2000);
+    CHECK(late->account().lost == 10);
+
+    const auto early = compare(confined({"thread-nomemory"}), Tracer::keel_run);
+    CHECK(early->account().lost == 10);
+    CHECK_FALSE(compare(confined({"0", "nomemory", "10"}), Tracer::keel_run)->account().complete);
+}
+
 TEST_CASE("unshare and setns work as they do with one thread, and recording goes on") {
     if (!programs_exist()) return;
     if (run({"unshare", "-rm", "true"}).status != 0) return skip("no mount namespace to be had");
