@@ -27,13 +27,16 @@ Json lines_of(const std::vector<std::string>& lines, size_t most) {
 
 /// A cell is its text, or for a number its text and its value.
 Json json_of(const Table& table, size_t most_rows) {
-    Json json{{"key", table.key},         {"title", table.title},
-              {"footer", table.footer},   {"total_rows", table.rows.size()},
-              {"columns", Json::array()}, {"rows", Json::array()}};
+    Json json{{"key", table.key},
+              {"title", printable(table.title)},
+              {"footer", printable(table.footer)},
+              {"total_rows", table.rows.size()},
+              {"columns", Json::array()},
+              {"rows", Json::array()}};
     for (const Column& column : table.columns)
         if (!column.title.empty())
             json["columns"].push_back(
-                {{"title", column.title},
+                {{"title", printable(column.title)},
                  {"is_text", column.unit == Unit::text || column.unit == Unit::name}});
     for (const std::vector<Cell>& cells :
          std::span(table.rows).first(std::min(table.rows.size(), most_rows))) {
@@ -69,10 +72,10 @@ std::string data_of(const Report& report, const Picture& picture, size_t most_ro
                                     {"time_ns", finding.time_ns},
                                     {"what", brief(finding.what)},
                                     {"where", brief(finding.where)},
-                                    {"advice", finding.advice}});
+                                    {"advice", printable(finding.advice)}});
     for (const Lane& lane : picture.lanes)
         json["lanes"].push_back({{"name", brief(lane.name)},
-                                 {"group", lane.group},
+                                 {"group", printable(lane.group)},
                                  {"is_gpu", lane.is_gpu},
                                  {"percent", lane.percent}});
     for (const Link& link :

@@ -1,5 +1,6 @@
 #include <analysis/diff.hpp>
 #include <nlohmann/json.hpp>
+#include <support/printable.hpp>
 
 namespace keel::analysis {
 namespace {
@@ -24,6 +25,10 @@ Cell cell_of(const Json& value) {
     if (value.is_string()) return value.get<std::string>();
     if (value.is_number_unsigned()) return value.get<uint64_t>();
     return value.is_number() ? Cell(value.get<double>()) : Cell();
+}
+
+std::string text_of(const Json& json) {
+    return support::printable_json(json.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
 }
 
 constexpr std::array totals{&Report::duration_ns, &Report::processes, &Report::ranks,
@@ -51,7 +56,7 @@ std::string to_json(const Report& report) {
                                     {"where", finding.where},
                                     {"advice", finding.advice}});
     for (const Table& table : report.tables) json[table.key] = json_of(table);
-    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+    return text_of(json);
 }
 
 std::string to_json(const Diff& diff, bool failed) {
@@ -60,7 +65,7 @@ std::string to_json(const Diff& diff, bool failed) {
                     {"failed", failed},
                     {"notices", diff.notices},
                     {"changes", json_of(diff.changes)}};
-    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+    return text_of(json);
 }
 
 std::string to_share(const Report& report) {

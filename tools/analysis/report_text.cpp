@@ -35,7 +35,7 @@ std::string findings_text(const Report& report, size_t most) {
             format_ns(finding.time_ns),
             100 * static_cast<double>(finding.time_ns) / static_cast<double>(report.duration_ns),
             shortened(printable(finding.what), 200), shortened(printable(finding.where), 400),
-            finding.advice);
+            printable(finding.advice));
     }
     return text;
 }

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <support/export/text.hpp>
+#include <support/printable.hpp>
 
 #include "kernel_gist.hpp"
 
@@ -107,26 +107,7 @@ std::string format_cell(const Cell& cell, Unit unit) {
     }
 }
 
-std::string printable(const std::string& text) {
-    support::Text out;
-    for (size_t at = 0; at < text.size();) {
-        const auto byte = static_cast<unsigned char>(text[at]);
-        // U+0080 to U+009F are control characters too.
-        const bool high_control = byte == 0xc2 && (text[at + 1] & 0xe0) == 0x80;
-        if (byte >= 0x80 && !high_control) {
-            at += support::append_multibyte(out, std::string_view(text).substr(at));
-            continue;
-        }
-        at += high_control;
-        if (byte >= ' ' && byte < 0x7f)
-            out << text[at];
-        else
-            out << (byte == '\n' ? "\\n"
-                                 : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[at])));
-        ++at;
-    }
-    return out.str();
-}
+std::string printable(const std::string& text) { return support::printable(text); }
 
 size_t terminal_width(int fd) {
     winsize size{};
