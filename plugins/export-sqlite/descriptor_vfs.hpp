@@ -62,8 +62,9 @@ private:
     }
     static int write_at(sqlite3_file* file, const void* bytes, int size, sqlite3_int64 offset) {
         for (ssize_t done = 0; done < size;) {
-            const ssize_t count = pwrite(descriptor_of(file), static_cast<const char*>(bytes) + done,
-                                         size - done, offset + done);
+            const ssize_t count =
+                pwrite(descriptor_of(file), static_cast<const char*>(bytes) + done, size - done,
+                       offset + done);
             if (count < 0) return failed(file, SQLITE_IOERR_WRITE);
             done += count;
         }

@@ -1,146 +1,187 @@
 #include "child.hpp"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <cstring>
-#include <fstream>
+#include <array>
 #include <system_error>
+
+#include "signal_relay.hpp"
 
 namespace keel::cli {
 namespace {
 
-pid_t checked_fork() {
-    const pid_t pid = fork();
-    if (pid < 0) throw std::system_error(errno, std::generic_category(), "fork");
-    return pid;
+/// An alarm that was set before keel started would have survived an exec, but does not a fork.
+class Timers {
+public:
+    /// Stops the launcher's own.
+    Timers() {
+        const itimerval off{};
+        for (size_t i = 0; i < kinds.size(); ++i) setitimer(kinds[i], &off, &values_[i]);
+    }
+    void start() const {
+        for (size_t i = 0; i < kinds.size(); ++i) setitimer(kinds[i], &values_[i], nullptr);
+    }
+
+private:
+    static constexpr std::array kinds{ITIMER_REAL, ITIMER_VIRTUAL, ITIMER_PROF};
+    std::array<itimerval, kinds.size()> values_{};
+};
+
+/// Keeps the child from starting the program until the launcher is ready, and carries back the
+/// errno of a failed exec.
+class Gate {
+public:
+    Gate() {
+        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends_) != 0)
+            throw std::system_error(errno, std::generic_category(), "socketpair");
+    }
+    ~Gate() { close_ends(); }
+    Gate(const Gate&) = delete;
+    Gate& operator=(const Gate&) = delete;
+
+    void close_ends() const {
+        close(ends_[launcher_end]);
+        close(ends_[child_end]);
+    }
+    void open() const { send(ends_[launcher_end], "", 1, MSG_NOSIGNAL); }
+    /// False if the launcher gave up.
+    [[nodiscard]] bool wait_until_open() const {
+        close(ends_[launcher_end]);
+        char byte = 0;
+        return recv(ends_[child_end], &byte, 1, 0) == 1;
+    }
+    void report(int error) const { send(ends_[child_end], &error, sizeof error, MSG_NOSIGNAL); }
+    [[nodiscard]] int reported_error() const {
+        int error = 0;
+        recv(ends_[launcher_end], &error, sizeof error, MSG_DONTWAIT);
+        return error;
+    }
+
+private:
+    enum { launcher_end, child_end };
+    int ends_[2] = {};
+};
+
+[[noreturn]] void become(const Invocation& invocation, const Gate& gate) {
+    std::vector<char*> argv;
+    for (const std::string& argument : invocation.arguments)
+        argv.push_back(const_cast<char*>(argument.c_str()));
+    argv.push_back(nullptr);
+    for (const auto& [name, value] : invocation.variables) setenv(name.c_str(), value.c_str(), 1);
+    execvp(invocation.path.c_str(), argv.data());
+    const int error = errno;
+    gate.report(error);
+    _exit(error == ENOENT ? 127 : 126);
 }
 
-/// Nothing in a signal says whether it went to the launcher alone or to its whole process group
-/// or job, as Ctrl-C, mpirun and schedulers send them. A second process, which nobody would aim
-/// at, can tell: it has the signal too only in the second case.
-class Witness {
-public:
-    Witness() {
-        int ends[2];
-        if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-            throw std::system_error(errno, std::generic_category(), "socketpair");
-        pid_ = checked_fork();
-        close(ends[pid_ == 0 ? 0 : 1]);
-        socket_ = ends[pid_ == 0 ? 1 : 0];
-        if (pid_ == 0) serve();
-    }
-    ~Witness() {
-        kill(pid_, SIGKILL);
-        waitpid(pid_, nullptr, 0);
-        close(socket_);
-    }
-    Witness(const Witness&) = delete;
-    Witness& operator=(const Witness&) = delete;
-
-    [[nodiscard]] bool also_got(int signal) const {
-        char byte = static_cast<char>(signal);
-        return send(socket_, &byte, 1, MSG_NOSIGNAL) == 1 && read(socket_, &byte, 1) == 1 &&
-               byte != 0;
-    }
-
-private:
-    [[noreturn]] void serve() const {
-        // Under another name, so that "pkill keel" counts as aimed at the launcher.
-        const std::string words(
-            std::istreambuf_iterator<char>(std::ifstream("/proc/self/cmdline").rdbuf()), {});
-        std::memset(program_invocation_name, 0, words.size());
-        prctl(PR_SET_NAME, "signal-witness");
-        for (char byte = 0; read(socket_, &byte, 1) == 1;) {
-            sigset_t wanted;
-            sigemptyset(&wanted);
-            sigaddset(&wanted, byte);
-            const timespec patience{0,
-                                    30'000'000};  // a scheduler signals one process after another
-            byte = static_cast<char>(sigtimedwait(&wanted, nullptr, &patience) > 0);
-            if (write(socket_, &byte, 1) != 1) break;
+/// Returns the status of waitpid. `error_pipe` is null if the launcher keeps standard error.
+int await_end(pid_t program, SignalRelay& relay, InheritedDescriptors* error_pipe) {
+    int stop_signal = 0;  // of a stop that the launcher has not yet followed
+    while (true) {
+        for (int status = 0; waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+            if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
+            stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
         }
-        _exit(0);
+        if (stop_signal != 0 && !relay.is_busy()) {
+            relay.stop_like_program(stop_signal);
+            stop_signal = 0;
+        } else if (error_pipe != nullptr && error_pipe->holds_error_pipe()) {
+            error_pipe->release_error_pipe_after(program);
+            relay.wait(InheritedDescriptors::look_interval);
+        } else {
+            relay.wait({});
+        }
     }
+}
 
-    pid_t pid_;
-    int socket_;
-};
+sigset_t set_of(int signal) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    return set;
+}
 
-/// Holds back the signals that the launcher handles while the program runs.
-class HeldSignals {
-public:
-    HeldSignals() {
-        sigemptyset(&held_);
-        for (const int signal :
-             {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU})
-            sigaddset(&held_, signal);
-        sigprocmask(SIG_BLOCK, &held_, &previous_);
-        child_action_ = std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, there is no status
-    }
-    ~HeldSignals() {
-        for (const timespec now{}; sigtimedwait(&held_, nullptr, &now) > 0;) {
-        }  // they were meant for the program
-        restore();
-    }
-    HeldSignals(const HeldSignals&) = delete;
-    HeldSignals& operator=(const HeldSignals&) = delete;
+std::string_view farewell_text;
 
-    void restore() const {
-        std::signal(SIGCHLD, child_action_);
-        sigprocmask(SIG_SETMASK, &previous_, nullptr);
-    }
-    [[nodiscard]] int next() const { return sigwaitinfo(&held_, nullptr); }
-
-private:
-    sigset_t held_{};
-    sigset_t previous_{};
-    sighandler_t child_action_;
-};
+void say_farewell(int signal) {
+    [[maybe_unused]] const ssize_t ignored =
+        write(STDERR_FILENO, farewell_text.data(), farewell_text.size());
+    die_of(signal);
+}
 
 }  // namespace
 
-Outcome run_child(const std::string& path, const std::vector<std::string>& arguments,
-                  const std::map<std::string, std::string>& variables) {
-    std::vector<char*> argv;
-    for (const std::string& argument : arguments)
-        argv.push_back(const_cast<char*>(argument.c_str()));
-    argv.push_back(nullptr);
+Launcher::Launcher(InheritedDescriptors descriptors) : descriptors_(std::move(descriptors)) {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &inherited_mask_);
+    inherited_child_action_ = std::signal(SIGCHLD, SIG_DFL);  // if ignored, there is no status
+}
 
-    const HeldSignals signals;
-    const Witness witness;
-    int failure[2];  // carries the errno of a failed exec
-    if (pipe2(failure, O_CLOEXEC) != 0)
-        throw std::system_error(errno, std::generic_category(), "pipe");
-    const pid_t child = checked_fork();
-    if (child == 0) {
-        for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
-        signals.restore();
-        execvp(path.c_str(), argv.data());
-        const int error = errno;
-        [[maybe_unused]] const ssize_t ignored = write(failure[1], &error, sizeof error);
-        _exit(error == ENOENT ? 127 : 126);
+Outcome Launcher::run(const Invocation& invocation) {
+    const Gate gate;
+    const Timers timers;
+    const pid_t program = fork();
+    if (program < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (program == 0) {
+        if (!gate.wait_until_open()) _exit(126);
+        timers.start();
+        std::signal(SIGCHLD, inherited_child_action_);
+        sigprocmask(SIG_SETMASK, &inherited_mask_, nullptr);
+        become(invocation, gate);
     }
-    Outcome outcome;
-    close(failure[1]);
-    [[maybe_unused]] const ssize_t ignored =
-        read(failure[0], &outcome.start_error, sizeof outcome.start_error);
-    close(failure[0]);
 
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) != child) {
-        const int signal = signals.next();
-        if (signal > 0 && signal != SIGCHLD &&
-            (!witness.also_got(signal) || getpgid(child) != getpgrp()))
-            kill(child, signal);
+    // The witness starts second, so that it sees no signal for the group that the program missed.
+    Witness witness(program, [&] {
+        gate.close_ends();
+        descriptors_.close_all();
+    });
+    SignalRelay relay(program, witness);
+    if (invocation.is_last) descriptors_.release();
+    gate.open();
+    const bool may_release_error = invocation.is_last && !invocation.prints_summary;
+    const int status = await_end(program, relay, may_release_error ? &descriptors_ : nullptr);
+    take_pending_signals();  // they were meant for the program
+
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal, gate.reported_error()};
+}
+
+void Launcher::allow_interruption(const Outcome& outcome, const std::string& farewell) const {
+    // A scheduler may have reached the program first, and the launcher only after its end.
+    if (outcome.signal != 0 && outcome.signal != SIGINT) {
+        const sigset_t late = set_of(outcome.signal);
+        const timespec no_wait{};
+        sigtimedwait(&late, nullptr, &no_wait);
     }
-    outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    outcome.status = WIFSIGNALED(status) ? 128 + outcome.signal : WEXITSTATUS(status);
-    return outcome;
+    static const std::string& kept = *new std::string(farewell);  // a signal may come during exit
+    farewell_text = kept;
+
+    sigset_t allowed;
+    sigemptyset(&allowed);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+        struct sigaction action{};
+        sigaction(signal, nullptr, &action);
+        if (action.sa_handler == SIG_IGN || sigismember(&inherited_mask_, signal) != 0) continue;
+        action.sa_handler = say_farewell;
+        action.sa_flags = SA_RESETHAND | SA_NODEFER;  // if the write blocks, a second one ends us
+        sigaction(signal, &action, nullptr);
+        sigaddset(&allowed, signal);
+    }
+    for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL})
+        sigaddset(&allowed, signal);
+    sigprocmask(SIG_UNBLOCK, &allowed, nullptr);
+}
+
+void die_of(int signal) {
+    std::signal(signal, SIG_DFL);
+    const sigset_t only = set_of(signal);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(signal);
+    _exit(128 + signal);  // a container's first process is immune to its own signals
 }
 
 }  // namespace keel::cli

@@ -1,9 +1,12 @@
 // Running the profiled program as if the launcher were not there.
 #pragma once
 
+#include <csignal>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "descriptors.hpp"
 
 namespace keel::cli {
 
@@ -13,9 +16,34 @@ struct Outcome {
     int start_error = 0;  ///< an errno, if it never started
 };
 
-/// Runs the program to its end, with `variables` added to its environment. A signal that is sent
-/// to the launcher alone is passed on; one that the program got too is not repeated.
-Outcome run_child(const std::string& path, const std::vector<std::string>& arguments,
-                  const std::map<std::string, std::string>& variables);
+struct Invocation {
+    std::string path;
+    std::vector<std::string> arguments;
+    std::map<std::string, std::string> variables;  ///< added to the environment
+    bool is_last = true;         ///< no later program needs the inherited descriptors
+    bool prints_summary = true;  ///< the launcher needs standard error afterwards
+};
+
+/// From its making until `allow_interruption`, every signal is held back for the program.
+class Launcher {
+public:
+    explicit Launcher(InheritedDescriptors descriptors);
+
+    /// Runs the program to its end. A signal that is sent to the launcher alone is passed on; one
+    /// that the program got too is not repeated. While the program is stopped, so is the launcher.
+    Outcome run(const Invocation& invocation);
+
+    /// Lets Ctrl-C, SIGTERM and their like end the launcher again, after it has written `farewell`
+    /// to standard error. Signals that only the program could have wanted stay blocked.
+    void allow_interruption(const Outcome& outcome, const std::string& farewell) const;
+
+private:
+    InheritedDescriptors descriptors_;
+    sigset_t inherited_mask_{};
+    sighandler_t inherited_child_action_;
+};
+
+/// A shell ends a loop or a script on Ctrl-C only if the command dies of the signal.
+[[noreturn]] void die_of(int signal);
 
 }  // namespace keel::cli

@@ -5,9 +5,11 @@
 
 #include <analysis/report.hpp>
 #include <fstream>
+#include <support/export/hidden_folder.hpp>
 #include <support/replace_file.hpp>
 
-#include "launch.hpp"
+#include "export_target.hpp"
+#include "messages.hpp"
 #include "progress.hpp"
 
 namespace keel::cli {
@@ -15,25 +17,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void say(const std::string& line) { std::fputs(("keel: " + line + "\n").c_str(), stderr); }
-
-/// As short as it can be, and ready to paste into a shell.
-std::string for_shell(const fs::path& path) {
-    std::error_code deleted;
-    const std::string relative = path.lexically_proximate(fs::current_path(deleted));
-    return shell_quoted(relative.starts_with("..") || relative.starts_with('-') ? path.string()
-                                                                                : relative);
+void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
+    const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+    for (const std::string& problem : trace::close_trace(directory, rank)) say(problem);
 }
 
 /// Also when quiet, since this is when source lines are stored: the program may be rebuilt next.
-analysis::Report close_and_summarise(const fs::path& directory, std::optional<int64_t> rank,
-                                     bool quiet) {
-    for (const std::string& problem : trace::close_trace(directory, rank)) say(problem);
+analysis::Report summarise(const fs::path& directory, std::optional<int64_t> rank, bool quiet) {
     trace::Reader reader(directory,
                          rank ? trace::Cut{.ranks = {*rank}, .isolated = true} : trace::Cut());
     const ProgressLine progress(reader, "summarising", !quiet && !rank);
     reader.resolve_every_location();
     analysis::Report report = analysis::make_report(reader);
+    const support::DelayedSignals delayed;
     reader.store_locations();
     return report;
 }
@@ -59,34 +55,54 @@ analysis::Report merge_shares(const RunShare& share) {
     return merger.finish();
 }
 
+/// One that fails does not keep the others from being written.
+void export_all(const std::vector<Exporter>& exporters, const fs::path& directory, bool quiet) {
+    trace::Reader reader(directory);
+    for (const Exporter& exporter : exporters) {
+        try {
+            const ExportTarget target = ExportTarget::in_trace(exporter, directory);
+            target.write(reader, !quiet);
+            if (!quiet)
+                say(fmt::format("{} export in {}", exporter.format(), for_shell(target.path())));
+        } catch (const std::runtime_error& error) {
+            say(error.what());
+            say(
+                fmt::format("no {0} export was written; the trace is kept for: keel export {1} -f "
+                            "{0} -o PATH",
+                            exporter.format(), for_shell(directory)));
+        }
+    }
+}
+
 }  // namespace
 
-void Closing::run() const {
-    analysis::Report report = close_and_summarise(share.directory(), share.rank(), quiet);
-    if (share.rank())
+void Closing::close_trace() const { close_processes(share.directory(), share.rank()); }
+
+void Closing::summarise_and_export() const {
+    analysis::Report report = summarise(share.directory(), share.rank(), quiet);
+    if (share.rank()) {
+        const support::DelayedSignals delayed;
         support::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
                               analysis::to_share(report));
+    }
     if (!share.leave()) return;
 
     if (share.rank()) {
         report = merge_shares(share);
         // Under "srun keel run -- torchrun" the processes' ranks are not the launchers'.
-        if (report.processes != trace::count_processes(share.directory()))
-            report = close_and_summarise(share.directory(), {}, quiet);
+        if (report.processes != trace::count_processes(share.directory())) {
+            close_processes(share.directory(), {});
+            report = summarise(share.directory(), {}, quiet);
+        }
     }
     if (!quiet) {
         report.notices.insert(report.notices.begin(), notices.begin(), notices.end());
         if (report.processes == 0 && report.notices.empty()) report.notices.push_back(why_empty);
-        say(analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)));
+        std::fprintf(stderr, "keel: %s\n",
+                     analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)).c_str());
         say(fmt::format("trace in {0}; for more: keel report {0}", for_shell(share.directory())));
     }
-    if (exporters.empty()) return;
-    trace::Reader reader(share.directory());
-    for (const Exporter& exporter : exporters) {
-        const fs::path path = exporter.place_in(share.directory());
-        exporter.write(reader, path, !quiet);
-        if (!quiet) say(fmt::format("{} export in {}", exporter.format(), for_shell(path)));
-    }
+    if (!exporters.empty()) export_all(exporters, share.directory(), quiet);
 }
 
 }  // namespace keel::cli

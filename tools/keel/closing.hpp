@@ -13,8 +13,11 @@ struct Closing {
     std::vector<std::string> notices;
     std::string why_empty;  ///< said if there are no events and no notice explains that
 
-    /// Writes only to standard error. Throws if the trace cannot be read or exported.
-    void run() const;
+    /// Takes in the buffers of this launcher's processes, and compresses their logs.
+    void close_trace() const;
+    /// Comes next, and may be interrupted anywhere. Writes only to standard error. Throws if the
+    /// trace cannot be read.
+    void summarise_and_export() const;
 };
 
 }  // namespace keel::cli

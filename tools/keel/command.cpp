@@ -1,7 +1,11 @@
 #include "command.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <config/suggest.hpp>
+#include <set>
 
 namespace keel::cli {
 namespace {
@@ -10,6 +14,25 @@ namespace {
 std::map<std::string, std::vector<std::string>*>& rests() {
     static std::map<std::string, std::vector<std::string>*> targets;
     return targets;
+}
+
+/// A shell leaves the "~" of "--output=~/x" or "'~/my traces'" alone.
+std::string with_home_folder(const std::string& path) {
+    if (!path.starts_with('~')) return path;
+    const size_t slash = std::min(path.find('/'), path.size());
+    const std::string user = path.substr(1, slash - 1);
+    const char* home = getenv("HOME");
+    if (!user.empty() || home == nullptr || *home == '\0') {
+        const passwd* account = user.empty() ? getpwuid(getuid()) : getpwnam(user.c_str());
+        if (account == nullptr) return path;
+        home = account->pw_dir;
+    }
+    return home + path.substr(slash);
+}
+
+void expand_if_path(CLI::Option* option, const std::string& value_name) {
+    static const std::set<std::string> paths{"DIR", "FILE", "PATH", "LIBRARY", "OLD", "NEW"};
+    if (paths.contains(value_name)) option->transform(with_home_folder);
 }
 
 void parse(CLI::App& app, int argc, char** argv) {
@@ -39,7 +62,7 @@ void Command::flag(const std::string& names, bool& target, const std::string& he
 
 void Command::option(const std::string& names, const std::string& value, std::string& target,
                      const std::string& help) {
-    app_->add_option(names, target, help)->type_name(value);
+    expand_if_path(app_->add_option(names, target, help)->type_name(value), value);
 }
 
 void Command::option(const std::string& names, const std::string& value, uint64_t& target,
@@ -59,7 +82,7 @@ void Command::option(const std::string& names, const std::string& value,
 
 void Command::positional(const std::string& name, std::string& target, const std::string& help,
                          bool required) {
-    app_->add_option(name, target, help)->type_name("")->required(required);
+    expand_if_path(app_->add_option(name, target, help)->type_name("")->required(required), name);
 }
 
 void Command::rest(const std::string& name, std::vector<std::string>& target,
@@ -88,7 +111,10 @@ int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel))
         std::vector<std::string> names;
         for (const CLI::App* command : app.get_subcommands({}))
             names.push_back(command->get_name());
-        if (argc < 2) throw UsageError("a command is needed\n\n" + app.help());
+        if (argc < 2) {
+            std::fprintf(stderr, "keel: a command is needed\n\n%s\n", app.help().c_str());
+            return 2;
+        }
         if (std::find(names.begin(), names.end(), argv[1]) == names.end())
             throw UsageError("unknown command \"" + std::string(argv[1]) + "\"" +
                              config::suggest(argv[1], names));

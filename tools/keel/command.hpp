@@ -29,6 +29,7 @@ public:
     Command subcommand(const std::string& name, const std::string& help);
 
     /// `names` is "-o,--output"; `value` is what the help calls the value: "DIR".
+    /// In a DIR, FILE, PATH, LIBRARY, OLD or NEW, a leading "~" becomes the home folder.
     void flag(const std::string& names, bool& target, const std::string& help);
     void option(const std::string& names, const std::string& value, std::string& target,
                 const std::string& help);

@@ -4,8 +4,10 @@
 
 #include <config/options.hpp>
 #include <config/suggest.hpp>
-#include <cstdio>
+#include <support/export/hidden_folder.hpp>
 #include <support/numbers.hpp>
+
+#include "messages.hpp"
 
 namespace keel::cli {
 namespace {
@@ -25,8 +27,7 @@ std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
 }
 
 void warn_if_unmatched(const keel_trace& trace, const trace::Cut& cut) {
-    if (!cut.ranks.empty() && trace.process_count == 0)
-        std::fputs("keel: the trace has none of those ranks\n", stderr);
+    if (!cut.ranks.empty() && trace.process_count == 0) say("the trace has none of those ranks");
     std::set<std::string> kinds;
     for (uint32_t type = 0; type < trace.schema_count; ++type)
         kinds.insert(trace.schema(&trace, type)->kind);
@@ -37,8 +38,7 @@ void warn_if_unmatched(const keel_trace& trace, const trace::Cut& cut) {
         if (std::none_of(kinds.begin(), kinds.end(), [&](const std::string& kind) {
                 return fnmatch(pattern.c_str(), kind.c_str(), 0) == 0;
             }))
-            std::fprintf(stderr, "keel: no kind matches %s%s\n", config::quoted(pattern).c_str(),
-                         config::suggest(pattern, choices).c_str());
+            say("no kind matches " + config::quoted(pattern) + config::suggest(pattern, choices));
 }
 
 }  // namespace
@@ -56,7 +56,10 @@ std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bo
     if (!from.empty()) cut.from_ns = static_cast<uint64_t>(config::parse_duration(from, "--from"));
     if (!to.empty()) cut.to_ns = static_cast<uint64_t>(config::parse_duration(to, "--to"));
     if (cut.from_ns > cut.to_ns) throw UsageError("--from " + from + " is after --to " + to);
-    trace::collect_pools(directory);
+    {
+        const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+        trace::collect_pools(directory);
+    }
     try {
         auto reader = std::make_unique<trace::Reader>(directory, cut);
         warn_if_unmatched(reader->view(), cut);

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "command.hpp"
+#include "descriptors.hpp"
+#include "messages.hpp"
 
 namespace keel::cli {
 
@@ -19,7 +21,7 @@ void add_commands(Command& keel) {
 }
 
 int fail(const char* message, int status) {
-    std::fprintf(stderr, "keel: %s\n", message);
+    say(message);
     return status;
 }
 
@@ -28,6 +30,7 @@ int fail(const char* message, int status) {
 
 int main(int argc, char** argv) {
     using namespace keel::cli;
+    reserve_closed_streams();
     try {
         const int status = run_command_line(argc, argv, add_commands);
         if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;

@@ -13,6 +13,9 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <sstream>
+#include <support/export/hidden_folder.hpp>
+#include <support/printable.hpp>
 
 #include "launch.hpp"
 
@@ -73,21 +76,27 @@ std::string fate_of(int status) {
                                        : fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
 }
 
+/// It ends a check that hangs, whichever signals the caller of keel had ignored or blocked.
+void start_alarm() {
+    std::signal(SIGALRM, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    alarm(patience_seconds);
+}
+
+std::string printable_lines(const std::string& text) {
+    std::istringstream lines(text);
+    std::string shown;
+    for (std::string line; std::getline(lines, line);)
+        shown += (shown.empty() ? "" : "\n") + support::printable(line);
+    return shown;
+}
+
 class Checker {
 public:
     explicit Checker(const fs::path& library)
-        : library_(fs::absolute(library)), name_(library.stem()) {
-        std::string folder = fs::temp_directory_path() / "keel-check-XXXXXX";
-        if (mkdtemp(folder.data()) == nullptr)
-            throw std::system_error(errno, std::generic_category(), folder);
-        scratch_ = folder;
-    }
-    ~Checker() {
-        std::error_code ignored;
-        fs::remove_all(scratch_, ignored);
-    }
-    Checker(const Checker&) = delete;
-    Checker& operator=(const Checker&) = delete;
+        : library_(fs::absolute(library)), name_(library.stem()) {}
 
     bool run() {
         const Linkage linkage = linkage_of(library_);
@@ -115,7 +124,7 @@ private:
 
     bool verdict(const char* subject, const std::string& fault) {
         fmt::print("{:<7}{}{}\n", fault.empty() ? "ok" : "FAILED", subject,
-                   fault.empty() ? "" : ": " + fault);
+                   fault.empty() ? "" : ": " + printable_lines(fault));
         passed_ &= fault.empty();
         return fault.empty();
     }
@@ -128,7 +137,7 @@ private:
                  STDOUT_FILENO);
             dup2(open((scratch_ / "err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
                  STDERR_FILENO);
-            alarm(patience_seconds);
+            start_alarm();
             try {
                 body();
             } catch (const std::exception& error) {
@@ -227,7 +236,8 @@ private:
 
     fs::path library_;
     std::string name_;
-    fs::path scratch_;
+    support::HiddenFolder folder_{fs::temp_directory_path()};
+    fs::path scratch_ = folder_.path();
     bool passed_ = true;
 };
 
@@ -243,6 +253,7 @@ void open_trace() {
 bool check_plugin(const fs::path& library) {
     if (library.extension() != ".so")
         throw UsageError(library.string() + ": a plugin's file is called NAME.so");
+    std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, a child leaves no status
     return Checker(library).run();
 }
 

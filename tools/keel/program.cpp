@@ -28,12 +28,14 @@ std::string find_program(const std::string& name) {
         return std::filesystem::exists(name, ignored) ? name : "";
     const char* path = getenv("PATH");
     std::istringstream folders(path != nullptr ? path + std::string(":") : "/bin:/usr/bin");
+    std::string not_executable;  // a shell tries it if there is no better, and exits with 126
     for (std::string folder; std::getline(folders, folder, ':');) {
         std::string file = (folder.empty() ? "." : folder) + "/" + name;
-        if (access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file, ignored))
-            return file;
+        if (!std::filesystem::is_regular_file(file, ignored)) continue;
+        if (access(file.c_str(), X_OK) == 0) return file;
+        if (not_executable.empty()) not_executable = file;
     }
-    return {};
+    return not_executable;
 }
 
 std::string preload_obstacle(const std::string& path) {

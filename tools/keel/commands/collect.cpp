@@ -1,6 +1,8 @@
 #include <cstdio>
+#include <support/export/hidden_folder.hpp>
 
 #include "cut.hpp"
+#include "messages.hpp"
 #include "progress.hpp"
 
 namespace keel::cli {
@@ -8,9 +10,12 @@ namespace {
 
 int collect(const std::string& directory) {
     std::vector<std::string> problems;
-    if (std::filesystem::is_directory(directory)) problems = trace::close_trace(directory);
+    if (std::filesystem::is_directory(directory)) {
+        const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+        problems = trace::close_trace(directory);
+    }
     const auto opened = CutOptions().open(directory, false);
-    for (const std::string& problem : problems) std::fprintf(stderr, "keel: %s\n", problem.c_str());
+    for (const std::string& problem : problems) say(problem);
 
     trace::Reader& reader = *opened;
     const ProgressLine progress(reader, "storing source lines");

@@ -21,7 +21,7 @@ struct Options {
 
 analysis::Report report_of(const Options& options, const std::string& directory) {
     const auto reader = options.cut.open(directory, true);
-    const ProgressLine progress(*reader, "reading " + directory);
+    const ProgressLine progress(*reader, "reading " + analysis::printable(directory));
     return analysis::make_report(*reader);
 }
 

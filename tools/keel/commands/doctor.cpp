@@ -22,9 +22,9 @@ struct Checkup : keel_checkup {
                              health == KEEL_HEALTH_OK        ? "ok"
                              : health == KEEL_HEALTH_LIMITED ? "limited"
                                                              : "no",
-                             subject, analysis::printable(found));
+                             analysis::printable(subject), analysis::printable(found));
         if (!advice.empty() && health != KEEL_HEALTH_OK)
-            lines += fmt::format("{:11}{}\n", "", advice);
+            lines += fmt::format("{:11}{}\n", "", analysis::printable(advice));
     }
     void print(const std::string& heading) const {
         constexpr std::array verdicts{"works", "works, with limits", "cannot work on this machine"};

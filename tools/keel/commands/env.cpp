@@ -3,6 +3,7 @@
 #include <config/suggest.hpp>
 
 #include "launch.hpp"
+#include "messages.hpp"
 
 namespace keel::cli {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 int print_environment(const Sources& sources) {
     Setup setup(sources);
     Launch launch(setup, {});
-    for (const std::string& notice : launch.notices) fmt::print(stderr, "keel: {}\n", notice);
+    for (const std::string& notice : launch.notices) say(notice);
     if (launch.passes > 1)
         fmt::print(stderr, "keel: this config needs {} runs, which only keel run makes\n",
                    launch.passes);

@@ -1,7 +1,8 @@
 #include <unistd.h>
 
 #include "cut.hpp"
-#include "exporting.hpp"
+#include "export_target.hpp"
+#include "messages.hpp"
 
 namespace keel::cli {
 namespace {
@@ -23,14 +24,13 @@ int export_trace(const Options& options) {
         throw UsageError(options.format + " cannot go to standard output; give -o a path");
 
     const auto reader = options.cut.open(options.directory, false);
-    const std::string path =
-        options.output.empty() ? exporter.place_in(options.directory).string() : options.output;
-    exporter.write(*reader, path, !to_stdout || isatty(STDOUT_FILENO) == 0);
+    const ExportTarget target = options.output.empty()
+                                    ? ExportTarget::in_trace(exporter, options.directory)
+                                    : ExportTarget::named(exporter, options.output);
+    target.write(*reader, !to_stdout || isatty(STDOUT_FILENO) == 0);
     for (const auto& problems : {reader->damage(), reader->symbol_problems()})
-        for (const std::string& problem : problems)
-            std::fprintf(stderr, "keel: %s\n", problem.c_str());
-    if (options.output.empty())
-        std::fprintf(stderr, "keel: %s export in %s\n", options.format.c_str(), path.c_str());
+        for (const std::string& problem : problems) say(problem);
+    if (options.output.empty()) say(options.format + " export in " + target.path());
     return 0;
 }
 

@@ -3,6 +3,8 @@
 #include <config/suggest.hpp>
 #include <fstream>
 #include <map>
+#include <support/export/draft_tree.hpp>
+#include <support/export/output.hpp>
 
 #include "command.hpp"
 #include "plugin_check.hpp"
@@ -51,6 +53,14 @@ std::string filled(std::string text,
     return text;
 }
 
+fs::path draft_of(const std::string& text, support::Drafts& drafts) {
+    fs::path draft = drafts.add();
+    support::OpenFile file(draft, O_WRONLY);
+    file.write(text);
+    file.close();
+    return draft;
+}
+
 int create_plugin(const Options& options) {
     const std::string& name = options.name;
     if (name.empty() || name.size() > 64 ||
@@ -65,7 +75,7 @@ int create_plugin(const Options& options) {
     if (!in_c && options.language != "c++" && options.language != "cpp")
         throw UsageError("--lang is c or c++");
     const Kind kind = kind_of(options.kind);
-    if (!fs::create_directory(name)) throw UsageError("./" + name + " exists already");
+    if (exists(fs::symlink_status(name))) throw UsageError("./" + name + " exists already");
 
     const std::string extension = in_c ? ".c" : ".cpp";
     const std::vector<std::pair<std::string, std::string>> values{
@@ -78,14 +88,17 @@ int create_plugin(const Options& options) {
                                                    {"CMakeLists.txt", "CMakeLists.txt"},
                                                    {"keel.toml", "keel.toml"},
                                                    {"test.sh", "test.sh"}};
+    support::Drafts drafts(".");
+    std::vector<support::NamedDraft> written;
     for (const auto& [file, source] : files) {
         const fs::path path = installation_prefix() / "share/keel/templates" / (source + ".in");
         std::ifstream in(path);
         if (!in) throw std::runtime_error(path.string() + " is missing");
-        std::ofstream out(fs::path(name) / file);
-        if (!(out << filled({std::istreambuf_iterator<char>(in), {}}, values)).flush())
-            throw std::system_error(errno, std::generic_category(), name + "/" + file);
+        const std::string text = filled({std::istreambuf_iterator<char>(in), {}}, values);
+        const fs::path draft = support::writing(name, [&] { return draft_of(text, drafts); });
+        written.push_back({draft, file});
     }
+    support::writing(name, [&] { support::publish_all(written, name); });
     fmt::print(
         "Wrote {0}/{0}{1}. To build and try it:\n\n  cmake -S {0} -B {0}/build\n  cmake --build "
         "{0}/build\n"

@@ -7,6 +7,7 @@
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
 
+#include "messages.hpp"
 #include "setup.hpp"
 
 namespace keel::cli {
@@ -133,7 +134,7 @@ int list_plugins(const Options& options) {
             table.rows.push_back({plugin.name(), plugin.version(), state_of(plugin, setup),
                                   or_empty(plugin.info().help)});
         } catch (const config::Error& error) {
-            fmt::print(stderr, "keel: {}\n", error.what());
+            say(error.what());
         }
     }
     options.json

@@ -1,9 +1,10 @@
 #include <unistd.h>
 
 #include <analysis/html.hpp>
-#include <fstream>
+#include <support/export/output.hpp>
 
 #include "cut.hpp"
+#include "export_target.hpp"
 #include "progress.hpp"
 
 namespace keel::cli {
@@ -17,16 +18,15 @@ struct Options {
     uint64_t rows = 20;
 };
 
-void write_page(trace::Reader& reader, const analysis::Report& result, const std::string& path) {
+std::string page_of(trace::Reader& reader, const analysis::Report& result) {
     const ProgressLine progress(reader, "drawing");
-    const std::string page = to_html(result, analysis::draw_picture(reader, result.duration_ns));
-    if (!(std::ofstream(path, std::ios::binary) << page).flush())
-        throw std::system_error(errno, std::generic_category(), path);
+    return to_html(result, analysis::draw_picture(reader, result.duration_ns));
 }
 
 int report(const Options& options) {
     if (options.json && !options.html.empty())
         throw UsageError("choose --json or --html, not both");
+    if (!options.html.empty()) refuse_trace_file(options.html);
     const auto reader = options.cut.open(options.directory, true);
     analysis::Report result = [&] {
         const ProgressLine progress(*reader, "reading");
@@ -35,7 +35,10 @@ int report(const Options& options) {
     if (!options.cut.kinds.empty())
         result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
-        write_page(*reader, result, options.html);
+        const std::string page = page_of(*reader, result);
+        support::StagedFile file(options.html);
+        file.write(page);
+        file.commit();
         return 0;
     }
     const std::string text =
@@ -53,7 +56,8 @@ void add_report(Command& keel) {
     Command command = keel.subcommand("report", "Say where the time went in a trace");
     command.positional("DIR", options.directory, "the trace");
     command.flag("--json", options.json, "print JSON, with every row");
-    command.option("--html", "FILE", options.html, "write one page that works offline");
+    command.option("--html", "FILE", options.html,
+                   "write one page that works offline; - is standard output");
     command.option("--rows", "N", options.rows, "rows of each table: 20 by default, 0 for all");
     options.cut.add_to(command);
     command.action([] { return report(options); });

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <config/suggest.hpp>
 #include <csignal>
@@ -6,7 +7,9 @@
 
 #include "child.hpp"
 #include "closing.hpp"
+#include "export_target.hpp"
 #include "launch.hpp"
+#include "messages.hpp"
 #include "program.hpp"
 
 namespace keel::cli {
@@ -20,8 +23,6 @@ struct Options {
     bool quiet = false;
     std::vector<std::string> program;
 };
-
-void say(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 std::map<std::string, std::string> environment_for(const Setup& setup, const Launch& launch) {
     std::vector<std::string> preloads = launch.preloads;
@@ -49,46 +50,68 @@ std::string why_empty(const Setup& setup, const std::string& program) {
                : "the program did nothing that these plugins trace: " + config::joined(names);
 }
 
+/// What the user reads after interrupting the summary or an export.
+std::string farewell(const fs::path& directory) {
+    const char* erase_progress = isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "";
+    return fmt::format("{}keel: interrupted; the trace is whole: keel report {}\n", erase_progress,
+                       for_shell(directory));
+}
+
 int run(const Options& options) {
+    InheritedDescriptors inherited;  // before a plugin can open one of its own
+    if (options.sources.directory == "-")
+        throw UsageError("a trace is a folder, and cannot go to standard output; give -o a path");
     Setup setup(options.sources);
-    const std::string program = find_program(options.program.front());
+    const std::string& name = options.program.front();
+    const std::string program = find_program(name);
     const Launch launch(setup, program);
     const std::vector<Exporter> exporters = Exporter::configured(setup);
     if (program.empty()) {
-        say(fmt::format("keel: {}: {}\n", options.program.front(),
-                        fs::exists(options.program.front())
-                            ? "not found on PATH; did you mean ./" + options.program.front() + "?"
-                            : "not found"));
+        std::error_code ignored;
+        say(name + (fs::exists(name, ignored) ? ": not found on PATH; did you mean ./" + name + "?"
+                                              : ": not found"));
         return 127;
     }
+    Invocation invocation{.path = program,
+                          .arguments = options.program,
+                          .variables = environment_for(setup, launch),
+                          .prints_summary = !options.quiet};
+    // A directory that is named after the run is new, so any name for the run will do here.
+    check_room_for(exporters, setup.settings.directory_for(program, "new-run"));
 
-    auto variables = environment_for(setup, launch);
+    Launcher launcher(std::move(inherited));
     const RunShare share(setup.settings, program);
-    variables[variable::run] = share.run();
-    variables[variable::directory] = share.directory();
+    invocation.variables[variable::run] = share.run();
+    invocation.variables[variable::directory] = share.directory();
     unsetenv(variable::disable);
     Outcome outcome;
     for (uint32_t pass = 0; pass < launch.passes && outcome.status == 0; ++pass) {
-        if (launch.passes > 1) variables["KEEL_PASS"] = std::to_string(pass);
-        outcome = run_child(program, options.program, variables);
+        if (launch.passes > 1) invocation.variables["KEEL_PASS"] = std::to_string(pass);
+        invocation.is_last = pass + 1 == launch.passes;
+        outcome = launcher.run(invocation);
     }
     if (outcome.start_error != 0) {
-        say(fmt::format("keel: cannot run {}: {}\n", program, std::strerror(outcome.start_error)));
+        say(fmt::format("cannot run {}: {}", program, std::strerror(outcome.start_error)));
         share.abandon();
         return outcome.status;
     }
 
-    // From here on nothing may change the exit status.
+    // From here on only an interruption may change the exit status.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     try {
         if (outcome.signal != 0 && !options.quiet)
-            say(fmt::format("keel: {} ended by signal {} ({})\n", options.program.front(),
-                            outcome.signal, strsignal(outcome.signal)));
-        Closing{share, exporters, options.quiet, launch.notices, why_empty(setup, program)}.run();
+            say(fmt::format("{} ended by signal {} ({})", name, outcome.signal,
+                            strsignal(outcome.signal)));
+        const Closing closing{share, exporters, options.quiet, launch.notices,
+                              why_empty(setup, program)};
+        closing.close_trace();
+        launcher.allow_interruption(outcome, options.quiet ? "" : farewell(share.directory()));
+        closing.summarise_and_export();
     } catch (const std::exception& error) {
-        say(fmt::format("keel: {}\n", error.what()));
+        say(error.what());
     }
+    if (outcome.signal == SIGINT) die_of(SIGINT);
     return outcome.status;
 }
 

@@ -234,7 +234,7 @@ inline void publish(const std::filesystem::path& draft, const std::filesystem::p
     setxattr(draft.c_str(), stamp_attribute, stamp.data(), stamp.size(), 0);
     copy_permissions(target, draft);
     const int error = move_into_place(draft, target);
-    if (error == EBUSY || error == EXDEV || error == EACCES || error == EPERM)
+    if (error == EBUSY || error == EXDEV || error == EACCES || error == EPERM || error == EROFS)
         overwrite(draft, target);
     else if (error != 0)
         throw std::system_error(error, std::generic_category());
