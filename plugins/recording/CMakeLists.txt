@@ -1,4 +1,4 @@
-keel_internal_library(keel_recording_settings settings.cpp)  # the fuzzer links it too
+keel_internal_library(keel_recording_settings file_watch.cpp name_patterns.cpp settings.cpp)  # tests link it too
 target_link_libraries(keel_recording_settings PUBLIC keel_plugin_support)
 
 keel_builtin_plugin(recording plugin.cpp gate.cpp)

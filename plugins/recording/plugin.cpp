@@ -5,12 +5,15 @@
 #include <pthread.h>
 #include <sys/utsname.h>
 
+#include <atomic>
 #include <mutex>
-#include <support/keep_errno.hpp>
 #include <support/own_descriptors.hpp>
+#include <support/own_stack.hpp>
 #include <support/patterns.hpp>
 
+#include "file_watch.hpp"
 #include "gate.hpp"
+#include "name_patterns.hpp"
 #include "settings.hpp"
 
 namespace keel::recording {
@@ -23,7 +26,7 @@ constexpr const char* filter_options[filter_count] = {"start_paused", "delay", "
 /// Taken before any lock of the core's. Outside the plugin's object, for the fork handlers.
 constinit std::mutex mutex;
 /// The matching ranges that this thread has pushed: all that a forked child inherits of them.
-constinit thread_local uint64_t pushed_here = 0;
+constinit thread_local int64_t pushed_here [[gnu::tls_model("initial-exec")]] = 0;
 
 std::string joined(const std::vector<std::string>& items) {
     std::string text;
@@ -36,6 +39,7 @@ public:
     explicit Recording(Host host)
         : host_(host),
           settings_(host),
+          range_patterns_(settings_.ranges),
           process_(host.service<keel_process_service>(KEEL_PROCESS_SERVICE)),
           gate_(host) {
         if (settings_.poll_ns != 0) every<&Recording::obey_command>(settings_.poll_ns);
@@ -49,6 +53,8 @@ public:
 
     void trace_opened() {
         const std::lock_guard lock(mutex);
+        replied_ = 0;  // a forked child answers for itself
+        request_watch_ = {};
         if (settings_.poll_ns != 0) obey_command();
         follow_clock();
         gate_.trace_opened();
@@ -71,16 +77,25 @@ public:
     [[nodiscard]] bool watches_ranges() const { return !settings_.ranges.empty(); }
 
     bool range_started(const char* name, keel_range_kind kind) {
-        if (!support::matches_any(settings_.ranges, name)) return false;
+        std::optional<bool> matched = range_patterns_.match(name);
+        if (!matched) slowly([&] { matched = support::matches_any(settings_.ranges, name); });
+        if (!matched.value_or(false)) return false;
         count_range(kind, 1);
         return true;
     }
 
     void count_range(keel_range_kind kind, int change) {
+        if (kind == KEEL_RANGE_NESTED)
+            pushed_here += change;
+        else
+            started_ranges_ += change;
+        // Only the first range to open and the last to close move the gate, and take the lock.
+        for (int64_t open = open_ranges_; open > 0 && open + change > 0;)
+            if (open_ranges_.compare_exchange_weak(open, open + change)) return;
         locked([&] {
-            if (kind == KEEL_RANGE_NESTED) pushed_here += change;
-            (kind == KEEL_RANGE_NESTED ? pushed_ : started_) += change;
-            gate_.set(control::range, pushed_ + started_ == 0);
+            // The gate opens before the count says so, as other threads then pass without the lock.
+            if (change > 0) gate_.set(control::range, false);
+            if ((open_ranges_ += change) == 0) gate_.set(control::range, true);
         });
     }
 
@@ -103,19 +118,29 @@ public:
     }
 
 private:
+    /// For work on a thread of the program's, whose stack may be small.
+    template <class Body>
+    void slowly(Body&& body) {
+        support::on_own_stack(*process_, [&] { guarded(host_, body); });
+    }
+
     template <class Body>
     void locked(Body&& body) {
-        support::keeping_errno(host_, [&] {
-            const std::lock_guard lock(mutex);
-            body();
-            describe_matches();
-        });
+        slowly([&] { with_lock(body); });
+    }
+
+    template <class Body>
+    void with_lock(Body&& body) {
+        const std::lock_guard lock(mutex);
+        body();
+        describe_matches();
     }
 
     template <void (Recording::*Tick)()>
     void every(uint64_t interval_ns) {
         const auto tick = [](void* /*user*/) {
-            if (Recording* self = instance<Recording>) self->locked([self] { (self->*Tick)(); });
+            if (Recording* self = instance<Recording>)
+                guarded(self->host_, [self] { self->with_lock([self] { (self->*Tick)(); }); });
         };
         if (process_->every(host_.get(), interval_ns, tick, nullptr) == 0)
             throw std::runtime_error("the process has no timer left");
@@ -124,10 +149,11 @@ private:
     static void enter_child() {
         mutex.unlock();
         Recording* self = instance<Recording>;
-        if (self == nullptr) return;
-        self->replied_ = 0;
-        self->pushed_ = pushed_here;
-        if (self->watches_ranges()) self->count_range(KEEL_RANGE_FREE, 0);
+        if (self == nullptr || !self->watches_ranges()) return;
+        self->locked([self] {
+            self->open_ranges_ = pushed_here + self->started_ranges_;
+            self->gate_.set(control::range, self->open_ranges_ == 0);
+        });
     }
 
     void follow_clock() {
@@ -136,12 +162,16 @@ private:
 
     void obey_command() {
         const std::string directory = process_->directory();
-        if (directory.empty() || !control::exists(directory, control::request_file)) return;
+        if (directory.empty()) return;
+        const auto version = FileWatch::version_of(directory + "/" + control::request_file);
+        const uint64_t now_ns = host_->now_ns();
+        if (!request_watch_.needs_reading(version, now_ns)) return;
         std::optional<control::Message> request;
         support::with_own_descriptors(*process_, [&] {
             request = control::receive(directory, control::request_file, owner_);
         });
-        if (!request || request->serial < obeyed_ || request->serial == replied_) return;
+        if (!request) return request_watch_.read_failed(now_ns);
+        if (request->serial < obeyed_ || request->serial == replied_) return;
         if (request->serial != obeyed_) gate_.set(control::command, request->held != 0);
         obeyed_ = replied_ = request->serial;
 
@@ -185,14 +215,18 @@ private:
 
     Host host_;
     const Settings settings_;
+    const NamePatterns range_patterns_;
     const keel_process_service* process_;
     const uint64_t start_ns_ = host_->now_ns();
     const uid_t owner_ = geteuid();  ///< before a server drops its privileges
 
+    /// Matching ranges of either kind. It leaves and reaches 0 only under the mutex.
+    std::atomic<int64_t> open_ranges_ = 0;
+    std::atomic<int64_t> started_ranges_ = 0;  ///< those of them that no one thread owns
+
     // Under the mutex.
     Gate gate_;
-    uint64_t pushed_ = 0;
-    uint64_t started_ = 0;
+    FileWatch request_watch_;
     uint64_t obeyed_ = 0;
     uint64_t replied_ = 0;
     uint32_t matched_ = 0;  ///< a bit for each Filter

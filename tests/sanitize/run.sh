@@ -24,7 +24,7 @@ address)
     flags+=' -shared-libsan -D_GLIBCXX_ASSERTIONS'
     runtime=$(realpath "$($CC -print-file-name="libclang_rt.asan-$(uname -m).so")")
     products+='|lib/keel/exporters/[^:]+'
-    units=(pool config kfd-stream pal-model hsa-tracer-unit)
+    units=(pool config kfd-stream pal-model hsa-tracer-unit recording-unit)
     ;;
 thread)
     flags=-fsanitize=thread

@@ -67,11 +67,6 @@ inline void send(const std::string& directory, const std::string& file, Message 
     replace_file(directory + "/" + file, text_of(directory, message));
 }
 
-/// Cheaper than `receive`, and takes no descriptor.
-inline bool exists(const std::string& directory, const std::string& file) {
-    return inode_of(directory + "/" + file) != 0;
-}
-
 inline std::optional<Message> receive(const std::string& directory, const std::string& file,
                                       uid_t owner) {
     const int fd =
