@@ -1,1 +1,1 @@
-keel_builtin_plugin(statistics ON_REQUEST plugin.cpp tallies.cpp)
+keel_builtin_plugin(statistics ON_REQUEST arena.cpp plugin.cpp tallies.cpp)

@@ -9,6 +9,7 @@
 #include <keel/keel.hpp>
 #include <support/own_descriptors.hpp>
 #include <support/replace_file.hpp>
+#include <utility>
 
 #include "tallies.hpp"
 
@@ -18,6 +19,10 @@ namespace {
 constexpr keel_field file_fields[] = {text("file")};
 constexpr Schema file_event =
     description("file", file_fields, "The file in the trace with this process's statistics");
+
+constexpr keel_field text_fields[] = {text("text")};
+constexpr Schema text_event = description(
+    "text", text_fields, "A piece of that file's last text, if the file could not take it");
 
 void check_options(Host host) {
     if (const int64_t names = host.option("max_names").integer; names < 1 || names > 100'000)
@@ -31,7 +36,7 @@ public:
     explicit Statistics(Host host)
         : host_(host),
           process_(host.service<keel_process_service>(KEEL_PROCESS_SERVICE)),
-          tallies_(most_names(host)) {
+          tallies_(*process_, most_names(host)) {
         const auto* contexts = host.service<keel_contexts>(KEEL_CONTEXTS_SERVICE);
         const std::vector<const char*> include = patterns("include");
         const std::vector<const char*> exclude = patterns("exclude");
@@ -56,25 +61,36 @@ public:
         if (host.service<keel_recording>(KEEL_RECORDING_SERVICE)->take_over(set_recording, this) ==
             0)
             throw std::runtime_error("another plugin has taken the place of the trace");
-        pthread_atfork(nullptr, nullptr, [] { instance<Statistics>->tallies_.clear(); });
+        pthread_atfork(nullptr, nullptr, [] { instance<Statistics>->tallies_.forget_parent(); });
         contexts->start(context);
     }
 
     void trace_opened() {
         uint32_t salt = 0;  // pids repeat, across hosts and after exec
-        origin_ns_ = host_->now_ns();
-        if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt) salt = origin_ns_;
+        const uint64_t origin_ns = host_->now_ns();
+        if (getrandom(&salt, sizeof salt, GRND_NONBLOCK) != sizeof salt) salt = origin_ns;
         const std::string name =
             std::to_string(getpid()) + "-" + std::to_string(salt) + ".statistics";
         path_ = process_->directory() + ("/" + name);
         saved_hash_ = 0;
-        write();
+        said_exhausted_ = false;
         Event<file_event>::instant(name.c_str());
+        tallies_.set_origin(origin_ns);
         pid_ = getpid();
     }
 
     /// The core has closed our timer by now.
-    void stop() { save(); }
+    void stop() {
+        if (pid_ != getpid()) return;
+        report_exhaustion();
+        const std::string text = tallies_.text();
+        if (write(text)) return;
+        // After setuid or chroot, or with no free descriptor, only the files that Keel has open can
+        // still be written. The lasting memory is no help, as it is discarded at a normal exit.
+        constexpr size_t piece_bytes = 2000;
+        for (size_t at = 0; at < text.size(); at += piece_bytes)
+            Event<text_event>::instant(text.substr(at, piece_bytes).c_str());
+    }
 
 private:
     static uint32_t most_names(Host host) {
@@ -116,19 +132,28 @@ private:
 
     /// A forked child has its parent's path until it has a trace of its own.
     void save() {
-        if (pid_ == getpid()) guarded(host_, [this] { write(); });
+        if (pid_ != getpid()) return;
+        report_exhaustion();
+        guarded(host_, [this] { write(tallies_.text()); });
     }
 
-    void write() {
-        const std::string text = tallies_.text(origin_ns_);
+    void report_exhaustion() {
+        if (tallies_.exhausted() && !std::exchange(said_exhausted_, true))
+            host_.lost(KEEL_LOST_UNKNOWN, "there was no memory to count them in");
+    }
+
+    /// Returns whether the file holds `text` now.
+    bool write(const std::string& text) {
         const size_t hash = std::hash<std::string>()(text);
-        if (hash == saved_hash_) return;
+        if (hash == saved_hash_) return true;
         try {
             support::with_own_descriptors(*process_, [&] { support::replace_file(path_, text); });
-            saved_hash_ = hash;
         } catch (const std::system_error& error) {
-            host_.note("statistics could not always be saved: " + error.code().message());
+            host_.log(KEEL_LOG_INFO, error.what());
+            return false;
         }
+        saved_hash_ = hash;
+        return true;
     }
 
     Host host_;
@@ -138,14 +163,15 @@ private:
 
     std::atomic<pid_t> pid_ = 0;  ///< set once the rest is ready for Keel's thread
     std::string path_;
-    uint64_t origin_ns_ = 0;
     size_t saved_hash_ = 0;
+    bool said_exhausted_ = false;
 };
 
 constexpr keel_option options[] = {
     option("max_names", KEEL_OPTION_INTEGER, "1000",
            "Rows for each process; further names share one row for each kind"),
-    option("interval", KEEL_OPTION_DURATION, R"("1s")", "How often the figures are saved"),
+    option("interval", KEEL_OPTION_DURATION, R"("1s")",
+           "How often the figures are copied to the trace, for a reader on another host"),
     option("include", KEEL_OPTION_LIST, "[]",
            "Events to count, as patterns of KIND or KIND:NAME; none means all"),
     option("exclude", KEEL_OPTION_LIST, "[]", "Events not to count, whatever include says"),
@@ -164,7 +190,7 @@ constexpr PluginInfo info{
     .help = "Counts, totals and percentiles in place of a trace, in constant memory and disk",
     .flags = KEEL_PLUGIN_STOP_LAST,
     .options = options,
-    .events = events<file_event>,
+    .events = events<file_event, text_event>,
     .provides = provides,
     .needs = needs,
 };

@@ -3,22 +3,24 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <cstring>
 #include <string_view>
 #include <system_error>
 
 namespace keel::statistics {
 namespace {
 
-namespace file = support::statistics;
+using saved::RecordType;
 
 constexpr auto relaxed = std::memory_order_relaxed;
+constexpr auto acquire = std::memory_order_acquire;
 constexpr uint64_t golden = 0x9e3779b97f4a7c15;
 /// Rows beyond the cap, so that each kind has its own for the rest of its names.
 constexpr uint32_t rest_rows = 128;
 
-/// Never 0. Names are told apart by this alone: of 63 bits, a collision is out of the question.
+/// Names are told apart by this alone: of 64 bits, a collision is out of the question.
 uint64_t key_of(const char* text, uint64_t salt) {
-    return (std::hash<std::string_view>()(text) + salt * golden) | uint64_t{1} << 63;
+    return std::hash<std::string_view>()(text) + salt * golden;
 }
 
 uint64_t code_label(const keel_event& event) {
@@ -46,10 +48,10 @@ void append_quoted(std::string& text, std::string_view word) {
 
 }  // namespace
 
-Tallies::Tallies(uint32_t most_names)
-    : most_names_(most_names), last_row_((most_names + rest_rows) * 5 / 4) {
+Tallies::Tallies(const keel_process_service& process, uint32_t most_names)
+    : process_(process), most_names_(most_names), last_row_((most_names + rest_rows) * 5 / 4) {
     const size_t rows = last_row_ + 1;
-    bytes_ = sizeof(Header) + rows * (shard_count * sizeof(Shard) + sizeof(Word) + sizeof(Label)) +
+    bytes_ = sizeof(Header) + rows * (sizeof *labels_ + shard_count * sizeof(Shard)) +
              ((1 << open_bits) + open_reach) * sizeof(OpenSpan);
     void* memory = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -57,55 +59,100 @@ Tallies::Tallies(uint32_t most_names)
         throw std::system_error(errno, std::generic_category(), "no room for max_names");
     madvise(memory, bytes_, MADV_WIPEONFORK);  // for the forks that run no handler
     madvise(memory, bytes_, MADV_NOHUGEPAGE);
-    shards_ = static_cast<Shard*>(memory);
-    header_ = reinterpret_cast<Header*>(shards_ + rows * shard_count);
-    keys_ = reinterpret_cast<Word*>(header_ + 1);
-    labels_ = reinterpret_cast<Label*>(keys_ + rows);
-    open_ = reinterpret_cast<OpenSpan*>(labels_ + rows);
+    header_ = static_cast<Header*>(memory);
+    labels_ = reinterpret_cast<std::atomic<const Label*>*>(header_ + 1);
+    shards_ = reinterpret_cast<Shard*>(labels_ + rows);
+    open_ = reinterpret_cast<OpenSpan*>(shards_ + rows * shard_count);
+    header_->unwiped = true;
 }
 
-void Tallies::clear() { madvise(shards_, bytes_, MADV_DONTNEED); }
+// Where the kernel has wiped it, what is there now was counted by an earlier fork handler.
+void Tallies::forget_parent() {
+    if (header_->unwiped) madvise(header_, bytes_, MADV_DONTNEED);
+    header_->unwiped = true;
+}
 
-uint32_t Tallies::find(uint64_t key, uint64_t most, const keel_event& event, const char* name,
-                       uint64_t code) {
-    auto row = static_cast<uint32_t>((key >> 31 & UINT32_MAX) * last_row_ >> 32);
+void Tallies::set_origin(uint64_t origin_ns) {
+    if (Summary* summary = header_->arena.summary(process_)) summary->origin_ns = origin_ns;
+}
+
+[[gnu::noinline]] const Tallies::Label* Tallies::add_label(uint32_t row, const Title& title) {
+    const std::string_view kind(title.kind, strnlen(title.kind, saved::most_text_bytes));
+    const std::string_view name(title.name, strnlen(title.name, saved::most_text_bytes));
+    const size_t bytes = sizeof(Label) + kind.size() + 1 + name.size() + 1;
+    auto* label = static_cast<Label*>(header_->arena.claim(
+        process_, saved::Head::of(RecordType::label, bytes, header_->labels++)));
+    if (label == nullptr) return nullptr;
+    label->key = title.key;
+    label->code = title.code;
+    label->first_ns = title.first_ns;
+    char* texts = reinterpret_cast<char*>(label + 1);
+    kind.copy(texts, kind.size());
+    name.copy(texts + kind.size() + 1, name.size());
+    label->checksum = saved::label_checksum(kind, name, title.code);
+
+    const Label* earlier = nullptr;
+    if (!labels_[row].compare_exchange_strong(earlier, label)) return earlier;
+    header_->names.fetch_add(1, relaxed);
+    return label;
+}
+
+uint32_t Tallies::find(const Title& title, uint64_t most) {
+    auto row = static_cast<uint32_t>((title.key >> 31 & UINT32_MAX) * last_row_ >> 32);
     for (uint32_t step = 0; step < last_row_; ++step, row = row + 1 < last_row_ ? row + 1 : 0) {
-        uint64_t seen = keys_[row].load(relaxed);
-        if (seen == 0) {
-            if (header_->names.load(relaxed) >= most) break;
-            if (keys_[row].compare_exchange_strong(seen, key, relaxed)) {
-                header_->names.fetch_add(1, relaxed);
-                Label& label = labels_[row];
-                std::string_view(name).copy(label.name, sizeof label.name - 1);
-                label.code = code;
-                label.first_ns = event.begin_ns;
-                label.kind.store(event.schema->kind, std::memory_order_release);
-                return row;
-            }
-        }
-        if (seen == key) return row;
+        const Label* label = labels_[row].load(acquire);
+        if (label == nullptr && header_->names.load(relaxed) < most) label = add_label(row, title);
+        if (label == nullptr) break;
+        if (label->key == title.key) return row;
     }
     return last_row_;
 }
 
+template <class Record>
+Record* Tallies::record_at(std::atomic<Record*>& link, RecordType type, uint32_t row,
+                           uint32_t group) {
+    Record* record = link.load(acquire);
+    if (record != nullptr) [[likely]]
+        return record;
+    const Label* label = labels_[row].load(acquire);
+    if (label == nullptr) return nullptr;
+    const uint32_t number = std::bit_cast<saved::Head>(label->head.load()).row;
+    auto* fresh = static_cast<Record*>(
+        header_->arena.claim(process_, saved::Head::of(type, sizeof(Record), number, group)));
+    return fresh != nullptr && link.compare_exchange_strong(record, fresh) ? fresh : record;
+}
+
 uint32_t Tallies::count(const keel_event& event) {
     const uint64_t code = code_label(event);
-    uint32_t row = find(key_of(event.name, code ^ (uint64_t{event.type} + 1) * golden), most_names_,
-                        event, event.name, code);
-    if (row == last_row_)
-        row = find(key_of(event.schema->kind, 0), most_names_ + rest_rows, event, file::other_names,
-                   0);
-    shard(row, event.tid).count.fetch_add(1, relaxed);
+    Title title{key_of(event.name, code ^ (uint64_t{event.type} + 1) * golden), event.schema->kind,
+                event.name, code, event.begin_ns};
+    uint32_t row = find(title, most_names_);
+    if (row == last_row_) {
+        title = {key_of(title.kind, 0), title.kind, saved::other_names, 0, event.begin_ns};
+        row = find(title, most_names_ + rest_rows);
+    }
+    if (row == last_row_ && labels_[row].load(relaxed) == nullptr) {
+        title.kind = "*";
+        add_label(row, title);
+    }
+    if (Totals* totals = record_at(shard(row, event.tid).totals, RecordType::totals, row))
+        totals->count.fetch_add(1, relaxed);
     return row;
 }
 
+// The bucket comes last, so that after a kill each duration in a bucket is in the totals too.
 void Tallies::add_duration(uint32_t row, uint32_t tid, uint64_t begin_ns, uint64_t end_ns) {
     const uint64_t ns = end_ns - std::min(begin_ns, end_ns);
+    const uint32_t bucket = saved::bucket_of(ns);
+    const uint32_t group = bucket / saved::buckets_per_record;
     Shard& own = shard(row, tid);
-    raise_to(own.inverse_min_ns, ~ns);
-    raise_to(own.max_ns, ns);
-    own.total_ns.fetch_add(ns, relaxed);
-    own.buckets[file::bucket_of(ns)].fetch_add(1, relaxed);
+    Totals* totals = record_at(own.totals, RecordType::totals, row);
+    Buckets* buckets = record_at(own.groups[group], RecordType::buckets, row, group);
+    if (totals == nullptr || buckets == nullptr) return;
+    raise_to(totals->inverse_min_ns, ~ns);
+    raise_to(totals->max_ns, ns);
+    totals->total_ns.fetch_add(ns, relaxed);
+    buckets->counts[bucket % saved::buckets_per_record].fetch_add(1, std::memory_order_release);
 }
 
 std::span<Tallies::OpenSpan> Tallies::slots_for(keel_id id) const {
@@ -122,12 +169,12 @@ void Tallies::keep_open(const keel_event& begin, uint32_t row) {
         slot.row = row;
         return;
     }
-    header_->untimed.fetch_add(1, relaxed);
+    if (Summary* summary = header_->arena.summary(process_)) summary->untimed.fetch_add(1, relaxed);
 }
 
 void Tallies::close(const keel_event& end) {
     for (OpenSpan& slot : slots_for(end.id)) {
-        if (slot.id.load(std::memory_order_acquire) != end.id) continue;
+        if (slot.id.load(acquire) != end.id) continue;
         add_duration(slot.row, end.tid, end.begin_ns != 0 ? end.begin_ns : slot.begin_ns,
                      end.end_ns);
         slot.id.store(0, std::memory_order_release);
@@ -136,43 +183,49 @@ void Tallies::close(const keel_event& end) {
 }
 
 void Tallies::append_row(std::string& text, uint32_t row, uint64_t origin_ns) const {
-    const Label& label = labels_[row];
-    const char* kind = row != last_row_ ? label.kind.load(std::memory_order_acquire) : "*";
-    if (kind == nullptr) return;
+    const Label* label = labels_[row].load(acquire);
+    if (label == nullptr) return;
 
-    std::array<uint64_t, file::bucket_count> buckets{};
+    std::array<uint64_t, saved::bucket_count> buckets{};
     uint64_t count = 0;
     uint64_t total_ns = 0;
     uint64_t min_ns = UINT64_MAX;
     uint64_t max_ns = 0;
     for (uint32_t i = 0; i < shard_count; ++i) {
         const Shard& part = shard(row, i);
-        const uint64_t least = ~part.inverse_min_ns.load(relaxed);
-        const uint64_t most = part.max_ns.load(relaxed);
-        for (uint32_t b = file::bucket_of(least); b <= file::bucket_of(most); ++b)
-            buckets[b] += part.buckets[b].load(relaxed);
-        min_ns = std::min(min_ns, least);
-        max_ns = std::max(max_ns, most);
-        total_ns += part.total_ns.load(relaxed);
-        count += part.count.load(relaxed);
+        const Totals* totals = part.totals.load(acquire);
+        if (totals == nullptr) continue;
+        for (uint32_t group = 0; group < std::size(part.groups); ++group) {
+            const Buckets* record = part.groups[group].load(acquire);
+            for (uint32_t b = 0; record != nullptr && b < saved::buckets_per_record; ++b)
+                buckets[group * saved::buckets_per_record + b] += record->counts[b].load(acquire);
+        }
+        min_ns = std::min(min_ns, ~totals->inverse_min_ns.load(relaxed));
+        max_ns = std::max(max_ns, totals->max_ns.load(relaxed));
+        total_ns += totals->total_ns.load(relaxed);
+        count += totals->count.load(relaxed);
     }
     if (count == 0) return;
 
+    const char* kind = reinterpret_cast<const char*>(label + 1);
     append_quoted(text, kind);
-    append_quoted(text, row != last_row_ ? label.name : file::other_names);
-    for (const uint64_t number : {label.code, label.first_ns - std::min(origin_ns, label.first_ns),
-                                  count, total_ns, std::min(min_ns, max_ns), max_ns})
+    append_quoted(text, kind + std::strlen(kind) + 1);
+    for (const uint64_t number :
+         {label->code, label->first_ns - std::min(origin_ns, label->first_ns), count, total_ns,
+          std::min(min_ns, max_ns), max_ns})
         text += std::to_string(number) + ' ';
-    for (uint32_t b = 0; b < file::bucket_count; ++b)
+    for (uint32_t b = 0; b < saved::bucket_count; ++b)
         if (buckets[b] != 0) text += std::to_string(b) + ' ' + std::to_string(buckets[b]) + ' ';
     text.back() = '\n';
 }
 
-std::string Tallies::text(uint64_t origin_ns) const {
-    std::string text = file::signature + (" " + std::to_string(header_->untimed.load())) + "\n";
-    for (uint32_t row = 0; row <= last_row_; ++row)
-        if (row == last_row_ || keys_[row].load(relaxed) != 0) append_row(text, row, origin_ns);
-    return text + file::last_line(text);
+std::string Tallies::text() const {
+    const Summary none{};
+    const Summary* made = header_->arena.summary(process_);
+    const Summary& summary = made != nullptr ? *made : none;
+    std::string text = saved::signature + (" " + std::to_string(summary.untimed)) + "\n";
+    for (uint32_t row = 0; row <= last_row_; ++row) append_row(text, row, summary.origin_ns);
+    return text + saved::last_line(text);
 }
 
 }  // namespace keel::statistics

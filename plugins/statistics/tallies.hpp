@@ -1,21 +1,28 @@
-// Counts and durations by kind, name and code address, in one mapping of a fixed size.
+// Counts and durations by kind, name and code address.
 //
-// All zeros is the empty state, so only pages in use take memory, and a forked child starts afresh
-// when they are wiped. Any thread may call any function; none locks, allocates or waits.
+// The figures are in the Arena's lasting memory, where they outlive a kill. What leads to them is
+// one ordinary mapping of a fixed size. All zeros is its empty state, so only pages in use take
+// memory, and a forked child starts afresh when they are wiped. Any thread may call any function;
+// none locks or makes a system call, except when the Arena needs another block.
 #pragma once
 
 #include <keel/event.h>
+#include <sys/types.h>
 
-#include <atomic>
 #include <span>
 #include <string>
-#include <support/statistics_file.hpp>
+
+#include "arena.hpp"
 
 namespace keel::statistics {
 
 class Tallies {
 public:
-    explicit Tallies(uint32_t most_names);
+    Tallies(const keel_process_service& process, uint32_t most_names);
+
+    /// Sets the time from which rows date their first event. It also makes the first block, so that
+    /// a process which counted nothing can be told from one whose figures are gone.
+    void set_origin(uint64_t origin_ns);
 
     /// Counts the event, and returns its row.
     uint32_t count(const keel_event& event);
@@ -26,37 +33,41 @@ public:
     void close(const keel_event& end);
 
     /// As support/statistics_file.hpp describes it.
-    [[nodiscard]] std::string text(uint64_t origin_ns) const;
-    /// For a process with one thread.
-    void clear();
+    [[nodiscard]] std::string text() const;
+    /// Whether an event went uncounted for want of memory.
+    [[nodiscard]] bool exhausted() const { return header_->arena.exhausted(); }
+    /// For a forked child, where the kernel has not wiped the mapping.
+    void forget_parent();
 
 private:
-    using Word = std::atomic<uint64_t>;
+    using Label = saved::Label<Word>;
+    using Totals = saved::Totals<Word>;
+    using Buckets = saved::Buckets<Word>;
 
     struct Header {
         Word names;
-        Word untimed;
-    };
-    struct Label {
-        /// Set last. A row counts from when its key is claimed, and is shown from when this is set.
-        std::atomic<const char*> kind;
-        uint64_t code;
-        uint64_t first_ns;
-        char name[1000];
+        std::atomic<uint32_t> labels;
+        std::atomic<bool> unwiped;  ///< set before the first fork and again after each
+        Arena arena;
     };
     /// Threads that meet at a barrier all end one kind of span at once. So each row has several of
-    /// these, and threads with consecutive IDs write to different ones.
-    struct alignas(64) Shard {
-        Word count;
-        Word total_ns;
-        Word inverse_min_ns;
-        Word max_ns;
-        Word buckets[support::statistics::bucket_count];
+    /// these, and threads with consecutive IDs write to different records.
+    struct Shard {
+        std::atomic<Totals*> totals;
+        std::atomic<Buckets*> groups[saved::bucket_count / saved::buckets_per_record];
     };
     struct OpenSpan {
         Word id;
         uint64_t begin_ns;
         uint32_t row;
+    };
+    /// What a new row is to be called.
+    struct Title {
+        uint64_t key;
+        const char* kind;
+        const char* name;
+        uint64_t code;
+        uint64_t first_ns;
     };
 
     static constexpr uint32_t shard_count = 16;
@@ -65,21 +76,26 @@ private:
     static constexpr uint32_t open_reach = 64;
 
     /// The last row, which no key leads to, if the table has `most` names and this is a new one.
-    uint32_t find(uint64_t key, uint64_t most, const keel_event& event, const char* name,
-                  uint64_t code);
+    uint32_t find(const Title& title, uint64_t most);
+    /// The label that the row has afterwards, which another thread may have given it first.
+    const Label* add_label(uint32_t row, const Title& title);
+    /// The record that `link` leads to, made if there is none. Null if there is no memory.
+    template <class Record>
+    Record* record_at(std::atomic<Record*>& link, saved::RecordType type, uint32_t row,
+                      uint32_t group = 0);
     [[nodiscard]] Shard& shard(uint32_t row, uint32_t tid) const {
         return shards_[size_t{row} * shard_count + tid % shard_count];
     }
     [[nodiscard]] std::span<OpenSpan> slots_for(keel_id id) const;
     void append_row(std::string& text, uint32_t row, uint64_t origin_ns) const;
 
+    const keel_process_service& process_;
     uint32_t most_names_;
     uint32_t last_row_;
     size_t bytes_;
-    Shard* shards_;
     Header* header_;
-    Word* keys_;
-    Label* labels_;
+    std::atomic<const Label*>* labels_;
+    Shard* shards_;
     OpenSpan* open_;
 };
 

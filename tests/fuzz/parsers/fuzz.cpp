@@ -4,6 +4,7 @@
 
 #include <agent-topology/files.hpp>
 #include <agent-topology/machine.hpp>
+#include <analysis/saved_statistics.hpp>
 #include <analysis/section.hpp>
 #include <cmath>
 #include <config/job.hpp>
@@ -153,7 +154,8 @@ void control_file(const std::string& text) {
 
 void statistics_file(const std::string& text) {
     write("s", text + support::statistics::last_line(text));
-    static constexpr keel_process process{};
+    static constexpr keel_process process{
+        .host = "h", .program = "p", .ending = KEEL_ENDING_EXITED};
     static constexpr keel_location location{.text = "f"};
     const keel_trace trace{
         .process = [](const keel_trace*, uint32_t) { return &process; },
@@ -164,9 +166,29 @@ void statistics_file(const std::string& text) {
     const keel_value name{.text = "s"};
     const auto section = analysis::make_statistics(trace);
     section->add({.schema = &schema, .values = &name});
+    section->end_process(0, 0);
     analysis::Results results;
     section->finish(results);
     for (const analysis::Table& table : results.tables) analysis::format_table(table, 100);
+}
+
+/// The text holds the blocks of lasting memory, with "|||" between them.
+void statistics_memory(const std::string& text) {
+    std::vector<std::string> blocks;
+    for (size_t at = 0, end = 0; at < text.size(); at = end + 3) {
+        end = std::min(text.find("|||", at), text.size());
+        blocks.push_back(text.substr(at, end - at));
+    }
+    const analysis::SavedStatistics saved = analysis::parse_statistics_memory(blocks, false);
+    for (const analysis::SavedRow& row : saved.rows) {
+        require(row.kind.size() + row.name.size() < text.size(), "names come from the bytes");
+        uint64_t timed = 0;
+        for (const auto& [bucket, durations] : row.buckets) {
+            require(bucket < support::statistics::bucket_count, "a bucket is a known one");
+            timed += durations;
+        }
+        require(timed <= row.count, "no more spans end than began");
+    }
 }
 
 /// The text holds a node's files, with a '|' between them. Both readers of such a tree get it.
@@ -341,6 +363,7 @@ constexpr std::pair<std::string_view, void (*)(const std::string&)> parsers[] = 
     {"recording", recording_options},
     {"control", control_file},
     {"statistics", statistics_file},
+    {"statistics-memory", statistics_memory},
     {"topology", topology_tree},
     {"visibility", visibility},
     {"catalogue", catalogue},

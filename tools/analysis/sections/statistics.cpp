@@ -1,14 +1,16 @@
-// The statistics plugin's files, merged over processes.
+// The statistics plugin's figures, merged over processes.
 #include <fmt/format.h>
 
+#include <analysis/saved_statistics.hpp>
 #include <analysis/section.hpp>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <iomanip>
 #include <map>
 #include <sstream>
-#include <support/statistics_file.hpp>
+#include <support/export/text.hpp>
+#include <support/statistics_memory.hpp>
+#include <utility>
 
 #include "fields.hpp"
 
@@ -54,20 +56,51 @@ public:
     explicit Statistics(const keel_trace& trace) : trace_(trace) {}
 
     bool wants(uint32_t /*type*/, const keel_schema& schema) override {
-        return std::string_view(schema.kind) == "statistics.file";
+        return std::string_view(schema.kind).starts_with("statistics.");
     }
 
     void add(const keel_event& event) override {
-        const char* name = text_of(event, "file");
-        if (name == nullptr) return;
-        const fs::path path = trace_.directory / fs::path(name).filename();
-        std::error_code ignored;
-        if (!fs::is_regular_file(path, ignored) || !read(path, event))
-            gaps_.push_back(path.filename().string() +
-                            " is missing, cut short or damaged: a process's statistics may be "
-                            "incomplete or wrong");
+        if (const char* piece = text_of(event, "text")) last_text_ += piece;
+        if (const char* name = text_of(event, "file"))
+            source_ = {.path = trace_.directory / fs::path(name).filename(),
+                       .origin = {.begin_ns = event.begin_ns, .process = event.process}};
+    }
+
+    void end_process(uint32_t process, uint64_t /*end_ns*/) override {
+        const std::optional<Source> source = std::exchange(source_, {});
+        const std::string last_text = std::exchange(last_text_, {});
+        if (!source) return;
         ++processes_;
-        unfinished_ |= trace_.process(&trace_, event.process)->ending != KEEL_ENDING_EXITED;
+        if (trace_.process(&trace_, process)->ending != KEEL_ENDING_EXITED)
+            return unfinished_.push_back(*source);
+        const SavedStatistics saved =
+            parse_statistics_file(last_text.empty() ? text_in(source->path) : last_text);
+        merge(saved, source->origin);
+        if (saved.state != SavedStatistics::State::whole)
+            add_gap(process, "may be incomplete or wrong: " + source->path.filename().string() +
+                                 " is missing, cut short or damaged");
+    }
+
+    /// A process that has not exited has its latest figures in its lasting memory.
+    void read_again(trace::Reader& reader) override {
+        for (const Source& source : unfinished_) {
+            const uint32_t process = source.origin.process;
+            const uint32_t ending = trace_.process(&trace_, process)->ending;
+            const SavedStatistics latest = parse_statistics_memory(
+                reader.lasting_memory(process, file::memory_name), ending != KEEL_ENDING_ABRUPT);
+            if (latest.state == SavedStatistics::State::whole) {
+                merge(latest, source.origin);
+                continue;
+            }
+            const SavedStatistics older = parse_statistics_file(text_in(source.path));
+            const bool prefer_older = older.state == SavedStatistics::State::whole &&
+                                      (latest.state == SavedStatistics::State::damaged ||
+                                       older.events() > latest.events());
+            merge(prefer_older ? older : latest, source.origin);
+            add_gap(process, std::string("are incomplete: it has not exited, and the memory that "
+                                         "holds its latest figures ") +
+                                 fault_of(latest.state));
+        }
     }
 
     void finish(Results& results) override {
@@ -111,10 +144,9 @@ public:
         });
         results.tables.push_back(std::move(table));
         if (processes_ == 0) return;
-        results.notices.push_back(fmt::format(
-            "statistics only: {} events were counted, and no timeline was kept{}",
-            format_cell(events, Unit::count),
-            unfinished_ ? "; a process that has not exited counts up to its last save" : ""));
+        results.notices.push_back(
+            fmt::format("statistics only: {} events were counted, and no timeline was kept",
+                        format_cell(events, Unit::count)));
         if (untimed_ != 0)
             results.notices.push_back(fmt::format(
                 "{} spans were counted but not timed: too many were in flight at once", untimed_));
@@ -124,41 +156,48 @@ public:
 private:
     static constexpr uintmax_t most_file_bytes = 256 << 20;
 
-    bool read(const fs::path& path, const keel_event& origin) {
-        if (fs::file_size(path) > most_file_bytes) return false;
-        std::stringstream in;
-        in << std::ifstream(path, std::ios::binary).rdbuf();
-        const std::string text = in.str();
-        std::string signature;
-        uint64_t untimed = 0;
-        if (!(in >> signature >> untimed) || signature != file::signature) return false;
-        untimed_ += untimed;
-        while ((in >> std::ws).peek() == '"')
-            if (!read_row(in, origin)) return false;
-        if (!in.good()) return false;
-        const auto end = static_cast<size_t>(in.tellg());
-        return text.substr(end) == file::last_line(std::string_view(text).substr(0, end));
+    /// Where one process's figures are.
+    struct Source {
+        fs::path path;
+        keel_event origin;  ///< the time and the process of its statistics.file event
+    };
+
+    /// Empty if it cannot be read.
+    static std::string text_in(const fs::path& path) {
+        std::error_code ignored;
+        if (!fs::is_regular_file(path, ignored) || fs::file_size(path, ignored) > most_file_bytes)
+            return {};
+        std::ostringstream text;
+        text << std::ifstream(path, std::ios::binary).rdbuf();
+        return text.str();
     }
 
-    bool read_row(std::istream& in, keel_event first) {
-        std::string kind;
-        std::string name;
-        uint64_t code = 0;
-        uint64_t first_ns = 0;
-        Row part;
-        if (!(in >> std::quoted(kind) >> std::quoted(name) >> code >> first_ns >> part.count >>
-              part.total_ns >> part.min_ns >> part.max_ns))
-            return false;
-        while (in.peek() == ' ') {
-            uint32_t bucket = 0;
-            if (!(in >> bucket) || bucket >= file::bucket_count || !(in >> part.buckets[bucket]))
-                return false;
-        }
-        if (in.get() != '\n') return false;
+    static const char* fault_of(SavedStatistics::State state) {
+        if (state == SavedStatistics::State::absent)
+            return "is gone, on another host, or had no room";
+        return state == SavedStatistics::State::short_of_room ? "ran out of room" : "is damaged";
+    }
 
-        first.begin_ns += first_ns;  // says which library was at the address
-        if (code != 0) name += std::string(" in ") + trace_.locate(&trace_, &first, code)->text;
-        Row& row = rows_[{kind, name}];
+    void add_gap(uint32_t index, const std::string& fault) {
+        const keel_process& process = *trace_.process(&trace_, index);
+        const std::string name =
+            process.rank >= 0
+                ? fmt::format("rank {} (pid {} on {})", process.rank, process.pid, process.host)
+                : fmt::format("{} (pid {})", support::base_name(process.program), process.pid);
+        gaps_.push_back("the statistics of " + name + " " + fault);
+    }
+
+    void merge(const SavedStatistics& saved, const keel_event& origin) {
+        untimed_ += saved.untimed;
+        for (const SavedRow& part : saved.rows) merge_row(part, origin);
+    }
+
+    void merge_row(const SavedRow& part, keel_event first) {
+        std::string name = part.name;
+        first.begin_ns += part.first_ns;  // says which library was at the address
+        if (part.code != 0)
+            name += std::string(" in ") + trace_.locate(&trace_, &first, part.code)->text;
+        Row& row = rows_[{part.kind, name}];
         row.count += part.count;
         row.total_ns += part.total_ns;
         row.max_ns = std::max(row.max_ns, part.max_ns);
@@ -167,14 +206,15 @@ private:
             row.timed += durations;
             row.min_ns = std::min(row.min_ns, part.min_ns);
         }
-        return true;
     }
 
     const keel_trace& trace_;
     std::map<std::pair<std::string, std::string>, Row> rows_;
     uint64_t processes_ = 0;
     uint64_t untimed_ = 0;
-    bool unfinished_ = false;
+    std::optional<Source> source_;  ///< of the process that is being read
+    std::string last_text_;         ///< what it had for its file at exit, if that could not take it
+    std::vector<Source> unfinished_;
     std::vector<std::string> gaps_;
 };
 

@@ -18,11 +18,16 @@ namespace keel::support::statistics {
 inline constexpr const char* signature = "keel-statistics/1";
 inline constexpr const char* other_names = "(all other names)";
 
-/// The checksum is the 64-bit FNV-1a of all the bytes before this line, in decimal.
-inline std::string last_line(std::string_view all_before) {
+/// The 64-bit FNV-1a.
+inline uint64_t checksum(std::string_view bytes) {
     uint64_t hash = 0xcbf29ce484222325;
-    for (const char c : all_before) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-    return "end " + std::to_string(hash) + "\n";
+    for (const char c : bytes) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    return hash;
+}
+
+/// It has the checksum of all the bytes before it, in decimal.
+inline std::string last_line(std::string_view all_before) {
+    return "end " + std::to_string(checksum(all_before)) + "\n";
 }
 
 // Each doubling is split into 16 buckets, so the middle of one is within 3.2% of all that it holds.
