@@ -149,7 +149,7 @@ TEST_CASE("workers that count one event take little disk") {
 }
 
 TEST_CASE("counting, filtering by range and pausing take under 2 KiB of the caller's stack") {
-    const std::string ranges = "[plugins.recording]\nranges = ['step [0-4]?', 'st*p ??']\n";
+    const std::string ranges = "[plugins.recording]\nranges = ['step [0-4]?', 'st*p ?[!x]']\n";
     for (const std::string& config : {statistics, ranges, statistics + ranges}) {
         CAPTURE(config);
         const Trace trace({work({"stack"}), config});
