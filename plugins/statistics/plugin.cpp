@@ -72,6 +72,7 @@ public:
         const std::string name =
             std::to_string(getpid()) + "-" + std::to_string(salt) + ".statistics";
         path_ = process_->directory() + ("/" + name);
+        first_save_ns_ = origin_ns + host_.option("interval").integer / 2;
         saved_hash_ = 0;
         said_exhausted_ = false;
         Event<file_event>::instant(name.c_str());
@@ -132,7 +133,8 @@ private:
 
     /// A forked child has its parent's path until it has a trace of its own.
     void save() {
-        if (pid_ != getpid()) return;
+        // The timer's first tick comes at once, and a short-lived worker needs no copy.
+        if (pid_ != getpid() || host_->now_ns() < first_save_ns_) return;
         report_exhaustion();
         guarded(host_, [this] { write(tallies_.text()); });
     }
@@ -163,6 +165,7 @@ private:
 
     std::atomic<pid_t> pid_ = 0;  ///< set once the rest is ready for Keel's thread
     std::string path_;
+    uint64_t first_save_ns_ = 0;
     size_t saved_hash_ = 0;
     bool said_exhausted_ = false;
 };

@@ -1,1 +1,1 @@
-keel_add_test(statistics statistics.cpp)
+keel_add_test(statistics statistics.cpp LIBRARIES keel_analysis)

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <analysis/saved_statistics.hpp>
 #include <csignal>
 #include <testing/traces.hpp>
 
@@ -9,7 +10,7 @@ using namespace testing;
 
 namespace {
 
-/// With no save but the first and the last, only the lasting memory can give the right figures.
+/// With no save but that at exit, only the lasting memory can give the right figures.
 const std::string statistics = "[plugins.statistics]\ninterval = '1h'\n";
 
 Arguments work(Arguments steps) {
@@ -40,12 +41,20 @@ void check_named_as_incomplete(const Json& report, const std::string& cause) {
 }
 
 /// The files of a trace that hold this text.
-std::vector<fs::path> files_with(const Trace& trace, const std::string& text) {
+std::vector<fs::path> files_with(const fs::path& trace, const std::string& text) {
     std::vector<fs::path> files;
-    for (const auto& entry : fs::recursive_directory_iterator(trace.directory()))
+    for (const auto& entry : fs::recursive_directory_iterator(trace))
         if (entry.is_regular_file() && contains(read_file(entry.path()), text))
             files.push_back(entry.path());
     return files;
+}
+
+bool has_copy_of_five(const fs::path& trace) {
+    for (const auto& entry : fs::directory_iterator(trace))
+        if (entry.path().extension() == ".statistics" &&
+            keel::analysis::parse_statistics_file(read_file(entry.path())).events() == 5)
+            return true;
+    return false;
 }
 
 const std::string label_of_step("marker.range\0step", 17);
@@ -107,22 +116,46 @@ TEST_CASE("a process that can no longer open files loses no figures") {
 
 TEST_CASE("a normal exit leaves the figures in their file alone") {
     const Trace trace({work({"spans=3"}), statistics, either_way()});
-    const auto files = files_with(trace, R"("marker.range" "step" 0 )");
+    const auto files = files_with(trace.directory(), R"("marker.range" "step" 0 )");
     REQUIRE(files.size() == 1);
     CHECK(files[0].extension() == ".statistics");
-    CHECK(files_with(trace, label_of_step).empty());
+    CHECK(files_with(trace.directory(), label_of_step).empty());
 }
 
 TEST_CASE("a killed process whose figures are gone or damaged is named") {
     const Trace trace({work({"spans=1000", "kill"}), statistics, Via::preload});
-    const auto files = files_with(trace, label_of_step);
+    const auto files = files_with(trace.directory(), label_of_step);
     REQUIRE(files.size() == 1);
-    std::string bytes = read_file(files[0]);
-    bytes[bytes.find(label_of_step)] = 'x';
-    write_file(files[0], bytes);
-    check_named_as_incomplete(trace.report(), "is damaged");
-    fs::remove(files[0]);
-    check_named_as_incomplete(trace.report(), "is gone");
+    SUBCASE("gone") {
+        fs::remove(files[0]);
+        check_named_as_incomplete(trace.report(), "is gone");
+    }
+    SUBCASE("damaged") {
+        std::string bytes = read_file(files[0]);
+        bytes[bytes.find(label_of_step)] = 'x';
+        write_file(files[0], bytes);
+        check_named_as_incomplete(trace.report(), "is damaged");
+    }
+}
+
+TEST_CASE("once its buffer is gone, a process has the figures of its last copy") {
+    const Scratch scratch;
+    write_file(scratch / "k.toml", "output.directory = 't'\nplugins.statistics.interval = '10ms'");
+    Process process(work({"spans=5", "say=ready", "hang"}),
+                    {{"LD_PRELOAD", build_dir() / "lib/libkeel.so"}, {"KEEL_CONFIG", "k.toml"}},
+                    scratch.path());
+    REQUIRE(process.wait_for_output("ready"));
+    CHECK(row_of(json_report(scratch / "t"), "step")["count"] == 5);
+    for (int waits = 0; !has_copy_of_five(scratch / "t"); ++waits) {
+        REQUIRE(waits < 6000);
+        usleep(10'000);
+    }
+    kill(process.pid(), SIGKILL);
+    process.wait();
+    for (const fs::path& file : files_with(scratch / "t", label_of_step)) fs::remove(file);
+    const Json report = json_report(scratch / "t");
+    CHECK(row_of(report, "step")["count"] == 5);
+    check_named_as_incomplete(report, "is gone");
 }
 
 TEST_CASE("with no room for its figures a process goes on counting, and is named if killed") {

@@ -110,6 +110,7 @@ int main(int argc, char** argv) {
         ON("chroot") require(chroot(".") == 0);
         ON("nofile") use_every_descriptor();
         ON("fsize") limit_files(number);
+        ON("hang") pause();
         ON("exit") exit(0);
         ON("_exit") _exit(0);
         ON("exec") execl("/bin/true", "true", (char*)NULL);
