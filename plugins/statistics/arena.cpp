@@ -25,18 +25,13 @@ void* start_record(char* place, saved::Head head) {
 
 }  // namespace
 
-void* Arena::claim(const keel_process_service& process, saved::Head head) {
+void* Arena::claim(saved::Head head) {
+    const uint32_t count = block_count_;
+    if (count == 0) return nullptr;
+    Block& block = blocks_[count - 1];
     const uint64_t bytes = head.cells * saved::cell_bytes;
-    while (!exhausted_) {
-        const uint32_t count = block_count_;
-        if (count != 0) {
-            Block& block = blocks_[count - 1];
-            const uint64_t offset = block.used_bytes.fetch_add(bytes);
-            if (offset + bytes <= block.bytes) return start_record(block.memory + offset, head);
-        }
-        grow(process, count);
-    }
-    return nullptr;
+    const uint64_t offset = block.used_bytes.fetch_add(bytes);
+    return offset + bytes <= block.bytes ? start_record(block.memory + offset, head) : nullptr;
 }
 
 Summary* Arena::summary(const keel_process_service& process) {

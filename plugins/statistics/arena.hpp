@@ -17,12 +17,19 @@ using Summary = saved::Summary<Word>;
 /// child has none of its parent's blocks.
 class Arena {
 public:
-    /// Zeroed but for its head; null if there is no memory of any kind. It takes no lock and makes
-    /// no system call unless it needs a new block.
-    void* claim(const keel_process_service& process, saved::Head head);
+    /// Zeroed but for its head; null if the newest block has no room. It takes no lock and makes no
+    /// system call.
+    void* claim(saved::Head head);
+    /// Calls `attempt`, which returns false if a claim failed, with more room until it succeeds or
+    /// there is no memory left. Blocks are made here and not in `claim`, where less stack is left.
+    template <class Attempt>
+    void with_room(const keel_process_service& process, Attempt attempt) {
+        for (uint32_t count = block_count_; !attempt() && !exhausted_; count = block_count_)
+            grow(process, count);
+    }
     /// Makes the first block if there is none. Null if there is no memory.
     Summary* summary(const keel_process_service& process);
-    /// Whether `claim` has returned null.
+    /// Whether a block was needed and there was no memory of any kind.
     [[nodiscard]] bool exhausted() const { return exhausted_; }
 
 private:

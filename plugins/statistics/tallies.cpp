@@ -76,12 +76,12 @@ void Tallies::set_origin(uint64_t origin_ns) {
     if (Summary* summary = header_->arena.summary(process_)) summary->origin_ns = origin_ns;
 }
 
-[[gnu::noinline]] const Tallies::Label* Tallies::add_label(uint32_t row, const Title& title) {
+const Tallies::Label* Tallies::add_label(uint32_t row, const Title& title) {
     const std::string_view kind(title.kind, strnlen(title.kind, saved::most_text_bytes));
     const std::string_view name(title.name, strnlen(title.name, saved::most_text_bytes));
     const size_t bytes = sizeof(Label) + kind.size() + 1 + name.size() + 1;
-    auto* label = static_cast<Label*>(header_->arena.claim(
-        process_, saved::Head::of(RecordType::label, bytes, header_->labels++)));
+    auto* label = static_cast<Label*>(
+        header_->arena.claim(saved::Head::of(RecordType::label, bytes, header_->labels++)));
     if (label == nullptr) return nullptr;
     label->key = title.key;
     label->code = title.code;
@@ -101,8 +101,9 @@ uint32_t Tallies::find(const Title& title, uint64_t most) {
     auto row = static_cast<uint32_t>((title.key >> 31 & UINT32_MAX) * last_row_ >> 32);
     for (uint32_t step = 0; step < last_row_; ++step, row = row + 1 < last_row_ ? row + 1 : 0) {
         const Label* label = labels_[row].load(acquire);
-        if (label == nullptr && header_->names.load(relaxed) < most) label = add_label(row, title);
-        if (label == nullptr) break;
+        if (label == nullptr && header_->names.load(relaxed) >= most) break;
+        if (label == nullptr) label = add_label(row, title);
+        if (label == nullptr) return no_row;
         if (label->key == title.key) return row;
     }
     return last_row_;
@@ -118,11 +119,17 @@ Record* Tallies::record_at(std::atomic<Record*>& link, RecordType type, uint32_t
     if (label == nullptr) return nullptr;
     const uint32_t number = std::bit_cast<saved::Head>(label->head.load()).row;
     auto* fresh = static_cast<Record*>(
-        header_->arena.claim(process_, saved::Head::of(type, sizeof(Record), number, group)));
+        header_->arena.claim(saved::Head::of(type, sizeof(Record), number, group)));
     return fresh != nullptr && link.compare_exchange_strong(record, fresh) ? fresh : record;
 }
 
 uint32_t Tallies::count(const keel_event& event) {
+    uint32_t row = no_row;
+    header_->arena.with_room(process_, [&] { return (row = try_to_count(event)) != no_row; });
+    return row;
+}
+
+[[gnu::noinline]] uint32_t Tallies::try_to_count(const keel_event& event) {
     const uint64_t code = code_label(event);
     Title title{key_of(event.name, code ^ (uint64_t{event.type} + 1) * golden), event.schema->kind,
                 event.name, code, event.begin_ns};
@@ -135,24 +142,32 @@ uint32_t Tallies::count(const keel_event& event) {
         title.kind = "*";
         add_label(row, title);
     }
-    if (Totals* totals = record_at(shard(row, event.tid).totals, RecordType::totals, row))
-        totals->count.fetch_add(1, relaxed);
+    if (row == no_row) return no_row;
+    Totals* totals = record_at(shard(row, event.tid).totals, RecordType::totals, row);
+    if (totals == nullptr) return no_row;
+    totals->count.fetch_add(1, relaxed);
     return row;
 }
 
-// The bucket comes last, so that after a kill each duration in a bucket is in the totals too.
 void Tallies::add_duration(uint32_t row, uint32_t tid, uint64_t begin_ns, uint64_t end_ns) {
+    if (row == no_row) return;
     const uint64_t ns = end_ns - std::min(begin_ns, end_ns);
+    header_->arena.with_room(process_, [&] { return try_to_add(row, tid, ns); });
+}
+
+// The bucket comes last, so that after a kill each duration in a bucket is in the totals too.
+[[gnu::noinline]] bool Tallies::try_to_add(uint32_t row, uint32_t tid, uint64_t ns) {
     const uint32_t bucket = saved::bucket_of(ns);
     const uint32_t group = bucket / saved::buckets_per_record;
     Shard& own = shard(row, tid);
     Totals* totals = record_at(own.totals, RecordType::totals, row);
     Buckets* buckets = record_at(own.groups[group], RecordType::buckets, row, group);
-    if (totals == nullptr || buckets == nullptr) return;
+    if (totals == nullptr || buckets == nullptr) return false;
     raise_to(totals->inverse_min_ns, ~ns);
     raise_to(totals->max_ns, ns);
     totals->total_ns.fetch_add(ns, relaxed);
     buckets->counts[bucket % saved::buckets_per_record].fetch_add(1, std::memory_order_release);
+    return true;
 }
 
 std::span<Tallies::OpenSpan> Tallies::slots_for(keel_id id) const {

@@ -18,6 +18,9 @@ namespace keel::statistics {
 
 class Tallies {
 public:
+    /// The row of an event that there was no memory to count.
+    static constexpr uint32_t no_row = INT32_MAX;
+
     Tallies(const keel_process_service& process, uint32_t most_names);
 
     /// Sets the time from which rows date their first event. It also makes the first block, so that
@@ -75,11 +78,17 @@ private:
     /// An open span is in one of this many slots, from where its ID points.
     static constexpr uint32_t open_reach = 64;
 
+    // These change no figure if the Arena has no room, so that they can be tried again. They are
+    // not inlined, which keeps their frames off the stack while it grows.
+    uint32_t try_to_count(const keel_event& event);
+    bool try_to_add(uint32_t row, uint32_t tid, uint64_t ns);
+
     /// The last row, which no key leads to, if the table has `most` names and this is a new one.
+    /// It is no_row if the Arena has no room for the name.
     uint32_t find(const Title& title, uint64_t most);
     /// The label that the row has afterwards, which another thread may have given it first.
     const Label* add_label(uint32_t row, const Title& title);
-    /// The record that `link` leads to, made if there is none. Null if there is no memory.
+    /// The record that `link` leads to, made if there is none. Null if the Arena has no room.
     template <class Record>
     Record* record_at(std::atomic<Record*>& link, saved::RecordType type, uint32_t row,
                       uint32_t group = 0);
