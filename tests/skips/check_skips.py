@@ -12,9 +12,11 @@ import ctypes.util
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import xml.etree.ElementTree as ElementTree
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -51,6 +53,21 @@ def has_close_range() -> bool:
     return bool(ctypes.CDLL(None).syscall(number, no_descriptor, no_descriptor, 0) == 0)
 
 
+def has_overlayfs() -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        return succeeds(f"cd {shlex.quote(folder)} && unshare -rm sh -c 'mount -t tmpfs none . && "
+                        "cd \"$PWD\" && mkdir l u w m && "
+                        "mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w m'")
+
+
+def has_unnamed_files() -> bool:
+    try:
+        os.close(os.open(tempfile.gettempdir(), os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        return False
+    return True
+
+
 def can_be_another_user() -> bool:
     return os.geteuid() == 0 and succeeds("setpriv --reuid=65534 --regid=65534 --clear-groups true")
 
@@ -64,6 +81,10 @@ NEEDS = [
     Need("the CUDA toolkit", r"KEEL_(CUDA|CUPTI|NVCC)|/(lib)?(cuda|cupti)-",
          lambda _: has_cuda_toolkit()),
     Need("PyTorch", r"PyTorch is not installed", lambda _: succeeds("python3 -c 'import torch'")),
+    Need("CUDA 12.8 or later", r"cannot copy in batches",
+         lambda _: not succeeds("nvcc --version | grep -E 'release (11|12\\.[0-7],)'")),
+    Need("overlayfs", r"overlayfs", lambda _: has_overlayfs()),
+    Need("files with no name", r"no unnamed files", lambda _: has_unnamed_files()),
     Need("a mount namespace", r"mount namespace", lambda _: succeeds("unshare -rm true")),
     Need("namespaces", r"namespace",
          lambda _: succeeds("unshare -r --uts --pid --time --fork --mount-proc --boottime 1 true")),
@@ -71,9 +92,11 @@ NEEDS = [
     Need("close_range", r"refuses close_range", lambda _: has_close_range()),
     Need("14 GiB of memory", r"GiB of memory",
          lambda _: os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >= 14 << 30),
-    Need("a machine without AMD's driver", r"has (KFD|the driver)",
+    Need("no AMD driver", r"has (KFD|the driver)",
          lambda _: not Path("/dev/kfd").exists() and not Path("/sys/class/kfd").exists()),
-    Need("a machine without roctx", r"has roctx",
+    Need("no NVIDIA driver", r"has an NVIDIA driver",
+         lambda _: not Path("/dev/nvidiactl").exists()),
+    Need("no roctx", r"has roctx",
          lambda _: not any(map(ctypes.util.find_library, ["roctx64", "rocprofiler-sdk-roctx"]))),
     # The test measured this itself, and it cannot be asked again afterwards.
     Need("an idle machine", r"the machine itself held one rank up", lambda _: False),
