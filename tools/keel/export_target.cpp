@@ -70,15 +70,21 @@ fs::path usual_path(const Exporter& exporter, const fs::path& directory) {
 
 bool is_file_of_trace(const fs::path& path) {
     std::error_code ignored;
-    if (!fs::exists(path, ignored) || !fs::exists(path.parent_path() / format::run_file, ignored))
-        return false;
+    if (!fs::exists(path, ignored)) return false;
+    const auto is_trace = [&](const fs::path& directory) {
+        return fs::exists(directory / format::run_file, ignored);
+    };
+    const fs::path folder = path.parent_path();
+    if (folder.filename() == format::rank_index_folder && is_trace(folder.parent_path()))
+        return true;
+    if (!is_trace(folder)) return false;
     const fs::path extension = path.extension();
     // The trace may share its folder with the user's own logs.
     if (extension == format::log_suffix || extension == format::pool_suffix)
         return fs::exists(fs::path(path).replace_extension(format::meta_suffix), ignored);
     return extension == format::meta_suffix || extension == format::symbols_suffix ||
-           extension == ".statistics" || path.filename() == format::run_file ||
-           path.filename() == support::control::request_file;
+           extension == format::unrecorded_suffix || extension == ".statistics" ||
+           path.filename() == format::run_file || path.filename() == support::control::request_file;
 }
 
 std::string with_replaced(std::string text, const std::string& from, const std::string& to) {
