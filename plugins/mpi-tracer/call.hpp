@@ -1,7 +1,7 @@
 // One MPI call: what its arguments and statuses say about the data that it moved.
 #pragma once
 
-#include <cstdlib>
+#include <new>
 #include <numeric>
 #include <support/shared_map.hpp>
 
@@ -53,7 +53,7 @@ public:
             if (!is_live || !receives_.add(pending.request, pending.communicator))
                 library_.release(pending.communicator);
         }
-        if (pending_ != few_pending_) free(pending_);
+        if (pending_ != few_pending_) operator delete(pending_);
         return message_;
     }
 
@@ -62,8 +62,9 @@ private:
         Word request;
         Communicator* communicator;  ///< null unless it is a receive
     };
-    /// A call with more requests than this allocates.
-    static constexpr int few = 64;
+    /// This object is on the program's stack, so a call with more requests than this takes a block
+    /// from the plugin's heap, which has no lock.
+    static constexpr int few = 8;
 
     [[nodiscard]] bool has(char letter) const { return arguments_.has(letter); }
 
@@ -77,8 +78,9 @@ private:
         if (count <= 0 || arguments_.word('Q') == 0) return;
         int* statuses = few_statuses_;
         if (count > few) {
-            pending_ = static_cast<Pending*>(malloc(
-                static_cast<size_t>(count) * (sizeof(Pending) + most_status_ints * sizeof(int))));
+            constexpr size_t bytes_each = sizeof(Pending) + most_status_ints * sizeof(int);
+            pending_ = static_cast<Pending*>(operator new(static_cast<size_t>(count) * bytes_each,
+                                                          std::nothrow));
             if (pending_ == nullptr) return;
             statuses = reinterpret_cast<int*>(pending_ + count);
         }

@@ -50,6 +50,11 @@ public:
         return state != State::not_started ? state : bind();
     }
     void finish() { state_ = State::finished; }
+    /// Whether `state` would do slow work, once MPI has started: it searches and calls the library.
+    [[nodiscard]] bool needs_binding() const {
+        return state_.load(std::memory_order_acquire) == State::not_started &&
+               !is_known_not_to_run();
+    }
 
     [[nodiscard]] const Abi& abi() const { return *abi_; }
     [[nodiscard]] Word handle(Word argument) const {

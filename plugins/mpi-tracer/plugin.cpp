@@ -2,8 +2,8 @@
 #include <support/loaded.h>
 
 #include <keel/keel.hpp>
-#include <support/keep_errno.hpp>
 #include <support/missing_shim.hpp>
+#include <support/own_stack.hpp>
 
 #include "call.hpp"
 
@@ -44,21 +44,31 @@ bool found_something(const Arguments& arguments) {
     return *arguments.pointer<int>(arguments.has('f') ? 'f' : 'o') > 0;
 }
 
+bool has_shim() {
+    return dl_iterate_phdr(
+               [](dl_phdr_info* library, size_t, void*) -> int {
+                   return strstr(library->dlpi_name, "libkeel-mpi") != nullptr ? 1 : 0;
+               },
+               nullptr) != 0;
+}
+
 class Tracer {
 public:
     explicit Tracer(Host host)
-        : host_(host), empty_polls_(host.option("empty_polls").integer != 0) {}
+        : host_(host),
+          process_(*host.service<keel_process_service>(KEEL_PROCESS_SERVICE)),
+          empty_polls_(host.option("empty_polls").integer != 0) {}
 
     int trace(keel_mpi_call which, void* function, Word* words) {
+        if (which <= KEEL_MPI_Finalize) return trace_start_or_end(which, function, words);
         const Arguments arguments(which, words);
-        if (which == KEEL_MPI_Finalize) library_.finish();
-        const Library::State state = library_.state();
-        if (state == Library::State::unknown && !noted_unknown_.exchange(true)) note_unknown();
-
         // A loop may poll millions of times a second, so a poll is recorded once it has ended.
         const bool is_deferred = !empty_polls_ && is_poll(which, arguments);
-        if (state != Library::State::ready) {
+        if (library_.needs_binding()) [[unlikely]]
+            slowly([this] { bind(); });
+        if (const Library::State state = library_.state(); state != Library::State::ready) {
             const keel_id id = is_deferred ? 0 : Event<early_call>::begin(which, none, none, none);
+            if (state != Library::State::unknown) note_out_of_turn(which, state);
             const int result = keel_mpi_invoke(function, words);
             Event<early_call>::end(id, none, result);
             return result;
@@ -81,14 +91,18 @@ public:
     }
 
     void stop() const {
-        const keel_search first = keel_find_function("PMPI_Init", nullptr);
-        if (first.function == nullptr || strstr(first.library.path, "libkeel-mpi") != nullptr)
-            return;
-        // A launcher, or a serial program, may link MPI and never start it.
+        if (saw_call_) return;
+        // The shim has no PMPI_Initialized, so this finds MPI itself.
         auto* initialized = reinterpret_cast<int (*)(int*)>(
-            keel_library_function(&first.library, "PMPI_Initialized"));
-        if (int started = 0; initialized != nullptr && initialized(&started) == 0 && started != 0)
-            support::report_missing_shim(host_, "MPI", shim);
+            keel_find_function("PMPI_Initialized", nullptr).function);
+        // A launcher, or a serial program, may link MPI and never start it.
+        if (int started = 0; initialized == nullptr || initialized(&started) != 0 || started == 0)
+            return;
+        if (!has_shim()) return support::report_missing_shim(host_, "MPI", shim);
+        process_.open_trace();
+        host_.note(
+            "the program uses MPI, whose calls were not recorded: it finds MPI's functions in a "
+            "way that passes Keel's shim by, such as dlsym on MPI's own handle");
     }
 
 private:
@@ -100,17 +114,62 @@ private:
                                         if_known(call.message().tag));
     }
 
-    [[gnu::noinline]] void note_unknown() const {
-        support::keeping_errno(host_, [this] {
+    template <class Body>
+    [[gnu::noinline, gnu::cold]] void slowly(Body body) const {
+        support::on_own_stack(process_, [&] { guarded(host_, body); });
+    }
+
+    void bind() {
+        saw_call_ = true;
+        if (library_.state() == Library::State::unknown)
             host_.note(
                 "this MPI is of neither the Open MPI nor the MPICH family, so its calls have no "
                 "bytes or peer");
-        });
+    }
+
+    /// MPI usually ends the program over a fault, so each note comes before the call.
+    [[gnu::noinline]] int trace_start_or_end(keel_mpi_call which, void* function, Word* words) {
+        const keel_id id = Event<early_call>::begin(which, none, none, none);
+        const bool starts = which != KEEL_MPI_Finalize;
+        saw_call_ = true;
+        if (starts && has_started_) note_about(which, "was called a second time");
+        if (!starts && has_ended_.exchange(true)) note_about(which, "was called a second time");
+        if (!starts) library_.finish();
+        is_starting_ = starts && !has_started_;
+        is_ending_ = !starts;
+        const int result = keel_mpi_invoke(function, words);
+        is_starting_ = is_ending_ = false;
+        if (starts && result == 0) has_started_ = true;
+        Event<early_call>::end(id, none, result);
+        if (result != 0)
+            slowly([&] {
+                note_about(which, ("failed with error " + std::to_string(result)).c_str());
+            });
+        return result;
+    }
+
+    [[gnu::noinline]] void note_out_of_turn(keel_mpi_call which, Library::State state) {
+        // MPI's own threads and callbacks may call it while it starts or ends.
+        if (is_starting_ || is_ending_ || noted_out_of_turn_.exchange(true)) return;
+        note_about(which, state == Library::State::finished
+                              ? "was called after MPI_Finalize"
+                              : "was called while MPI_Init had not succeeded, which is an error "
+                                "unless the program uses sessions");
+    }
+
+    void note_about(keel_mpi_call which, const char* what) const {
+        slowly([&] { host_.note(std::string(functions[which].name) + " " + what); });
     }
 
     Host host_;
+    const keel_process_service& process_;
     bool empty_polls_;
-    std::atomic<bool> noted_unknown_ = false;
+    std::atomic<bool> saw_call_ = false;
+    std::atomic<bool> is_starting_ = false;
+    std::atomic<bool> has_started_ = false;
+    std::atomic<bool> is_ending_ = false;
+    std::atomic<bool> has_ended_ = false;
+    std::atomic<bool> noted_out_of_turn_ = false;
     Library library_;
     Receives receives_;
 };

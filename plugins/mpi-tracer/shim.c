@@ -2,10 +2,12 @@
  * or the other, and so does a PMPI tool that comes before us; one that comes after us is called
  * next. Only a thread's outermost call is recorded. */
 #define _GNU_SOURCE
-#include <keel/plugin.h>
+#include <keel/ext/process.h>
+#include <stddef.h>
 #include <support/loaded.h>
 
 #include "calls.h"
+#include "probes.h"
 
 #pragma weak keel_find_service
 
@@ -28,12 +30,46 @@ static const keel_mpi_service* plugin(void) {
  * has thrown or jumped out of that call. */
 static _Thread_local uintptr_t outer_frame __attribute__((tls_model("initial-exec")));
 
+/* The search for the function that a wrapper hides. */
+typedef struct lookup {
+    const char* name;
+    const void* caller;
+    void* function;
+    bool is_stand_in;
+} lookup;
+
+/* The loader's functions need kilobytes of stack, and may change errno. */
+static __attribute__((noinline, cold)) void run_slowly(void (*body)(void*), lookup* search) {
+    const int program_errno = errno;
+    const keel_process_service* process =
+        keel_find_service != NULL ? keel_find_service(KEEL_PROCESS_SERVICE) : NULL;
+    if (process != NULL && process->size > offsetof(keel_process_service, on_own_stack))
+        process->on_own_stack(body, search);
+    else
+        body(search);
+    errno = program_errno;
+}
+
+/* A library that was loaded late is pinned, so that its address may be kept. That calls dlopen,
+ * which forgets the error that the program's dlerror() would give, so it is done once. */
+static void* hidden_function(const char* name) {
+    static uintptr_t pinned;
+    return keel_mpi_came_with_program() ? keel_find_function(name, &pinned).function
+                                        : keel_hidden_function(name, &pinned);
+}
+
+static void find_next(void* state) {
+    lookup* search = state;
+    search->function = hidden_function(search->name);
+}
+
 static __attribute__((noinline)) int forward(keel_mpi_call call, const char* name, void** known,
                                              keel_mpi_word* arguments) {
-    static uintptr_t pinned;
     void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
     if (__builtin_expect(function == NULL, 0)) {
-        function = keel_hidden_function(name, &pinned);
+        lookup search = {.name = name};
+        run_slowly(find_next, &search);
+        function = search.function;
         if (function == NULL) return NO_MPI;
         __atomic_store_n(known, function, __ATOMIC_RELEASE);
     }
@@ -46,29 +82,49 @@ static __attribute__((noinline)) int forward(keel_mpi_call call, const char* nam
     return result;
 }
 
-/* Serial builds of solvers such as MUMPS bring a stand-in for MPI_Init and MPI_Finalize, and Python
- * may load one privately beside the real MPI. So these are looked up afresh, as the loader would
- * have for this caller; what has no PMPI_Init is no MPI, and is not traced. */
-static int forward_by_caller(keel_mpi_call call, const char* name, const void* caller,
-                             keel_mpi_word* arguments) {
-    void* function = dlsym(RTLD_NEXT, name);
-    int is_stand_in = function != NULL && dlsym(RTLD_NEXT, "PMPI_Init") == NULL;
+/* Of several definitions, the one that the loader would have bound the caller to. */
+static void choose_for_caller(lookup* search, const void* first) {
+    search->function = dlsym(RTLD_NEXT, search->name);
+    search->is_stand_in = search->function != NULL && dlsym(RTLD_NEXT, "PMPI_Init") == NULL;
     Dl_info info;
     void* library =
-        dladdr(caller, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        dladdr(search->caller, &info) != 0 ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (library != NULL) {
-        void* own = dlsym(library, name);
+        void* own = dlsym(library, search->name);
         /* It was bound before any later library became global. The program's scope holds us. */
-        const void* first = keel_find_function(name, (const void*)forward).function;
-        if (own != NULL && own != dlsym(RTLD_DEFAULT, name) && (function == NULL || own == first)) {
-            function = own;
-            is_stand_in = dlsym(library, "PMPI_Init") == NULL;
+        if (own != NULL && own != dlsym(RTLD_DEFAULT, search->name) &&
+            (search->function == NULL || own == first)) {
+            search->function = own;
+            search->is_stand_in = dlsym(library, "PMPI_Init") == NULL;
         }
         dlclose(library);
     }
     dlerror(); /* the program's next dlerror() must not find ours */
-    return is_stand_in ? keel_mpi_invoke(function, arguments)
-                       : forward(call, name, &function, arguments);
+}
+
+/* Serial builds of solvers such as MUMPS bring a stand-in for MPI_Init and MPI_Finalize, and Python
+ * may load one privately beside the real MPI. So these are looked up afresh for each caller; what
+ * has no PMPI_Init is no MPI, and is not traced. */
+static void find_for_caller(void* state) {
+    lookup* search = state;
+    const keel_search first = keel_find_function(search->name, (const void*)forward);
+    if (first.function == NULL) return;
+    if (keel_find_function(search->name, first.function).function != NULL) {
+        choose_for_caller(search, first.function);
+    } else {
+        search->function = first.function;
+        search->is_stand_in = keel_library_function(&first.library, "PMPI_Init") == NULL;
+    }
+    /* Pins MPI now: it is about to use the loader itself, so no error of the program's is lost. */
+    if (!search->is_stand_in) hidden_function("PMPI_Init");
+}
+
+static int forward_by_caller(keel_mpi_call call, const char* name, const void* caller,
+                             keel_mpi_word* arguments) {
+    lookup search = {.name = name, .caller = caller};
+    run_slowly(find_for_caller, &search);
+    return search.is_stand_in ? keel_mpi_invoke(search.function, arguments)
+                              : forward(call, name, &search.function, arguments);
 }
 
 #define PARAMETERS_0 void
@@ -99,16 +155,24 @@ static int forward_by_caller(keel_mpi_call call, const char* name, const void* c
 #define ARGUMENTS_12 ARGUMENTS_11, a12
 
 #define WRAPPER(symbol, call, count)                                                         \
-    KEEL_EXPORT int symbol(PARAMETERS_##count) {                                             \
+    static int wrap_##symbol(PARAMETERS_##count) {                                           \
         static void* known;                                                                  \
         keel_mpi_word arguments[KEEL_MPI_MOST_ARGUMENTS] = {ARGUMENTS_##count};              \
         if ((call) <= KEEL_MPI_Finalize)                                                     \
             return forward_by_caller(call, #symbol, __builtin_return_address(0), arguments); \
         return forward(call, #symbol, &known, arguments);                                    \
-    }
+    }                                                                                        \
+    KEEL_EXPORT int symbol(PARAMETERS_##count) __attribute__((alias("wrap_" #symbol)));      \
+    static void* resolve_##symbol(void) { return keel_mpi_resolve(#symbol, (void*)wrap_##symbol); }
 #define WRAPPERS(name, count, letters)                     \
     _Static_assert(sizeof(letters) == (count) + 1, #name); \
     WRAPPER(MPI_##name, KEEL_MPI_##name, count)            \
     WRAPPER(PMPI_##name, KEEL_MPI_##name, count)
 
 KEEL_MPI_CALLS(WRAPPERS)
+
+#define VISIT(name, count, letters)          \
+    visit("MPI_" #name, resolve_MPI_##name); \
+    visit("PMPI_" #name, resolve_PMPI_##name);
+
+void keel_mpi_each_export(keel_mpi_visitor visit) { KEEL_MPI_CALLS(VISIT) }

@@ -1,1 +1,1 @@
-keel_add_test(mpi calls.cpp jobs.cpp meeting.cpp)
+keel_add_test(mpi calls.cpp harmless.cpp jobs.cpp meeting.cpp)

@@ -127,7 +127,7 @@ TEST_CASE("a solver's stand-in for MPI and the real one each keep their callers"
     CHECK_CONTAINS(calls_of(trace, 0), "Bcast 0 - 8\n");
 }
 
-TEST_CASE("the shim is harmless without Keel, its plugin or MPI") {
+TEST_CASE("the shim is harmless without Keel or its plugin") {
     if (!present(built("mpi-calls-openmpi"))) return;
     const std::string shim = build_dir() / "lib/keel/shims/libkeel-mpi.so";
     const Arguments job = mpirun(2) + Arguments{built("mpi-calls-openmpi")};
@@ -140,10 +140,6 @@ TEST_CASE("the shim is harmless without Keel, its plugin or MPI") {
                      .env = {{"LD_PRELOAD", shim}}});
     CHECK(off.result().status == 0);
     CHECK(off.events("mpi.api").empty());
-
-    const Trace serial(
-        {{"python3", "-c", "import ctypes; print(ctypes.CDLL(None).MPI_Init(0, 0))"}});
-    CHECK(serial.result().out == "16\n");
 }
 
 TEST_CASE("under the core alone an MPI program gets a notice") {

@@ -1,6 +1,8 @@
 // A rank of a training job, as a GPU tracer would record it. In each of ten steps of 10 ms it
 // computes for 4 ms, or 8 ms if it is rank 1, and an all-reduce runs from 3 ms to the step's end.
+// With an argument, it ends by _exit.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <keel/keel.hpp>
 
@@ -12,7 +14,7 @@ constexpr keel_plugin plugin = keel::describe({.name = "test-gpu",
                                                .prefix = "cuda",
                                                .events = keel::events<kernel>});
 
-int main() {
+int main(int argc, char** /*argv*/) {
     auto* attach = reinterpret_cast<decltype(&keel_attach)>(dlsym(RTLD_DEFAULT, "keel_attach"));
     if (attach == nullptr) return 3;
     constexpr uint64_t ms = 1'000'000;
@@ -25,4 +27,5 @@ int main() {
                                                 : "void rccl_main_kernel<4>(ncclDevComm*)",
                                   1);
     }
+    if (argc > 1) _exit(0);
 }
