@@ -1,11 +1,6 @@
 #include "guest.hpp"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <cstring>
-#include <string>
-#include <vector>
 
 #include "thread.hpp"
 #include "tool.hpp"
@@ -27,6 +22,13 @@ Callback registered_as(ompt_callbacks_t id) {
     return reinterpret_cast<Callback>(registered[id].load(std::memory_order_relaxed));
 }
 
+/// The runtime copies the number into the operation's records of a device trace.
+ompt_id_t number_operation(ompt_id_t* host_op_id) {
+    const ompt_id_t id = ++last_target_id;
+    if (host_op_id != nullptr) *host_op_id = id;
+    return id;
+}
+
 // OpenMP 5.0's target callbacks, made from those of 5.1. The runtime calls only the newer ones if
 // both are registered.
 void older_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device_num,
@@ -38,21 +40,21 @@ void older_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device
 }
 
 void older_data_op(ompt_scope_endpoint_t endpoint, ompt_data_t* /*target_task*/,
-                   ompt_data_t* target, ompt_id_t* /*host_op_id*/, ompt_target_data_op_t operation,
+                   ompt_data_t* target, ompt_id_t* host_op_id, ompt_target_data_op_t operation,
                    void* source, int source_device, void* destination, int destination_device,
                    size_t bytes, const void* code) {
     const auto callback =
         registered_as<ompt_callback_target_data_op_t>(ompt_callback_target_data_op);
     if (callback != nullptr && endpoint != ompt_scope_end)
-        callback(target != nullptr ? target->value : ompt_id_none, ++last_target_id, operation,
-                 source, source_device, destination, destination_device, bytes, code);
+        callback(target != nullptr ? target->value : ompt_id_none, number_operation(host_op_id),
+                 operation, source, source_device, destination, destination_device, bytes, code);
 }
 
-void older_submit(ompt_scope_endpoint_t endpoint, ompt_data_t* target, ompt_id_t* /*host_op_id*/,
+void older_submit(ompt_scope_endpoint_t endpoint, ompt_data_t* target, ompt_id_t* host_op_id,
                   unsigned requested_teams) {
     const auto callback = registered_as<ompt_callback_target_submit_t>(ompt_callback_target_submit);
     if (callback != nullptr && endpoint != ompt_scope_end)
-        callback(target->value, ++last_target_id, requested_teams);
+        callback(target->value, number_operation(host_op_id), requested_teams);
 }
 
 ompt_callbacks_t newer_form(ompt_callbacks_t id) {
@@ -111,59 +113,7 @@ ompt_interface_fn_t guest_lookup(const char* name) {
     return runtime_lookup(name);
 }
 
-/// The entries of a variable that lists libraries.
-std::vector<std::string> libraries_in(const char* variable, const char* separators) {
-    std::vector<std::string> paths;
-    for (const char* rest = getenv(variable); rest != nullptr && *rest != '\0';) {
-        const size_t length = strcspn(rest, separators);
-        if (length != 0) paths.emplace_back(rest, length);
-        rest += length != 0 ? length : 1;
-    }
-    return paths;
-}
-
-/// The file of a loaded library if it is a tool, and not Keel, a runtime or just a user of one.
-const char* tool_file(const std::string& name) {
-    void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-    link_map* map = nullptr;
-    if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return nullptr;
-    const auto defines = [&](const char* symbol) {
-        Dl_info info{};
-        return dladdr(dlsym(library, symbol), &info) != 0 &&
-               strcmp(info.dli_fname, map->l_name) == 0;
-    };
-    return defines("ompt_start_tool") && !defines("keel_attach") && !defines("__kmpc_fork_call")
-               ? map->l_name
-               : nullptr;
-}
-
 }  // namespace
-
-void preload_tools_after_keel(const keel_launch& launch) {
-    std::string others;
-    bool moved = false;
-    for (const std::string& name : libraries_in("LD_PRELOAD", ": ")) {
-        const char* tool = tool_file(name);
-        if (tool != nullptr)
-            launch.preload(&launch, tool);
-        else
-            others += (others.empty() ? "" : ":") + name;
-        moved = moved || tool != nullptr;
-    }
-    if (moved) setenv("LD_PRELOAD", others.c_str(), 1);
-}
-
-ompt_start_tool_result_t* find_other_tool(unsigned omp_version, const char* runtime_version,
-                                          keel_ompt_start_tool next) {
-    void* tool = next(omp_version, runtime_version);
-    for (const std::string& path : libraries_in("OMP_TOOL_LIBRARIES", ":")) {
-        void* library = tool == nullptr ? dlopen(path.c_str(), RTLD_LAZY) : nullptr;
-        if (library == nullptr) continue;
-        if (void* start = dlsym(library, "ompt_start_tool"))
-            tool = reinterpret_cast<keel_ompt_start_tool>(start)(omp_version, runtime_version);
-    }
-    return static_cast<ompt_start_tool_result_t*>(tool);
-}
 
 void start_guest(ompt_start_tool_result_t* tool, ompt_function_lookup_t lookup,
                  int initial_device) {

@@ -3,8 +3,8 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "guest.hpp"
 #include "libgomp.hpp"
+#include "other_tools.hpp"
 #include "thread.hpp"
 #include "tool.hpp"
 
@@ -108,8 +108,10 @@ void check_replacement(bool before_main) {
 void* on_runtime_start(unsigned omp_version, const char* runtime_version,
                        keel_ompt_start_tool next) {
     const int saved_errno = errno;
-    guarded(host, [] { check_replacement(false); });
-    introduce_libomp();
+    slowly([] {
+        check_replacement(false);
+        introduce_libomp();
+    });
     void* tool = start_tool(omp_version, runtime_version, next);
     errno = saved_errno;
     return tool;

@@ -1,7 +1,7 @@
 // Threads, parallel regions and implicit tasks.
 #include <unistd.h>
 
-#include <cstdio>
+#include <string>
 
 #include "callbacks.hpp"
 #include "thread.hpp"
@@ -45,10 +45,8 @@ Region* enter_region(Thread& thread, unsigned team_size) {
     return thread.region = region;
 }
 
-void name_worker(Thread& thread, unsigned index) {
-    char name[32];
-    snprintf(name, sizeof name, "OpenMP thread %u", index);
-    host->name_thread(name);
+[[gnu::noinline]] void name_worker(Thread& thread, unsigned index) {
+    slowly([index] { host->name_thread(("OpenMP thread " + std::to_string(index)).c_str()); });
     thread.is_named = true;
 }
 

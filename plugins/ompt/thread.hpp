@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <keel/cpp/plugin.hpp>
 #include <new>
+#include <support/own_stack.hpp>
 
 #include "events.hpp"
 #include "slots.hpp"
@@ -13,6 +15,13 @@ namespace keel::ompt {
 
 inline const keel_host* host = nullptr;
 inline bool records_frames = false;
+
+/// Runs a slow step on Keel's stack rather than the program's.
+template <class Body>
+void slowly(Body body) {
+    support::on_own_stack(*Host(host).service<keel_process_service>(KEEL_PROCESS_SERVICE),
+                          [&] { guarded(host, body); });
+}
 
 /// Where the OpenMP runtime's code lies.
 struct CodeRange {

@@ -3,9 +3,11 @@
 #include <link.h>
 
 #include <keel/cpp/plugin.hpp>
+#include <set>
 #include <string_view>
 
 #include "callbacks.hpp"
+#include "other_tools.hpp"
 #include "relay.hpp"
 
 namespace keel::ompt {
@@ -107,8 +109,19 @@ void find_runtime_code(ompt_function_lookup_t inside) {
         reinterpret_cast<void*>(inside));
 }
 
-int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t* other_tool) {
-    find_runtime_code(lookup);
+/// Without this, a report with no waits or no offload would read as a fact about the program.
+void note_unreported(const std::set<std::string_view>& categories) {
+    std::string names;
+    for (const std::string_view name : categories) names.append(names.empty() ? "" : ", ") += name;
+    if (names.empty()) return;
+    host->note(host, ("this OpenMP runtime does not report every event of these categories, so "
+                      "the trace may lack some or all of them: " +
+                      names)
+                         .c_str());
+}
+
+void register_callbacks(ompt_function_lookup_t lookup) {
+    std::set<std::string_view> unreported;
     const auto set_callback = reinterpret_cast<ompt_set_callback_t>(lookup("ompt_set_callback"));
     for (const Callback& entry : callbacks()) {
         // Threads are always followed. Barriers need the regions, whose ends clip them, and shared
@@ -118,9 +131,23 @@ int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t* o
                                      entry.category == "regions" && is_chosen("barriers");
         recording[entry.id] =
             is_chosen(entry.category) || entry.category == "threads" || follows_regions;
-        if (recording[entry.id] || (shares_slots && entry.id <= ompt_callback_implicit_task))
+        if (!recording[entry.id] && !(shares_slots && entry.id <= ompt_callback_implicit_task))
+            continue;
+        const ompt_set_result_t result =
             set_callback(entry.id, shares_slots ? entry.shared : entry.alone);
+        // No libomp has target_map, and no report needs it.
+        if (result != ompt_set_always && is_chosen(entry.category) &&
+            entry.id != ompt_callback_target_map)
+            unreported.insert(entry.category);
     }
+    note_unreported(unreported);
+}
+
+int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t* other_tool) {
+    slowly([lookup] {
+        find_runtime_code(lookup);
+        register_callbacks(lookup);
+    });
     if (other_tool->ptr != nullptr)
         start_guest(static_cast<ompt_start_tool_result_t*>(other_tool->ptr), lookup,
                     initial_device);

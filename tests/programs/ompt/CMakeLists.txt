@@ -25,6 +25,11 @@ if(KEEL_CLANG)
   add_dependencies(program-omp-linked-tool omp-guest)
   keel_foreign_program(omp-own-tool ${KEEL_CLANG} load.c ${openmp}
                        ${CMAKE_CURRENT_SOURCE_DIR}/guest.c)
+  keel_foreign_program(omp-races ${KEEL_CLANG} races.c -O1 -g -fopenmp -fsanitize=thread)
+  keel_foreign_program(libomp-linked-tool.so ${KEEL_CLANG} places.c ${openmp} -shared -fPIC
+                       -Wl,--no-as-needed ${KEEL_TEST_BIN_DIR}/libomp-guest.so
+                       -Wl,-rpath,${KEEL_TEST_BIN_DIR})
+  add_dependencies(program-libomp-linked-tool.so omp-guest)
 endif()
 
 keel_foreign_program(omp-places-clang "${KEEL_CLANG}" places.c ${openmp})
@@ -44,3 +49,6 @@ target_compile_options(omp-guest PRIVATE -Wno-unused-parameter)  # OMPT fixes th
 
 keel_add_plugin(omp-subscriber subscriber.c)
 set_target_properties(omp-subscriber PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
+
+add_executable(omp-other-runtime other_runtime.c)
+target_link_libraries(omp-other-runtime PRIVATE keel_omp_tools ${CMAKE_DL_LIBS})
