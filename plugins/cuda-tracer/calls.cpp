@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <support/keep_errno.hpp>
 #include <support/patterns.hpp>
 #include <support/program_pause.hpp>
 
@@ -63,9 +62,11 @@ bool is_default(const Function& function) {
 
 struct Thread {
     uint32_t tid = 0;
-    bool in_runtime = false;  ///< inside a recorded call to the runtime
+    uint32_t last_launch = 0;  ///< its correlation ID
+    bool in_runtime = false;   ///< inside a recorded call to the runtime
 };
-constinit thread_local Thread thread;
+// Any other model has the loader allocate, on the caller's stack, at each thread's first call.
+constinit thread_local Thread thread [[gnu::tls_model("initial-exec")]];
 
 class Calls {
 public:
@@ -141,25 +142,27 @@ private:
         }
         if (function.role != Role::queues_work && function.role != Role::copies) return;
         // The driver's call has the number of the runtime's around it.
-        if (!recorded && launches_.find(call.correlationId)) return;
+        if (!recorded && thread.last_launch == call.correlationId) return;
+        thread.last_launch = call.correlationId;
 
         if (thread.tid == 0) thread.tid = static_cast<uint32_t>(syscall(SYS_gettid));
         launches_.add(call.correlationId,
-                      {host_->current_id(), thread.tid, muted ? 0 : wanted_work()});
+                      {host_->current_id(), thread.tid, muted ? 0 : wanted_work(),
+                       function.role == Role::copies});
         if (function.role == Role::copies) {
             const auto& arguments = *static_cast<const cuMemcpy_params*>(call.functionParams);
-            launches_.addresses.put(call.correlationId, {arguments.src, arguments.dst});
+            launches_.addresses.put(call.correlationId, {.words = {arguments.src, arguments.dst}});
         }
     }
 
     keel_string label_of(Function& function) const {
         if (function.label.load(std::memory_order_acquire) == 0) [[unlikely]]
-            support::keeping_errno(host_, [&] { function.label = host_.intern(function.name); });
+            slowly(host_, [&] { function.label = host_.intern(function.name); });
         return function.label.load(std::memory_order_relaxed);
     }
 
     void set_paused(bool paused) const {
-        support::keeping_errno(host_, [&] { pause_.set(paused); });
+        slowly(host_, [&] { pause_.set(paused); });
     }
 
     Host host_;

@@ -2,6 +2,7 @@
 
 #include <support/loaded.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
 #include <vector>
@@ -9,8 +10,9 @@
 namespace keel::cuda_tracer {
 namespace {
 
-/// CUDA 12.0 to 13.x, whose records all begin as those that work.cpp reads.
-constexpr uint32_t oldest_version = 19;
+/// CUDA 12.0 to 13.x, whose records all begin as those that work.cpp reads. CUDA 11.8 has the same
+/// version as 12.1, whatever the table in cupti_version.h says.
+constexpr uint32_t oldest_version = 18;
 constexpr uint32_t first_unknown_version = 140'000;
 
 std::string path_of_library_with(const char* function) {
@@ -18,7 +20,28 @@ std::string path_of_library_with(const char* function) {
     return search.function != nullptr ? search.library.path : "";
 }
 
-/// A CUPTI that is newer than the driver does not work, so the runtime's neighbours come first.
+/// As 12040 for CUDA 12.4, or 0 if no driver is loaded. The driver answers before it has started.
+int driver_version() {
+    auto* get = reinterpret_cast<decltype(&cuDriverGetVersion)>(
+        keel_find_function("cuDriverGetVersion", nullptr).function);
+    int version = 0;
+    return get != nullptr && get(&version) == CUDA_SUCCESS ? version : 0;
+}
+
+std::string_view soname_of(void* handle) {
+    link_map* library = nullptr;
+    if (dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library)) != 0) return {};
+    const char* names = nullptr;
+    const ElfW(Dyn)* soname = nullptr;
+    for (const ElfW(Dyn)* entry = library->l_ld; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
+        if (entry->d_tag == DT_SONAME) soname = entry;
+    }
+    return soname != nullptr ? names + soname->d_un.d_val : "";
+}
+
+/// A CUPTI that is newer than the driver does not work. So the runtime's neighbours come first, and
+/// under a driver for CUDA 12 every CUPTI 13 comes last.
 std::vector<std::string> candidates() {
     std::vector<std::string> folders;
     if (const std::string runtime = path_of_library_with("cudaGetDevice"); !runtime.empty())
@@ -33,6 +56,9 @@ std::vector<std::string> candidates() {
     for (const std::string& folder : folders)
         for (const char* file : {"libcupti.so.13", "libcupti.so.12"})
             paths.push_back(folder + file);
+    if (const int driver = driver_version(); driver != 0 && driver < 13'000)
+        std::ranges::stable_partition(
+            paths, [](const std::string& path) { return path.ends_with(".12"); });
     return paths;
 }
 
@@ -60,6 +86,8 @@ Cupti::Cupti(const std::string& library) {
     KEEL_CUPTI_FUNCTIONS(KEEL_LOAD)
 #undef KEEL_LOAD
     check(cuptiGetVersion(&version), "tell its version");
+    if (version == oldest_version && soname_of(handle).find(".so.12") == std::string::npos)
+        throw std::runtime_error("this CUPTI is that of CUDA 11.8, and Keel needs CUDA 12 or 13");
     if (version < oldest_version || version >= first_unknown_version)
         throw std::runtime_error("CUPTI's version " + std::to_string(version) +
                                  " is not that of CUDA 12 or 13");

@@ -55,6 +55,7 @@ inline constexpr keel_field copy_fields[] = {
     address("dst").optional(),
     enumeration("src_memory", memories),
     enumeration("dst_memory", memories),
+    u64("copies"),  // more than 1 where the driver ran part of a batch as one operation
 };
 inline constexpr Schema copy_event = async_span("copy", copy_fields, "A copy, as the GPU timed it");
 
@@ -71,7 +72,13 @@ inline constexpr keel_field device_fields[] = {
     text("compute_capability"),
     u64("multiprocessors"),
     u64("memory_bytes").in("bytes"),
+    text("uuid"),
 };
 inline constexpr Schema device_event = description("device", device_fields, "An NVIDIA GPU");
+
+/// It also tells a reader that the process used CUDA, where no other event reached the trace.
+inline constexpr keel_field cupti_fields[] = {u64("version")};
+inline constexpr Schema cupti_event =
+    description("cupti", cupti_fields, "The CUPTI library that times the GPU's work");
 
 }  // namespace keel::cuda_tracer

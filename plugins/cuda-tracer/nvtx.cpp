@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
-#include <support/keep_errno.hpp>
 
 #include "tracer.hpp"
 
@@ -18,7 +17,10 @@ namespace {
 constinit const keel_host* host = nullptr;
 constinit const keel_markers* markers = nullptr;
 
+constexpr size_t longest_name_bytes = 2048;
+
 /// A name in UTF-8, put together without allocating; one that is too long is cut short.
+template <size_t MostBytes>
 class Name {
 public:
     template <class... Parts>
@@ -27,18 +29,17 @@ public:
         text_[size_] = '\0';
     }
     [[nodiscard]] const char* text() const { return text_; }
+    [[nodiscard]] bool may_be_cut() const { return size_ + 4 > MostBytes; }
 
 private:
-    static constexpr size_t most_bytes = 2048;
-
     void add(const char* text) {
-        const size_t count = text != nullptr ? strnlen(text, most_bytes - size_) : 0;
+        const size_t count = text != nullptr ? strnlen(text, MostBytes - size_) : 0;
         std::copy_n(text, count, text_ + size_);
         size_ += count;
     }
     /// The C library's conversions follow the program's locale, which is most often ASCII.
     void add(const wchar_t* text) {
-        for (; text != nullptr && *text != 0 && size_ + 4 <= most_bytes; ++text) {
+        for (; text != nullptr && *text != 0 && size_ + 4 <= MostBytes; ++text) {
             const auto point = static_cast<uint32_t>(*text);
             int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
             constexpr uint32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
@@ -60,42 +61,71 @@ private:
             add(reinterpret_cast<const char*>(event->message.registered));
     }
 
-    char text_[most_bytes + 1];  // NOLINT(*-member-init): clearing it would cost more than a range
+    char text_[MostBytes + 1];  // NOLINT(*-member-init): clearing it would cost more than a range
     size_t size_ = 0;
 };
 
+/// The program's own text, if the name is just that; else null.
+template <class... Parts>
+const char* plain_text(Parts... /*parts*/) {
+    return nullptr;
+}
+const char* plain_text(const char* text) { return text; }
+const char* plain_text(const nvtxEventAttributes_t* event) {
+    const bool is_ascii = event != nullptr && event->messageType == NVTX_MESSAGE_TYPE_ASCII;
+    return is_ascii ? event->message.ascii : nullptr;
+}
+const char* plain_text(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
+    return domain == nullptr ? plain_text(event) : nullptr;
+}
+
+/// Gives `use` the name. The program's stack has room only for a short one.
+template <class Use, class... Parts>
+void with_name(Use use, Parts... parts) {
+    const char* plain = plain_text(parts...);
+    if (plain != nullptr && strnlen(plain, longest_name_bytes) < longest_name_bytes)
+        return use(plain);
+    const Name<192> name(parts...);
+    if (!name.may_be_cut()) return use(name.text());
+    slowly(host, [&] { use(Name<longest_name_bytes>(parts...).text()); });
+}
+
 /// The handle of a domain or a registered string is its text, kept once and for good.
-const char* keep(const Name& name) {
+const char* kept_copy(const char* text) {
     static constinit std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    static auto& kept = *new std::set<std::string>;
+    return kept.emplace(text).first->c_str();
+}
+template <class Text>
+const char* keep(Text text) {
     const char* handle = nullptr;
-    support::keeping_errno(host, [&] {
-        const std::lock_guard lock(mutex);
-        static auto& kept = *new std::set<std::string>;
-        handle = kept.emplace(name.text()).first->c_str();
-    });
+    slowly(host, [&] { handle = kept_copy(Name<longest_name_bytes>(text).text()); });
     return handle;
 }
 
 template <class Text>
 const char* register_string(nvtxDomainHandle_t /*domain*/, Text text) {
-    return keep(Name(text));
+    return keep(text);
 }
 template <class Text>
 const char* create_domain(Text text) {
-    return keep(Name(text));
+    return keep(text);
 }
 template <class... Parts>
 void mark(Parts... parts) {
-    markers->mark(Name(parts...).text());
+    with_name([](const char* name) { markers->mark(name); }, parts...);
 }
 template <class... Parts>
 nvtxRangeId_t start(Parts... parts) {
-    return markers->range_start(Name(parts...).text());
+    nvtxRangeId_t range = 0;
+    with_name([&](const char* name) { range = markers->range_start(name); }, parts...);
+    return range;
 }
 // These two return what they do with no tool.
 template <class... Parts>
 int push(Parts... parts) {
-    markers->range_push(Name(parts...).text());
+    with_name([](const char* name) { markers->range_push(name); }, parts...);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 int pop() {
@@ -107,7 +137,7 @@ template <class Text>
 void name_thread(uint32_t tid, Text name) {
     if (tid == static_cast<uint32_t>(syscall(SYS_gettid)) ||
         tid == static_cast<uint32_t>(pthread_self()))
-        markers->name_thread(Name(name).text());
+        with_name([](const char* text) { markers->name_thread(text); }, name);
 }
 void stop_in_domain(nvtxDomainHandle_t /*domain*/, nvtxRangeId_t range) {
     markers->range_stop(range);

@@ -1,14 +1,15 @@
 // Traces CUDA through CUPTI, and NVTX. Both load the injection library when they start; until then
 // the plugin does nothing.
+#include <dlfcn.h>
 #include <keel/ext/launch.h>
 #include <keel/ext/process.h>
 #include <keel/ext/recording.h>
 #include <sys/mman.h>
-
-#include <support/keep_errno.hpp>
+#include <unistd.h>
 
 #include "doctor.hpp"
 #include "events.hpp"
+#include "no_start.hpp"
 #include "tracer.hpp"
 
 namespace keel::cuda_tracer {
@@ -31,19 +32,15 @@ public:
 
     void start_cuda() {
         if (started_.exchange(true)) return;
-        support::keeping_errno(host_, [this] {
-            const char* failure = failure_of([this] {
-                const Cupti& cupti = *new Cupti(host_.option("library").text);
-                Launches& launches = make_launches();
-                trace_calls(host_, cupti, launches);
-                trace_work(host_, cupti, launches);
-            });
-            if (failure == nullptr) return;
-            const std::string message = std::string("CUDA was not traced: ") + failure;
-            host_.log(KEEL_LOG_WARNING, message);
-            host_.service<keel_process_service>(KEEL_PROCESS_SERVICE)->open_trace();
-            host_.note(message);
+        slowly(host_, [this] {
+            start_tracing();
+            // Not in `stop`: by then the driver has shut down.
+            atexit([] { instance<Tracer>->before_shutdown(); });
         });
+    }
+
+    void stop() const {
+        if (!started_) tell(missing_driver());
     }
 
     [[nodiscard]] bool start_nvtx(keel_nvtx_tables tables) const {
@@ -52,17 +49,50 @@ public:
     }
 
 private:
+    void start_tracing() {
+        starter_pid_ = getpid();
+        const char* failure = failure_of([this] {
+            const Cupti& cupti = *new Cupti(host_.option("library").text);
+            Launches& launches = make_launches();
+            trace_calls(host_, cupti, launches);
+            trace_work(host_, cupti, launches);
+        });
+        dlerror();  // the program's next dlerror() must not find CUPTI's
+        if (failure == nullptr) return;
+        const std::string message = std::string("CUDA was not traced: ") + failure;
+        host_.log(KEEL_LOG_WARNING, message);
+        tell(message);
+    }
+
+    void before_shutdown() const {
+        // A forked child has a copy of its parent's buffers.
+        if (getpid() != starter_pid_) return;
+        finish_work();
+        guarded(host_, [this] { tell(start_failure()); });
+    }
+
+    /// A notice needs a trace, which a process that recorded nothing does not have.
+    void tell(const std::string& message) const {
+        if (message.empty()) return;
+        host_.service<keel_process_service>(KEEL_PROCESS_SERVICE)->open_trace();
+        host_.note(message);
+    }
+
     Host host_;
     const keel_markers* markers_;
     std::atomic<bool> started_ = false;
+    pid_t starter_pid_ = 0;
 };
 
 constexpr const char* injection_path = "{plugin_dir}/../shims/libkeel-cuda.so";
 constexpr keel_variable environment[] = {
     {"CUDA_INJECTION64_PATH", injection_path}, {"NVTX_INJECTION64_PATH", injection_path}, {}};
 
-const char* check_variables(const keel_host* /*host*/, const keel_launch* launch) {
+const char* prepare(const keel_host* /*host*/, const keel_launch* launch) {
     return failure_of([launch] {
+        if (launch->program != nullptr)
+            if (const std::string notice = missing_driver_for(launch->program); !notice.empty())
+                launch->notice(launch, notice.c_str());
         for (const keel_variable* variable = environment; variable->name != nullptr; ++variable) {
             const char* value = getenv(variable->name);
             if (value == nullptr || *value == '\0' || strstr(value, "libkeel-cuda.so") != nullptr)
@@ -81,7 +111,7 @@ constexpr keel_cuda_injection injection{
         return instance<Tracer>->start_nvtx(tables) ? 1 : 0;
     },
 };
-constexpr keel_launch_hook launch{sizeof(keel_launch_hook), check_variables};
+constexpr keel_launch_hook launch{sizeof(keel_launch_hook), prepare};
 constexpr keel_service provides[] = {{KEEL_CUDA_INJECTION_SERVICE, &injection},
                                      {KEEL_LAUNCH_SERVICE, &launch},
                                      {KEEL_DOCTOR_SERVICE, &doctor_service},
@@ -105,7 +135,7 @@ constexpr PluginInfo info{
     .prefix = "cuda",
     .flags = KEEL_PLUGIN_DEFAULT,
     .options = options,
-    .events = events<api_event, kernel_event, copy_event, memset_event, device_event>,
+    .events = events<api_event, kernel_event, copy_event, memset_event, device_event, cupti_event>,
     .provides = provides,
     .wants = wants,
     .environment = environment,

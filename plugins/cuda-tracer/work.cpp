@@ -2,12 +2,10 @@
 // a thread of its own or on the one that asks; the launching threads do none of this work.
 #include <cxxabi.h>
 #include <keel/ext/recording.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <deque>
 #include <mutex>
-#include <support/keep_errno.hpp>
 #include <support/threads.hpp>
 #include <unordered_map>
 
@@ -17,8 +15,9 @@
 namespace keel::cuda_tracer {
 namespace {
 
-/// A flush also returns buffers that are partly full, so large ones lose nothing more to a kill.
-constexpr size_t buffer_bytes = size_t{1} << 20;
+/// CUPTI keeps a whole buffer while one of its records is unfinished. So a kernel that hangs holds
+/// back the finished ones that share its buffer, which has room for about 75.
+constexpr size_t buffer_bytes = size_t{16} << 10;
 constexpr auto flush_interval = std::chrono::milliseconds(250);
 
 uint64_t agent_of(uint32_t device) { return first_agent + device; }
@@ -40,24 +39,52 @@ uint64_t direction_of(uint8_t kind) {
     }
 }
 
+/// CUpti_ActivityMemcpy6, of CUDA 12.8 and later, which older headers lack.
+struct BatchCopy {
+    CUpti_ActivityMemcpy5 copy;
+    uint64_t count;
+};
+constexpr uint32_t first_version_with_batches = 26;
+#if CUPTI_API_VERSION >= 26
+static_assert(offsetof(BatchCopy, count) == offsetof(CUpti_ActivityMemcpy6, copyCount));
+#endif
+
+/// As nvidia-smi prints it, and CUDA_VISIBLE_DEVICES takes it.
+std::string uuid_of(const CUpti_ActivityDevice4& device) {
+    const bool is_slice = device.isMigEnabled != 0;
+    const CUuuid uuid = is_slice ? device.migUuid : device.uuid;
+    std::string text = is_slice ? "MIG-" : "GPU-";
+    for (size_t i = 0; i < sizeof uuid.bytes; ++i) {
+        if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+        const auto byte = static_cast<uint8_t>(uuid.bytes[i]);
+        text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    }
+    return text;
+}
+
 class Work {
 public:
-    Work(Host host, const Cupti& cupti, const Launches& launches)
+    Work(Host host, const Cupti& cupti, Launches& launches)
         : host_(host), cupti_(cupti), launches_(launches) {}
 
     [[nodiscard]] uint64_t now_ns() const { return host_->now_ns(); }
 
     void take_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t used_bytes) {
-        support::keeping_errno(host_, [&] {
+        slowly(host_, [&] {
             const std::lock_guard lock(reading_);
             CUpti_Activity* record = nullptr;
             while (cupti_.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS)
                 add(*record);
+            if (const uint64_t untimed = std::exchange(untimed_, 0); untimed != 0)
+                host_.lost(untimed,
+                           is_exiting_ ? "the GPU had not finished an operation when CUDA shut down"
+                                       : "CUPTI gave no times for an operation, as when its memory "
+                                         "on the GPU is full or the GPU has faulted");
             size_t dropped = 0;
             cupti_.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
             if (dropped != 0) host_.lost(dropped, "CUPTI had no room for its records");
         });
-        free(buffer);
+        delete[] buffer;
     }
 
     /// CUPTI by itself returns only full buffers, which a killed program would lose. Keel's timer
@@ -72,9 +99,10 @@ public:
     }
 
     void finish() {
-        if (getpid() != pid_) return;  // a forked child has a copy of its parent's buffers
         const std::lock_guard lock(flushing_);
         finished_ = true;
+        cupti_.cuptiActivityFlushAll(0);  // what this gives without times has another cause
+        is_exiting_ = true;
         cupti_.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         guarded(host_, [&] {
             if (unlinked_ != 0)
@@ -96,11 +124,13 @@ private:
                 return add_kernel(as<CUpti_ActivityKernel9>(record));
             case CUPTI_ACTIVITY_KIND_MEMCPY: {
                 const auto& copy = as<CUpti_ActivityMemcpy5>(record);
-                return add_copy(copy, copy.deviceId, copy.deviceId);
+                const bool is_counted = cupti_.version >= first_version_with_batches;
+                return add_copy(copy, copy.deviceId, copy.deviceId,
+                                is_counted ? as<BatchCopy>(record).count : 1);
             }
             case CUPTI_ACTIVITY_KIND_MEMCPY2: {
                 const auto& copy = as<CUpti_ActivityMemcpyPtoP4>(record);
-                return add_copy(copy, copy.srcDeviceId, copy.dstDeviceId);
+                return add_copy(copy, copy.srcDeviceId, copy.dstDeviceId, 1);
             }
             case CUPTI_ACTIVITY_KIND_MEMSET:
                 return add_memset(as<CUpti_ActivityMemset4>(record));
@@ -119,7 +149,7 @@ private:
         const Launch launch = found.value_or(Launch{.wanted = wanted_work()});
         if ((launch.wanted & kind) == 0) return {};
         if (record.start == 0 || record.end < record.start) {
-            host_.lost(1, "the GPU had not finished an operation when CUDA shut down");
+            ++untimed_;
             return {};
         }
         unlinked_ += found ? 0 : 1;
@@ -146,17 +176,21 @@ private:
     }
 
     template <class Record>
-    void add_copy(const Record& copy, uint32_t from_device, uint32_t to_device) {
+    void add_copy(const Record& copy, uint32_t from_device, uint32_t to_device, uint64_t count) {
         const auto what = occurrence_of(copy, wants_copies);
         if (!what) return;
         const uint64_t direction = direction_of(copy.copyKind);
+        const auto launch = launches_.find(copy.correlationId);
+        const auto addresses = launch && launch->has_addresses
+                                   ? launches_.addresses.find(copy.correlationId)
+                                   : std::nullopt;
         const auto [source, destination] =
-            launches_.addresses.find(copy.correlationId).value_or(std::array{KEEL_NONE, KEEL_NONE});
-        Event<copy_event>::emit(*what, direction, agent_of(copy.deviceId), copy.streamId,
-                                graph_of(copy.graphId), copy.bytes,
-                                (direction & 2) != 0 ? agent_of(from_device) : KEEL_NONE,
-                                (direction & 1) != 0 ? agent_of(to_device) : KEEL_NONE, source,
-                                destination, copy.srcKind, copy.dstKind);
+            addresses ? addresses->words : std::array{KEEL_NONE, KEEL_NONE};
+        Event<copy_event>::emit(
+            *what, direction, agent_of(copy.deviceId), copy.streamId, graph_of(copy.graphId),
+            copy.bytes, (direction & 2) != 0 ? agent_of(from_device) : KEEL_NONE,
+            (direction & 1) != 0 ? agent_of(to_device) : KEEL_NONE, source, destination,
+            copy.srcKind, copy.dstKind, std::max<uint64_t>(count, 1));
     }
 
     void add_memset(const CUpti_ActivityMemset4& fill) {
@@ -172,7 +206,7 @@ private:
                                        std::to_string(device.computeCapabilityMinor);
         Event<device_event>::instant(agent_of(device.id), name.c_str(), device.id, device.name,
                                      capability.c_str(), device.numMultiprocessors,
-                                     device.globalMemorySize);
+                                     device.globalMemorySize, uuid_of(device).c_str());
     }
 
     /// Nothing for a kernel that the user's filter leaves out. Known by text, since the address of
@@ -195,14 +229,16 @@ private:
 
     Host host_;
     const Cupti& cupti_;
-    const Launches& launches_;
-    const pid_t pid_ = getpid();
+    Launches& launches_;
     std::atomic<uint64_t> unlinked_ = 0;
 
     std::mutex flushing_;
     bool finished_ = false;
 
+    std::atomic<bool> is_exiting_ = false;
+
     std::mutex reading_;
+    uint64_t untimed_ = 0;
     std::deque<std::string> symbols_;
     std::unordered_map<std::string_view, std::optional<keel_string>> labels_;
 };
@@ -217,14 +253,14 @@ uint32_t wanted_work() {
            (Event<memset_event>::enabled() ? wants_memsets : 0U);
 }
 
-void trace_work(Host host, const Cupti& cupti, const Launches& launches) {
+void trace_work(Host host, const Cupti& cupti, Launches& launches) {
     work = new Work(host, cupti, launches);
     cupti.check(cupti.cuptiActivityRegisterTimestampCallback([] { return work->now_ns(); }),
                 "use Keel's clock");
     cupti.check(
         cupti.cuptiActivityRegisterCallbacks(
             [](uint8_t** buffer, size_t* size_bytes, size_t* most_records) {
-                *buffer = static_cast<uint8_t*>(malloc(buffer_bytes));  // or it drops
+                *buffer = new (std::nothrow) uint8_t[buffer_bytes];  // or it drops
                 *size_bytes = buffer_bytes;
                 *most_records = 0;
             },
@@ -236,9 +272,13 @@ void trace_work(Host host, const Cupti& cupti, const Launches& launches) {
           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET})
         cupti.check(cupti.cuptiActivityEnable(kind), "record the GPU's work");
 
-    // Not in the plugin's stop: by then the driver has shut down.
-    atexit([] { work->finish(); });
+    Event<cupti_event>::instant(cupti.version);
+
     support::start_thread("keel-cuda", [] { work->flush_regularly(); }).detach();
+}
+
+void finish_work() {
+    if (work != nullptr) work->finish();
 }
 
 }  // namespace keel::cuda_tracer

@@ -1,29 +1,10 @@
 #include <set>
-#include <testing/traces.hpp>
+
+#include "common.hpp"
 
 using namespace testing;
 
 namespace {
-
-std::string option(const std::string& line) { return "[plugins.cuda-tracer]\n" + line + "\n"; }
-
-bool has_gpu() {
-    if (!present(built("cuda-scenarios")) || !present(built("libcupti-count.so"))) return false;
-    if (run({built("cuda-scenarios")}).status != 77) return true;
-    skip("there is no NVIDIA GPU");
-    return false;
-}
-
-bool has_torch() {
-    if (!has_gpu()) return false;
-    if (run({"python3", "-c", "import importlib.util as u; exit(not u.find_spec('torch'))"})
-            .status == 0)
-        return true;
-    skip("PyTorch is not installed");
-    return false;
-}
-
-Arguments scenario(const std::string& name) { return {built("cuda-scenarios"), name}; }
 
 Arguments training(const std::string& way) {
     return {"python3", source_dir() / "tests/programs/cuda-tracer/train.py", way, "--warm-up=2",

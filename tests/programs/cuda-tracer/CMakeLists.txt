@@ -17,3 +17,12 @@ if(KEEL_CUPTI_LIBRARY)
   add_library(cupti-count MODULE cupti_count.c)
   target_link_libraries(cupti-count PRIVATE keel_cuda_headers ${KEEL_CUPTI_LIBRARY})
 endif()
+
+add_library(cupti-old SHARED old_cupti.c)
+set_target_properties(cupti-old PROPERTIES NO_SONAME ON)
+target_link_options(cupti-old PRIVATE LINKER:-soname,libcupti.so.11.8)
+
+add_executable(cuda-nvtx-stack nvtx_stack.c)
+target_include_directories(cuda-nvtx-stack PRIVATE ../ompt)
+target_link_libraries(cuda-nvtx-stack PRIVATE keel_cuda_headers ${CMAKE_DL_LIBS})
+target_link_options(cuda-nvtx-stack PRIVATE LINKER:-z,now)

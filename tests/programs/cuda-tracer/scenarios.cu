@@ -106,6 +106,60 @@ void killed(int kernel_us) {
     std::raise(SIGKILL);
 }
 
+/// Finishes 3,000 kernels, and is killed while the next one hangs.
+void hang() {
+    bump_times(3000);
+    spin<<<1, 1>>>(20'000'000'000);
+    sleep(3);
+    std::raise(SIGKILL);
+}
+
+/// Replays a graph of 1,000 kernels.
+void long_graph(int launches) {
+    cudaStream_t stream = nullptr;
+    cudaGraph_t captured = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    cudaStreamCreate(&stream);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    bump_times(1000, stream);
+    cudaStreamEndCapture(stream, &captured);
+    cudaGraphInstantiate(&ready, captured, 0);
+    const double begin_ns = now_ns();
+    for (int i = 0; i < launches; ++i) {
+        cudaGraphLaunch(ready, stream);
+        if (i % 10 == 9) cudaStreamSynchronize(stream);
+        if (i % 5000 != 4999) continue;
+        size_t free_bytes = 0;
+        size_t all_bytes = 0;
+        cudaMemGetInfo(&free_bytes, &all_bytes);
+        std::printf("launches=%d free_mib=%zu seconds=%.1f\n", i + 1, free_bytes >> 20,
+                    (now_ns() - begin_ns) / 1e9);
+        std::fflush(stdout);
+    }
+}
+
+/// Eight copies of 256 bytes in one call.
+void batch() {
+#if CUDART_VERSION >= 13000
+    constexpr size_t count = 8;
+    void* to[count];
+    const void* from[count];
+    size_t sizes[count];
+    for (size_t i = 0; i < count; ++i) {
+        from[i] = counter + 64 * i;
+        to[i] = counter + 64 * (count + i);
+        sizes[i] = 256;
+    }
+    cudaStream_t stream = nullptr;
+    cudaStreamCreate(&stream);
+    cudaMemcpyAttributes attributes{};
+    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
+    size_t first = 0;
+    if (cudaMemcpyBatchAsync(to, from, sizes, count, &attributes, &first, 1, stream) == cudaSuccess)
+        std::puts("copied");
+#endif
+}
+
 /// Asks for CUPTI's one subscription, as a profiler inside the program does.
 void subscribe(const char* library) {
     using Callback = void (*)(void*, int, unsigned, const void*);
@@ -136,6 +190,13 @@ int main(int argc, char** argv) {
     if (is("pauses")) pauses();
     if (is("fork_and_reset")) fork_and_reset();
     if (is("killed")) killed(std::atoi(argv[2]));
+    if (is("hang")) hang();
+    if (is("long_graph")) long_graph(std::atoi(argv[2]));
+    if (is("batch")) batch();
+    if (is("_exit")) {
+        bump_times(10);
+        _exit(cudaDeviceSynchronize() != cudaSuccess);
+    }
     if (is("launch_loop")) launch_loop(200'000);
     if (is("unfinished")) {
         spin<<<1, 1>>>(1'000'000'000);
