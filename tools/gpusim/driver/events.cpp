@@ -66,6 +66,9 @@ int create_event(kfd_ioctl_create_event_args& arguments) {
         ++id;
     if (is_signal && id >= KFD_SIGNAL_EVENT_LIMIT) return -ENOSPC;
     events.by_id[id] = {.is_signal = is_signal, .auto_reset = arguments.auto_reset != 0};
+    // A real wait allocates nothing in the process, and glibc's first malloc on a thread takes 64
+    // MB.
+    events.by_id[id].waiters.reserve(8);
     arguments.event_id = arguments.event_trigger_data = arguments.event_slot_index = id;
     // An offset of 0 would leave the signal without a mailbox.
     arguments.event_page_offset = is_signal ? uint64_t{2} << 62 : 0;

@@ -22,8 +22,7 @@
 #pragma GCC visibility pop
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
-#define NEXT(name) \
-    static const auto next = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
+#define NEXT(name) const auto next = reinterpret_cast<decltype(&(name))>(libc().name)
 #define LAST_ARGUMENT(type, name, previous) \
     va_list list;                           \
     va_start(list, previous);               \
@@ -32,6 +31,23 @@
 
 namespace keel::gpusim {
 namespace {
+
+/// The functions that ours hide.
+struct Libc {
+    void* open = dlsym(RTLD_NEXT, "open");
+    void* openat = dlsym(RTLD_NEXT, "openat");
+    void* fopen = dlsym(RTLD_NEXT, "fopen");
+    void* read = dlsym(RTLD_NEXT, "read");
+    void* opendir = dlsym(RTLD_NEXT, "opendir");
+};
+
+const Libc& libc() {
+    static const Libc functions;
+    return functions;
+}
+
+/// Before the program runs, since dlsym clears its dlerror.
+[[gnu::constructor]] void find_libc() { libc(); }
 
 int fail(int error) {
     errno = error;
@@ -94,6 +110,13 @@ public:
     /// What to ask the real system about.
     [[nodiscard]] const char* real() const { return path_; }
     [[nodiscard]] bool is_denied() const { return is_denied_; }
+    /// The error of every attempt to open this device, or 0.
+    [[nodiscard]] int refusal() const {
+        if (!is_kfd_) return device_error_;
+        for (const Failure& failure : settings().failures)
+            if (failure.request == open_request && failure.first_call <= 1) return failure.error;
+        return 0;
+    }
 
     template <class Open>
     int open(Open open_real) const {
@@ -185,7 +208,9 @@ EXPORT int stat64(const char* path, struct stat64* status) noexcept {
 }
 
 EXPORT int access(const char* path, int mode) noexcept {
-    return faccessat(AT_FDCWD, Path(path).real(), mode, 0);
+    const Path resolved(path);
+    if (const int error = resolved.refusal(); error != 0 && mode != F_OK) return fail(error);
+    return faccessat(AT_FDCWD, resolved.real(), mode, 0);
 }
 
 EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
