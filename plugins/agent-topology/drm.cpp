@@ -17,6 +17,7 @@ Function* drm_function(const char* name) {
     void* address = dlsym(RTLD_DEFAULT, name);
     if (address == nullptr)
         if (void* library = dlopen("libdrm_amdgpu.so.1", RTLD_LAZY)) address = dlsym(library, name);
+    if (address == nullptr) dlerror();  // the program's next dlerror() must not find ours
     return reinterpret_cast<Function*>(address);
 }
 

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <keel/schema.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,18 +34,25 @@ int open_error(const std::string& path, int flags) {
     return 0;
 }
 
+// Not opendir: it calls malloc, for which glibc reserves 64 MB on each thread that has not yet.
 Listing list_numbered(const std::string& folder, std::string_view prefix) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(folder.c_str()), closedir);
-    if (!directory) return {{}, errno};
+    const int fd = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return {{}, errno};
+    const std::unique_ptr<const int, void (*)(const int*)> closer(
+        &fd, [](const int* it) { close(*it); });
     Listing listing;
-    while (const dirent* entry = readdir(directory.get())) {
-        const std::string_view name = entry->d_name;
-        if (!name.starts_with(prefix)) continue;
-        const std::string_view digits = name.substr(prefix.size());
-        const uint64_t number = parse_number(digits);
-        if (number != KEEL_NONE && digits == std::to_string(number))
-            listing.numbers.push_back(number);
-    }
+    alignas(dirent64) char block[4096];
+    for (long bytes = 0; (bytes = syscall(SYS_getdents64, fd, block, sizeof block)) > 0;)
+        for (const char* next = block; next < block + bytes;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(next);
+            next += entry->d_reclen;
+            const std::string_view name = entry->d_name;
+            if (!name.starts_with(prefix)) continue;
+            const std::string_view digits = name.substr(prefix.size());
+            const uint64_t number = parse_number(digits);
+            if (number != KEEL_NONE && digits == std::to_string(number))
+                listing.numbers.push_back(number);
+        }
     std::sort(listing.numbers.begin(), listing.numbers.end());
     return listing;
 }

@@ -6,6 +6,7 @@
 #include <deque>
 #include <keel/keel.hpp>
 #include <support/agent_fields.hpp>
+#include <support/slow_steps.hpp>
 
 #include "doctor.hpp"
 #include "snapshot.hpp"
@@ -108,7 +109,8 @@ uint32_t flags_for(std::string_view detail) {
 
 class AgentTopology {
 public:
-    explicit AgentTopology(Host host) : host_(host), flags_(flags_for(host.option("detail").text)) {
+    explicit AgentTopology(Host host)
+        : host_(host), slow_(host), flags_(flags_for(host.option("detail").text)) {
         host.service<keel_hooks>(KEEL_HOOKS_SERVICE)->claim_hsa(on_hsa_load, nullptr);
     }
 
@@ -122,7 +124,7 @@ private:
     /// A script may record its first event, and only then choose its GPUs and load HIP.
     static void on_hsa_load(void* /*api_table*/) {
         AgentTopology& self = *instance<AgentTopology>;
-        guarded(self.host_, [&self] {
+        self.slow_.run([&self] {
             pin_selection();
             if (self.described_in_ == getpid()) self.describe();
         });
@@ -149,6 +151,7 @@ private:
     }
 
     Host host_;
+    support::SlowSteps slow_;
     uint32_t flags_;
     std::atomic<const Snapshot*> described_{nullptr};
     std::atomic<pid_t> described_in_{0};  ///< a forked child has no trace until its first event

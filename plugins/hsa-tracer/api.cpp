@@ -7,7 +7,6 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <support/keep_errno.hpp>
 #include <support/patterns.hpp>
 
 #include "api_schema.hpp"
@@ -71,7 +70,7 @@ constinit Function* functions = nullptr;
 [[gnu::cold]] const keel_type* declare(Function& function) {
     static constexpr keel_type never_enabled{};
     const keel_type* type = nullptr;
-    support::keeping_errno(host, [&] {
+    slow.run([&] {
         const auto* layout = new ApiSchema(function.signature);
         function.layout = layout;
         type = host->declare(host, &layout->schema);

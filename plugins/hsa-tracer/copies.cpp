@@ -141,7 +141,7 @@ Loan* borrow(hsa_signal_t theirs, uint32_t count, uint64_t bytes) {
     if (theirs.handle == 0 || next.time(theirs, &unused) == HSA_STATUS_ERROR_INVALID_SIGNAL)
         return nullptr;
     std::call_once(state->started, [] {
-        guarded(host, [] {
+        slow.run([] {
             find_split_routes();
             next.enable(true);
             state->watcher = new CopyWatcher;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
-#include <support/threads.hpp>
+#include <support/small_thread.hpp>
 
 #include "events.hpp"
 
@@ -17,7 +17,7 @@ CopyWatcher::CopyWatcher()
       copy_time_(hsa::amd::profiling_get_async_copy_time.get(queues->original_api())) {
     if (!fill(first_))
         throw std::runtime_error("cannot time copies: the HSA runtime is out of signals");
-    poller_ = support::start_thread("keel-copies", [this] { poll(); });
+    poller_ = support::start_small_thread("keel-copies", [this] { poll(); });
 }
 
 bool CopyWatcher::fill(Block& block) {
@@ -30,11 +30,12 @@ bool CopyWatcher::fill(Block& block) {
 
 CopyWatcher::Block* CopyWatcher::after(Block& block) {
     if (Block* next = block.next) return next;
-    const std::lock_guard lock(growth_mutex_);
-    if (block.next == nullptr) {
+    slow.run([&] {
+        const std::lock_guard lock(growth_mutex_);
+        if (block.next != nullptr) return;
         std::unique_ptr<Block> fresh(new (std::nothrow) Block);
         if (fresh && fill(*fresh)) block.next = fresh.release();
-    }
+    });
     return block.next;
 }
 

@@ -23,7 +23,7 @@ keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadN
 
 [[gnu::cold]] keel_string first_launch(const keel_hsa_kernel& kernel) {
     keel_string label = kernel.interned_name;
-    guarded(host, [&] {
+    slow.run([&] {
         const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
         const auto offload = parse_offload_name(kernel.mangled_name);
         const std::string name = offload ? offload->label() : kernel.name;

@@ -12,6 +12,7 @@ class Tracer {
 public:
     explicit Tracer(Host plugin_host) {
         host = plugin_host.get();
+        slow = support::SlowSteps(plugin_host);
         queues = plugin_host.service<keel_hsa_queues>(KEEL_HSA_QUEUES_SERVICE);
         keel_hsa_client client{.size = sizeof(keel_hsa_client)};
         client.on_runtime_start = [](void*, void* api) { guarded(host, [=] { hook(api); }); };

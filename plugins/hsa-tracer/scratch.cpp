@@ -32,7 +32,7 @@ struct State {
     support::SharedMap<Area> areas;  ///< by key_of; the runtime changes each under its queue's lock
 };
 State* state = nullptr;
-thread_local keel_id open_steps[3];
+constinit thread_local keel_id open_steps [[gnu::tls_model("initial-exec")]][3]{};
 
 /// A queue has a main area and an alternate one.
 uint64_t key_of(const Notice& notice) {

@@ -12,6 +12,7 @@
 #include <keel/keel.hpp>
 #include <string>
 #include <support/hsa_tables.hpp>
+#include <support/slow_steps.hpp>
 #include <vector>
 
 namespace keel::hsa_tracer {
@@ -20,6 +21,7 @@ namespace hsa = support::hsa;
 
 inline const keel_host* host = nullptr;
 inline const keel_hsa_queues* queues = nullptr;
+inline constinit support::SlowSteps slow;
 inline constinit thread_local keel_hsa_stream current_stream
     [[gnu::tls_model("initial-exec")]]{KEEL_NONE, KEEL_NONE};
 

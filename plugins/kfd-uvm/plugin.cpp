@@ -4,6 +4,7 @@
 
 #include <support/agents.hpp>
 #include <support/hsa_hook.hpp>
+#include <support/slow_steps.hpp>
 
 #include "doctor.hpp"
 #include "driver.hpp"
@@ -14,10 +15,10 @@ namespace {
 
 class Plugin {
 public:
-    explicit Plugin(Host host) : host_(host) {
+    explicit Plugin(Host host) : host_(host), slow_(host) {
         host.service<keel_hooks>(KEEL_HOOKS_SERVICE)
             ->claim_hsa([](void* /*api_table*/) { instance<Plugin>->runtime_started(); },
-                        [] { instance<Plugin>->stop(); });
+                        [] { instance<Plugin>->runtime_stops(); });
         pthread_atfork(nullptr, nullptr, [] { instance<Plugin>->forked(); });
     }
 
@@ -29,13 +30,21 @@ public:
 
 private:
     void runtime_started() {
-        stop();
-        if (const char* failure = failure_of([this] { start_reader(); }))
-            guarded(host_, [&] { host_.note(std::string("no paging is recorded: ") + failure); });
+        slow_.run([this] {
+            stop();
+            if (const char* failure = failure_of([this] { start_reader(); }))
+                host_.note(std::string("no paging is recorded: ") + failure);
+        });
+    }
+
+    void runtime_stops() {
+        slow_.run([this] { stop(); });
     }
 
     void forked() {
+        const int program_errno = errno;
         if (Reader* reader = reader_.exchange(nullptr)) reader->close_descriptors();
+        errno = program_errno;
     }
 
     void start_reader() {
@@ -76,6 +85,7 @@ private:
     }
 
     Host host_;
+    support::SlowSteps slow_;
     std::atomic<Reader*> reader_ = nullptr;
     std::atomic<pid_t> reader_pid_ = 0;
 };

@@ -6,12 +6,15 @@
 #include <sys/syscall.h>
 
 #include <cstring>
-#include <support/threads.hpp>
+#include <support/small_thread.hpp>
 
 namespace keel::kfd {
 namespace {
 
 constexpr size_t read_bytes = 8192;  // the largest FIFO, so that a read shows how full it was
+
+// A backlog gets its full size only when a storm needs it.
+constexpr size_t usual_backlog_bytes = 64 << 10;
 
 // The program can close the descriptor that wakes the draining thread; this bounds the wait.
 constexpr int poll_timeout_ms = 500;
@@ -56,7 +59,7 @@ Reader::Reader(Host host, Machine machine, std::vector<Descriptor> streams)
       streams_(std::move(streams)),
       wake_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"),
       recorder_(host, std::move(machine)) {
-    backlog_.reserve(backlog_bytes);  // only the pages that a burst fills take up memory
+    backlog_.reserve(usual_backlog_bytes);
     recording_thread_ = start_thread("keel-kfd-record", &Reader::record_backlog);
     try {
         draining_thread_ = start_thread("keel-kfd-drain", &Reader::drain_streams);
@@ -79,7 +82,8 @@ void Reader::close_descriptors() {
 }
 
 support::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
-    return support::start_thread(name, [this, body] { guarded(host_, [&] { (this->*body)(); }); });
+    return support::start_small_thread(name,
+                                       [this, body] { guarded(host_, [&] { (this->*body)(); }); });
 }
 
 void Reader::drain_streams() {
@@ -133,7 +137,9 @@ ssize_t Reader::drain(size_t gpu) {
     std::memcpy(buffer, &header, sizeof header);
     {
         const std::lock_guard lock(mutex_);
-        if (backlog_.size() + sizeof header + header.bytes <= backlog_bytes)
+        const size_t needed_bytes = backlog_.size() + sizeof header + header.bytes;
+        if (needed_bytes > backlog_.capacity()) backlog_.reserve(backlog_bytes);
+        if (needed_bytes <= backlog_bytes)
             backlog_.insert(backlog_.end(), buffer, text + bytes);
         else
             dropped_lines_ += static_cast<uint64_t>(std::count(text, text + bytes, '\n'));
@@ -144,7 +150,7 @@ ssize_t Reader::drain(size_t gpu) {
 
 void Reader::record_backlog() {
     std::vector<char> batch;
-    batch.reserve(backlog_bytes);
+    batch.reserve(usual_backlog_bytes);
     ask_for_prompt_wakeups();
     bool gone_reported = false;
     int rests_left = 0;

@@ -19,8 +19,9 @@ using support::Descriptor;
 
 class Reader {
 public:
-    /// About 65,000 lines. What does not fit is counted as lost.
-    static constexpr size_t backlog_bytes = size_t{4} << 20;
+    /// About 16,000 lines. What does not fit is counted as lost. There are two backlogs, and both
+    /// take the program's address space.
+    static constexpr size_t backlog_bytes = size_t{1} << 20;
 
     /// Starts both threads. `streams` are those of `machine.gpus`; reading them never blocks.
     Reader(Host host, Machine machine, std::vector<Descriptor> streams);

@@ -10,6 +10,7 @@ namespace keel::pal {
 
 Collector::Collector(Host host)
     : host_(host),
+      process_(*host.service<keel_process_service>(KEEL_PROCESS_SERVICE)),
       settings_(host),
       queues_(*host.service<keel_hsa_queues>(KEEL_HSA_QUEUES_SERVICE)) {
     if (settings_.counters.empty()) return;
@@ -52,18 +53,25 @@ void Collector::stop() {
 Collector::Queue& Collector::queue_of(const keel_hsa_queue& queue) {
     for (Queue* known = newest_queue_; known != nullptr; known = known->older)
         if (known->number == queue.number) return *known;
-    const std::lock_guard lock(mutex_);
-    return *(newest_queue_ = new Queue{queue.number, newest_queue_, gpu_of(*queue.agent)});
+    Queue* added = nullptr;
+    support::on_own_stack(process_, [&] {
+        const std::lock_guard lock(mutex_);
+        newest_queue_ = added = new Queue{queue.number, newest_queue_, gpu_of(*queue.agent)};
+    });
+    return *added;
 }
 
 const Collector::Kernel& Collector::kernel_of(Queue& queue, const keel_hsa_kernel& kernel) {
     const keel_string name = kernel.interned_name;
     if (const auto known = queue.kernels.find(name); known != queue.kernels.end())
         return known->second;
-    const bool chosen =
-        settings_.kernels.empty() || support::matches_any(settings_.kernels, kernel.name);
-    const std::lock_guard lock(mutex_);
-    return queue.kernels[name] = {chosen, &launches_[name], &queue.gpu.counted_launches[name]};
+    support::on_own_stack(process_, [&] {
+        const bool chosen =
+            settings_.kernels.empty() || support::matches_any(settings_.kernels, kernel.name);
+        const std::lock_guard lock(mutex_);
+        queue.kernels[name] = {chosen, &launches_[name], &queue.gpu.counted_launches[name]};
+    });
+    return queue.kernels.at(name);
 }
 
 Collector::Gpu& Collector::gpu_of(const keel_hsa_agent& agent) {
@@ -135,7 +143,8 @@ bool Collector::submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
         return false;
     }
 
-    if (queue.lane == nullptr) queue.lane = &gpu.turns->add_lane();
+    if (queue.lane == nullptr)
+        support::on_own_stack(process_, [&] { queue.lane = &gpu.turns->add_lane(); });
     ticket.lane = queue.lane;
     const auto turn = Turns::packets(*ticket.lane, ticket.counted != nullptr);
     if (ticket.counted == nullptr) return inserter.insert(&inserter, turn.data(), 2, nullptr, 0);

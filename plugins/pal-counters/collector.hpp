@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <support/own_stack.hpp>
 #include <unordered_map>
 
 #include "aqlprofile.hpp"
@@ -67,6 +68,7 @@ private:
     void describe(const Gpu& gpu, const keel_hsa_agent& agent) const;
 
     const Host host_;
+    const keel_process_service& process_;
     const Settings settings_;
     const keel_hsa_queues& queues_;
     std::optional<uint64_t> fixed_pass_;  // of a program that is rerun for each
