@@ -2,17 +2,16 @@
 #include <keel/ext/hsa_streams.h>
 
 #include <atomic>
-#include <support/keep_errno.hpp>
 #include <support/missing_shim.hpp>
 #include <support/program_pause.hpp>
 #include <support/shared_map.hpp>
+#include <support/slow_steps.hpp>
 
 #include "library.hpp"
 
 namespace keel::hip {
 namespace {
 
-using support::keeping_errno;
 using Kind = Source::Kind;
 
 constexpr const char* shim_path = "../shims/libkeel-hip.so";
@@ -61,6 +60,7 @@ class Tracer {
 public:
     explicit Tracer(Host host)
         : host_(host),
+          slow_(host),
           hsa_(host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE)),
           pause_(host) {}
 
@@ -68,7 +68,7 @@ public:
     /// race make equal ones: a lock might be held at a fork, and a child's destructors call HIP.
     void bind(const keel_hip_shim& shim, keel_hip_slot& slot, const char* entry,
               const uint32_t** gates) {
-        keeping_errno(host_, [&] {
+        guarded(host_, [&] {
             if (const Library* none = nullptr; library_ == nullptr)
                 library_.compare_exchange_strong(none, new Library(host_, shim));
             void* none = nullptr;
@@ -88,8 +88,7 @@ public:
         if (library().made(call)) return KEEL_HIP_PASS;
         const Function& function = function_of(*call.slot);
         const keel_hsa_stream stream = stream_of(call, function);
-        if (function.role == Role::starts_profiler)
-            keeping_errno(host_, [&] { pause_.set(false); });
+        if (function.role == Role::starts_profiler) slow_.run([&] { pause_.set(false); });
         if (function.role == Role::destroys_stream) streams_.take(call.integers[0]);
         if (hsa_ != nullptr) {
             const keel_hsa_stream outer = hsa_->exchange(stream);
@@ -115,7 +114,7 @@ public:
         if (hsa_ != nullptr) hsa_->exchange({call.outer_stream, call.outer_device});
         if (succeeded && function.role != Role::none) follow(call, function);
         if (call.id != 0) record_end(call, function, succeeded);
-        if (function.role == Role::stops_profiler) keeping_errno(host_, [&] { pause_.set(true); });
+        if (function.role == Role::stops_profiler) slow_.run([&] { pause_.set(true); });
     }
 
     void trace_opened() { has_trace_ = true; }
@@ -124,7 +123,7 @@ public:
         if (library_ != nullptr ||
             keel_find_function(hip_signature_symbol, nullptr).function == nullptr)
             return;
-        if (strstr(keel_find_function("hipInit", nullptr).library.path, "libkeel-hip") == nullptr)
+        if (keel_find_function(KEEL_HIP_SHIM_MARKER, nullptr).function == nullptr)
             support::report_missing_shim(host_, "HIP", shim_path);
         else if (has_trace_)
             host_.note(
@@ -170,7 +169,7 @@ private:
         } else if (function.role == Role::sets_device) {
             thread_state.device = static_cast<uint32_t>(call.integers[0]);
         } else if (function.role == Role::moves_device) {
-            keeping_errno(host_, [&] {
+            slow_.run([&] {
                 thread_state.device = library().current_device().value_or(thread_state.device);
             });
         }
@@ -194,6 +193,7 @@ private:
     }
 
     Host host_;
+    support::SlowSteps slow_;
     const keel_hsa_streams* hsa_;
     support::ProgramPause pause_;
     std::atomic<const Library*> library_ = nullptr;

@@ -6,6 +6,9 @@
 
 #define KEEL_HIP_SERVICE "keel.hip_calls/1"
 
+/* The one function that the shim exports by default, by which the plugin finds it. */
+#define KEEL_HIP_SHIM_MARKER "keel_hip_shim_marker"
+
 #define KEEL_HIP_GATES 3
 
 /* One for each line of functions.inc. wrappers.S knows this layout. */
@@ -42,8 +45,8 @@ typedef struct keel_hip_shim {
 
 typedef struct keel_hip_calls {
     uint32_t size;
-    /* Slow. Sets the slot's `function`, and as many of `gates` as it needs. Several threads may do
-     * this for one slot. */
+    /* Slow, and called on Keel's stack. Sets the slot's `function`, and as many of `gates` as it
+     * needs. Several threads may do this for one slot. */
     void (*bind)(const keel_hip_shim*, keel_hip_slot*, const char* entry, const uint32_t** gates);
     /* Returns how many words of arguments are on the stack, or KEEL_HIP_PASS. */
     int (*enter)(keel_hip_call*);

@@ -1,7 +1,11 @@
 /* A wrapper for each line of functions.inc, for the x86-64 System V ABI.
  *
  * In assembly one body serves every signature and needs no HIP header, and a call that nothing
- * wants costs a few loads and two jumps. shim_link.h describes the slot and the frame. */
+ * wants costs a few loads and two jumps. shim_link.h describes the slot and the frame.
+ *
+ * A program may ask whether HIP is there, through a weak symbol or dlsym(RTLD_DEFAULT), and must not
+ * find a wrapper instead. Such a look-up names no symbol version, whereas code that was linked to HIP
+ * names one of HIP's. So a wrapper is exported under each of those, and under none by default. */
 
 #define SLOT_BYTES 40
 #define SLOT_NEXT 24
@@ -13,12 +17,16 @@
         .text
         .set count, 0
 .macro wrapper name
-        .globl \name
-        .type \name, @function
+        .globl keel_wrapper_\name
+        .type keel_wrapper_\name, @function
         .balign 16
-\name:  lea keel_hip_slots + SLOT_BYTES * count(%rip), %r11
+keel_wrapper_\name:
+        lea keel_hip_slots + SLOT_BYTES * count(%rip), %r11
         jmp dispatch
-        .size \name, . - \name
+        .size keel_wrapper_\name, . - keel_wrapper_\name
+        .irp version, HIP_VERSIONS
+        .symver keel_wrapper_\name, \name@hip_\version
+        .endr
         .set count, count + 1
 .endm
 

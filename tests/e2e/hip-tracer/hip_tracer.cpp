@@ -23,11 +23,13 @@ fs::path hip_library(const Runtime& runtime) {
     return listing.substr(begin, listing.find(' ', begin) - begin);
 }
 
+/// Each function as "NAME@VERSION".
 std::set<std::string> exports_of(const fs::path& library) {
     std::istringstream lines(run({"nm", "-D", "--defined-only", library}).out);
     std::set<std::string> names;
     for (std::string address, type, name; lines >> address >> type >> name;)
-        if (type == "T") names.insert(name.substr(0, name.find('@')));
+        if (type == "T")
+            names.insert(name.substr(0, name.find('@')) + name.substr(name.rfind('@')));
     return names;
 }
 
@@ -105,8 +107,10 @@ TEST_CASE("every function that HIP exports is wrapped, or is known to be no API 
         "__hipGetPCH",     "hipApiName",           "hipGetCmdName",
         "hip*ApiCallback", "hip*ActivityCallback", "hipRegisterTracerCallback"};
     for (const std::string& name : exported)
-        CHECK_MESSAGE(wrapped.contains(name) != keel::support::matches_any(not_calls, name.c_str()),
-                      name);
+        CHECK_MESSAGE(
+            wrapped.contains(name) !=
+                keel::support::matches_any(not_calls, name.substr(0, name.find('@')).c_str()),
+            name);
 }
 
 TEST_CASE("each kernel and copy has one HIP call, and the program's stream and device") {
@@ -221,7 +225,7 @@ TEST_CASE("hipProfilerStop and hipProfilerStart pause recording, and streams are
     CHECK(kernels[0]["args"]["device"] == 1);
 }
 
-TEST_CASE("the shim changes nothing without Keel or with the plugin off, and answers without HIP") {
+TEST_CASE("the shim changes nothing without Keel or with the plugin off") {
     const Runtime runtime = system_runtime();
     const Simulator simulator(runtime);
     const Arguments program = user(runtime, "arguments");
@@ -233,10 +237,6 @@ TEST_CASE("the shim changes nothing without Keel or with the plugin off, and ans
                                        .env = {{"LD_PRELOAD", shim()}}});
     CHECK(after_first_line(off.result().out) == untraced);
     CHECK(off.events("hip.api").empty());
-
-    const Trace probe(
-        {.program = {python, "-c", "import ctypes; print(ctypes.CDLL(None).hipInit(0))"}});
-    CHECK(probe.result().out == "100\n");
 }
 
 TEST_CASE("under the core alone a HIP program is told how to add the shim") {
