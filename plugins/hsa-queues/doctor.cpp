@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <hsa/hsa.h>
-#include <link.h>
 #include <strings.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -68,12 +67,9 @@ public:
     }
 
     void tool_switch() const {
-        const char* name = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
-        const char* value = getenv(name);
-        for (const char* off : {"0", "off", "false", "no", "n", "f"})
-            if (value != nullptr && strcasecmp(value, off) == 0)
-                report(KEEL_HEALTH_LIMITED, name, value,
-                       "unset it, or the runtime skips Keel in programs such as PyTorch");
+        if (tool_switch_is_off())
+            report(KEEL_HEALTH_LIMITED, tool_switch_name, getenv(tool_switch_name),
+                   "unset it, or the runtime skips Keel in programs such as PyTorch");
     }
 
 private:
@@ -108,6 +104,13 @@ private:
 
 }  // namespace
 
+bool tool_switch_is_off() {
+    const char* value = getenv(tool_switch_name);
+    for (const char* off : {"0", "off", "false", "no", "n", "f"})
+        if (value != nullptr && strcasecmp(value, off) == 0) return true;
+    return false;
+}
+
 void check_machine(const keel_host* host, const keel_checkup* checkup) {
     guarded(host, [&] {
         const Examination examination(checkup);
@@ -115,25 +118,6 @@ void check_machine(const keel_host* host, const keel_checkup* checkup) {
         examination.runtime();
         examination.tool_switch();
     });
-}
-
-bool runtime_has_started() {
-    const char* path = nullptr;
-    const auto look = [](dl_phdr_info* module, size_t, void* found) {
-        if (strstr(module->dlpi_name, "libhsa-runtime64") == nullptr) return 0;
-        *static_cast<const char**>(found) = module->dlpi_name;
-        return 1;
-    };
-    if (dl_iterate_phdr(look, static_cast<void*>(&path)) == 0) return false;
-    // The driver keeps this folder from the first hsa_init to the end, but names it by the host's
-    // process ID, which is another inside a container.
-    if (access(("/sys/class/kfd/kfd/proc/" + std::to_string(getpid())).c_str(), F_OK) == 0)
-        return true;
-    auto* get_info = symbol<decltype(hsa_system_get_info)>(dlopen(path, RTLD_LAZY | RTLD_NOLOAD),
-                                                           "hsa_system_get_info");
-    uint16_t major = 0;
-    return get_info != nullptr &&
-           get_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &major) == HSA_STATUS_SUCCESS;
 }
 
 }  // namespace keel::hsa_queues

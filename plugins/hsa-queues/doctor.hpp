@@ -7,7 +7,8 @@ namespace keel::hsa_queues {
 
 void check_machine(const keel_host* host, const keel_checkup* checkup);
 
-/// Whether this process has started an HSA runtime, as far as can be told from outside it.
-bool runtime_has_started();
+/// While this variable is off, a runtime with rocprofiler-sdk beside it calls no other tool.
+inline constexpr const char* tool_switch_name = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
+bool tool_switch_is_off();
 
 }  // namespace keel::hsa_queues

@@ -35,7 +35,8 @@ const keel_hsa_agent* gpu_of(hsa_agent_t handle) {
 /// False only if the queue is not an intercept queue.
 bool attach(hsa_queue_t* queue, const keel_hsa_agent& gpu) {
     bool is_intercept_queue = true;
-    if (const char* failure = failure_of([&] { is_intercept_queue = session->attach(queue, gpu); }))
+    if (const char* failure =
+            session->slow().failure_of([&] { is_intercept_queue = session->attach(queue, gpu); }))
         session->host().lost(KEEL_LOST_UNKNOWN, failure);
     return is_intercept_queue;
 }
@@ -140,13 +141,37 @@ hsa_status_t set_profiler_enabled(hsa_queue_t* queue, int enable) {
 hsa_status_t executable_freeze(hsa_executable_t executable, const char* options) {
     const hsa_status_t status = runtime().core().hsa_executable_freeze_fn(executable, options);
     if (status == HSA_STATUS_SUCCESS && session->is_ours())
-        guarded(session->host(), [&] { session->kernels().add(executable); });
+        session->slow().run([&] { session->kernels().add(executable); });
     return status;
 }
 
 hsa_status_t executable_destroy(hsa_executable_t executable) {
-    if (session->is_ours()) session->kernels().remove(executable);
+    if (session->is_ours()) session->slow().run([&] { session->kernels().remove(executable); });
     return runtime().core().hsa_executable_destroy_fn(executable);
+}
+
+void reserved(const hsa_queue_t* handle, uint64_t first, uint64_t end) {
+    if (Queue* queue = session->queue_of(handle)) queue->reserved(first, end);
+}
+
+template <auto Function>
+uint64_t add_write_index(const hsa_queue_t* queue, uint64_t count) {
+    const uint64_t first = runtime()[Function](queue, count);
+    reserved(queue, first, first + count);
+    return first;
+}
+
+template <auto Function>
+uint64_t cas_write_index(const hsa_queue_t* queue, uint64_t expected, uint64_t end) {
+    const uint64_t first = runtime()[Function](queue, expected, end);
+    if (first == expected) reserved(queue, first, end);
+    return first;
+}
+
+template <auto Function>
+void store_write_index(const hsa_queue_t* queue, uint64_t end) {
+    reserved(queue, runtime().core().hsa_queue_load_write_index_relaxed_fn(queue), end);
+    runtime()[Function](queue, end);
 }
 
 template <class Function>
@@ -175,6 +200,24 @@ void hook_queues(Session& started, void* live_api) {
     hsa::amd::profiling_set_profiler_enabled.set(live_api, set_profiler_enabled);
     amd_queue_create.set(live_api, create_queues);
     counted_queue_acquire.set(live_api, acquire_counted);
+}
+
+void hook_reservations(Session& started, void* live_api) {
+    session = &started;
+#define HOOK(kind, order)                                 \
+    hsa::core(live_api).hsa_queue_##kind##_##order##_fn = \
+        kind<&CoreApiTable::hsa_queue_##kind##_##order##_fn>
+    HOOK(add_write_index, relaxed);
+    HOOK(add_write_index, scacquire);
+    HOOK(add_write_index, screlease);
+    HOOK(add_write_index, scacq_screl);
+    HOOK(cas_write_index, relaxed);
+    HOOK(cas_write_index, scacquire);
+    HOOK(cas_write_index, screlease);
+    HOOK(cas_write_index, scacq_screl);
+    HOOK(store_write_index, relaxed);
+    HOOK(store_write_index, screlease);
+#undef HOOK
 }
 
 // ROCr 7 crashes as it shuts down if one is still held. Asking for the queue again gives the one

@@ -36,7 +36,10 @@ std::vector<Item> items_of(hsa_executable_t executable, Iterate* iterate) {
 }  // namespace
 
 Kernels::Kernels(Host host, const Runtime& runtime, const Clients& clients)
-    : host_(host), runtime_(runtime), clients_(clients) {
+    : host_(host),
+      process_(*host.service<keel_process_service>(KEEL_PROCESS_SERVICE)),
+      runtime_(runtime),
+      clients_(clients) {
     runtime.core().hsa_system_get_major_extension_table_fn(HSA_EXTENSION_AMD_LOADER, 1,
                                                            sizeof loader_, &loader_);
 }
@@ -149,9 +152,11 @@ void Kernels::remove(hsa_executable_t executable) {
 }
 
 const Kernel& Kernels::add_nameless(uint64_t address) {
-    const Kernel& nameless = make_kernel(address, "(kernel without a symbol)");
-    by_address_.add(address, &nameless);
-    return nameless;
+    const Kernel* nameless = nullptr;
+    support::on_own_stack(process_,
+                          [&] { nameless = &make_kernel(address, "(kernel without a symbol)"); });
+    by_address_.add(address, nameless);
+    return *nameless;
 }
 
 }  // namespace keel::hsa_queues

@@ -5,6 +5,7 @@
 #include <hsa/hsa_ven_amd_loader.h>
 
 #include <mutex>
+#include <support/own_stack.hpp>
 #include <support/shared_map.hpp>
 #include <unordered_map>
 
@@ -43,6 +44,7 @@ private:
     const Kernel& add_nameless(uint64_t address);
 
     Host host_;
+    const keel_process_service& process_;
     const Runtime& runtime_;
     const Clients& clients_;
     hsa_ven_amd_loader_1_01_pfn_t loader_{};

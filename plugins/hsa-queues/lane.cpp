@@ -20,13 +20,14 @@ Lane::Lane(const Runtime& runtime, size_t client_bytes, bool interrupts)
     grow();
 }
 
-Lane::~Lane() {
-    for (Slot* slot = std::exchange(tail_->next, nullptr); slot != nullptr;) {
+void Lane::destroy_signals() {
+    const Slot* slot = tail_;
+    do {
         if (slot->state != Slot::pending)
             for (const hsa_signal_t signal : {slot->done, slot->timer})
                 if (signal.handle != 0) runtime_.core().hsa_signal_destroy_fn(signal);
-        operator delete(std::exchange(slot, slot->next));
-    }
+        slot = slot->next;
+    } while (slot != tail_);
 }
 
 Slot* Lane::make_slot() const {
@@ -84,8 +85,10 @@ void Lane::retire(Slot& slot) {
 }
 
 void Lane::free_retired() {
-    while (head_->state == Slot::retired)
-        std::exchange(head_, head_->next)->state.store(Slot::free, std::memory_order_release);
+    for (Slot* slot = head_; slot->state == Slot::retired; slot = head_) {
+        head_.store(slot->next, std::memory_order_release);
+        slot->state.store(Slot::free, std::memory_order_release);
+    }
 }
 
 void Lane::clear() {

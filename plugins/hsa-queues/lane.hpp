@@ -52,16 +52,16 @@ public:
     /// Only the signals of a lane that `interrupts` can wake a thread. They are scarce: the driver
     /// gives a process 4096. Throws if the runtime has no signal left.
     Lane(const Runtime& runtime, size_t client_bytes, bool interrupts);
-    /// Leaves alone the signals that the GPU may still write.
-    ~Lane();
     Lane(const Lane&) = delete;
     Lane& operator=(const Lane&) = delete;
 
-    /// The producer's: the slot that `publish` will hand over. Throws as the constructor does.
-    Slot& prepare() {
-        if (tail_->next->state.load(std::memory_order_acquire) != Slot::free) grow();
-        return *tail_;
+    /// The producer's: the slot that `publish` will hand over, once there is room behind it.
+    [[nodiscard]] Slot& next_slot() const { return *tail_; }
+    [[nodiscard]] bool has_room() const {
+        return tail_->next->state.load(std::memory_order_acquire) == Slot::free;
     }
+    /// Slow. Throws as the constructor does.
+    void grow();
     void publish() {
         Slot* slot = std::exchange(tail_, tail_->next);
         slot->state.store(Slot::pending, std::memory_order_release);
@@ -70,6 +70,14 @@ public:
             __builtin_prefetch(reinterpret_cast<char*>(tail_->next) + offset, 1);
     }
     void add_timer(Slot& slot) const;
+
+    /// Any thread's. False only if the oldest packet that has not been visited is still running,
+    /// or there is none.
+    [[nodiscard]] bool may_have_completed() const {
+        // In this order: the consumer retires a slot, rearms it, and then moves the head.
+        const Slot* head = head_;
+        return has_fired(head->done) || head->state == Slot::retired || head_ != head;
+    }
 
     /// The consumer's. Visits completed slots in the order of their packets, up to about `limit`,
     /// retires them and returns their number.
@@ -101,9 +109,11 @@ public:
     void list_next_signals(std::vector<hsa_signal_t>& signals) const;
     /// Frees every slot, once the queue that they were in is gone.
     void clear();
+    /// Before the runtime goes. Leaves alone those that the GPU may still write. The slots stay for
+    /// good, since the runtime's handler thread may be looking at one.
+    void destroy_signals();
 
 private:
-    void grow();
     [[nodiscard]] Slot* make_slot() const;
     [[nodiscard]] const Slot* last_completed(size_t limit) const;
     static void retire(Slot& slot);
@@ -113,7 +123,7 @@ private:
     size_t slot_bytes_;
     bool interrupts_;
     Slot* tail_;
-    alignas(64) Slot* head_;
+    alignas(64) std::atomic<Slot*> head_;
 };
 
 }  // namespace keel::hsa_queues

@@ -1,11 +1,13 @@
 // hsa-queues: the one owner of the HSA runtime's queues, for every plugin that watches GPU work.
 #include <keel/ext/agents.h>
 #include <keel/ext/hooks.h>
+#include <pthread.h>
 
 #include <support/hsa_hook.hpp>
 
 #include "doctor.hpp"
 #include "hooks.hpp"
+#include "start_check.hpp"
 
 namespace keel::hsa_queues {
 namespace {
@@ -28,26 +30,36 @@ void tell_session() {
 
 class HsaQueues {
 public:
-    explicit HsaQueues(Host host) : host_(host) {
+    explicit HsaQueues(Host host) : host_(host), slow_(host), start_check_(host) {
         host.service<keel_hooks>(KEEL_HOOKS_SERVICE)
-            ->claim_hsa([](void* api) { instance<HsaQueues>->on_load(api); }, on_unload);
+            ->claim_hsa([](void* api) { instance<HsaQueues>->on_load(api); },
+                        [] { instance<HsaQueues>->slow_.run(on_unload); });
+    }
+
+    void trace_opened() {
+        if (!was_hooked && !clients.all().empty()) start_check_.before_hook();
     }
 
     void stop() const {
         if (Session* session = own_session()) session->finish();
-        if (!was_hooked && !clients.all().empty() && runtime_has_started())
-            host_.lost(KEEL_LOST_UNKNOWN,
-                       "the HSA runtime started without Keel's hook, so no GPU work was recorded: "
-                       "keep libkeel.so in HSA_TOOLS_LIB, and HSA_TOOLS_ROCPROFILER_V1_TOOLS at 1");
+        if (!was_hooked && !clients.all().empty()) start_check_.without_hook();
     }
 
 private:
     void on_load(void* api) const {
         const bool is_first = !was_hooked.exchange(true);
         if (clients.all().empty()) return;
-        // Most plugins stop before we do, and those that subscribe to events want the last kernels.
-        if (is_first) atexit(tell_session<&Session::flush>);
-        guarded(host_, [&] { start_session(api); });
+        slow_.run([&] {
+            if (is_first) {
+                // Most plugins stop before we do, and subscribers want the last kernels.
+                atexit(tell_session<&Session::flush>);
+                pthread_atfork(nullptr, nullptr, [] {
+                    if (Session* session = running) session->stop_catching_up();
+                });
+            }
+            start_session(api);
+            start_check_.after_hook();
+        });
     }
 
     void start_session(void* api) const {
@@ -61,7 +73,11 @@ private:
                     .c_str());
         auto* session = new Session(host_, clients, api);
         const bool wants_packets = clients.want(&keel_hsa_client::on_submit);
-        if (wants_packets) hook_queues(*session, api);
+        if (wants_packets) {
+            hook_queues(*session, api);
+            hook_reservations(*session, api);
+            hook_waits(*session, api);
+        }
         if (wants_packets || clients.want(&keel_hsa_client::on_code_object) ||
             clients.want(&keel_hsa_client::on_kernel) ||
             clients.want(&keel_hsa_client::on_code_object_unload))
@@ -80,6 +96,8 @@ private:
     }
 
     Host host_;
+    support::SlowSteps slow_;
+    StartCheck start_check_;
 };
 
 /// Calls a function of the running runtime; the result is null or 0 if there is none.

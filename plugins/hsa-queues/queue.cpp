@@ -9,6 +9,7 @@ namespace keel::hsa_queues {
 namespace {
 
 constexpr uint16_t barrier_bit = 1 << HSA_PACKET_HEADER_BARRIER;
+constexpr keel_hsa_stream no_stream{KEEL_NONE, KEEL_NONE};
 
 /// The byte after the header of a vendor packet.
 enum VendorFormat { pm4_buffer = 1, barrier_value = 2, cluster_kernel = 3 };
@@ -48,6 +49,14 @@ uint32_t thread_id(const Shared& shared) {
     return known.id;
 }
 
+/// The span that was open when this thread last took a slot, in any queue.
+constinit thread_local keel_id last_reserved_in [[gnu::tls_model("initial-exec")]] = 0;
+
+/// Gives the calling thread another stream, and returns its own.
+keel_hsa_stream exchange_stream(const Shared& shared, keel_hsa_stream stream) {
+    return shared.streams != nullptr ? shared.streams->exchange(stream) : no_stream;
+}
+
 /// Sleeps until `ready`. Returns false instead once `progress` has stood still for `patience_ns`.
 template <class Ready, class Progress>
 bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
@@ -65,37 +74,27 @@ bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
 
 }  // namespace
 
-struct Queue::Inserter : keel_hsa_inserter {
-    /// `room` is the most packets on both sides together.
-    explicit Inserter(uint32_t packet_room) : keel_hsa_inserter{sizeof(keel_hsa_inserter), add} {
-        room = packet_room;
-    }
+void Lanes::make_ready() {
+    if (!quiet.has_room()) quiet.grow();
+    if (!prompt.has_room()) prompt.grow();
+    prompt.add_timer(prompt.next_slot());
+}
 
-    [[nodiscard]] bool is_used() const { return before_count + after_count != 0; }
-
-    static int add(const keel_hsa_inserter* base, const void* before, uint32_t before_count,
-                   const void* after, uint32_t after_count) {
-        auto& self = *const_cast<Inserter*>(static_cast<const Inserter*>(base));
-        if (before_count > KEEL_HSA_MAX_INSERTED - self.before_count ||
-            after_count > KEEL_HSA_MAX_INSERTED - self.after_count ||
-            before_count + after_count > self.room)
-            return 0;
-        self.room -= before_count + after_count;
-        std::copy_n(static_cast<const Packet*>(before), before_count,
-                    self.before + self.before_count);
-        self.before_count += before_count;
-        self.after_count += after_count;
-        std::copy_n(static_cast<const Packet*>(after), after_count,
-                    std::end(self.after) - self.after_count);
-        return 1;
-    }
-
-    uint32_t room;
-    uint32_t before_count = 0;
-    uint32_t after_count = 0;
-    Packet before[KEEL_HSA_MAX_INSERTED];
-    Packet after[KEEL_HSA_MAX_INSERTED];  ///< filled from its end
-};
+int Queue::Inserter::add(const keel_hsa_inserter* base, const void* before, uint32_t before_count,
+                         const void* after, uint32_t after_count) {
+    auto& self = *const_cast<Inserter*>(static_cast<const Inserter*>(base));
+    if (before_count > KEEL_HSA_MAX_INSERTED - self.before_count ||
+        after_count > KEEL_HSA_MAX_INSERTED - self.after_count ||
+        before_count + after_count > self.room)
+        return 0;
+    self.room -= before_count + after_count;
+    std::copy_n(static_cast<const Packet*>(before), before_count, self.before + self.before_count);
+    self.before_count += before_count;
+    self.after_count += after_count;
+    std::copy_n(static_cast<const Packet*>(after), after_count,
+                std::end(self.after) - self.after_count);
+    return 1;
+}
 
 Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle)
     : gates_{shared.clients.gate(false), shared.clients.gate(true)},
@@ -103,8 +102,18 @@ Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queu
       lanes_(lanes),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
-      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]) {
+      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]),
+      writers_(description_.number) {
     output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
+}
+
+void Queue::reserved(uint64_t first, uint64_t end) {
+    if (end <= first || (keel_enabled(gates_[0]) == 0 && keel_enabled(gates_[1]) == 0)) return;
+    const keel_hsa_stream stream = exchange_stream(shared_, no_stream);
+    exchange_stream(shared_, stream);
+    last_reserved_in = shared_.host->current_id();
+    writers_.add(first, std::min<uint64_t>(end - first, handle_->size),
+                 {last_reserved_in, stream, thread_id(shared_)});
 }
 
 void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
@@ -121,7 +130,7 @@ void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void*
 /// Counts the packet and returns true if `rewrite` would leave it as it is.
 inline bool Queue::lets_pass(const Packet& packet) {
     const bool is_kernel = type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
-    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel]) != 0 ||
+    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel]) != 0 || !writers_.is_empty() ||
         is_vendor(packet, cluster_kernel) ||
         (packet.completion_signal.handle != 0 &&
          prompt_in_flight_.load(std::memory_order_acquire) != 0))
@@ -132,11 +141,18 @@ inline bool Queue::lets_pass(const Packet& packet) {
 
 [[gnu::noinline]] void Queue::rewrite_all(std::span<const Packet> packets, uint64_t index) {
     const int program_errno = errno;
+    const InsideService inside;
     output_.clear();
-    for (const Packet& packet : packets) {
-        // It throws only for want of memory or signals, before any client has seen the packet.
-        if (const char* failure = failure_of([&] { rewrite(packet); })) {
-            output_.push_back(packet);
+    for (size_t i = 0; i < packets.size(); ++i) {
+        // Several packets are either consecutive slots, or what another tool made of the first.
+        const bool has_own_slot = i != 0 && is_in_ring(packets[i], index + i);
+        const std::optional<Writer>& writer = writers_.take(has_own_slot ? index + i : index);
+        const char* failure = nullptr;
+        if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
+        // It throws only for want of memory, before any client has seen the packet.
+        if (failure == nullptr) failure = failure_of([&] { rewrite(packets[i], writer); });
+        if (failure != nullptr) {
+            output_.push_back(packets[i]);
             shared_.host.lost(1, failure);
         }
     }
@@ -147,7 +163,12 @@ inline bool Queue::lets_pass(const Packet& packet) {
     errno = program_errno;
 }
 
-void Queue::rewrite(const Packet& packet) {
+bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
+    const auto* ring = static_cast<const Packet*>(handle_->base_address);
+    return memcmp(&packet, &ring[index % handle_->size], sizeof packet) == 0;
+}
+
+void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     const auto kind = kind_of(packet);
     if (is_vendor(packet, cluster_kernel))
         shared_.host.lost(1, "kernels launched in clusters are not recorded");
@@ -161,17 +182,17 @@ void Queue::rewrite(const Packet& packet) {
         is_kernel && is_seen ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0;
     const bool has_signal = packet.completion_signal.handle != 0;
     if (has_signal) wait_for_prompt_slots();
-    Slot& prompt_slot = lanes_.prompt.prepare();
-    Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.prepare();
+    Slot& prompt_slot = lanes_.prompt.next_slot();
+    Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.next_slot();
     slot->packet = packet;
     slot->clients = 0;
 
     // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
-    Inserter inserter(is_kernel ? handle_->size - 6 : 0);
-    lanes_.prompt.add_timer(prompt_slot);
-    if (is_seen) ask_clients(*slot, *kind, number, inserter);
+    inserter_.reset(is_kernel ? handle_->size - 6 : 0);
+    if (is_seen)
+        ask_clients(*slot, *kind, number, writer.value_or(Writer{0, no_stream, shared_.own_tid}));
 
-    if (inserter.is_used() && !has_signal) {  // the client may be holding other work back for it
+    if (inserter_.is_used() && !has_signal) {  // the client may be holding other work back for it
         prompt_slot.clients = slot->clients;
         prompt_slot.packet = packet;
         prompt_slot.dispatch = slot->dispatch;
@@ -181,13 +202,21 @@ void Queue::rewrite(const Packet& packet) {
     }
     const bool keeps_order = has_signal && prompt_in_flight_.load(std::memory_order_acquire) != 0;
     if (slot->clients != 0 || keeps_order || needs_checkpoint())
-        follow(*slot, slot == &prompt_slot, inserter);
+        follow(*slot, slot == &prompt_slot);
     else
         output_.push_back(packet);
 }
 
+/// The store to the doorbell, if the writer itself makes it for this packet. Otherwise the span
+/// that is open here belongs to another thread, or to a later launch of the same thread.
+keel_id Queue::parent_for(const Writer& writer) const {
+    const bool rings_for_it =
+        writer.tid == thread_id(shared_) && writer.parent == last_reserved_in && !may_be_late_;
+    return rings_for_it ? shared_.host->current_id() : writer.parent;
+}
+
 void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
-                        Inserter& inserter) {
+                        const Writer& writer) {
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
     if (shared_.is_finished.load(std::memory_order_relaxed)) {
         if (is_kernel && !shared_.missed_a_kernel.exchange(true))
@@ -202,29 +231,31 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
         .kernel = is_kernel ? &shared_.kernels.find(slot.packet.kernel_object) : nullptr,
         .number = number,
         .id = shared_.host->new_id(),
-        .parent = may_be_late_ ? 0 : shared_.host->current_id(),
-        .tid = thread_id(shared_)};
+        .parent = parent_for(writer),
+        .tid = writer.tid};
+    const keel_hsa_stream own_stream = exchange_stream(shared_, writer.stream);
     const std::span<const Client> clients = shared_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i) {
         const Client& client = clients[i];
         if (!client.sees(is_kernel)) continue;
-        const uint32_t room = inserter.room;
-        if (client.on_submit(client.user, &slot.dispatch, slot.data_of(client), &inserter) != 0 ||
-            inserter.room != room)
+        const uint32_t room = inserter_.room;
+        if (client.on_submit(client.user, &slot.dispatch, slot.data_of(client), &inserter_) != 0 ||
+            inserter_.room != room)
             slot.clients |= 1 << i;
     }
+    exchange_stream(shared_, own_stream);
 }
 
-void Queue::follow(Slot& slot, bool is_prompt, const Inserter& inserter) {
+void Queue::follow(Slot& slot, bool is_prompt) {
     const bool is_checkpoint = needs_checkpoint();
-    const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter.after_count != 0;
+    const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter_.after_count != 0;
     slot.is_ordered = is_ordered;
-    slot.has_trailer = inserter.after_count != 0;
-    output_.insert(output_.end(), inserter.before, inserter.before + inserter.before_count);
+    slot.has_trailer = inserter_.after_count != 0;
+    output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
     output_.emplace_back(slot.packet).completion_signal = slot.timed_signal();
     if (slot.has_trailer) {
-        output_.insert(output_.end(), std::end(inserter.after) - inserter.after_count,
-                       std::end(inserter.after));
+        output_.insert(output_.end(), std::end(inserter_.after) - inserter_.after_count,
+                       std::end(inserter_.after));
         output_.push_back(closing_barrier(slot.done));
     }
     slot.position = written_ + output_.size();
@@ -318,6 +349,7 @@ void Queue::complete(Slot& slot) {
 }
 
 void Queue::tell_clients(Slot& slot, const keel_hsa_completion& completion) {
+    const InsideService inside;
     const std::span<const Client> clients = shared_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i)
         if (const Client& client = clients[i]; (slot.clients >> i & 1) != 0 && client.on_complete)

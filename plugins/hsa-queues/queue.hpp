@@ -2,17 +2,20 @@
 //
 // A packet's times are written to its completion signal, so a packet that a client wants gets one
 // of ours. If the program gave it none, nobody waits: it goes to the quiet lane, which is swept
-// now and then. Otherwise it goes to the prompt lane, whose signals interrupt, and we pass its
-// times and its completion on to the program's signal. While any such packet is in flight, every
-// later one with a signal takes the same way, so that the program sees them in the GPU's order.
-// No packet is added unless a client inserts some, so what overlaps untraced still overlaps.
+// now and then, and whenever the program looks at a signal. Otherwise it goes to the prompt lane,
+// whose signals interrupt, and we pass its times and its completion on to the program's signal.
+// While any such packet is in flight, every later one with a signal takes the same way, so that the
+// program sees them in the GPU's order. No packet is added unless a client inserts some, so what
+// overlaps untraced still overlaps.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <support/slow_steps.hpp>
 
 #include "kernels.hpp"
 #include "lane.hpp"
+#include "writers.hpp"
 
 namespace keel::hsa_queues {
 
@@ -21,9 +24,13 @@ struct Shared {
     Host host;
     const Clients& clients;
     Runtime runtime;
+    support::SlowSteps slow{host};
     Kernels kernels{host, runtime, clients};
+    /// Null if no plugin keeps threads' streams.
+    const keel_hsa_streams* streams = host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE);
     /// Of the thread that completes packets; from the first queue until the shutdown.
     std::optional<Sleeper> sleeper{};
+    std::atomic<uint32_t> own_tid = 0;  ///< of that thread; it stands for a writer that is unknown
     std::atomic<bool> is_finished = false;      ///< clients see no more packets
     std::atomic<bool> is_shut_down = false;     ///< packets pass untouched
     std::atomic<bool> missed_a_kernel = false;  ///< since it was finished
@@ -35,8 +42,31 @@ struct Lanes {
         : quiet(shared.runtime, shared.clients.data_bytes(), false),
           prompt(shared.runtime, shared.clients.data_bytes(), true) {}
 
+    /// Whether both can take a packet.
+    [[nodiscard]] bool are_ready() const {
+        return quiet.has_room() && prompt.has_room() && prompt.next_slot().timer.handle != 0;
+    }
+    /// Slow. Throws if the runtime has no signal left.
+    void make_ready();
+
     Lane quiet;
     Lane prompt;
+    Lanes* older = nullptr;  ///< the session's list of them all
+};
+
+/// While one exists, the calling thread is in the middle of the service's own work. A client that
+/// it calls may then look at a signal, and that must not start a sweep.
+class InsideService {
+public:
+    InsideService() { ++depth; }
+    ~InsideService() { --depth; }
+    InsideService(const InsideService&) = delete;
+    InsideService& operator=(const InsideService&) = delete;
+
+    static bool now() { return depth != 0; }
+
+private:
+    static inline constinit thread_local int depth [[gnu::tls_model("initial-exec")]] = 0;
 };
 
 class Queue {
@@ -48,6 +78,9 @@ public:
     [[nodiscard]] const hsa_queue_t* handle() const { return handle_; }
     [[nodiscard]] const keel_hsa_queue& description() const { return description_; }
     [[nodiscard]] Lanes& lanes() const { return lanes_; }
+
+    /// The calling thread has taken the slots from `first` up to `end`.
+    void reserved(uint64_t first, uint64_t end);
 
     /// An hsa_amd_queue_intercept_handler. The runtime holds the queue's lock around it.
     static void intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
@@ -63,7 +96,24 @@ public:
     void give_up();
 
 private:
-    struct Inserter;
+    struct Inserter : keel_hsa_inserter {
+        Inserter() : keel_hsa_inserter{sizeof(keel_hsa_inserter), add} {}
+
+        /// `packet_room` is the most packets on both sides together.
+        void reset(uint32_t packet_room) {
+            room = packet_room;
+            before_count = after_count = 0;
+        }
+        [[nodiscard]] bool is_used() const { return before_count + after_count != 0; }
+        static int add(const keel_hsa_inserter* base, const void* before, uint32_t before_count,
+                       const void* after, uint32_t after_count);
+
+        uint32_t room = 0;
+        uint32_t before_count = 0;
+        uint32_t after_count = 0;
+        Packet before[KEEL_HSA_MAX_INSERTED]{};
+        Packet after[KEEL_HSA_MAX_INSERTED]{};  ///< filled from its end
+    };
     struct Checkpoint {
         const Slot* slot;
         uint64_t position;
@@ -76,9 +126,11 @@ private:
 
     bool lets_pass(const Packet& packet);
     void rewrite_all(std::span<const Packet> packets, uint64_t index);
-    void rewrite(const Packet& packet);
-    void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, Inserter& inserter);
-    void follow(Slot& slot, bool is_prompt, const Inserter& inserter);
+    [[nodiscard]] bool is_in_ring(const Packet& packet, uint64_t index) const;
+    void rewrite(const Packet& packet, const std::optional<Writer>& writer);
+    [[nodiscard]] keel_id parent_for(const Writer& writer) const;
+    void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, const Writer& writer);
+    void follow(Slot& slot, bool is_prompt);
     [[nodiscard]] uint64_t next_checkpoint() const;
     [[nodiscard]] bool needs_checkpoint() const {
         return written_ + output_.size() >= next_checkpoint();
@@ -90,7 +142,7 @@ private:
     void complete(Slot& slot);
     void tell_clients(Slot& slot, const keel_hsa_completion& completion);
 
-    // All that `lets_pass` needs, in one cache line. The producer's.
+    // What `lets_pass` needs most, in one cache line. The producer's.
     const keel_type* gates_[2];  ///< of barriers, and of kernels
     uint64_t written_ = 0;       ///< packets of earlier calls
     uint64_t pass_limit_ = 0;    ///< until so many are written, the ring needs no attention
@@ -100,9 +152,11 @@ private:
     hsa_queue_t* handle_;
     const keel_hsa_queue& description_;
     decltype(hsa_amd_profiling_get_dispatch_time)* dispatch_time_;
+    Writers writers_;
 
     // The producer's.
     std::vector<Packet> output_;  ///< what replaces the packets of one call
+    Inserter inserter_;           ///< here, since it would fill a small stack
     uint64_t read_ = 0;           ///< as many have surely left the hardware's ring
     std::array<Checkpoint, 2 * checkpoints_per_ring> checkpoints_{};
     uint64_t checkpoints_set_ = 0;

@@ -27,6 +27,10 @@ public:
     [[nodiscard]] Function* operator[](hsa::AmdSlot<Function> slot) const {
         return slot.get(api());
     }
+    template <class Function>
+    [[nodiscard]] Function* operator[](Function* CoreApiTable::* member) const {
+        return core().*member;
+    }
     [[nodiscard]] bool is_version_5() const {
         return static_cast<const ApiTableVersion*>(api())->major_id == 1;
     }

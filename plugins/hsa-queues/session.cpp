@@ -1,6 +1,8 @@
 #include "session.hpp"
 
-#include <support/threads.hpp>
+#include <sys/syscall.h>
+
+#include <support/small_thread.hpp>
 
 namespace keel::hsa_queues {
 
@@ -10,7 +12,12 @@ Session::Session(Host host, const Clients& clients, const void* live_api)
     : shared_{host, clients, {host, live_api}} {}
 
 Lanes& Session::take_lanes() {
-    if (spare_lanes_.empty()) return lanes_.emplace_back(shared_);
+    if (spare_lanes_.empty()) {
+        Lanes& fresh = lanes_.emplace_back(shared_);
+        fresh.older = newest_lanes_;
+        newest_lanes_ = &fresh;
+        return fresh;
+    }
     Lanes* lanes = spare_lanes_.back();
     spare_lanes_.pop_back();
     return *lanes;
@@ -32,7 +39,8 @@ bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
     Lock lock(mutex_);
     if (!shared_.sleeper) shared_.sleeper.emplace(alarm_ = make_signal(runtime(), true));
     if (!thread_.joinable())
-        thread_ = support::start_thread("keel-hsa-queues", [this] { complete_packets(); });
+        thread_ = support::start_small_thread("keel-hsa-queues", [this] { complete_packets(); });
+    shared_.own_tid.wait(0);
     queues_.reserve(queues_.size() + 1);
     auto queue = std::make_unique<Queue>(shared_, take_lanes(), agent, handle);
     if (runtime()[hsa::amd::queue_intercept_register](handle, Queue::intercept, queue.get()) !=
@@ -41,6 +49,7 @@ bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
         return false;
     }
     runtime()[hsa::amd::profiling_set_profiler_enabled](handle, 1);
+    by_handle_.replace(reinterpret_cast<uintptr_t>(handle), queue.get());
     const keel_hsa_queue& description = queues_.emplace_back(std::move(queue))->description();
     shared_.sleeper->wake();
     lock.unlock();
@@ -52,18 +61,27 @@ hsa_status_t Session::destroy(hsa_queue_t* handle) {
     Lock lock(mutex_);
     Queue* queue = find(handle);
     lock.unlock();
+    // First, since another thread's new queue may get this address.
+    const auto key = reinterpret_cast<uintptr_t>(handle);
+    by_handle_.take(key);
     const hsa_status_t status = runtime().core().hsa_queue_destroy_fn(handle);
-    if (queue == nullptr || status != HSA_STATUS_SUCCESS) return status;
-
-    lock.lock();
-    while (queue->sweep_quiet() + queue->sweep_prompt() != 0) continue;
-    queue->give_up();
-    queue->lanes().quiet.clear();
-    queue->lanes().prompt.clear();
-    spare_lanes_.push_back(&queue->lanes());
-    std::erase_if(queues_, [&](const auto& other) { return other.get() == queue; });
-    shared_.sleeper->wake();
+    if (queue == nullptr) return status;
+    if (status == HSA_STATUS_SUCCESS)
+        shared_.slow.run([&] { forget(*queue); });
+    else
+        by_handle_.add(key, queue);
     return status;
+}
+
+void Session::forget(Queue& queue) {
+    const Lock lock(mutex_);
+    while (queue.sweep_quiet() + queue.sweep_prompt() != 0) continue;
+    queue.give_up();
+    queue.lanes().quiet.clear();
+    queue.lanes().prompt.clear();
+    spare_lanes_.push_back(&queue.lanes());
+    std::erase_if(queues_, [&](const auto& other) { return other.get() == &queue; });
+    shared_.sleeper->wake();
 }
 
 Session::Swept Session::sweep() {
@@ -81,9 +99,22 @@ size_t Session::sweep_from_outside() {
     return swept.quiet + swept.prompt;
 }
 
+// The lock is taken once for a wait, however many kernels it covers. If the session's thread has
+// it, that thread is recording those very kernels.
+void Session::sweep_for_program() {
+    if (InsideService::now() || shared_.is_finished) return;
+    const InsideService inside;
+    const int program_errno = errno;
+    for (const Lock lock(mutex_); const auto& queue : queues_)
+        while (queue->sweep_quiet() >= Queue::sweep_batch) continue;
+    errno = program_errno;
+}
+
 void Session::complete_packets() {
     constexpr uint32_t busy_period_ms = 2;
     constexpr uint32_t idle_period_ms = 20;
+    shared_.own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
+    shared_.own_tid.notify_one();
     Sleeper& sleeper = *shared_.sleeper;
     std::vector<hsa_signal_t> signals;
     while (true) {
@@ -126,6 +157,7 @@ void Session::finish() {
 void Session::shut_down() {
     finish();
     shared_.is_shut_down = true;
+    stop_catching_up();
     if (!shared_.sleeper) return;
     shared_.sleeper->wake();
     if (thread_.joinable()) thread_.join();
@@ -133,7 +165,10 @@ void Session::shut_down() {
     // The runtime keeps pointers to the queues that the program has not destroyed.
     for (auto& queue : queues_) static_cast<void>(queue.release());
     queues_.clear();
-    lanes_.clear();
+    for (Lanes& lanes : lanes_) {
+        lanes.quiet.destroy_signals();
+        lanes.prompt.destroy_signals();
+    }
     shared_.sleeper.reset();
     runtime().core().hsa_signal_destroy_fn(alarm_);
 }

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] Host host() const { return shared_.host; }
     [[nodiscard]] const Runtime& runtime() const { return shared_.runtime; }
+    [[nodiscard]] const support::SlowSteps& slow() const { return shared_.slow; }
     [[nodiscard]] Kernels& kernels() { return shared_.kernels; }
     /// False in a forked child, which has neither our thread nor the parent's GPU work.
     [[nodiscard]] bool is_ours() const { return getpid() == pid_; }
@@ -27,8 +28,22 @@ public:
     /// Starts to follow a queue of a GPU. False if it is not an intercept queue.
     bool attach(hsa_queue_t* handle, const keel_hsa_agent& agent);
     [[nodiscard]] bool follows(const hsa_queue_t* handle);
+    /// Null if it is not followed. It takes no lock, so the program must be using that queue.
+    [[nodiscard]] Queue* queue_of(const hsa_queue_t* handle) const {
+        Queue* const* queue = by_handle_.find(reinterpret_cast<uintptr_t>(handle));
+        return queue != nullptr ? *queue : nullptr;
+    }
     /// hsa_queue_destroy, for any queue.
     hsa_status_t destroy(hsa_queue_t* handle);
+
+    /// Completes the packets without a signal that the program may know to have finished. Where
+    /// there are none, it costs a few loads for each queue.
+    void catch_up() {
+        for (const Lanes* lanes = newest_lanes_; lanes != nullptr; lanes = lanes->older)
+            if (lanes->quiet.may_have_completed()) return sweep_for_program();
+    }
+    /// For the shutdown, and for a forked child, in which the lock may be held for good.
+    void stop_catching_up() { newest_lanes_ = nullptr; }
 
     void flush();
     /// Clients get their last completions. The program's signals are still passed on.
@@ -45,12 +60,16 @@ private:
 
     Lanes& take_lanes();
     Queue* find(const hsa_queue_t* handle);
+    void forget(Queue& queue);
     Swept sweep();
     size_t sweep_from_outside();
+    void sweep_for_program();
     void complete_packets();
 
     Shared shared_;
     const pid_t pid_ = getpid();
+    support::SharedMap<Queue*> by_handle_;
+    std::atomic<Lanes*> newest_lanes_ = nullptr;
 
     std::mutex mutex_;  ///< for the rest, and the consumer's side of every queue
     std::vector<std::unique_ptr<Queue>> queues_;
