@@ -67,10 +67,9 @@ void run_body(void* borrowed) {
     const auto& stack = *static_cast<Borrowed*>(borrowed);
     const void* left_bottom = nullptr;
     size_t left_bytes = 0;
-    void* saved = nullptr;
     if (is_sanitized()) __sanitizer_finish_switch_fiber(nullptr, &left_bottom, &left_bytes);
     stack.body(stack.user);
-    if (is_sanitized()) __sanitizer_start_switch_fiber(&saved, left_bottom, left_bytes);
+    if (is_sanitized()) __sanitizer_start_switch_fiber(nullptr, left_bottom, left_bytes);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <format/checksum.hpp>
 #include <fstream>
+#include <support/export/drafts.hpp>
 
 #include "pieces.hpp"
 #include "unrecorded.hpp"
@@ -19,54 +20,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using File = std::unique_ptr<FILE, int (*)(FILE*)>;
-
-[[noreturn]] void fail() { throw std::system_error(errno, std::generic_category()); }
-
-File open_file(const fs::path& path, int flags) {
-    const int fd = open(path.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666);
-    File file(fd >= 0 ? fdopen(fd, "a") : nullptr, fclose);
-    if (!file) fail();
-    return file;
-}
-
-void append(const File& file, const std::string& bytes) {
-    if (fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) fail();
-}
+using File = support::OpenFile;
 
 class CompressedLog {
 public:
-    explicit CompressedLog(fs::path path) : path_(std::move(path)) {
-        fs::remove(path_);  // an earlier closer's
-        file_ = open_file(path_, O_CREAT | O_EXCL);
-    }
-    ~CompressedLog() {
-        std::error_code ignored;
-        fs::remove(path_, ignored);
-    }
-    CompressedLog(const CompressedLog&) = delete;
-    CompressedLog& operator=(const CompressedLog&) = delete;
+    explicit CompressedLog(const fs::path& directory)
+        : drafts_(directory), draft_(drafts_.add()), file_(draft_, O_WRONLY) {}
 
     bool add(const Piece& piece) {
         const size_t bytes = ZSTD_compressCCtx(zstd_.get(), packed_.data(), packed_.size(),
                                                piece.records.data(), piece.records.size_bytes(), 1);
         if (ZSTD_isError(bytes) != 0) throw std::runtime_error(ZSTD_getErrorName(bytes));
-        append(file_, format::framed({.type = format::FrameType::zstd_piece,
-                                      .serial = piece.serial,
-                                      .tid = piece.tid,
-                                      .offset_bytes = piece.offset_bytes},
-                                     {packed_.data(), bytes}));
+        file_.write(format::framed({.type = format::FrameType::zstd_piece,
+                                    .serial = piece.serial,
+                                    .tid = piece.tid,
+                                    .offset_bytes = piece.offset_bytes},
+                                   {packed_.data(), bytes}));
         return true;
     }
 
     void move_to(const fs::path& target) {
-        if (fclose(file_.release()) != 0) fail();
-        fs::rename(path_, target);
+        file_.close();
+        support::publishing::copy_permissions(target, draft_);
+        errno = support::publishing::move_into_place(draft_, target);
+        if (errno != 0) support::throw_errno();
     }
 
 private:
-    fs::path path_;
-    File file_{nullptr, fclose};
+    support::Drafts drafts_;
+    fs::path draft_;
+    support::OpenFile file_;
     std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
     std::string packed_ = std::string(ZSTD_compressBound(format::max_chunk_bytes), '\0');
 };
@@ -97,23 +80,35 @@ bool owns_pool(const ProcessFiles& files, Purpose purpose) {
 /// What `cp -l` or `rsync --link-dest` has copied is still one file, and another trace's too.
 bool has_other_names(const File& file) {
     struct stat status{};
-    return fstat(fileno(file.get()), &status) != 0 || status.st_nlink > 1;
+    return fstat(file.descriptor(), &status) != 0 || status.st_nlink > 1;
 }
 
-void append_pool_remains(const File& meta, const ProcessFiles& files, const PiecesRead& read) {
+/// The frames that say what else a pool held, once its records are in the log.
+std::string frames_for_pool(const ProcessFiles& files, const PiecesRead& read) {
+    std::string frames;
     for (size_t i = 0; i < format::loss_count; ++i)
         if (read.pool_losses[i] != 0)
-            append(meta, frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]}));
-    if (read.partly_in_memory) append(meta, frame_of(format::LossMeta{in_memory_cause, 0, 1}));
+            frames += frame_of(format::LossMeta{format::loss_causes[i], read.pool_losses[i]});
+    if (read.partly_in_memory) frames += frame_of(format::LossMeta{in_memory_cause, 0, 1});
     if (const auto pool = files.pool())
-        for (const format::LastingMeta& block : pool->lasting) append(meta, frame_of(block));
-    append(meta, frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns}));
-    if (fflush(meta.get()) != 0) fail();
+        for (const format::LastingMeta& block : pool->lasting) frames += frame_of(block);
+    return frames + frame_of(format::CollectedMeta{read.record_bytes, files.alive_ns});
+}
+
+/// On a full disk the file is left as it was, and not with a torn frame that would read as damage.
+void append_whole(const File& file, const std::string& frames) {
+    const support::DelayedSignals delayed;
+    const off_t size = lseek(file.descriptor(), 0, SEEK_END);
+    if (support::write_all(file.descriptor(), frames)) return;
+    const int cause = errno;
+    [[maybe_unused]] const int result = ftruncate(file.descriptor(), size);
+    throw std::system_error(cause, std::generic_category());
 }
 
 void close_process(const fs::path& stem, Purpose purpose) {
-    const File meta = open_file(stem.string() + format::meta_suffix, O_APPEND);
-    flock(fileno(meta.get()), LOCK_EX);  // against another closer
+    const File meta(stem.string() + format::meta_suffix,
+                    O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+    flock(meta.descriptor(), LOCK_EX);  // against another closer
     Schemas schemas;
     const ProcessFiles files(stem, schemas);
     const bool has_pool = files.ending == Ending::abrupt && !files.record_bytes;
@@ -127,12 +122,12 @@ void close_process(const fs::path& stem, Purpose purpose) {
 
     if (has_pool || (purpose == Purpose::closing &&
                      !read_pieces(files, [](const Piece&) { return false; }).compressed)) {
-        CompressedLog log(files.file(".closing"));
+        CompressedLog log(stem.parent_path());
         const PiecesRead read =
             read_pieces(files, [&](const Piece& piece) { return log.add(piece); });
         if (!read.damage.empty() && !newborn) return;  // rewriting would hide it
         log.move_to(files.file(format::log_suffix));
-        if (has_pool) append_pool_remains(meta, files, read);
+        if (has_pool) append_whole(meta, frames_for_pool(files, read));
     }
     if (!files.pool_path.empty() && owns_pool(files, purpose)) fs::remove(files.pool_path);
 }

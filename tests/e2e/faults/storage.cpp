@@ -159,10 +159,8 @@ TEST_CASE("links that were planted in the trace directory are not followed") {
     const auto plant = [](Attempt& it) {
         write_file(it.file("victim"), "untouched");
         fs::create_directory(it.file("victims"));
-        std::vector<std::string> names{"trace.pftrace", "trace.jsonl", "trace.json", "trace.db",
-                                       "keel-control"};
-        for (const auto& entry : fs::directory_iterator(it.trace()))
-            names.push_back(entry.path().stem().string() + ".closing");
+        const std::vector<std::string> names{"trace.pftrace", "trace.jsonl", "trace.json",
+                                             "trace.db", "keel-control"};
         std::error_code twice;
         for (const std::string& name : names)
             fs::create_symlink(it.file("victim"), it.trace() / name, twice);
@@ -178,8 +176,7 @@ TEST_CASE("links that were planted in the trace directory are not followed") {
     CHECK(read_file(attempt.file("victim")) == "untouched");
     CHECK(fs::is_empty(attempt.file("victims")));
     for (const auto& entry : fs::directory_iterator(attempt.trace()))
-        if (entry.path().extension() != ".closing")
-            CHECK_MESSAGE(!entry.is_symlink(), entry.path());
+        CHECK_MESSAGE(!entry.is_symlink(), entry.path());
     CHECK(attempt.account().written.marks == 14);
 }
 

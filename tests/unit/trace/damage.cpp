@@ -298,8 +298,8 @@ TEST_CASE("a known field of another type is no value") {
 
 TEST_CASE("closing writes through no link, and leaves another host's pool") {
     Sample sample(State::killed);
-    write_file(sample.scratch / "other", "untouched");
-    fs::create_symlink("other", sample.file(".closing"));
+    fs::rename(sample.file(".log"), sample.scratch / "other");
+    fs::create_symlink("other", sample.file(".log"));
     bool closes = false;
     SUBCASE("own") { closes = true; }
     SUBCASE("linked meta file") {
@@ -315,6 +315,6 @@ TEST_CASE("closing writes through no link, and leaves another host's pool") {
     trace::close_trace(sample.scratch.path());
     CHECK(fs::exists(sample.file(".pool")) == !closes);
     CHECK((read_file(sample.file(".meta")) == sample.meta) == !closes);
-    CHECK(read_file(sample.scratch / "other") == "untouched");
+    CHECK(read_file(sample.scratch / "other") == sample.log);
     CHECK(sample.report().events == pieces * piece_events);
 }

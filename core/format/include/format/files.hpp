@@ -24,7 +24,7 @@ inline constexpr const char* symbols_suffix = ".symbols";
 inline constexpr const char* unrecorded_suffix = ".unrecorded";
 /// Holds a file for each rank, which lists the keys of its processes, one on each line. With it, a
 /// rank's launcher need not list a directory that has the files of thousands of ranks.
-inline constexpr const char* rank_index_folder = "ranks";
+inline constexpr const char* rank_index_folder = "keel-ranks";
 
 /// A process's files are KEY.meta, KEY.log and KEY.pool, with the key "[rankN-]HOST-PID-RANDOM".
 inline std::string key_prefix(int64_t rank) {
