@@ -273,7 +273,11 @@ bool Plugins::start_one(Plugin& plugin) {
 }
 
 void Plugins::start() {
-    for (Plugin* plugin : selected_) start_one(*plugin);
+    std::vector<const Plugin*> failed;
+    for (Plugin* plugin : selected_)
+        if (!start_one(*plugin)) failed.push_back(plugin);
+    failed_ = std::move(failed);
+    if (runtime::trace_is_open()) admit_failures();
 }
 
 const keel_host* Plugins::attach(const keel_plugin* description) {
@@ -288,7 +292,18 @@ const keel_host* Plugins::attach(const keel_plugin* description) {
     }
 }
 
+void Plugins::admit_failures() const {
+    for (const Plugin* plugin : failed_) {
+        const std::string text = "the plugin " + plugin->name() + " did not start";
+        if (plugin->info().event_count > 0)
+            runtime::count_lost(text, KEEL_LOST_UNKNOWN);
+        else
+            runtime::note(text);
+    }
+}
+
 void Plugins::trace_opened() {
+    admit_failures();
     for (const Plugin* plugin : std::span(started_).first(started_count_)) plugin->trace_opened();
 }
 

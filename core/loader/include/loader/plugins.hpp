@@ -62,6 +62,8 @@ private:
     Plugin& required_provider(const Plugin& plugin, const std::string& service,
                               const std::vector<Plugin*>& wanted);
     bool start_one(Plugin& plugin);
+    /// Tells the trace of the plugins that were chosen and did not start.
+    void admit_failures() const;
 
     const config::Settings& settings_;
     std::filesystem::path library_dir_;
@@ -71,6 +73,7 @@ private:
     std::map<std::string, const void*> own_services_;
     std::map<std::string, Plugin*> loaded_;
     std::vector<Plugin*> selected_;
+    std::vector<const Plugin*> failed_;  // of those, at the start
 
     // Other threads read this while a program attaches a plugin, so it never moves.
     static constexpr size_t most_started = 256;
