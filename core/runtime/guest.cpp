@@ -1,13 +1,23 @@
 #include "guest.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <array>
 #include <new>
 
 namespace keel::runtime {
 namespace {
 
 constinit thread_local int depth = 0;
+
+/// By the bare system call, whose structure takes a tenth of the stack that the C library's do.
+bool has_default_action(int signal) {
+    std::array<uint64_t, 4> action{};  // the handler comes first
+    return syscall(SYS_rt_sigaction, signal, nullptr, action.data(), sizeof(uint64_t)) == 0 &&
+           action[0] == reinterpret_cast<uintptr_t>(SIG_DFL);
+}
 
 /// All but faults, and the usual requests to end where the program has no handler for them: those
 /// must get through while a write hangs.
@@ -17,9 +27,7 @@ constinit thread_local int depth = 0;
     for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})
         sigdelset(&signals, fault);
     for (const int request : {SIGINT, SIGTERM})
-        if (struct sigaction action{};
-            sigaction(request, nullptr, &action) == 0 && action.sa_handler == SIG_DFL)
-            sigdelset(&signals, request);
+        if (has_default_action(request)) sigdelset(&signals, request);
     return signals;
 }
 

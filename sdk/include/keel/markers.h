@@ -46,7 +46,10 @@ static inline const keel_markers* keel_markers_table(void) {
     if (__builtin_expect(!__atomic_load_n(&known, __ATOMIC_ACQUIRE), 0)) {
         const void* (*find_service)(const char*) = 0;
         if (keel_weak_dlsym && keel_weak_dlerror) {
-            void* symbol = keel_weak_dlsym(0 /* RTLD_DEFAULT */, "keel_find_service");
+            /* Through a pointer, since binding a function at its first call takes 3 KiB of stack.
+             */
+            void* (*volatile look_up)(void*, const char*) = keel_weak_dlsym;
+            void* symbol = look_up(0 /* RTLD_DEFAULT */, "keel_find_service");
             if (!symbol) keel_weak_dlerror(); /* or the program would find the message later */
             __builtin_memcpy(&find_service, &symbol, sizeof symbol);
         }
