@@ -26,7 +26,7 @@ set_target_properties(keel-gpusim-driver PROPERTIES OUTPUT_NAME keel-gpusim
                                                     LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel)
 
 add_executable(keel-gpusim main.cpp)
-target_link_libraries(keel-gpusim PRIVATE keel_gpusim_settings)
+target_link_libraries(keel-gpusim PRIVATE keel_gpusim_settings keel_plugin_support)
 set_target_properties(keel-gpusim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 add_dependencies(keel-gpusim keel-gpusim-driver)
 

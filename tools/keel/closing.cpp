@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
-    const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+    const support::DelayedSignals delayed;  // or Ctrl-C would leave buffers uncollected
     for (const std::string& problem : trace::close_trace(directory, rank)) say(problem);
 }
 
@@ -97,7 +97,8 @@ void Closing::summarise_and_export() const {
     }
     if (!quiet) {
         report.notices.insert(report.notices.begin(), notices.begin(), notices.end());
-        if (report.processes == 0 && report.notices.empty()) report.notices.push_back(why_empty);
+        if (report.processes == 0 && report.notices.empty() && report.gaps.empty())
+            report.notices.push_back(why_empty);
         std::fprintf(stderr, "keel: %s\n",
                      analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)).c_str());
         say(fmt::format("trace in {0}; for more: keel report {0}", for_shell(share.directory())));

@@ -7,6 +7,7 @@
 #include <runtime/runtime.hpp>
 
 #include "command.hpp"
+#include "messages.hpp"
 
 namespace keel::cli {
 namespace fs = std::filesystem;
@@ -41,10 +42,8 @@ bool RunShare::join_ranks(const config::Settings& settings, const std::string& p
     directory_ = place.directory;
     if (run_.empty()) return false;
     if (place.is_doubtful)
-        std::fprintf(stderr,
-                     "keel: rank %s writes to %s: its launcher does not say whether it belongs to "
-                     "the run that started earlier\n",
-                     std::to_string(job_.rank).c_str(), directory_.c_str());
+        say("rank " + std::to_string(job_.rank) + " writes to " + directory_.string() +
+            ": its launcher does not say whether it belongs to the run that started earlier");
     if (!knows_rank_count()) mark_running();
     return true;
 }
