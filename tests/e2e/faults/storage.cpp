@@ -20,14 +20,15 @@ TEST_CASE("a full disk costs counted events, not the program") {
     const std::string script = R"(mkdir "the trace" && unshare -rm sh -c '
         mount -t tmpfs -o size=1m none "the trace" && "$@"; echo $?; cp -r "the trace" copy' sh "$@"
         cp -r copy/. "the trace")";
-    const auto attempt =
-        compare({.program = scenario("marks", 100000), .config = small_buffer, .script = script},
-                each_tracer());
+    const Tracer tracer = each_tracer();
+    const auto attempt = compare(
+        {.program = scenario("marks", 100000), .config = small_buffer, .script = script}, tracer);
     const Account account = attempt->account();
     CHECK(account.lost > 0);
     CHECK(account.written.marks + account.lost == attempt->made().marks);
     CHECK_FALSE(account.complete);
-    CHECK(fs::is_empty(attempt->node_local()));
+    // With no launcher nothing has read the original, and its buffer is not a copy's to remove.
+    CHECK(fs::is_empty(attempt->node_local()) == (tracer == Tracer::keel_run));
 }
 
 TEST_CASE("a file size limit costs counted events, not the program") {

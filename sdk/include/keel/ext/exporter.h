@@ -89,7 +89,8 @@ typedef struct keel_exporter {
     uint32_t to_stdout; /* 1 if `write` takes "-" for standard output */
     /* What `keel run` calls the output, in the trace directory: "trace.pftrace". */
     const char* file_name;
-    /* Returns NULL, or the cause of its failure in a string that stays valid. */
+    /* Returns NULL, or the cause of its failure in a string that stays valid. `path` may be in a
+     * hidden folder: Keel moves whatever is made there into place once this succeeds. */
     const char* (*write)(const keel_host*, const keel_trace*, const char* path);
 } keel_exporter;
 
