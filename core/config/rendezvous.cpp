@@ -122,6 +122,36 @@ RunPlace Rendezvous::join(bool may_move) const {
     }
 }
 
+std::string provisional_run(const Job& job, const std::string& token) {
+    if (job.first_run.empty()) return token;
+    return job.launch_is_unique ? job.first_run
+                                : job.first_run + "." + std::to_string(job.rank) + "." + token;
+}
+
+RunPlace settle_run(const RunPlace& given, Job job, const decltype(Rendezvous::claim)& claim) {
+    const size_t first_dot = given.run.find('.');
+    const size_t last_dot = given.run.rfind('.');
+    if (first_dot == last_dot) return given;
+    const auto rank =
+        support::parse_number<uint32_t>(given.run.substr(first_dot + 1, last_dot - first_dot - 1));
+    if (!rank) return given;
+    // This process may have a rank of an inner launcher. The place is that of the outer one.
+    job.rank = *rank;
+    job.first_run = given.run.substr(0, first_dot);
+    job.launch_is_unique = false;
+    const auto directory_for = [&](const std::string& run) {
+        std::string path = given.directory;
+        for (size_t at = 0; (at = path.find(given.run, at)) != std::string::npos; at += run.size())
+            path.replace(at, given.run.size(), run);
+        return fs::path(path);
+    };
+    RunPlace place =
+        Rendezvous{job, given.run.substr(last_dot + 1), directory_for, claim}.join(true);
+    if (place.run.empty())
+        throw std::runtime_error(place.directory.string() + " holds another run");
+    return place;
+}
+
 fs::path meeting_folder(const fs::path& trace, const std::string& name) {
     fs::path path = trace;
     for (const std::string& part : {std::string("launchers"), name}) {

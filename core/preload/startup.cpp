@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 
 #include <cerrno>
-#include <config/job.hpp>
+#include <config/rendezvous.hpp>
 #include <cstdlib>
 #include <loader/plugins.hpp>
 #include <runtime/runtime.hpp>
@@ -56,8 +56,21 @@ config::Document read_config() {
     return document;
 }
 
+constinit const config::Job* own_job = nullptr;
+
+void settle_run(runtime::TraceOptions& options) {
+    const config::RunPlace place =
+        config::settle_run({options.run, options.directory}, *own_job, runtime::claim_directory);
+    if (place.directory == options.directory + "-" + place.run)
+        runtime::log(KEEL_LOG_WARNING, options.directory + " holds another run; writing to " +
+                                           place.directory.string());
+    options.run = place.run;
+    options.directory = place.directory;
+}
+
 runtime::TraceOptions trace_options(const config::Settings& settings) {
-    const config::Job job = config::current_job();
+    own_job = new config::Job(config::current_job());
+    const config::Job& job = *own_job;
     const std::string& when_full = settings.buffer["when_full"].text;
     runtime::TraceOptions options{
         .directory = environment(variable::directory),
@@ -71,11 +84,11 @@ runtime::TraceOptions trace_options(const config::Settings& settings) {
         .exclude = settings.events["exclude"].items,
         .rank = job.rank,
         .rank_count = job.rank_count,
+        .settle_run = settle_run,
         .on_opened = [] { plugins->trace_opened(); }};
     options.keep_free_bytes = static_cast<uint64_t>(settings.output["keep_free"].view.integer);
     if (options.run.empty() || options.directory.empty()) {
-        if (options.run.empty())
-            options.run = job.launch_id.empty() ? runtime::random_hex(8) : job.launch_id;
+        if (options.run.empty()) options.run = config::provisional_run(job, runtime::random_hex(8));
         options.directory = settings.directory_for(program_invocation_name, options.run);
         set_variable(variable::run, options.run);
         set_variable(variable::directory, options.directory);

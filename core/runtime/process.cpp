@@ -48,7 +48,9 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
     const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
                                                         [](Clerk* it) { it->release(); });
     try {
-        self.trace = new Trace(*trace_options);
+        TraceOptions options = *trace_options;
+        if (options.settle_run != nullptr) options.settle_run(options);
+        self.trace = new Trace(options);
     } catch (const std::exception& error) {
         const bool is_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
         const std::string cause = is_memory ? "there is no memory for buffer.size" : error.what();

@@ -106,6 +106,26 @@ TEST_CASE("nameless ranks whose script calls keel run twice make two runs") {
     CHECK(traces_in(scratch) == Traces{"a@0 a@1 a@2", "b@0 b@1 b@2"});
 }
 
+TEST_CASE("under a bare preload, nameless ranks and their children meet, and two launches do not") {
+    const Scratch scratch;
+    Environment env;
+    SUBCASE("in directories named for their runs") {}
+    SUBCASE("with one directory for all runs") {
+        write_file(scratch / "keel.toml", "output.directory = \"trace\"");
+        env["KEEL_CONFIG"] = scratch / "keel.toml";
+    }
+    const std::string preload = " LD_PRELOAD=" + (build_dir() / "lib/libkeel.so").string();
+    const Arguments twice{"sh", "-c", R"("$@"; "$@"; true)", "sh"};
+    const Arguments job = launch("0 1", "RANK=$r WORLD_SIZE=2" + preload);
+    run(job + Arguments{"true"}, env, scratch.path());
+    CHECK(traces_in(scratch).empty());
+    run(job + twice + worker("a"), env, scratch.path());
+    run(job + twice + worker("b"), env, scratch.path());
+    run(launch("0 1 2", nameless + preload) + twice + worker("c"), env, scratch.path());
+    CHECK(traces_in(scratch) ==
+          Traces{"a@0 a@0 a@1 a@1", "b@0 b@0 b@1 b@1", "c@0 c@0 c@1 c@1 c@2 c@2"});
+}
+
 TEST_CASE("two elements of an LSF array are two runs") {
     const Scratch scratch;
     const std::string job = nameless + std::string(" LSB_JOBID=9 LSB_JOBINDEX=");

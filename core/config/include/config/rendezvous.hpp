@@ -31,6 +31,15 @@ struct Rendezvous {
     [[nodiscard]] RunPlace join(bool may_move) const;
 };
 
+/// The run of a process that starts with no `keel run`. Such a process makes no file before its
+/// first event, so where the launch has no unique ID this is provisional: "FIRST-RUN.RANK.TOKEN".
+/// Its children inherit that, and so come to the same place.
+std::string provisional_run(const Job& job, const std::string& token);
+
+/// At a process's first event, turns a provisional run and its directory into the real ones. Any
+/// other stays as it is. Throws if it finds no place.
+RunPlace settle_run(const RunPlace& given, Job job, const decltype(Rendezvous::claim)& claim);
+
 /// Makes the folder launchers/NAME of a trace. Throws if it cannot, or if a link is there.
 std::filesystem::path meeting_folder(const std::filesystem::path& trace, const std::string& name);
 

@@ -29,6 +29,8 @@ struct TraceOptions {
     std::vector<std::string> exclude;
     int64_t rank = -1;
     uint64_t rank_count = 0;
+    /// Runs before the trace is opened, and may change `directory` and `run`. It may throw.
+    void (*settle_run)(TraceOptions&) = nullptr;
     /// Runs when this process, or a forked child, has opened its trace.
     std::function<void()> on_opened;
 };
