@@ -47,8 +47,8 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
     self.clerk.hold();  // until the drain thread does, so that the new files stay open
     const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
                                                         [](Clerk* it) { it->release(); });
+    TraceOptions options = *trace_options;
     try {
-        TraceOptions options = *trace_options;
         if (options.settle_run != nullptr) options.settle_run(options);
         self.trace = new Trace(options);
     } catch (const std::exception& error) {
@@ -56,7 +56,7 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
         const std::string cause = is_memory ? "there is no memory for buffer.size" : error.what();
         set_trace_available(false);
         log(KEEL_LOG_ERROR, "cannot write a trace: " + cause);
-        return admit_unrecorded(*trace_options, cause);
+        return admit_unrecorded(options, cause);
     }
     opening.unlock();
     publish_registry();

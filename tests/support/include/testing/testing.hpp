@@ -86,6 +86,10 @@ Result keel(const Arguments& arguments, const Environment& env = {},
 }  // namespace testing
 
 /// Checks that `text` holds `part`, and shows both if not.
-#define CHECK_CONTAINS(text, part)                                                         \
-    CHECK_MESSAGE(::testing::contains(text, part), "no \"", std::string(part), "\" in:\n", \
-                  std::string(text))
+/// `text` is evaluated once and beforehand, since doctest hangs on a check inside a message.
+#define CHECK_CONTAINS(text, part)                                                       \
+    do {                                                                                 \
+        const std::string whole_text(text);                                              \
+        CHECK_MESSAGE(::testing::contains(whole_text, part), "no \"", std::string(part), \
+                      "\" in:\n", whole_text);                                           \
+    } while (false)
