@@ -1,8 +1,8 @@
 /* What the wrappers of wrappers.S call: it finds HIP's function and the plugin, at each function's
- * first call. Until then the shim has done nothing, not even in a constructor. */
+ * first call. */
 #define _GNU_SOURCE
 #include <keel/ext/process.h>
-#include <support/loaded.h>
+#include <support/weak_references.h>
 
 #include "shim_link.h"
 
@@ -28,9 +28,13 @@ static const char table[] =
 
 static const keel_hip_calls* plugin;
 
+__attribute__((constructor)) static void hide_from_probes(void) {
+    keel_clear_weak_references(table);
+}
+
 static const char* after(const char* text) { return text + strlen(text) + 1; }
 
-/* For a program that was linked to a HIP with this function, and runs with one that lacks it. */
+/* For code that reaches a wrapper although HIP, or this function of it, is missing. */
 static int no_device(void) { return 100; /* hipErrorNoDevice */ }
 static int not_supported(void) { return 801; /* hipErrorNotSupported */ }
 static const char* no_text(void) { return "HIP is not loaded"; }

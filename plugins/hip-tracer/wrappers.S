@@ -3,9 +3,9 @@
  * In assembly one body serves every signature and needs no HIP header, and a call that nothing
  * wants costs a few loads and two jumps. shim_link.h describes the slot and the frame.
  *
- * A program may ask whether HIP is there, through a weak symbol or dlsym(RTLD_DEFAULT), and must not
- * find a wrapper instead. Such a look-up names no symbol version, whereas code that was linked to HIP
- * names one of HIP's. So a wrapper is exported under each of those, and under none by default. */
+ * A program may ask dlsym(RTLD_DEFAULT) whether HIP is there, and must not find a wrapper instead. So
+ * the wrappers have hidden symbol versions only, which dlsym passes over: each of HIP's, for code that
+ * was linked to HIP, and the shim's first, which the loader gives to a reference that names none. */
 
 #define SLOT_BYTES 40
 #define SLOT_NEXT 24
@@ -24,6 +24,7 @@ keel_wrapper_\name:
         lea keel_hip_slots + SLOT_BYTES * count(%rip), %r11
         jmp dispatch
         .size keel_wrapper_\name, . - keel_wrapper_\name
+        .symver keel_wrapper_\name, \name@keel
         .irp version, HIP_VERSIONS
         .symver keel_wrapper_\name, \name@hip_\version
         .endr

@@ -14,9 +14,7 @@
 #define _GNU_SOURCE
 #include "probes.h"
 
-#include <support/loaded.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
+#include <support/weak_references.h>
 
 /* The lowest index of a version is the only one that glibc matches to a reference without any. */
 enum { NO_VERSION = 1, HIDDEN_FIRST_VERSION = 0x8002 };
@@ -32,13 +30,10 @@ static bool is_defined_elsewhere(const char* name) {
     return keel_find_function(name, &shim).function != NULL;
 }
 
-static bool protect(uintptr_t begin, uintptr_t end, int protection) {
-    begin -= begin % getauxval(AT_PAGESZ);
-    return mprotect((void*)begin, end - begin, protection) == 0;
-}
-
 /* The shim is linked so that its first segment has its tables, and no code. */
-static bool protect_tables(int protection) { return protect(shim.begin, tables_end, protection); }
+static bool protect_tables(int protection) {
+    return keel_protect(shim.begin, tables_end, protection);
+}
 
 /* The index of one of the shim's own exports; loaded.h describes the table. */
 static uint32_t index_of(const char* name) {
@@ -84,55 +79,6 @@ void* keel_mpi_resolve(const char* name, void* wrapper) {
     return wrapper;
 }
 
-/* Clears a word that the loader has relocated, and may have made read-only since. */
-static void clear_word(const struct dl_phdr_info* object, uintptr_t* word) {
-    const uintptr_t at = (uintptr_t)word;
-    const uintptr_t page_bytes = getauxval(AT_PAGESZ);
-    bool is_data = false;
-    bool is_protected = false;
-    for (int i = 0; i < object->dlpi_phnum; ++i) {
-        const ElfW(Phdr)* segment = &object->dlpi_phdr[i];
-        const uintptr_t begin = object->dlpi_addr + segment->p_vaddr;
-        const uintptr_t end = begin + segment->p_memsz;
-        if (segment->p_type == PT_LOAD && at >= begin && at < end)
-            is_data = (segment->p_flags & PF_W) != 0;
-        if (segment->p_type == PT_GNU_RELRO)
-            is_protected = at >= begin - begin % page_bytes && at < end - end % page_bytes;
-    }
-    if (!is_data || (is_protected && !protect(at, at + 1, PROT_READ | PROT_WRITE))) return;
-    *word = 0;
-    if (is_protected) protect(at, at + 1, PROT_READ);
-}
-
-static int clear_weak_references(struct dl_phdr_info* object, size_t size, void* unused) {
-    (void)size, (void)unused;
-    const keel_library library = keel_library_of(object);
-    const ElfW(Dyn)* entry = NULL;
-    for (int i = 0; i < object->dlpi_phnum; ++i)
-        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            entry = (const ElfW(Dyn)*)(library.base + object->dlpi_phdr[i].p_vaddr);
-
-    const ElfW(Rela)* relocations = NULL;
-    size_t first = 0; /* those before it name no symbol */
-    size_t count = 0;
-    for (; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
-        const uintptr_t value = entry->d_un.d_val;
-        if (entry->d_tag == DT_RELA)
-            relocations = (const ElfW(Rela)*)(value + (value < library.begin ? library.base : 0));
-        if (entry->d_tag == DT_RELACOUNT) first = value;
-        if (entry->d_tag == DT_RELASZ) count = value / sizeof(ElfW(Rela));
-    }
-    for (size_t i = first; relocations != NULL && i < count; ++i) {
-        const ElfW(Sym)* symbol = &library.symbols[ELF64_R_SYM(relocations[i].r_info)];
-        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK) continue;
-        uintptr_t* word = (uintptr_t*)(library.base + relocations[i].r_offset);
-        if ((uintptr_t)word % sizeof *word == 0 && keel_library_holds(&shim, (const void*)*word) &&
-            !is_defined_elsewhere(library.names + symbol->st_name))
-            clear_word(object, word);
-    }
-    return 0;
-}
-
 static int find_shim(struct dl_phdr_info* object, size_t size, void* unused) {
     (void)size, (void)unused;
     shim = keel_library_of(object);
@@ -148,7 +94,7 @@ __attribute__((constructor)) static void hide_unless_mpi_is_loaded(void) {
     if (came_with_program) return;
     const int program_errno = errno;
     dl_iterate_phdr(find_shim, NULL);
-    dl_iterate_phdr(clear_weak_references, NULL);
+    keel_clear_weak_references(&shim);
     /* A tool such as patchelf may have moved the tables. */
     if ((uintptr_t)shim.symbols < tables_end && (uintptr_t)shim.versions < tables_end)
         edit_exports(hide);

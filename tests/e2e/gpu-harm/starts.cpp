@@ -150,3 +150,15 @@ TEST_CASE("a probe for HIP finds what it finds without Keel") {
     CHECK_CONTAINS(untraced, "opened: HIP, 2 GPUs");
     CHECK(simulator.trace({.program = program}).result().out == untraced);
 }
+
+TEST_CASE("HIP calls from a library that was linked without HIP are recorded") {
+    const Runtime runtime = each_runtime();
+    const Simulator simulator(runtime);
+    const Trace trace = simulator.trace(
+        {.program = {"/usr/bin/python3", "-c",
+                     "import sys; from ctypes import *; CDLL(sys.argv[1], RTLD_GLOBAL); "
+                     "print(CDLL(sys.argv[2]).count_gpus())",
+                     hip_library(runtime), built("libharm-underlinked.so")}});
+    CHECK(trace.result().out == "2\n");
+    CHECK(trace.events("hip.api", "hipGetDeviceCount").size() == 1);
+}

@@ -9,6 +9,8 @@ foreach(program harm-starts harm-probe)
   target_link_libraries(${program} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
+add_library(harm-underlinked MODULE underlinked.c)
+
 keel_hsa_program(harm-hsa hsa.cpp)
 target_compile_options(harm-hsa PRIVATE -O0)
 target_link_libraries(harm-hsa PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,87 @@
+/* A program asks whether an optional library is there by testing a weak reference to one of its
+ * functions, and must not find a shim's wrapper instead. For shims, in C; needs _GNU_SOURCE. */
+#ifndef KEEL_SUPPORT_WEAK_REFERENCES_H
+#define KEEL_SUPPORT_WEAK_REFERENCES_H
+
+#include <stdbool.h>
+#include <support/loaded.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* mprotect, from anywhere in a page. */
+static inline bool keel_protect(uintptr_t begin, uintptr_t end, int protection) {
+    begin -= begin % getauxval(AT_PAGESZ);
+    return mprotect((void*)begin, end - begin, protection) == 0;
+}
+
+/* Clears a word that the loader has relocated, and may have made read-only since. */
+static inline void keel_clear_word(const struct dl_phdr_info* object, uintptr_t* word) {
+    const uintptr_t at = (uintptr_t)word;
+    const uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    bool is_data = false;
+    bool is_protected = false;
+    for (int i = 0; i < object->dlpi_phnum; ++i) {
+        const ElfW(Phdr)* segment = &object->dlpi_phdr[i];
+        const uintptr_t begin = object->dlpi_addr + segment->p_vaddr;
+        const uintptr_t end = begin + segment->p_memsz;
+        if (segment->p_type == PT_LOAD && at >= begin && at < end)
+            is_data = (segment->p_flags & PF_W) != 0;
+        if (segment->p_type == PT_GNU_RELRO)
+            is_protected = at >= begin - begin % page_bytes && at < end - end % page_bytes;
+    }
+    if (!is_data || (is_protected && !keel_protect(at, at + 1, PROT_READ | PROT_WRITE))) return;
+    *word = 0;
+    if (is_protected) keel_protect(at, at + 1, PROT_READ);
+}
+
+static inline int keel_clear_references_of(struct dl_phdr_info* object, size_t size, void* own) {
+    (void)size;
+    const keel_library* shim = own;
+    const keel_library library = keel_library_of(object);
+    const ElfW(Dyn)* entry = NULL;
+    for (int i = 0; i < object->dlpi_phnum; ++i)
+        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            entry = (const ElfW(Dyn)*)(library.base + object->dlpi_phdr[i].p_vaddr);
+
+    const ElfW(Rela)* relocations = NULL;
+    size_t first = 0; /* those before it name no symbol */
+    size_t count = 0;
+    for (; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
+        const uintptr_t value = entry->d_un.d_val;
+        if (entry->d_tag == DT_RELA)
+            relocations = (const ElfW(Rela)*)(value + (value < library.begin ? library.base : 0));
+        if (entry->d_tag == DT_RELACOUNT) first = value;
+        if (entry->d_tag == DT_RELASZ) count = value / sizeof(ElfW(Rela));
+    }
+    for (size_t i = first; relocations != NULL && i < count; ++i) {
+        const ElfW(Sym)* symbol = &library.symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) != STB_WEAK) continue;
+        uintptr_t* word = (uintptr_t*)(library.base + relocations[i].r_offset);
+        if ((uintptr_t)word % sizeof *word == 0 && keel_library_holds(shim, (const void*)*word) &&
+            keel_find_function(library.names + symbol->st_name, (const void*)shim->begin)
+                    .function == NULL)
+            keel_clear_word(object, word);
+    }
+    return 0;
+}
+
+static inline int keel_find_holder(struct dl_phdr_info* object, size_t size, void* found) {
+    (void)size;
+    const keel_library library = keel_library_of(object);
+    keel_library* wanted = found;
+    if (!keel_library_holds(&library, (const void*)wanted->begin)) return 0;
+    *wanted = library;
+    return 1;
+}
+
+/* For a shim's constructor: clears each weak reference that the loader has bound to the shim, and
+ * that would have found nothing without it. `inside` is any address in the shim. */
+static inline void keel_clear_weak_references(const void* inside) {
+    const int program_errno = errno;
+    keel_library shim = {.begin = (uintptr_t)inside};
+    if (dl_iterate_phdr(keel_find_holder, &shim) != 0)
+        dl_iterate_phdr(keel_clear_references_of, &shim);
+    errno = program_errno;
+}
+
+#endif
