@@ -23,7 +23,7 @@ extern "C" {
 namespace keel::runtime {
 namespace {
 
-constexpr std::array<size_t, 3> stack_bytes{64 << 10, 256 << 10, 1 << 20};
+constexpr std::array<size_t, 3> stack_bytes{64 << 10, 512 << 10, 1 << 20};
 
 /// Lies at the top of its stack, which has a guard page below it.
 struct alignas(16) Borrowed {

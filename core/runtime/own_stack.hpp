@@ -12,7 +12,7 @@ namespace keel::runtime {
 /// By whose code runs there.
 enum class Stack {
     core,       ///< 64 KiB, for the core's own
-    plugin,     ///< 256 KiB, for what a plugin asks to have run
+    plugin,     ///< 512 KiB, for what a plugin asks to have run
     callbacks,  ///< 1 MiB, for functions of plugins that expect an ordinary stack
 };
 

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include <cstring>
-#include <support/small_thread.hpp>
+#include <support/threads.hpp>
 
 namespace keel::kfd {
 namespace {
@@ -82,8 +82,9 @@ void Reader::close_descriptors() {
 }
 
 support::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
-    return support::start_small_thread(name,
-                                       [this, body] { guarded(host_, [&] { (this->*body)(); }); });
+    return support::start_thread(
+        name, [this, body] { guarded(host_, [&] { (this->*body)(); }); },
+        support::small_stack_bytes);
 }
 
 void Reader::drain_streams() {

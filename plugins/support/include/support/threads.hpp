@@ -63,10 +63,13 @@ private:
     std::optional<pthread_t> handle_;
 };
 
-/// Starts such a thread, with a stack of 1 MiB. `name` has at most 15 characters. Throws
+/// For the AMD plugins, which add four threads to every GPU program.
+inline constexpr size_t small_stack_bytes = 256 << 10;
+
+/// Starts such a thread. `name` has at most 15 characters. Throws
 /// std::system_error.
 template <class Body>
-Thread start_thread(const char* name, Body body) {
+Thread start_thread(const char* name, Body body, size_t stack_bytes = 1 << 20) {
     using Job = std::pair<const char*, Body>;
     const auto run = [](void* user) -> void* {
         const std::unique_ptr<Job> own(static_cast<Job*>(user));
@@ -76,7 +79,7 @@ Thread start_thread(const char* name, Body body) {
     };
     auto* job = new Job(name, std::move(body));
     pthread_t handle{};
-    if (const int error = create_thread(handle, (1 << 20) + thread_variable_bytes(), run, job)) {
+    if (const int error = create_thread(handle, stack_bytes + thread_variable_bytes(), run, job)) {
         delete job;
         throw std::system_error(error, std::generic_category(), name);
     }

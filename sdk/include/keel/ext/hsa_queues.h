@@ -86,8 +86,8 @@ typedef struct keel_hsa_dispatch {
     const keel_hsa_kernel* kernel; /* NULL for a barrier, and only then */
     uint64_t number;               /* counts the kernels that clients see, from 1; else 0 */
     keel_id id;     /* for the event that shows this packet, and the parent of events about it */
-    keel_id parent; /* the span that was open on the submitting thread, or 0 */
-    uint32_t tid;   /* of the submitting thread */
+    keel_id parent; /* the span that was open on the thread that wrote the packet, or 0 */
+    uint32_t tid; /* of that thread; if it is not known, of the service's own, and `parent` is 0 */
     uint32_t reserved;
 } keel_hsa_dispatch;
 
@@ -143,7 +143,8 @@ typedef struct keel_hsa_client {
      * one on_complete, which inserting packets also brings. */
     int (*on_submit)(void* user, const keel_hsa_dispatch*, void* data, const keel_hsa_inserter*);
     /* After the packet and all that was inserted around it have completed, with their writes
-     * visible: soon after, usually on the service's thread. Calls never overlap. */
+     * visible: soon after, on the service's thread or on one of the program's that looks at a
+     * signal. Calls never overlap. */
     void (*on_complete)(void* user, const keel_hsa_dispatch*, void* data,
                         const keel_hsa_completion*);
 

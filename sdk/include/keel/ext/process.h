@@ -41,7 +41,7 @@ typedef struct keel_process_service {
     /* The members below came with interface 1.1: check `size` before using them. */
 
     /* For the slow steps of a plugin, such as those of its first event, since the program's stack
-     * may be a fiber's few kilobytes. Calls `body` on this thread, on a stack of 256 KiB that
+     * may be a fiber's few kilobytes. Calls `body` on this thread, on a stack of 512 KiB that
      * belongs to Keel. Signals wait meanwhile, and errno is kept. It makes system calls. `body`
      * must return: it may not throw or jump away. */
     void (*on_own_stack)(void (*body)(void* user), void* user);
