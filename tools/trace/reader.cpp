@@ -9,6 +9,7 @@
 #include "frames.hpp"
 #include "locations.hpp"
 #include "process.hpp"
+#include "read_ahead.hpp"
 #include "sorter.hpp"
 #include "unrecorded.hpp"
 
@@ -52,6 +53,17 @@ std::optional<int64_t> isolated_rank(const Cut& cut) {
     return cut.isolated && cut.ranks.size() == 1 ? std::optional(*cut.ranks.begin()) : std::nullopt;
 }
 
+/// Whether the schema's one field is a text that names the event.
+bool has_only_a_name(const Schema& schema) {
+    return schema.fields.size() == 1 && schema.fields[0].type == KEEL_TEXT &&
+           schema.fields[0].flags == KEEL_FIELD_LABEL && schema.code_fields.empty();
+}
+
+/// How many bytes of records a process has, as near as can be told without reading them.
+double record_bytes_of(const ProcessFiles& files) {
+    return std::max(1.0, static_cast<double>(files.record_bytes.value_or(files.log_bytes)));
+}
+
 }  // namespace
 
 struct Reader::State : keel_trace {
@@ -66,11 +78,15 @@ struct Reader::State : keel_trace {
 
     bool passes_cut(keel_event& event) const;
     bool unpack(StoredEvent& stored);
+    bool unpack_name(StoredEvent& stored);
+    bool unpack_any(StoredEvent& stored);
     ProcessSummary decode(uint32_t index, const StoredVisitor& visit,
                           const Progress& progress_within);
-    /// For a pass that takes up `share` of the progress bar.
-    Progress progress_of(uint32_t index, double share) const;
-    void visit_all(keel_order order, const Visitor& visit, const Types& types = {});
+    void read_all(double share_of_progress, const StoredVisitor& visit, const bool& going);
+    void count(const keel_event& event);
+    void sample(const keel_event& event);
+    template <class Visit>
+    void visit_all(keel_order order, const Visit& visit, const Types& types = {});
 
     fs::path directory;
     Cut cut;
@@ -78,6 +94,7 @@ struct Reader::State : keel_trace {
     Listing listing;
     Schemas schemas;
     std::vector<char> kind_passes;
+    std::vector<char> is_only_named;  ///< by type: has_only_a_name
     std::vector<std::unique_ptr<Process>> processes;
     Locations locations;
     std::unique_ptr<Sorter> filled;  ///< by KEEL_ORDER_ANY_BEFORE_TIME
@@ -85,6 +102,8 @@ struct Reader::State : keel_trace {
     uint64_t begin_ns = 0;
     std::set<std::string> damage;
     Progress progress = [](double) {};
+    PassSoFar pass;
+    uint64_t until_sample = 1;
     std::array<keel_value, KEEL_MAX_FIELDS> values{};
     std::array<keel_list, KEEL_MAX_FIELDS> lists{};
 };
@@ -164,6 +183,8 @@ void Reader::State::fill_view() {
     size = sizeof(keel_trace);
     process_count = static_cast<uint32_t>(processes.size());
     schema_count = schemas.size();
+    for (uint32_t type = 0; type < schema_count; ++type)
+        is_only_named.push_back(has_only_a_name(schemas[type]));
     keel_trace::directory = directory.c_str();
     process = [](const keel_trace* trace, uint32_t index) -> const keel_process* {
         return index < trace->process_count ? &of(trace).processes[index]->view : nullptr;
@@ -205,7 +226,27 @@ inline bool Reader::State::passes_cut(keel_event& event) const {
     return true;
 }
 
-inline bool Reader::State::unpack(StoredEvent& stored) {
+[[gnu::always_inline]] inline bool Reader::State::unpack(StoredEvent& stored) {
+    return (is_only_named[stored.event.type] != 0 && unpack_name(stored)) || unpack_any(stored);
+}
+
+/// A short cut for the most numerous events, such as markers. False if it does not apply.
+inline bool Reader::State::unpack_name(StoredEvent& stored) {
+    const std::span<const uint64_t> words = stored.words;
+    if (words.size() < 2 ||
+        (stored.part != format::Part::begin && stored.part != format::Part::all) ||
+        format::words_for_text(words[0]) >= words.size())
+        return false;
+    const char* text = reinterpret_cast<const char*>(&words[1]);
+    if (text[0] == '\0' || text[words[0]] != '\0') return false;
+    keel_event& event = stored.event;
+    event.schema = &schemas[event.type].view;
+    event.name = values[0].text = text;
+    event.values = values.data();
+    return true;
+}
+
+[[gnu::noinline, gnu::flatten]] bool Reader::State::unpack_any(StoredEvent& stored) {
     keel_event& event = stored.event;
     const Schema& type = schemas[event.type];
     Process& entry = *processes[event.process];
@@ -224,23 +265,19 @@ inline bool Reader::State::unpack(StoredEvent& stored) {
     return true;
 }
 
-Progress Reader::State::progress_of(uint32_t index, double share) const {
-    return [=, this](double fraction) { progress(share * (index + fraction) / process_count); };
-}
-
 ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
                                      const Progress& progress_within) {
     const Process& entry = *processes[index];
     const ProcessFiles& files = entry.files;
-    std::error_code missing;
-    const auto log_bytes =
-        static_cast<double>(fs::file_size(files.file(format::log_suffix), missing));
+    const double record_bytes = record_bytes_of(files);
+    double done_bytes = 0;
 
     Decoder decoder(files, index, entry.shift_ns, visit);
     PiecesRead read;
     if (decoder.add_descriptions()) {
-        read = read_pieces(files, [&](const Piece& piece) {
-            progress_within(static_cast<double>(piece.log_position) / std::max(log_bytes, 1.0));
+        read = read_pieces_ahead(files, [&](const Piece& piece) {
+            progress_within(std::min(done_bytes / record_bytes, 1.0));
+            done_bytes += static_cast<double>(piece.records.size_bytes());
             return decoder.add(piece);
         });
         decoder.finish();
@@ -266,38 +303,71 @@ ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
     return summary;
 }
 
-void Reader::State::visit_all(keel_order order, const Visitor& visit, const Types& types) {
+void Reader::State::read_all(double share_of_progress, const StoredVisitor& visit,
+                             const bool& going) {
+    double all_bytes = 0;
+    for (const auto& entry : processes) all_bytes += record_bytes_of(entry->files);
+    for (uint32_t i = 0; i < process_count && going; ++i) {
+        const double before = pass.opened_share;
+        const double share = record_bytes_of(processes[i]->files) / all_bytes;
+        pass.opened_share += share;
+        decode(i, visit, [&](double fraction) {
+            pass.read_share = std::min(before + share * fraction, 1.0);
+            progress(share_of_progress * pass.read_share);
+        });
+    }
+    pass.read_share = pass.opened_share = 1;
+    progress(share_of_progress);
+}
+
+inline void Reader::State::count(const keel_event& event) {
+    ++pass.events[event.type];
+    if (--until_sample == 0) [[unlikely]]
+        sample(event);
+}
+
+[[gnu::noinline]] void Reader::State::sample(const keel_event& event) {
+    constexpr size_t most_samples = 8192;
+    std::vector<uint64_t>& times = pass.sampled_ns;
+    if (times.size() == most_samples) {
+        for (size_t i = 0; i < most_samples / 2; ++i) times[i] = times[2 * i];
+        times.resize(most_samples / 2);
+        pass.sample_step *= 2;
+    }
+    times.push_back(std::max({event.begin_ns, begin_ns, cut.from_ns}) - begin_ns);
+    until_sample = pass.sample_step;
+}
+
+template <class Visit>
+void Reader::State::visit_all(keel_order order, const Visit& visit, const Types& types) {
     bool going = true;
-    const auto wanted = [&](keel_event& event) {
-        return (types.empty() || types[event.type]) && passes_cut(event);
-    };
-    const auto deliver = [&](StoredEvent& stored) {
+    const auto deliver = [&](StoredEvent& stored) __attribute__((flatten)) {
         return going = !unpack(stored) || visit(stored.event);
     };
-    const auto read_all = [&](double share, const StoredVisitor& take) {
-        for (uint32_t i = 0; i < process_count && going; ++i)
-            decode(i, take, progress_of(i, share));
-    };
-    if (order != KEEL_ORDER_TIME && order != KEEL_ORDER_ANY_BEFORE_TIME)
-        return read_all(
-            1, [&](StoredEvent& stored) { return !wanted(stored.event) || deliver(stored); });
-
     const double reading_share = order == KEEL_ORDER_TIME ? 0.3 : 1;
-    std::unique_ptr<Sorter> sorter = std::move(filled);
+    const bool sorts = order == KEEL_ORDER_TIME || order == KEEL_ORDER_ANY_BEFORE_TIME;
+    std::unique_ptr<Sorter> sorter = sorts ? std::move(filled) : nullptr;
     const bool is_filled = sorter && order == KEEL_ORDER_TIME && types.empty();
     if (!is_filled) {
-        sorter = std::make_unique<Sorter>(directory);
-        read_all(reading_share, [&](StoredEvent& stored) {
-            if (!wanted(stored.event)) return true;
-            sorter->add(stored);
+        if (sorts) sorter = std::make_unique<Sorter>(directory);
+        pass = {.sorts = sorts, .events = std::vector<uint64_t>(schema_count)};
+        until_sample = pass.sample_step;
+        const auto take = [&](StoredEvent& stored) __attribute__((flatten)) {
+            ++pass.read_events;
+            if ((!types.empty() && !types[stored.event.type]) || !passes_cut(stored.event))
+                return true;
+            count(stored.event);
+            if (sorts) sorter->add(stored);
             return order == KEEL_ORDER_TIME || deliver(stored);
-        });
+        };
+        read_all(reading_share, take, going);
     }
     if (order == KEEL_ORDER_TIME)
         sorter->drain(deliver, [&, from = is_filled ? 0 : reading_share](double fraction) {
+            pass.delivered_share = fraction;
             progress(from + fraction * (1 - from));
         });
-    else if (going && types.empty())
+    else if (sorts && going && types.empty())
         filled = std::move(sorter);
 }
 
@@ -319,6 +389,7 @@ std::vector<std::string> Reader::damage() const {
 }
 std::vector<std::string> Reader::symbol_problems() const { return state_->locations.problems(); }
 void Reader::on_progress(Progress progress) { state_->progress = std::move(progress); }
+const PassSoFar& Reader::pass_so_far() const { return state_->pass; }
 void Reader::for_each(keel_order order, const Visitor& visit, const Types& types) {
     state_->visit_all(order, visit, types);
 }
@@ -337,7 +408,7 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
             ++events;
             return visit(stored.event);
         },
-        state.progress_of(index, 1));
+        [&](double fraction) { state.progress((index + fraction) / state.process_count); });
     summary.events = events;
     summary.end_ns = std::min(end_ns, state.cut.to_ns);
     return summary;

@@ -1,7 +1,6 @@
 #include "sorter.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include <queue>
 #include <trace/nearly_sorted.hpp>
@@ -25,10 +24,21 @@ struct Shape {
 constexpr size_t most_part_words = (1 << 13) - 1;
 constexpr size_t block_bytes = 64 << 10;  // of one read or write
 constexpr size_t longest_entry = fixed_words + 2 + 2 * most_part_words;
+static_assert(longest_entry <= Relay::batch_words);
 
 size_t length_of(const uint64_t* entry) {
     const auto form = std::bit_cast<Shape>(entry[shape]);
     return fixed_words + size_t{2} * form.extended + form.first_words + form.end_words;
+}
+
+/// For the few words of most events, a call of memcpy would cost more than the copying.
+[[gnu::always_inline]] inline uint64_t* copy_words(const uint64_t* from, size_t count,
+                                                   uint64_t* to) {
+    for (size_t i = 0; i < count; ++i) {
+        to[i] = from[i];
+        asm("");  // or the compiler would make the loop a call again
+    }
+    return to + count;
 }
 
 void read_entry(const uint64_t* entry, StoredEvent& stored) {
@@ -49,42 +59,52 @@ void read_entry(const uint64_t* entry, StoredEvent& stored) {
     stored.end_words = {stored.words.data() + form.first_words, form.end_words};
 }
 
-// In the file, an entry is its count of words, a byte of length for each, and then that many low
-// bytes of each word XOR the previous entry's. That makes it a third or a quarter of the size.
+// In the file, an entry is its count of words, and then the words that differ from the previous
+// entry's. Each is a tag and the low bytes of the two words' XOR. The tag says how many equal words
+// were skipped and how many bytes follow.
 using WordCount = uint16_t;
+constexpr unsigned length_bits = 3;
+constexpr size_t longest_skip = 30;
+constexpr uint8_t end_tag = 0xff;
 
 constexpr size_t most_packed_bytes(size_t words) {
-    return sizeof(WordCount) + words * (1 + sizeof(uint64_t));
+    return sizeof(WordCount) + words * (1 + sizeof(uint64_t)) + sizeof end_tag;
 }
 
 uint8_t* pack(const uint64_t* entry, uint64_t* previous, uint8_t* out) {
     const auto words = static_cast<WordCount>(length_of(entry));
     std::memcpy(out, &words, sizeof words);
-    uint8_t* lengths = out + sizeof words;
-    out = lengths + words;
+    out += sizeof words;
+    size_t next = 0;  // the word after the last one that was written
     for (size_t i = 0; i < words; ++i) {
-        const uint64_t change = entry[i] ^ std::exchange(previous[i], entry[i]);
-        const auto length = static_cast<uint8_t>((change != 0) + (change > 0xff) +
-                                                 2 * (change > 0xffff) + 4 * (change > 0xffffffff));
-        std::memcpy(out, &change, sizeof change);
-        lengths[i] = length;
-        out += length;
+        const uint64_t change = entry[i] ^ previous[i];
+        if (change == 0) continue;
+        previous[i] ^= change;
+        for (; i - next > longest_skip; next += longest_skip + 1) {
+            *out++ = longest_skip << length_bits;  // a word whose XOR is one byte of 0
+            *out++ = 0;
+        }
+        const auto last_byte = static_cast<size_t>(std::bit_width(change) - 1) / 8;
+        *out = static_cast<uint8_t>((i - next) << length_bits | last_byte);
+        std::memcpy(out + 1, &change, sizeof change);
+        out += last_byte + 2;
+        next = i + 1;
     }
-    return out;
+    *out = end_tag;
+    return out + 1;
 }
 
 /// Turns the previous entry into this one. It reads up to a word past the end that it returns.
-const uint8_t* unpack(const uint8_t* lengths, size_t words, uint64_t* entry) {
-    static constexpr uint64_t masks[] = {0, 0xff, 0xffff, 0, 0xffffffff, 0, 0, 0, UINT64_MAX};
-    const uint8_t* in = lengths + words;
-    for (size_t i = 0; i < words; ++i) {
-        const uint8_t length = lengths[i];
+[[gnu::always_inline]] inline const uint8_t* unpack(const uint8_t* in, uint64_t* entry) {
+    for (size_t tag = *in; tag != end_tag; tag = *in) {
+        const size_t last_byte = tag % (1 << length_bits);
         uint64_t change = 0;
-        std::memcpy(&change, in, sizeof change);
-        entry[i] ^= change & masks[length];
-        in += length;
+        std::memcpy(&change, in + 1, sizeof change);
+        entry += tag >> length_bits;
+        *entry++ ^= change & (UINT64_MAX >> (56 - 8 * last_byte));
+        in += last_byte + 2;
     }
-    return in;
+    return in + 1;
 }
 
 /// Among equal times: open spans, then the longer, then the lower ID.
@@ -93,17 +113,15 @@ auto tie_breaker(const uint64_t* entry) {
     return std::tuple(!open, ~entry[length_ns], entry[id], entry[place]);
 }
 
-[[noreturn]] void fail() {
-    throw std::system_error(errno, std::generic_category(),
-                            "the temporary file for sorting events");
-}
-
-FILE* unnamed_file_in(const std::filesystem::path& directory) {
-    std::string name = directory / ".keel-sort-XXXXXX";
-    const int fd = mkostemp(name.data(), O_CLOEXEC);
-    if (fd < 0) return nullptr;
-    unlink(name.c_str());
-    return fdopen(fd, "w+");
+/// Memory for a batch, in huge pages where the kernel has them. In a small trace, faulting in
+/// small pages takes longer than the sorting.
+uint64_t* allocate_words(size_t words) {
+    constexpr size_t huge_page_bytes = 2 << 20;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, huge_page_bytes, words * sizeof(uint64_t)) != 0)
+        throw std::bad_alloc();
+    madvise(memory, words * sizeof(uint64_t), MADV_HUGEPAGE);
+    return static_cast<uint64_t*>(memory);
 }
 
 }  // namespace
@@ -111,18 +129,18 @@ FILE* unnamed_file_in(const std::filesystem::path& directory) {
 /// A window on one sorted run in the file.
 class Sorter::Run {
 public:
-    Run(int fd, uint64_t begin_byte, uint64_t end_byte, size_t window_bytes)
-        : fd_(fd), next_byte_(begin_byte), end_byte_(end_byte), window_bytes_(window_bytes) {}
+    Run(const ScratchFile& file, uint64_t begin_byte, uint64_t end_byte, size_t window_bytes)
+        : file_(file), next_byte_(begin_byte), end_byte_(end_byte), window_bytes_(window_bytes) {}
 
     /// Null at the end. Valid until the next call.
-    const uint64_t* next() {
+    [[gnu::always_inline]] const uint64_t* next() {
         hold(sizeof(WordCount));
         if (at_ == held_) return nullptr;
         WordCount words = 0;
         std::memcpy(&words, &window_[at_], sizeof words);
         hold(most_packed_bytes(words));
         if (entry_.size() < words) entry_.resize(words);
-        at_ = static_cast<size_t>(unpack(&window_[at_ + sizeof words], words, entry_.data()) -
+        at_ = static_cast<size_t>(unpack(&window_[at_ + sizeof words], entry_.data()) -
                                   window_.data());
         return entry_.data();
     }
@@ -130,20 +148,21 @@ public:
 private:
     /// As many of these bytes as the run has left.
     void hold(size_t bytes) {
-        if (held_ - at_ >= bytes || next_byte_ == end_byte_) return;
+        if (held_ - at_ < bytes && next_byte_ != end_byte_) [[unlikely]]
+            refill(bytes);
+    }
+    [[gnu::noinline]] void refill(size_t bytes) {
         window_.resize(std::max(window_.size(), std::max(bytes, window_bytes_) + sizeof(uint64_t)));
         held_ -= at_;
         std::memmove(window_.data(), window_.data() + std::exchange(at_, 0), held_);
         const size_t more =
             std::min<uint64_t>(window_.size() - sizeof(uint64_t) - held_, end_byte_ - next_byte_);
-        if (pread(fd_, &window_[held_], more, static_cast<off_t>(next_byte_)) !=
-            static_cast<ssize_t>(more))
-            fail();
+        file_.read({&window_[held_], more}, next_byte_);
         next_byte_ += more;
         held_ += more;
     }
 
-    int fd_;
+    const ScratchFile& file_;
     uint64_t next_byte_;
     uint64_t end_byte_;
     size_t window_bytes_;
@@ -160,7 +179,7 @@ bool Sorter::Key::operator<(const Key& other) const {
 
 void Sorter::Batch::reset(size_t bytes) {
     if (std::exchange(most_bytes, bytes) != bytes)
-        words.reset(new uint64_t[bytes / sizeof(uint64_t) + longest_entry]);
+        words.reset(allocate_words(bytes / sizeof(uint64_t) + longest_entry));
     used_words = 0;
     keys.clear();
     keys.reserve(bytes / (fixed_words * sizeof(uint64_t) + sizeof(Key)) + 1);
@@ -190,8 +209,8 @@ void Sorter::add(const StoredEvent& stored) {
     entry[fixed_words] = event.self_ns;
     entry[fixed_words + 1] = event.external_id;
     uint64_t* out = entry + fixed_words + size_t{2} * form.extended;
-    out = std::copy_n(stored.end_words.data(), form.end_words,
-                      std::copy_n(stored.words.data(), form.first_words, out));
+    out = copy_words(stored.words.data(), form.first_words, out);
+    out = copy_words(stored.end_words.data(), form.end_words, out);
     filling_.used_words += static_cast<size_t>(out - entry);
     filling_.keys.emplace_back(event.begin_ns, entry);
     ++count_;
@@ -202,6 +221,7 @@ void Sorter::add(const StoredEvent& stored) {
 
 void Sorter::spill() {
     if (writing_.valid()) writing_.get();
+    if (!file_) file_.emplace(directory_);
     std::swap(filling_, full_);
     // Small runs stay in the processor's cache, but each takes memory in the merge.
     const bool grows = run_ends_.size() % 256 == 255 && full_.most_bytes < memory_bytes_;
@@ -210,9 +230,6 @@ void Sorter::spill() {
 }
 
 void Sorter::write_run(std::vector<Key>& keys) {
-    if (!file_) file_.reset(unnamed_file_in(directory_));
-    if (!file_) file_.reset(unnamed_file_in(std::filesystem::temp_directory_path()));
-    if (!file_) fail();
     sort_nearly_sorted(keys);
     std::vector<uint8_t> block(block_bytes + most_packed_bytes(longest_entry));
     std::vector<uint64_t> previous(longest_entry);
@@ -222,7 +239,7 @@ void Sorter::write_run(std::vector<Key>& keys) {
         out = pack(key.entry, previous.data(), out);
         const auto bytes = static_cast<size_t>(out - block.data());
         if (bytes < block_bytes && &key != &keys.back()) continue;
-        if (fwrite(block.data(), 1, bytes, file_.get()) != bytes) fail();
+        file_->append({block.data(), bytes});
         end_byte += bytes;
         out = block.data();
     }
@@ -233,7 +250,7 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     uint64_t done = 0;
     StoredEvent stored{.event = {.size = sizeof(keel_event)}};
     const auto pass_on = [&](const uint64_t* entry) {
-        if (++done % 65536 == 0) progress(static_cast<double>(done) / static_cast<double>(count_));
+        if (++done % 16384 == 0) progress(static_cast<double>(done) / static_cast<double>(count_));
         read_entry(entry, stored);
         return visit(stored);
     };
@@ -246,9 +263,17 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
 
     writing_.get();
     write_run(filling_.keys);
-    if (fflush(file_.get()) != 0) fail();
     filling_ = {};
     full_ = {};
+    Relay::run([this](Relay& out) { merge_runs(out); },
+               [&](std::span<const uint64_t> entries) {
+                   for (size_t at = 0; at < entries.size(); at += length_of(&entries[at]))
+                       if (!pass_on(&entries[at])) return false;
+                   return true;
+               });
+}
+
+void Sorter::merge_runs(Relay& out) const {
     const size_t window_bytes = std::min<size_t>(memory_bytes_ / run_ends_.size(), block_bytes);
     std::vector<Run> runs;
     runs.reserve(run_ends_.size());
@@ -256,8 +281,8 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     const auto later = [](const Head& a, const Head& b) { return b.first < a.first; };
     std::priority_queue<Head, std::vector<Head>, decltype(later)> waiting(later);
     for (size_t i = 0; i < run_ends_.size(); ++i) {
-        Run& run = runs.emplace_back(fileno(file_.get()), i == 0 ? 0 : run_ends_[i - 1],
-                                     run_ends_[i], window_bytes);
+        Run& run =
+            runs.emplace_back(*file_, i == 0 ? 0 : run_ends_[i - 1], run_ends_[i], window_bytes);
         if (const uint64_t* entry = run.next()) waiting.push({{entry[begin_ns], entry}, &run});
     }
     while (!waiting.empty()) {
@@ -265,7 +290,12 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
         const uint64_t* entry = waiting.top().first.entry;
         waiting.pop();
         do {  // runs overlap little, so one usually stays ahead for long
-            if (!pass_on(entry)) return;
+            const size_t words = length_of(entry);
+            uint64_t* copy = out.append(words);
+            if (copy == nullptr) return;
+#pragma GCC unroll 6
+            for (size_t i = 0; i < fixed_words; ++i) copy[i] = entry[i];
+            copy_words(entry + fixed_words, words - fixed_words, copy + fixed_words);
             entry = run->next();
         } while (entry != nullptr &&
                  (waiting.empty() || Key{entry[begin_ns], entry} < waiting.top().first));

@@ -1,10 +1,11 @@
 // Events in time order, in bounded memory: sorted runs go to a temporary file and are merged.
 #pragma once
 
-#include <cstdio>
 #include <future>
 
 #include "decoder.hpp"
+#include "relay.hpp"
+#include "scratch_file.hpp"
 
 namespace keel::trace {
 
@@ -14,7 +15,7 @@ public:
     explicit Sorter(std::filesystem::path directory, size_t memory_bytes = 64 << 20);
 
     void add(const StoredEvent& stored);
-    /// The events lack their `schema`. Throws std::system_error if the temporary file fails.
+    /// The events lack their `schema`. Throws std::runtime_error if the temporary file fails.
     void drain(const StoredVisitor& visit, const Progress& progress);
 
 private:
@@ -26,7 +27,7 @@ private:
     struct Batch {
         void reset(size_t bytes);
 
-        std::unique_ptr<uint64_t[]> words;
+        std::unique_ptr<uint64_t[], decltype(&std::free)> words{nullptr, std::free};
         size_t used_words = 0;
         std::vector<Key> keys;
         size_t most_bytes = 0;
@@ -35,6 +36,7 @@ private:
 
     void spill();
     void write_run(std::vector<Key>& keys);
+    void merge_runs(Relay& out) const;
 
     std::filesystem::path directory_;
     size_t memory_bytes_;
@@ -43,7 +45,7 @@ private:
     // These belong to another thread until `writing_` is ready. They share no cache line with the
     // members that change with every event.
     alignas(64) Batch full_;
-    std::unique_ptr<FILE, int (*)(FILE*)> file_{nullptr, fclose};
+    std::optional<ScratchFile> file_;
     std::vector<uint64_t> run_ends_;  // in bytes
     std::future<void> writing_;
 };

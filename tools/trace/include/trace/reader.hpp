@@ -56,6 +56,20 @@ using Types = std::vector<bool>;
 /// Told how far a pass has come, from 0 to 1.
 using Progress = std::function<void(double)>;
 
+/// What a pass over the whole trace has met so far, for estimates of what is to come. It first
+/// reads the records. A pass that sorts then delivers the events in a second step.
+struct PassSoFar {
+    bool sorts = false;
+    double read_share = 0;       ///< of the trace's records
+    double opened_share = 0;     ///< the share of the records that is in the processes begun so far
+    double delivered_share = 0;  ///< of the sorted events
+    uint64_t read_events = 0;    ///< also those outside the cut
+    std::vector<uint64_t> events;  ///< those inside it, by keel_event.type
+    /// When each `sample_step`th of those began, from the start of the trace.
+    std::vector<uint64_t> sampled_ns;
+    uint64_t sample_step = 64;
+};
+
 class Reader {
 public:
     /// Throws NotATrace, or std::runtime_error if it cannot be read or is from a newer Keel.
@@ -78,6 +92,8 @@ public:
                                                           std::string_view name) const;
 
     void on_progress(Progress progress);
+    /// Up to date whenever progress is told.
+    [[nodiscard]] const PassSoFar& pass_so_far() const;
     /// One process's events, in the order in which they are stored.
     ProcessSummary read_process(uint32_t index, const Visitor& visit);
     void for_each(keel_order order, const Visitor& visit, const Types& types = {});
