@@ -4,6 +4,7 @@
 #include <keel/ext/exporter.h>
 
 #include <support/export/name_map.hpp>
+#include <support/export/values.hpp>
 #include <vector>
 
 #include "message.hpp"
@@ -11,10 +12,17 @@
 
 namespace keel::perfetto {
 
-/// Most fields are, and they need none of render_value's questions. KEEL_NONE is negative.
-inline bool is_plain_number(const keel_field& field) {
-    return field.type == KEEL_U64 && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0 &&
-           (field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE);
+/// The commonest fields need none of render_value's questions.
+enum class FieldForm { number, label, other };
+
+inline FieldForm form_of(const keel_field& field) {
+    if ((field.flags & KEEL_FIELD_LIST) != 0) return FieldForm::other;
+    if (support::is_text(field))
+        return (field.flags & KEEL_FIELD_LABEL) != 0 ? FieldForm::label : FieldForm::other;
+    const bool is_plain = field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE;
+    return field.type == KEEL_U64 && (field.flags & KEEL_FIELD_AT_END) == 0 && is_plain
+               ? FieldForm::number
+               : FieldForm::other;
 }
 
 class Dictionary {
@@ -24,7 +32,7 @@ public:
         uint64_t category = 0;
         struct Field {
             uint64_t key;
-            bool is_plain_number;
+            FieldForm form;
         };
         std::vector<Field> fields;
     };
@@ -33,22 +41,32 @@ public:
 
     const SchemaWords& words(const keel_event& event) {
         SchemaWords& words = schemas_[event.type];
-        if (words.category == 0) {
-            words.category =
-                intern(categories_, interned_data::event_categories, event.schema->kind);
-            for (uint32_t i = 0; i < event.schema->field_count; ++i) {
-                const keel_field& field = *keel_schema_field(event.schema, i);
-                words.fields.push_back({key(field.name), is_plain_number(field)});
-            }
-        }
+        if (words.category == 0) [[unlikely]]
+            describe(*event.schema, words);
         return words;
     }
-    uint64_t name(const char* text) { return intern(names_, interned_data::event_names, text); }
-    uint64_t key(const char* text) {
-        return intern(keys_, interned_data::debug_annotation_names, text);
+
+    /// A text's numbers as an event's name and as a field's value, or 0 until it is used as that.
+    /// Most names are a field's value too, and so one lookup serves for both.
+    struct Entry {
+        uint64_t name = 0;
+        uint64_t value = 0;
+        /// Many events have no field but their name. For those of this schema, their category,
+        /// name and field are kept here, encoded.
+        const keel_schema* schema = nullptr;
+        size_t encoded_bytes = 0;
+        std::array<char, 32> encoded{};
+    };
+    Entry& entry(const char* text) { return texts_[text]; }
+    uint64_t name(Entry& entry, const char* text) {
+        return number(entry.name, interned_data::event_names, text);
     }
-    uint64_t value(const char* text) {
-        return intern(values_, interned_data::debug_annotation_string_values, text);
+    uint64_t value(Entry& entry, const char* text) {
+        return number(entry.value, interned_data::debug_annotation_string_values, text);
+    }
+    uint64_t value(const char* text) { return value(entry(text), text); }
+    uint64_t key(const char* text) {
+        return number(keys_[text], interned_data::debug_annotation_names, text);
     }
 
     uint64_t location(const keel_location& location) {
@@ -65,29 +83,37 @@ public:
         return entry->second;
     }
 
-    /// Adds the entries that are new since the last call to the packet that first uses them.
-    void publish(Message& packet) {
-        if (news_.size() == 0) return;
-        packet.add_encoded(trace_packet::interned_data, news_.view());
-        news_.clear();
+    /// An InternedData message with the entries that are new since the last call, for the packet
+    /// that first uses them. It lasts until the next entry is added.
+    std::string_view take_news() {
+        const std::string_view news = news_.view();
+        if (!news.empty()) news_.clear();
+        return news;
     }
 
     /// Names that never repeat, such as "step 1234", would fill the memory: time to start afresh.
     [[nodiscard]] bool full() const { return held_bytes_ > (16 << 20); }
 
 private:
-    static constexpr size_t entry_bytes = 96;
+    static constexpr size_t entry_bytes = 128;
 
-    using Table = support::NameMap<uint64_t>;
-
-    uint64_t intern(Table& table, uint32_t field, const char* text) {
-        const uint64_t* known = table.find(text);
-        return known != nullptr ? *known : add(table, field, text);
+    [[gnu::noinline]] void describe(const keel_schema& schema, SchemaWords& words) {
+        words.category =
+            number(categories_[schema.kind], interned_data::event_categories, schema.kind);
+        for (uint32_t i = 0; i < schema.field_count; ++i) {
+            const keel_field& field = *keel_schema_field(&schema, i);
+            words.fields.push_back({key(field.name), form_of(field)});
+        }
     }
 
-    [[gnu::noinline]] uint64_t add(Table& table, uint32_t field, const char* text) {
-        const uint64_t number = table.size() + 1;
-        table[text] = number;
+    uint64_t number(uint64_t& known, uint32_t field, const char* text) {
+        if (known == 0) [[unlikely]]
+            known = add(field, text);
+        return known;
+    }
+
+    [[gnu::noinline]] uint64_t add(uint32_t field, const char* text) {
+        const uint64_t number = ++counts_[field];
         held_bytes_ += std::strlen(text) + entry_bytes;
         Message all(news_);
         Message message(all, field);
@@ -97,7 +123,10 @@ private:
     }
 
     std::vector<SchemaWords> schemas_;
-    Table categories_, names_, keys_, values_;
+    support::TextMap<uint64_t> categories_, keys_;
+    support::NameMap<Entry> texts_;
+    /// How many texts have a number, for each field of InternedData.
+    std::array<uint64_t, interned_data::debug_annotation_string_values + 1> counts_{};
     std::unordered_map<const keel_location*, uint64_t> locations_;
     size_t held_bytes_ = 0;
     support::Text news_;

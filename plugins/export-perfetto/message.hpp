@@ -1,7 +1,7 @@
-// Writing a protobuf message with protozero's encoders.
+// Writing a protobuf message.
 //
-// Its pbf_writer leaves five bytes for the length of each nested message, and then moves the
-// content up. Nearly all of ours need one byte, and there are five or more to an event, so this
+// Protozero's pbf_writer leaves five bytes for the length of each nested message, and then moves
+// the content up. Nearly all of ours need one byte, and there are five or more to an event, so this
 // leaves one and moves the rest down only when it must.
 #pragma once
 
@@ -11,6 +11,37 @@
 #include <support/export/text.hpp>
 
 namespace keel::perfetto {
+
+using Wire = protozero::pbf_wire_type;
+
+// The put_ functions are for what every event has. They write where the caller has made room, and
+// return the end. A Message is slower, since it checks for room at each field.
+
+/// What any one of them writes at most.
+constexpr size_t most_field_bytes = 4 * protozero::max_varint_length;
+
+[[gnu::always_inline]] inline char* put_varint(char* at, uint64_t value) {
+    if (value >= 0x80) [[unlikely]]
+        for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
+    *at = static_cast<char>(value);
+    return at + 1;
+}
+[[gnu::always_inline]] inline char* put_tag(char* at, uint32_t field, Wire wire) {
+    return put_varint(at, field << 3 | static_cast<uint32_t>(wire));
+}
+/// For every integer type but the fixed and zigzag ones, and for enums and booleans.
+[[gnu::always_inline]] inline char* put_number(char* at, uint32_t field, uint64_t value) {
+    return put_varint(put_tag(at, field, Wire::varint), value);
+}
+/// A nested message of two such numbers.
+[[gnu::always_inline]] inline char* put_pair(char* at, uint32_t field, uint32_t first_field,
+                                             uint64_t first, uint32_t second_field,
+                                             uint64_t second) {
+    char* length = put_tag(at, field, Wire::length_delimited);
+    at = put_number(put_number(length + 1, first_field, first), second_field, second);
+    *length = static_cast<char>(at - length - 1);
+    return at;
+}
 
 class Message {
 public:
@@ -33,18 +64,13 @@ public:
     Message(const Message&) = delete;
     Message& operator=(const Message&) = delete;
 
-    /// For every integer type but the fixed and zigzag ones, and for enums and booleans.
     [[gnu::always_inline]] void add_varint(uint32_t field, uint64_t value) {
-        out_.grown_to(put_varint(start(field, Wire::varint), value));
+        out_.grown_to(put_number(out_.room(most_field_bytes), field, value));
     }
-    /// A nested message of two such numbers, which most of an event consists of.
     [[gnu::always_inline]] void add_pair(uint32_t field, uint32_t first_field, uint64_t first,
                                          uint32_t second_field, uint64_t second) {
-        char* length = start(field, Wire::length_delimited);
-        char* at = put_varint(put_varint(length + 1, first_field << 3), first);
-        at = put_varint(put_varint(at, second_field << 3), second);
-        *length = static_cast<char>(at - length - 1);
-        out_.grown_to(at);
+        out_.grown_to(
+            put_pair(out_.room(most_field_bytes), field, first_field, first, second_field, second));
     }
     void add_fixed64(uint32_t field, uint64_t value) {
         static_assert(std::endian::native == std::endian::little);
@@ -66,18 +92,9 @@ public:
     }
 
 private:
-    using Wire = protozero::pbf_wire_type;
-
-    [[gnu::always_inline]] static char* put_varint(char* at, uint64_t value) {
-        if (value >= 0x80) return at + protozero::add_varint_to_buffer(at, value);
-        *at = static_cast<char>(value);
-        return at + 1;
-    }
-
-    /// Writes a tag, and returns where there is room for any pair.
+    /// Writes a tag, and returns where there is room for any number.
     [[gnu::always_inline]] char* start(uint32_t field, Wire wire) {
-        return put_varint(out_.room(4 * protozero::max_varint_length),
-                          field << 3 | static_cast<uint32_t>(wire));
+        return put_tag(out_.room(most_field_bytes), field, wire);
     }
 
     [[gnu::noinline]] void write_long_length(size_t length) {

@@ -1,16 +1,13 @@
-// Perfetto's native format, as one sequence of track events.
-//
-// A slice's end is written straight after its begin, ahead of its time. The reader sorts packets
-// and keeps the file's order among equal times, and events arrive with each span before what it
-// encloses and what follows it. So ties come out right, and nothing has to be held back.
+// Perfetto's native format: what each event of a trace becomes.
 #include <cmath>
 #include <optional>
 #include <support/export/arrows.hpp>
 #include <support/export/exporter.hpp>
-#include <support/export/output.hpp>
 #include <support/export/timeline.hpp>
 
+#include "compressed_file.hpp"
 #include "dictionary.hpp"
+#include "sequence.hpp"
 
 namespace keel::perfetto {
 namespace {
@@ -72,128 +69,173 @@ struct Annotation {
 
 class Writer {
 public:
-    Writer(const keel_trace& trace, Arrows& arrows, Text& out)
-        : trace_(trace), arrows_(arrows), file_(out), timeline_(trace), dictionary_(0) {
-        start_dictionary();
-    }
+    Writer(const keel_trace& trace, Arrows& arrows, CompressedFile& out)
+        : trace_(trace), arrows_(arrows), sequence_(out), timeline_(trace), dictionary_(0) {}
 
     void write(const keel_event& event) {
-        if (is_slice(*event.schema)) return write_slice(event);
-        if (event.schema->shape != KEEL_SHAPE_COUNTER) return;
-        timeline_.for_each_reading(event, [&](const Row& row, auto& field, keel_value value) {
-            write_reading(event, row, field, value);
-        });
+        if (is_slice(*event.schema))
+            write_slice(event);
+        else if (event.schema->shape == KEEL_SHAPE_COUNTER)
+            write_readings(event);
+    }
+
+    void finish() {
+        sequence_.end_slices_until(UINT64_MAX);
+        if (!sequence_.started())
+            sequence_.clear_state(uuid_of(0), 0);  // no reader takes an empty file
     }
 
 private:
+    /// Every dictionary starts with these keys, so their numbers are fixed.
+    static constexpr std::array own_keys = {"correlation_id", "caused_by", "external_id"};
+    static constexpr uint64_t id_key = 1, cause_key = 2, external_key = 3;
+
     static uint64_t uuid_of(uint32_t row_index) { return uint64_t{row_index} + 1; }
 
-    template <class Fill>
-    void write_packet(trace_packet::SequenceFlags flags, Fill fill) {
-        Message packet(file_, trace::packet);
-        packet.add_varint(trace_packet::sequence_id, 1);
-        if (flags != trace_packet::no_state) packet.add_varint(trace_packet::sequence_flags, flags);
-        fill(packet);
-        dictionary_.publish(packet);
+    /// Writes what must come before an event on this row.
+    [[gnu::always_inline]] void prepare(const Row& row, uint64_t time_ns) {
+        sequence_.end_slices_until(time_ns);
+        if (!sequence_.started() || dictionary_.full()) [[unlikely]]
+            start_afresh(row, time_ns);
+        timeline_.for_each_new_row([this](const Row& added) { describe(added); });
     }
 
-    template <class Fill>
-    void write_event(track_event::Type type, const Row& row, uint64_t time_ns, Fill fill) {
-        const bool named = type == track_event::slice_begin || type == track_event::instant;
-        write_packet(named ? trace_packet::needs_state : trace_packet::no_state,
-                     [&](Message& packet) {
-                         packet.add_varint(trace_packet::timestamp, time_ns);
-                         Message message(packet, trace_packet::track_event);
-                         message.add_varint(track_event::type, type);
-                         message.add_varint(track_event::track_uuid, uuid_of(row.index));
-                         fill(message);
-                     });
-    }
-
-    void start_dictionary() {
+    [[gnu::noinline]] void start_afresh(const Row& row, uint64_t time_ns) {
+        sequence_.clear_state(uuid_of(row.index), time_ns);
         dictionary_ = Dictionary(trace_.schema_count);
-        write_packet(trace_packet::state_cleared, [this](Message& /*packet*/) {
-            id_key_ = dictionary_.key("correlation_id");
-            cause_key_ = dictionary_.key("caused_by");
-            external_key_ = dictionary_.key("external_id");
-        });
+        for (const char* key : own_keys) dictionary_.key(key);
     }
 
     void write_slice(const keel_event& event) {
-        if (dictionary_.full()) start_dictionary();
         const Row& row = timeline_.place(event);
-        describe_new_rows();
+        prepare(row, event.begin_ns);
         const bool span = is_span(*event.schema);
-        write_event(span ? track_event::slice_begin : track_event::instant, row, event.begin_ns,
-                    [&](Message& message) { add_details(message, event); });
-        if (span && !is_open(event))
-            write_event(track_event::slice_end, row, event.end_ns, [](Message& /*message*/) {});
+        Dictionary::Entry& name = dictionary_.entry(event.name);
+        constexpr size_t own_fields = 6;
+        const size_t room_bytes = (event.schema->field_count + own_fields) * most_field_bytes;
+
+        // What repeats comes first, and the IDs last, so that compression finds long matches.
+        char* at = sequence_.open_event(span ? track_event::slice_begin : track_event::instant,
+                                        uuid_of(row.index), room_bytes);
+        if (name.schema == event.schema && has_only_its_name(event)) {
+            std::memcpy(at, name.encoded.data(), name.encoded.size());
+            at += name.encoded_bytes;
+        } else {
+            at = put_description(at, room_bytes, event, name);
+        }
+        at = put_ids(at, event);
+        if (arrows_.any()) at = put_arrows(at, event);
+        sequence_.close_event(at, event.begin_ns, dictionary_.take_news());
+        if (span && !is_open(event)) sequence_.end_slice_later(uuid_of(row.index), event.end_ns);
     }
 
-    void add_details(Message& message, const keel_event& event) {
+    /// This is all that can differ among the events of a schema that `remember` has accepted.
+    static bool has_only_its_name(const keel_event& event) {
+        return event.schema->field_count == 0 || event.values[0].text == event.name;
+    }
+
+    static void remember(Dictionary::Entry& name, const keel_schema* schema,
+                         std::string_view encoded) {
+        if (encoded.size() > name.encoded.size()) return;
+        name.schema = schema;
+        name.encoded_bytes = encoded.copy(name.encoded.data(), encoded.size());
+    }
+
+    /// The event's category, name and fields.
+    [[gnu::noinline]] char* put_description(char* at, size_t room_bytes, const keel_event& event,
+                                            Dictionary::Entry& name) {
         const Dictionary::SchemaWords& words = dictionary_.words(event);
-        message.add_varint(track_event::category_iids, words.category);
-        message.add_varint(track_event::name_iid, dictionary_.name(event.name));
+        const char* start = at;
+        at = put_number(at, track_event::category_iids, words.category);
+        at = put_number(at, track_event::name_iid, dictionary_.name(name, event.name));
         const keel_location* location = nullptr;
-        for (uint32_t i = 0; const auto [key, is_plain] : words.fields) {
-            if (is_plain && event.values[i].i64 >= 0)
-                add_number(message, key, event.values[i].u64);
+        for (uint32_t i = 0; const auto [key, form] : words.fields) {
+            const keel_value value = event.values[i];
+            if (form == FieldForm::number && value.i64 >= 0)  // KEEL_NONE is negative
+                at = put_argument(at, key, debug_annotation::uint_value, value.u64);
+            else if (form == FieldForm::label && value.text == event.name)
+                at = put_argument(at, key, debug_annotation::string_value_iid,
+                                  dictionary_.value(name, event.name));
             else
-                add_field(message, event, i, key, location);
+                at = put_any_field(at, room_bytes, event, i, key, location);
             ++i;
         }
-        if (location != nullptr)
-            message.add_varint(track_event::source_location_iid, dictionary_.location(*location));
-        add_number(message, id_key_, event.id);
-        if ((event.flags & KEEL_EVENT_CAUSED) != 0) add_number(message, cause_key_, event.parent);
-        if (event.external_id != 0) add_number(message, external_key_, event.external_id);
-        arrows_.arriving(event, [&](uint64_t id) {
-            message.add_fixed64(track_event::terminating_flow_ids, id);
+        const bool is_bare = words.fields.empty() ||
+                             (words.fields.size() == 1 && words.fields[0].form == FieldForm::label);
+        if (is_bare && has_only_its_name(event)) remember(name, event.schema, {start, at});
+        if (location == nullptr) return at;
+        return put_number(at, track_event::source_location_iid, dictionary_.location(*location));
+    }
+
+    [[gnu::noinline]] char* put_any_field(const char* at, size_t room_bytes,
+                                          const keel_event& event, uint32_t index, uint64_t key,
+                                          const keel_location*& location) {
+        return sequence_.add_fields(at, room_bytes, [&](Message& message) {
+            Annotation annotation{message, key, dictionary_, location};
+            if (keel_schema_field(event.schema, index)->role != KEEL_ROLE_FLAGS)
+                return render_value(trace_, event, index, annotation);
+            flag_names_.clear();  // one line reads better than an array
+            render_value(trace_, event, index, PlainValue{flag_names_});
+            if (flag_names_.size() != 0) annotation.symbol(flag_names_.c_str());
         });
-        arrows_.leaving(event,
-                        [&](uint64_t id) { message.add_fixed64(track_event::flow_ids, id); });
     }
 
-    void add_field(Message& message, const keel_event& event, uint32_t index, uint64_t key,
-                   const keel_location*& location) {
-        Annotation annotation{message, key, dictionary_, location};
-        if (keel_schema_field(event.schema, index)->role != KEEL_ROLE_FLAGS)
-            return render_value(trace_, event, index, annotation);
-        flag_names_.clear();  // one line reads better than an array
-        render_value(trace_, event, index, PlainValue{flag_names_});
-        if (flag_names_.size() != 0) annotation.symbol(flag_names_.c_str());
+    [[gnu::always_inline]] char* put_ids(char* at, const keel_event& event) const {
+        at = put_argument(at, id_key, debug_annotation::uint_value, event.id);
+        if ((event.flags & KEEL_EVENT_CAUSED) != 0)
+            at = put_argument(at, cause_key, debug_annotation::uint_value, event.parent);
+        if (event.external_id != 0)
+            at = put_argument(at, external_key, debug_annotation::uint_value, event.external_id);
+        return at;
     }
 
-    [[gnu::always_inline]] static void add_number(Message& message, uint64_t key, uint64_t number) {
-        message.add_pair(track_event::debug_annotations, debug_annotation::name_iid, key,
-                         debug_annotation::uint_value, number);
+    [[gnu::noinline]] char* put_arrows(const char* at, const keel_event& event) {
+        return sequence_.add_fields(at, 0, [&](Message& message) {
+            arrows_.arriving(event, [&](uint64_t id) {
+                message.add_fixed64(track_event::terminating_flow_ids, id);
+            });
+            arrows_.leaving(event,
+                            [&](uint64_t id) { message.add_fixed64(track_event::flow_ids, id); });
+        });
+    }
+
+    [[gnu::always_inline]] static char* put_argument(char* at, uint64_t key, uint32_t field,
+                                                     uint64_t value) {
+        return put_pair(at, track_event::debug_annotations, debug_annotation::name_iid, key, field,
+                        value);
+    }
+
+    [[gnu::noinline]] void write_readings(const keel_event& event) {
+        timeline_.for_each_reading(event, [&](const Row& row, auto& field, keel_value value) {
+            write_reading(event, row, field, value);
+        });
     }
 
     void write_reading(const keel_event& event, const Row& row, const keel_field& field,
                        keel_value value) {
         const double real = as_real(field, value);
         if (!std::isfinite(real)) return;  // would spoil the graph's scale
-        describe_new_rows();
-        write_event(track_event::counter, row, event.begin_ns, [&](Message& message) {
+        prepare(row, event.begin_ns);
+        const char* at = sequence_.open_event(track_event::counter, uuid_of(row.index), 0);
+        const auto add_value = [&](Message& message) {
             if (needs_real(field, value))
                 message.add_double(track_event::double_counter_value, real);
             else
                 message.add_varint(track_event::counter_value, value.u64);
-        });
+        };
+        sequence_.close_event(sequence_.add_fields(at, 0, add_value), event.begin_ns);
     }
 
-    void describe_new_rows() {
-        timeline_.for_each_new_row([this](const Row& row) {
-            write_packet(trace_packet::no_state, [&](Message& packet) {
-                Message track(packet, trace_packet::track_descriptor);
-                track.add_varint(track_descriptor::uuid, uuid_of(row.index));
-                if (row.kind == Row::Kind::process) return describe_process(track, row);
-                track.add_varint(track_descriptor::parent_uuid, uuid_of(row.parent));
-                if (row.kind == Row::Kind::thread) return describe_thread(track, row);
-                // Viewers show sibling lanes of one name as one track.
-                track.add_text(track_descriptor::name, row.title);
-                if (row.kind == Row::Kind::counter) describe_counter(track, row);
-            });
+    [[gnu::noinline]] void describe(const Row& row) {
+        sequence_.write_packet([&](Message& packet) {
+            Message track(packet, trace_packet::track_descriptor);
+            track.add_varint(track_descriptor::uuid, uuid_of(row.index));
+            if (row.kind == Row::Kind::process) return describe_process(track, row);
+            track.add_varint(track_descriptor::parent_uuid, uuid_of(row.parent));
+            if (row.kind == Row::Kind::thread) return describe_thread(track, row);
+            // Viewers show sibling lanes of one name as one track.
+            track.add_text(track_descriptor::name, row.title);
+            if (row.kind == Row::Kind::counter) describe_counter(track, row);
         });
     }
 
@@ -224,26 +266,21 @@ private:
 
     const keel_trace& trace_;
     Arrows& arrows_;
-    Message file_;
+    Sequence sequence_;
     Timeline timeline_;
     Dictionary dictionary_;
-    uint64_t id_key_ = 0;
-    uint64_t cause_key_ = 0;
-    uint64_t external_key_ = 0;
     Text flag_names_;
 };
 
 void write_trace(Host host, const keel_trace& trace, const std::string& path) {
-    Output out(path);
+    CompressedFile out(path);
     Arrows arrows(trace);
     for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME,
                    [&](const keel_event& event) { arrows.count(event); });
     arrows.warn_of_omissions(host);
     Writer writer(trace, arrows, out);
-    for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) {
-        writer.write(event);
-        out.drain();
-    });
+    for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) { writer.write(event); });
+    writer.finish();
     out.commit();
 }
 

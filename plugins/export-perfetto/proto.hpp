@@ -9,10 +9,24 @@ namespace trace {
 constexpr uint32_t packet = 1;
 }
 namespace trace_packet {
-constexpr uint32_t timestamp = 8, sequence_id = 10, track_event = 11, interned_data = 12,
-                   sequence_flags = 13, track_descriptor = 60;
-enum SequenceFlags { no_state = 0, state_cleared = 1, needs_state = 2 };
+constexpr uint32_t clock_snapshot = 6, timestamp = 8, sequence_id = 10, track_event = 11,
+                   interned_data = 12, sequence_flags = 13, compressed_packets = 50, defaults = 59,
+                   track_descriptor = 60;
+enum SequenceFlags { state_cleared = 1 };
 }  // namespace trace_packet
+namespace packet_defaults {
+constexpr uint32_t track_event = 11, timestamp_clock_id = 58;
+}
+namespace track_event_defaults {
+constexpr uint32_t track_uuid = 11;
+}
+namespace clock_snapshot {
+constexpr uint32_t clocks = 1;
+}
+namespace clock {
+constexpr uint32_t id = 1, timestamp = 2, is_incremental = 3;
+enum Id { boottime = 6, first_private = 64 };
+}  // namespace clock
 namespace track_descriptor {
 constexpr uint32_t uuid = 1, name = 2, process = 3, thread = 4, parent_uuid = 5, counter = 8;
 }

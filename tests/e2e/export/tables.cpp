@@ -196,7 +196,7 @@ TEST_CASE("an export that runs out of room says so, and leaves the earlier one w
         write_file(earlier, "earlier");
         const size_t files = files_in(scratch.path());
         const Result result =
-            run({"sh", "-c", R"(trap "" XFSZ; ulimit -f 100; exec "$@")", "sh",
+            run({"sh", "-c", R"(trap "" XFSZ; ulimit -f 4; exec "$@")", "sh",
                  build_dir() / "bin/keel", "export", trace.directory(), "-f", format, "-o", path});
         CHECK(result.status != 0);
         CHECK_CONTAINS(result.err, "cannot write " + path.string() + ": ");

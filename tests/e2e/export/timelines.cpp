@@ -193,8 +193,10 @@ TEST_CASE("Perfetto reads an OpenMP program, and more names than the exporter re
 
 TEST_CASE("protoc decodes the Perfetto export, which holds no description") {
     const Trace trace(events_of("shapes"));
-    const std::string text = checked_output({"sh", "-c", R"(protoc --decode_raw <"$0")",
-                                             export_as(trace, "perfetto", "trace.pftrace")});
+    const std::string text =
+        checked_output({"bash", "-c", R"(set -o pipefail; python3 "$0" "$1" | protoc --decode_raw)",
+                        source_dir() / "tests/e2e/export/unpack_perfetto.py",
+                        export_as(trace, "perfetto", "trace.pftrace")});
     CHECK_CONTAINS(text, "\"never ends\"");
     CHECK_CONTAINS(text, "\"GPU 0 queue 1 stream 7\"");
     CHECK(!contains(text, "t.device"));

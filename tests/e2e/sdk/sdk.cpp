@@ -49,12 +49,17 @@ std::vector<fs::path> libraries_in_programs() {
     return libraries;
 }
 
+/// A Perfetto export without its compression.
+std::string unpacked(const fs::path& path) {
+    return run({"python3", source_dir() / "tests/e2e/export/unpack_perfetto.py", path}).out;
+}
+
 }  // namespace
 
 TEST_CASE("the tutorial's commands work") {
     const Installation keel;
     const Result result = keel.shell(shell_blocks(source_dir() / "docs/writing-plugins.md"));
-    CHECK_CONTAINS(read_file(keel.scratch / "first/trace.pftrace"), "hello from hello");
+    CHECK_CONTAINS(unpacked(keel.scratch / "first/trace.pftrace"), "hello from hello");
     CHECK_CONTAINS(result.out, "\"kind\":\"hello.listing\"");
     CHECK_CONTAINS(result.out, "\"entries\":5");
 }
@@ -100,7 +105,8 @@ TEST_CASE("the examples build against the installed SDK, and their events reach 
     CHECK_CONTAINS(result.out, "step 2 took");
     CHECK_CONTAINS(result.err, "slow-events: test.outer outer took");
     CHECK_CONTAINS(read_file(keel.scratch / "t/trace.folded"), "outer;step ");
-    for (const char* file : {"trace.jsonl", "trace.pftrace", "trace.json", "trace.db", "csv"}) {
+    write_file(keel.scratch / "t/packets", unpacked(keel.scratch / "t/trace.pftrace"));
+    for (const char* file : {"trace.jsonl", "packets", "trace.json", "trace.db", "csv"}) {
         CAPTURE(file);
         CHECK(run({"grep", "-rq", "slow", keel.scratch / "t" / file}).status == 0);
         CHECK(run({"grep", "-rq", "memory", keel.scratch / "t" / file}).status == 0);

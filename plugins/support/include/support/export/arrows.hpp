@@ -38,23 +38,11 @@ public:
 
     /// The first pass: every event, in any order.
     void count(const keel_event& event) {
-        if (!is_slice(*event.schema)) return;
-        for_each_source(event, [&](keel_id source) {
-            Sources& sources = processes_[event.process];
-            uint8_t* cell = find(sources, source);
-            if (cell == nullptr && page_count_ == most_pages) return void(++left_out_);
-            if (cell == nullptr) {
-                ++page_count_;
-                sources.pages[source / page_size] = {};
-                recent_[source / page_size % recent_.size()] = {};
-                cell = find(sources, source);
-            }
-            if (*cell < many)
-                ++*cell;
-            else
-                ++sources.beyond_many[source];
-        });
+        if (may_have_sources(event) && is_slice(*event.schema)) count_sources(event);
     }
+
+    /// Whether the first pass found any arrow.
+    [[nodiscard]] bool any() const { return page_count_ != 0; }
 
     void warn_of_omissions(Host host) const {
         if (left_out_ != 0)
@@ -108,6 +96,28 @@ private:
         uint64_t number = 0;
         Page* page = nullptr;
     };
+
+    [[nodiscard]] bool may_have_sources(const keel_event& event) const {
+        return (event.flags & KEEL_EVENT_CAUSED) != 0 || !links_[event.type].empty();
+    }
+
+    [[gnu::noinline]] void count_sources(const keel_event& event) {
+        for_each_source(event, [&](keel_id source) {
+            Sources& sources = processes_[event.process];
+            uint8_t* cell = find(sources, source);
+            if (cell == nullptr && page_count_ == most_pages) return void(++left_out_);
+            if (cell == nullptr) {
+                ++page_count_;
+                sources.pages[source / page_size] = {};
+                recent_[source / page_size % recent_.size()] = {};
+                cell = find(sources, source);
+            }
+            if (*cell < many)
+                ++*cell;
+            else
+                ++sources.beyond_many[source];
+        });
+    }
 
     uint8_t* find(Sources& sources, keel_id id) {
         const uint64_t number = id / page_size;

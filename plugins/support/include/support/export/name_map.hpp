@@ -18,7 +18,7 @@ public:
     /// Null if it is not there.
     Value* find(const char* name) {
         auto*& guess = guesses_[reinterpret_cast<uintptr_t>(name) * 0x9e3779b97f4a7c15 >> 57];
-        if (guess == nullptr || std::strcmp(guess->first.c_str(), name) != 0) [[unlikely]] {
+        if (guess == nullptr || !is_same(guess->first, name)) [[unlikely]] {
             const auto found = map_.find(std::string_view(name));
             if (found == map_.end()) return nullptr;
             guess = &*found;
@@ -35,6 +35,14 @@ public:
     [[nodiscard]] auto end() const { return map_.end(); }
 
 private:
+    /// For a short name, the call of strcmp would cost more than the comparison.
+    static bool is_same(const std::string& known, const char* name) {
+        if (known.size() > 8) return std::strcmp(known.c_str(), name) == 0;
+        for (const char letter : known)
+            if (letter != *name++) return false;
+        return *name == '\0';
+    }
+
     Map map_;
     std::array<typename Map::value_type*, 128> guesses_{};
 };

@@ -52,10 +52,10 @@ public:
     }
 
     /// The row of a span or an instant. Events must come in KEEL_ORDER_TIME.
-    const Row& place(const keel_event& event) {
+    [[gnu::always_inline]] const Row& place(const keel_event& event) {
         const uint64_t end_ns = is_open(event) ? UINT64_MAX : event.end_ns;
-        const Place where = places_.of(event);
-        if (where.on_thread() && event.schema->shape != KEEL_SHAPE_ASYNC) {
+        if (event.schema->shape != KEEL_SHAPE_ASYNC &&
+            (places_.fields(event.type).on_thread || is_on_thread(event))) {
             Thread& thread = thread_of(event);
             std::vector<uint64_t>& ends = thread.open_ends_ns;
             while (!ends.empty() && ends.back() <= event.begin_ns) ends.pop_back();
@@ -65,14 +65,7 @@ public:
                 return *thread.row;
             }
         }
-        Recent& recent = recall(event, where, 0, "");
-        if (recent.lanes == nullptr) {
-            write_title(event, where);
-            if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
-                title_ << ": " << event.schema->kind;
-            recent.lanes = &*processes_[event.process].lanes.try_emplace(title_.str()).first;
-        }
-        return lane(recent.lanes->first, recent.lanes->second, event, end_ns);
+        return place_in_lane(event, end_ns);
     }
 
     /// Calls `visit(const Row&, const keel_field&, keel_value)` for each reading of a counter.
@@ -172,9 +165,29 @@ private:
         return name != nullptr && *name != '\0' ? name : "thread";
     }
 
-    Thread& thread_of(const keel_event& event) {
+    [[gnu::noinline]] bool is_on_thread(const keel_event& event) {
+        return places_.of(event).on_thread();
+    }
+
+    [[gnu::noinline]] const Row& place_in_lane(const keel_event& event, uint64_t end_ns) {
+        const Place where = places_.of(event);
+        Recent& recent = recall(event, where, 0, "");
+        if (recent.lanes == nullptr) {
+            write_title(event, where);
+            if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
+                title_ << ": " << event.schema->kind;
+            recent.lanes = &*processes_[event.process].lanes.try_emplace(title_.str()).first;
+        }
+        return lane(recent.lanes->first, recent.lanes->second, event, end_ns);
+    }
+
+    [[gnu::always_inline]] Thread& thread_of(const keel_event& event) {
         Process& owner = processes_[event.process];
         if (owner.latest != nullptr && owner.latest_tid == event.tid) return *owner.latest;
+        return find_thread(owner, event);
+    }
+
+    [[gnu::noinline]] Thread& find_thread(Process& owner, const keel_event& event) {
         Thread& thread = owner.threads[event.tid];
         owner.latest = &thread;
         owner.latest_tid = event.tid;

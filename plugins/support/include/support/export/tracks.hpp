@@ -25,6 +25,7 @@ struct TrackFields {
     int stream = -1;
     std::vector<uint32_t> names;
     bool named = false;
+    bool on_thread = false;  ///< all of the schema's events are, whatever their values
 
     explicit TrackFields(const keel_schema& schema) {
         for (uint32_t i = 0; i < schema.field_count; ++i) {
@@ -40,6 +41,7 @@ struct TrackFields {
                 names.push_back(i);
         }
         named = schema.track != nullptr || !names.empty();
+        on_thread = !named && agent < 0 && queue < 0 && stream < 0;
     }
 };
 
