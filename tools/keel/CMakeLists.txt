@@ -4,7 +4,7 @@ pkg_check_modules(KEEL_ELF REQUIRED IMPORTED_TARGET libelf)
 add_executable(keel-cli
   child.cpp closing.cpp command.cpp cut.cpp exporting.cpp launch.cpp main.cpp program.cpp progress.cpp
   plugin_check.cpp run_share.cpp services.cpp setup.cpp
-  descriptors.cpp export_target.cpp messages.cpp signal_relay.cpp witness.cpp)
+  descriptors.cpp export_target.cpp forecast.cpp messages.cpp signal_relay.cpp witness.cpp)
 keel_add_parts(keel-cli commands)
 target_link_libraries(keel-cli PRIVATE keel_format keel_loader PkgConfig::KEEL_ELF keel_analysis keel_plugin_support CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_link_options(keel-cli PRIVATE LINKER:--gc-sections)
