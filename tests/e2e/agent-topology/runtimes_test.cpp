@@ -229,12 +229,15 @@ TEST_CASE("a trace holds each agent's record, and its report the visible GPUs") 
     CHECK(gpus[0]["name"] == "gfx90a");
 }
 
-TEST_CASE("on a host with no KFD a trace holds the CPUs and says nothing of GPUs") {
+TEST_CASE("on a host with no KFD a trace holds the CPUs, and lists no GPU") {
     if (fs::exists("/sys/class/kfd")) return skip("this host has KFD");
     const Trace trace({.program = {built("topology-steps"), "use=0"}});
     CHECK(used_names(trace) == Names{"CPU 0"});
     for (const Json& event : trace.events("agent.device")) CHECK(event["args"]["type"] == "CPU");
-    CHECK(!contains(trace.report_text(), "GPU"));
+    // The program links the HSA runtime, so the one mention of a GPU is why that could not start.
+    const std::string report = trace.report_text();
+    CHECK_CONTAINS(report, "no work ran on an AMD GPU");
+    CHECK(report.find("GPU") == report.rfind("GPU"));
 }
 
 TEST_CASE("the doctor counts the GPUs and names a device that cannot be opened") {

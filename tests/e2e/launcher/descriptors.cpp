@@ -50,7 +50,7 @@ TEST_CASE("streams that were closed stay closed, and Keel writes nothing in thei
     const Result result = bash(R"(keel run -o t -f jsonl -- sh -c '
             for n in 0 1 2; do test -e /proc/$$/fd/$n && exit 1; done
             recorder steps 1 5; exit 7' <&- >&- 2>&-
-        echo $?; grep -rl "keel: " t; wc -l <t/trace.jsonl
+        echo $?; grep -rl "keel: " t; grep -c test.step t/trace.jsonl
         keel export t -f jsonl -o - >&-; echo $?)",
                                folder);
     CHECK(result.out == "7\n5\n1\n");

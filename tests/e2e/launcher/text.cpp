@@ -57,6 +57,6 @@ os.kill(os.getpid(), 15)
 TEST_CASE("the command that the summary suggests works for a name with an escape code in it") {
     const Scratch folder;
     const std::string summary =
-        bash(R"(keel run -f none -o $'it\'s\e\\' -- recorder steps 1 5)", folder).err;
+        bash(R"(keel run -p "" -f none -o $'it\'s\e\\' -- recorder steps 1 5)", folder).err;
     CHECK_CONTAINS(bash(summary.substr(summary.rfind("keel report")), folder).out, "5 events");
 }

@@ -29,6 +29,8 @@ static ssize_t interrupt_after(ssize_t result, int fd) {
 }
 
 ssize_t write(int fd, const void* bytes, size_t size) {
+    /* The compressed log of a trace is unfinished for a while too, but it is no output. */
+    if (size >= 4 && memcmp(bytes, "KEEL", 4) == 0) return NEXT(write)(fd, bytes, size);
     return interrupt_after(NEXT(write)(fd, bytes, size), fd);
 }
 
