@@ -58,11 +58,6 @@ const OwnFormat* own_format_of(const Exporter& exporter) {
     return found != std::end(own_formats) ? found : nullptr;
 }
 
-/// As Exporter::place_in, but it removes nothing: nothing can be inside a device.
-fs::path usual_path(const Exporter& exporter, const fs::path& directory) {
-    return directory / exporter.place_in("/dev/null").lexically_relative("/dev/null");
-}
-
 [[noreturn]] void refuse_to_replace(const fs::path& path, const Exporter& exporter) {
     throw UsageError("the " + exporter.format() + " export would replace " + path.string() +
                      "; move that file, or choose another place with -o");
@@ -98,7 +93,7 @@ std::string with_replaced(std::string text, const std::string& from, const std::
 void check_room_for(const std::vector<Exporter>& exporters, const fs::path& directory) {
     std::error_code ignored;
     for (const Exporter& exporter : exporters) {
-        const fs::path path = usual_path(exporter, directory);
+        const fs::path path = directory / exporter.file_name();
         const fs::file_status found = fs::symlink_status(path, ignored);
         if (exists(found) && !is_directory(found) &&
             !fs::exists(directory / format::run_file, ignored))
