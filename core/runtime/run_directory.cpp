@@ -53,7 +53,6 @@ std::string new_key(int64_t rank) {
     std::string key = format::key_prefix(rank) + host_name() + "-" + std::to_string(getpid()) +
                       "-" + random_hex(8);
     std::replace(key.begin(), key.end(), '/', '_');
-    if (key.starts_with('.')) key.front() = '_';
     return key;
 }
 

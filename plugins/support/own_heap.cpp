@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cerrno>
@@ -34,7 +35,8 @@ constexpr size_t rounded(size_t bytes) {
     return (bytes + step - 1) / step * step;
 }
 constexpr size_t list_of(size_t rounded_bytes) {
-    return 2 * std::bit_width(rounded_bytes) + (std::has_single_bit(rounded_bytes) ? 0 : 1);
+    const bool is_halfway = (rounded_bytes & (rounded_bytes - 1)) != 0;
+    return 2 * std::bit_width(rounded_bytes) + (is_halfway ? 1 : 0);
 }
 
 /// A stack of blocks. Its top carries a count of changes, so that a thread which was held up
@@ -69,13 +71,18 @@ private:
     std::atomic<uint64_t> top_ = 0;
 };
 
-struct Region {
+/// Its memory follows it.
+struct alignas(Header) Region {
     std::atomic<size_t> used_bytes;
-    alignas(Header) char memory[region_bytes - sizeof(Header)];
+};
+
+/// Most libraries allocate less than this at start-up, and so need no system call for it.
+struct FirstRegion : Region {
+    std::array<Header, 64> memory;
 };
 
 constinit FreeList free_lists[list_of(largest_small_bytes) + 1];
-constinit Region first_region{};  // spares each library a system call at start-up
+constinit FirstRegion first_region{};
 constinit std::atomic<Region*> current_region = &first_region;
 
 void* map(size_t bytes) {
@@ -90,9 +97,11 @@ void* take_from_region(size_t bytes) {
     for (;;) {
         Region* region = current_region;
         const size_t start = region->used_bytes.fetch_add(bytes);
-        if (start + bytes <= sizeof region->memory) return region->memory + start;
-        auto* fresh = static_cast<Region*>(map(sizeof(Region)));
-        if (!current_region.compare_exchange_strong(region, fresh)) munmap(fresh, sizeof(Region));
+        const size_t size = region == &first_region ? sizeof first_region : region_bytes;
+        if (sizeof(Region) + start + bytes <= size)
+            return reinterpret_cast<char*>(region + 1) + start;
+        auto* fresh = static_cast<Region*>(map(region_bytes));
+        if (!current_region.compare_exchange_strong(region, fresh)) munmap(fresh, region_bytes);
     }
 }
 

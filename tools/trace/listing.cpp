@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool matches(const std::string& name, const std::string& pattern) {
-    return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_PATHNAME) == 0;
+    return fnmatch(pattern.c_str(), name.c_str(), FNM_PATHNAME) == 0;
 }
 
 std::string eight_hex_digits() {
@@ -21,10 +21,19 @@ std::string eight_hex_digits() {
     return pattern;
 }
 
+/// macOS keeps a file's attributes in "._NAME". A host's name can start like that too.
+bool is_attribute_file(const fs::path& file) {
+    if (!file.filename().string().starts_with("._")) return false;
+    uint32_t magic = 0;
+    std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&magic), sizeof magic);
+    return magic != format::frame_magic;
+}
+
 std::set<fs::path> files_in(const fs::path& directory) {
     std::set<fs::path> files;
     for (const fs::directory_entry& entry : fs::directory_iterator(directory))
-        if (std::error_code ignored; entry.is_regular_file(ignored)) files.insert(entry.path());
+        if (std::error_code ignored; entry.is_regular_file(ignored) && !is_attribute_file(entry))
+            files.insert(entry.path());
     return files;
 }
 

@@ -87,6 +87,19 @@ TEST_CASE("on overlayfs a running program's trace can be read, and a killed one'
     CHECK(marks_in(scratch / "killed") == 1000);
 }
 
+TEST_CASE("a process is read whatever its host is called") {
+    if (!programs_exist()) return;
+    Attempt attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);
+    attempt.result();
+    for (const std::string prefix : {".", "._"}) {
+        for (const fs::path& file :
+             std::vector<fs::path>(fs::directory_iterator(attempt.trace()), {}))
+            if (file.extension() == ".meta" || file.extension() == ".log")
+                fs::rename(file, attempt.trace() / (prefix + file.filename().string()));
+        CHECK(marks_in(attempt.trace()) == 1000);
+    }
+}
+
 TEST_CASE("files that users and other systems leave in a trace are ignored") {
     if (!programs_exist()) return;
     Attempt attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);

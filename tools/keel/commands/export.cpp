@@ -18,7 +18,7 @@ struct Options {
 int export_trace(const Options& options) {
     Setup setup(options.sources);
     setup.plugins.select();
-    const Exporter exporter(setup.plugins, setup.format_named(options.format), "-f");
+    const Exporter exporter(setup.plugins, setup.format_named(options.format), "-f", setup.file);
     const bool to_stdout = options.output == "-";
     if (to_stdout && !exporter.writes_to_stdout())
         throw UsageError(options.format + " cannot go to standard output; give -o a path");

@@ -89,7 +89,7 @@ Result keel(const Arguments& arguments, const Environment& env = {},
 /// `text` is evaluated once and beforehand, since doctest hangs on a check inside a message.
 #define CHECK_CONTAINS(text, part)                                                       \
     do {                                                                                 \
-        const std::string whole_text(text);                                              \
+        const std::string whole_text(text); /* NOLINT(*-copy-initialization) */          \
         CHECK_MESSAGE(::testing::contains(whole_text, part), "no \"", std::string(part), \
                       "\" in:\n", whole_text);                                           \
     } while (false)
