@@ -124,6 +124,9 @@ constexpr keel_option options[] = {
            "allocate or wait"),
     option("exclude", KEEL_OPTION_LIST, "[]", "Functions not to record, whatever api says"),
     option("nvtx", KEEL_OPTION_BOOL, "true", "Pass NVTX ranges and marks to the markers plugin"),
+    option("activity_buffer", KEEL_OPTION_SIZE, R"("256KiB")",
+           "Of each buffer that CUPTI fills, from 16KiB to 64MiB. A small one loses fewer kernels "
+           "before a hang, and costs more"),
     option("library", KEEL_OPTION_PATH, R"("")",
            "The libcupti.so to use if the program has loaded none"),
 };

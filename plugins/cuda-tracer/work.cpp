@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <keel/ext/recording.h>
 
+#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <mutex>
@@ -15,9 +16,12 @@
 namespace keel::cuda_tracer {
 namespace {
 
-/// CUPTI keeps a whole buffer while one of its records is unfinished. So a kernel that hangs holds
-/// back the finished ones that share its buffer, which has room for about 75.
-constexpr size_t buffer_bytes = size_t{16} << 10;
+/// CUPTI keeps a whole buffer while one of its records is unfinished, so a kernel that hangs holds
+/// back the finished ones that share its buffer. But each buffer costs the launching thread about
+/// 0.1 ms. The option `activity_buffer` chooses between the two.
+constexpr int64_t least_buffer_bytes = 16 << 10;
+constexpr int64_t most_buffer_bytes = 64 << 20;
+constinit size_t buffer_bytes = 0;
 constexpr auto flush_interval = std::chrono::milliseconds(250);
 
 uint64_t agent_of(uint32_t device) { return first_agent + device; }
@@ -255,6 +259,9 @@ uint32_t wanted_work() {
 
 void trace_work(Host host, const Cupti& cupti, Launches& launches) {
     work = new Work(host, cupti, launches);
+    buffer_bytes = static_cast<size_t>(
+        std::clamp(host.option("activity_buffer").integer, least_buffer_bytes, most_buffer_bytes) /
+        8 * 8);
     cupti.check(cupti.cuptiActivityRegisterTimestampCallback([] { return work->now_ns(); }),
                 "use Keel's clock");
     cupti.check(

@@ -115,8 +115,10 @@ TEST_CASE("GPU: after _exit the report says that kernels may be missing") {
 
 TEST_CASE("GPU: a kernel that hangs holds back few of those before it") {
     if (!has_gpu()) return;
-    const Trace trace({.program = scenario("hang")});
+    const Trace trace(
+        {.program = scenario("hang"), .config = "plugins.cuda-tracer.activity_buffer = '16KiB'"});
     CHECK(trace.events("cuda.kernel").size() >= 2900);
+    CHECK(Trace({.program = scenario("hang")}).events("cuda.kernel").size() >= 3000 - 1300);
     CHECK_CONTAINS(trace.report()["gaps"].dump(), "kernels and copies may be missing");
 }
 
