@@ -34,6 +34,7 @@ thread)
 esac
 
 mkdir -p "$build"
+[[ ! -d $plain/conda ]] || ln -sfn "$plain/conda" "$build/conda"
 export LD_LIBRARY_PATH=$prefix/lib:${runtime%/*}
 cmake -S "$here/../.." -B "$build" -G Ninja -DCMAKE_BUILD_TYPE=None -DKEEL_BUILD_TESTS=ON \
     -DCMAKE_C_FLAGS="$flags -O0 -g1 -w" -DCMAKE_CXX_FLAGS="$flags -O0 -g1 -w" >"$build/log"
