@@ -6,7 +6,7 @@ driver = ctypes.CDLL("libcuda.so.1")
 context, module, kernel, memory = (ctypes.c_void_p() for _ in range(4))
 
 
-def call(name, *arguments):
+def call(name: str, *arguments: object) -> None:
     result = getattr(driver, name)(*arguments)
     assert result == 0, (name, result)
 
