@@ -1,0 +1,1 @@
+keel_add_test(pinned pinned.cpp)
