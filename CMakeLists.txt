@@ -23,9 +23,9 @@ include(cmake/Layout.cmake)
 include(cmake/Rocm.cmake)
 
 add_subdirectory(sdk)
+add_subdirectory(base)
 keel_add_subdirectories(core)
-add_subdirectory(plugins/support)
-keel_add_subdirectories(plugins EXCEPT support)
+keel_add_subdirectories(plugins)
 keel_add_subdirectories(tools)
 
 if(KEEL_BUILD_TESTS)

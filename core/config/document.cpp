@@ -2,9 +2,9 @@
 #include <config/document.hpp>
 #include <config/settings.hpp>
 #include <config/suggest.hpp>
-#include <support/read_file.hpp>
-#include <support/toml.hpp>
-#include <support/toml_limits.hpp>
+#include <base/read_file.hpp>
+#include <base/toml.hpp>
+#include <base/toml_limits.hpp>
 
 namespace keel::config {
 namespace {
@@ -26,7 +26,7 @@ struct Source {
 toml::table parse(const std::string& text, const Source& source) {
     if (text.size() > limits::file_bytes)
         throw Error(source.name, "a config may be at most 256 KiB long");
-    if (const auto excess = support::toml_limits::check(text, limits::keys))
+    if (const auto excess = base::toml_limits::check(text, limits::keys))
         throw Error(source.at(excess->line), excess->cause);
     try {
         return toml::parse(text);
@@ -85,7 +85,7 @@ void merge(Document& document, const toml::table& root, const Source& source) {
 void Document::add_file(const std::string& path) {
     // Every process of a run reads the file that the variable names.
     const auto [text, fault] =
-        support::read_file(path, limits::file_bytes, path != environment(variable::config));
+        base::read_file(path, limits::file_bytes, path != environment(variable::config));
     if (fault != nullptr) throw Error(path, std::string("cannot read the config: ") + fault);
     const Source source{path, true, std::filesystem::absolute(path).parent_path()};
     merge(*this, parse(text, source), source);

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <config/job.hpp>
 #include <config/settings.hpp>
-#include <support/numbers.hpp>
-#include <support/read_file.hpp>
+#include <base/numbers.hpp>
+#include <base/read_file.hpp>
 
 namespace keel::config {
 namespace {
 
 /// -1 unless the whole value is a number of 32 bits: other programs have a RANK of their own.
 int64_t number_in(const char* variable) {
-    const auto number = support::parse_number<uint32_t>(environment(variable));
+    const auto number = base::parse_number<uint32_t>(environment(variable));
     return number ? int64_t{*number} : -1;
 }
 
@@ -26,7 +26,7 @@ std::string slurm_step() {
 }
 
 std::string process_file(const std::string& pid, const char* name) {
-    return support::read_file("/proc/" + pid + "/" + name, SIZE_MAX).text;
+    return base::read_file("/proc/" + pid + "/" + name, SIZE_MAX).text;
 }
 
 /// Fields count from 1, as in proc(5); the second is a name that may hold anything.
@@ -146,7 +146,7 @@ uint64_t pals_rank_count() {
         size_t file_bytes;
         Array network_profiles, commands, ranks;
     } header{};
-    const std::string bytes = support::read_file(environment("PALS_APINFO"), sizeof header).text;
+    const std::string bytes = base::read_file(environment("PALS_APINFO"), sizeof header).text;
     if (bytes.copy(reinterpret_cast<char*>(&header), sizeof header) != sizeof header) return 0;
     const Array& ranks = header.ranks;
     const bool is_sound = header.version >= 1 && ranks.count > number_in("PALS_RANKID") &&

@@ -13,8 +13,8 @@
 #include <array>
 #include <chrono>
 #include <config/rendezvous.hpp>
-#include <support/numbers.hpp>
-#include <support/read_file.hpp>
+#include <base/numbers.hpp>
+#include <base/read_file.hpp>
 #include <thread>
 #include <vector>
 
@@ -37,14 +37,14 @@ std::chrono::seconds wall_time() { return std::chrono::seconds(time(nullptr)); }
 std::string host_identity() {
     std::array<char, 256> name{};
     gethostname(name.data(), name.size() - 1);
-    const std::string boot = support::read_file("/proc/sys/kernel/random/boot_id", 64).text;
+    const std::string boot = base::read_file("/proc/sys/kernel/random/boot_id", 64).text;
     return name.data() + (" " + boot.substr(0, boot.find('\n')));
 }
 
 /// The first `count` lines of a mark, which its maker may still be writing. Empty if it never does.
 std::vector<std::string> lines_of(const fs::path& mark, size_t count) {
     for (int attempt = 0; attempt < 200; ++attempt) {
-        const std::string text = support::read_file(mark, 4096).text;
+        const std::string text = base::read_file(mark, 4096).text;
         std::vector<std::string> lines;
         for (size_t at = 0, end = 0; (end = text.find('\n', at)) != std::string::npos; at = end + 1)
             lines.push_back(text.substr(at, end - at));
@@ -65,7 +65,7 @@ Kinship kinship_with_founder(const Job& job, const fs::path& folder) {
     const std::vector<std::string> founder = lines_of(folder / "founder", line_count);
     const auto age =
         wall_time() -
-        std::chrono::seconds(support::parse_number<uint32_t>(founder[time_line]).value_or(0));
+        std::chrono::seconds(base::parse_number<uint32_t>(founder[time_line]).value_or(0));
     if (founder[host_line] != host) {
         if (age <= start_together) return Kinship::sibling;
         return age <= open_on_other_hosts ? Kinship::unproven : Kinship::too_late;
@@ -133,7 +133,7 @@ RunPlace settle_run(const RunPlace& given, Job job, const decltype(Rendezvous::c
     const size_t last_dot = given.run.rfind('.');
     if (first_dot == last_dot) return given;
     const auto rank =
-        support::parse_number<uint32_t>(given.run.substr(first_dot + 1, last_dot - first_dot - 1));
+        base::parse_number<uint32_t>(given.run.substr(first_dot + 1, last_dot - first_dot - 1));
     if (!rank) return given;
     // This process may have a rank of an inner launcher. The place is that of the outer one.
     job.rank = *rank;

@@ -5,7 +5,7 @@ keel_internal_library(keel_runtime
   record.cpp registry.cpp run_directory.cpp runtime.cpp subscribers.cpp thread.cpp timers.cpp
   trace.cpp unrecorded.cpp x86_64.cpp)
 target_include_directories(keel_runtime PUBLIC include)
-target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format keel_plugin_support Threads::Threads)
+target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format keel_base Threads::Threads)
 
 # spdlog's own header-only target links libfmt.so, which must not enter the program.
 target_include_directories(keel_runtime SYSTEM PRIVATE

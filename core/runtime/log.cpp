@@ -3,7 +3,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <atomic>
-#include <support/printable.hpp>
+#include <base/printable.hpp>
 
 #include "guest.hpp"
 
@@ -16,8 +16,8 @@ std::string printable_lines(std::string_view message) {
     std::string text;
     for (size_t end = 0; (end = message.find_first_of("\n\t")) != std::string_view::npos;
          message.remove_prefix(end + 1))
-        text += support::printable(message.substr(0, end)) + message[end];
-    return text + support::printable(message);
+        text += base::printable(message.substr(0, end)) + message[end];
+    return text + base::printable(message);
 }
 
 // A logger for each message: they are rare, and a shared one has a lock that a fork could freeze.

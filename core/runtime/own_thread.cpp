@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 #include "own_stack.hpp"
 
@@ -21,14 +21,14 @@ constinit size_t variable_bytes = 0;
 
 void prepare_threads() {
     sched_getaffinity(0, sizeof first_affinity, &first_affinity);
-    variable_bytes = support::thread_variable_bytes();
+    variable_bytes = base::thread_variable_bytes();
 }
 
 bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument) {
     pthread_t thread{};
     bool started = false;
     on_own_stack(Stack::core, [&] {
-        started = support::create_thread(thread, stack_bytes + variable_bytes, body, argument) == 0;
+        started = base::create_thread(thread, stack_bytes + variable_bytes, body, argument) == 0;
     });
     if (started) pthread_detach(thread);
     return started;

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 
 namespace keel::topology {
 
@@ -70,7 +70,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 uint64_t parse_number(std::string_view text) {
-    return support::parse_number(text).value_or(KEEL_NONE);
+    return base::parse_number(text).value_or(KEEL_NONE);
 }
 
 }  // namespace keel::topology

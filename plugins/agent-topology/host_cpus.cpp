@@ -1,7 +1,7 @@
 // The CPUs of a host that has no KFD, from the kernel's NUMA files.
 #include <unistd.h>
 
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 
 #include "files.hpp"
 #include "machine.hpp"
@@ -37,7 +37,7 @@ Node cpu_node(uint64_t id, uint64_t cores, uint64_t first_core, uint64_t memory_
     node.agent.gpu_id = node.agent.simd_count = 0;
     node.agent.cpu_cores_count = node.agent.cu_count = cores;
     node.agent.cpu_core_id_base = first_core;
-    node.banks = {{support::heap_system, 0, KEEL_NONE, KEEL_NONE, memory_bytes}};
+    node.banks = {{base::heap_system, 0, KEEL_NONE, KEEL_NONE, memory_bytes}};
     return node;
 }
 

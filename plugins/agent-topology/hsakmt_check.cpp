@@ -3,9 +3,9 @@
 #include <hsakmttypes.h>
 
 #include <string_view>
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 
-namespace keel::support {
+namespace keel::base {
 namespace {
 
 constexpr std::string_view name_of(const keel_enumerator* names, uint64_t value) {
@@ -38,4 +38,4 @@ static_assert(name_of(link_types, HSA_IOLINK_TYPE_RDMA_OTHER) == "RDMA");
 static_assert(name_of(link_types, HSA_IOLINK_TYPE_OTHER) == "other");
 
 }  // namespace
-}  // namespace keel::support
+}  // namespace keel::base

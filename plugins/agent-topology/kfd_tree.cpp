@@ -6,7 +6,7 @@
 #include <cstring>
 #include <span>
 #include <stdexcept>
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 
 #include "files.hpp"
 #include "machine.hpp"
@@ -14,7 +14,7 @@
 namespace keel::topology {
 namespace {
 
-using support::Number;
+using base::Number;
 
 /// The "key decimal" lines of a file. Unknown keys are ignored, as kernels keep adding them.
 class Properties {
@@ -94,7 +94,7 @@ std::string uuid_text(uint64_t unique_id) {
 uint64_t local_memory(const Node& node) {
     uint64_t total = 0;
     for (const keel_agent_mem_bank& bank : node.banks)
-        if ((bank.heap_type == support::heap_public || bank.heap_type == support::heap_private) &&
+        if ((bank.heap_type == base::heap_public || bank.heap_type == base::heap_private) &&
             (bank.size_in_bytes == KEEL_NONE ||
              __builtin_add_overflow(total, bank.size_in_bytes, &total)))
             return KEEL_NONE;
@@ -144,7 +144,7 @@ public:
         const Properties properties(file.text);
         Node node(id_);
         keel_agent& agent = node.agent;
-        properties.fill(agent, support::agent_numbers, id_, notes_);
+        properties.fill(agent, base::agent_numbers, id_, notes_);
         agent.node_id = id_;
         const bool has_cpu = is_set(agent.cpu_cores_count);
         if (!has_cpu && !node.has_gpu()) return leave_out("neither CPU cores nor SIMDs");
@@ -152,12 +152,12 @@ public:
         agent.gpu_id = node.has_gpu() ? parse_number(trim(gpu_id.text)) : 0;
         if (agent.gpu_id == KEEL_NONE) notes_.add(id_, "no readable gpu_id");
 
-        node.banks = read_all("mem_banks", properties, support::bank_numbers);
+        node.banks = read_all("mem_banks", properties, base::bank_numbers);
         if ((flags & KEEL_AGENTS_NO_CACHES) == 0)
-            node.caches = read_all("caches", properties, support::cache_numbers);
+            node.caches = read_all("caches", properties, base::cache_numbers);
         if ((flags & KEEL_AGENTS_NO_LINKS) == 0) {
-            node.io_links = read_all("io_links", properties, support::link_numbers);
-            node.p2p_links = read_all("p2p_links", properties, support::link_numbers);
+            node.io_links = read_all("io_links", properties, base::link_numbers);
+            node.p2p_links = read_all("p2p_links", properties, base::link_numbers);
         }
         if (node.has_gpu()) {
             node.model_name = trim(read_file(folder_ + "name").text);

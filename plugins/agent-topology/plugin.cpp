@@ -5,7 +5,7 @@
 #include <atomic>
 #include <deque>
 #include <keel/keel.hpp>
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 #include <support/slow_steps.hpp>
 
 #include "doctor.hpp"
@@ -14,14 +14,14 @@
 namespace keel::topology {
 namespace {
 
-using support::agent_numbers;
-using support::agent_texts;
+using base::agent_numbers;
+using base::agent_texts;
 
 constexpr keel_field leading_fields[] = {
     agent("agent"),
     text("label").label(),
-    enumeration("type", support::agent_types),
-    flags("runtime_visibility", support::runtimes),
+    enumeration("type", base::agent_types),
+    flags("runtime_visibility", base::runtimes),
     u64("workgroup_max_dim_x").optional(),
     u64("workgroup_max_dim_y").optional(),
     u64("workgroup_max_dim_z").optional(),
@@ -32,10 +32,10 @@ constexpr keel_field leading_fields[] = {
 
 // Lists keep an agent to one event, and so to one system call, however many links it has.
 constexpr keel_field list_fields[] = {
-    enumeration("bank_heap_type", support::heap_types).list(),
+    enumeration("bank_heap_type", base::heap_types).list(),
     u64("bank_size").in("bytes").list(),
     u64("link_node_to").list(),
-    enumeration("link_type", support::link_types).list(),
+    enumeration("link_type", base::link_types).list(),
     u64("link_weight").list(),
     u64("link_max_bandwidth").in("MB/s").list(),
     u64("cache_level").list(),

@@ -7,14 +7,14 @@
 #include <cstring>
 #include <memory>
 #include <stdexcept>
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 
 #include "files.hpp"
 
 namespace keel::topology {
 
 Node::Node(uint64_t node_id) {
-    for (const auto& number : support::agent_numbers) agent.*number.member = KEEL_NONE;
+    for (const auto& number : base::agent_numbers) agent.*number.member = KEEL_NONE;
     agent.workgroup_max_dim = agent.grid_max_dim = {KEEL_NONE, KEEL_NONE, KEEL_NONE};
     agent.size = sizeof(keel_agent);
     agent.id = agent.node_id = node_id;

@@ -1,6 +1,6 @@
 #include "cupti.hpp"
 
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include <algorithm>
 #include <cstdlib>

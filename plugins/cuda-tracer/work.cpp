@@ -7,7 +7,7 @@
 #include <chrono>
 #include <deque>
 #include <mutex>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 #include <unordered_map>
 
 #include "events.hpp"
@@ -281,7 +281,7 @@ void trace_work(Host host, const Cupti& cupti, Launches& launches) {
 
     Event<cupti_event>::instant(cupti.version);
 
-    support::start_thread("keel-cuda", [] { work->flush_regularly(); }).detach();
+    base::start_thread("keel-cuda", [] { work->flush_regularly(); }).detach();
 }
 
 void finish_work() {

@@ -1,15 +1,17 @@
 // Chrome's trace event JSON, with the categories and arguments that PyTorch's profiler uses, since
 // the tools built around that one look for them.
-#include <support/export/activity.hpp>
-#include <support/export/arrows.hpp>
-#include <support/export/exporter.hpp>
-#include <support/export/json.hpp>
-#include <support/export/output.hpp>
-#include <support/export/timeline.hpp>
+#include <exporting/activity.hpp>
+#include <exporting/arrows.hpp>
+#include <exporting/exporter.hpp>
+#include <exporting/json.hpp>
+#include <base/output.hpp>
+#include <exporting/timeline.hpp>
 
 namespace {
 
-using namespace keel::support;
+using namespace keel;
+using namespace keel::base;
+using namespace keel::exporting;
 
 /// PyTorch calls HIP's calls "cuda_runtime" too.
 std::string_view category_of(const keel_schema& schema) {

@@ -1,5 +1,5 @@
 // A folder of CSV files: rocprofv3's for what it knows, and one for each other kind.
-#include <support/export/exporter.hpp>
+#include <exporting/exporter.hpp>
 
 #include "generic.hpp"
 #include "rocprof.hpp"
@@ -10,15 +10,15 @@ namespace {
 /// rocprofv3's columns were made for ROCm's events, and even so have no size for a copy. Any other
 /// kind that fits them keeps a file of its own too, or its other fields would be lost.
 bool needs_generic_file(const keel_schema& schema) {
-    const Activity activity = support::activity_of(schema);
-    const std::string_view prefix = support::prefix_of(schema);
+    const Activity activity = exporting::activity_of(schema);
+    const std::string_view prefix = exporting::prefix_of(schema);
     const bool rocm = prefix == "hsa" || prefix == "hip" || prefix == "pal" || prefix == "marker";
     return !rocm || activity == Activity::other || activity == Activity::copy;
 }
 
 void write_folder(Host /*host*/, const keel_trace& trace, const std::string& path) {
     Folder folder(path);
-    const std::vector<support::gpu::Fields> fields = support::gpu::fields_of(trace);
+    const std::vector<exporting::gpu::Fields> fields = exporting::gpu::fields_of(trace);
     RecentLaunches launches;
     const bool has_counters = std::ranges::any_of(
         fields, [](const auto& each) { return each.activity() == Activity::kernel_counter; });
@@ -30,7 +30,7 @@ void write_folder(Host /*host*/, const keel_trace& trace, const std::string& pat
     std::vector<bool> occurs(trace.schema_count);
     for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         occurs[event.type] = true;
-        if (support::describes_agents(*event.schema))
+        if (exporting::describes_agents(*event.schema))
             processes[event.process].describe_agent(event);
     });
     GenericFiles generic(trace, folder);

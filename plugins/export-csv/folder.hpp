@@ -3,8 +3,8 @@
 
 #include <deque>
 #include <filesystem>
-#include <support/export/draft_tree.hpp>
-#include <support/export/output.hpp>
+#include <base/draft_tree.hpp>
+#include <base/output.hpp>
 
 namespace keel::csv {
 
@@ -15,12 +15,12 @@ public:
     struct File {
         fs::path name;  ///< within the folder
         fs::path draft;
-        support::Text pending;
+        base::Text pending;
     };
 
     explicit Folder(const std::string& path) : path_(path) {
-        support::writing(path_, [&] {
-            const support::Destination destination(path);
+        base::writing(path_, [&] {
+            const base::Destination destination(path);
             target_ = destination.path();
             if (!target_.has_filename()) target_ = target_.parent_path();
             if (destination.is_folder())
@@ -36,7 +36,7 @@ public:
     /// so they are made harmless, and then different from all others.
     File& add(std::string_view subfolder, std::string_view stem) {
         const std::string name = unique(fs::path(harmless(subfolder)) / harmless(stem));
-        const fs::path draft = support::writing(path_, [&] { return drafts_->add(); });
+        const fs::path draft = base::writing(path_, [&] { return drafts_->add(); });
         return files_.emplace_back(File{name + ".csv", draft, {}});
     }
     /// `name`, or "NAME-2" and so on if it was asked for before.
@@ -60,12 +60,12 @@ public:
 
     /// Replaces an earlier export's files of the same names, and leaves the folder's others alone.
     void commit() {
-        std::vector<support::NamedDraft> drafts;
+        std::vector<base::NamedDraft> drafts;
         for (File& file : files_) {
             flush(file);
             drafts.push_back({file.draft, file.name});
         }
-        support::writing(path_, [&] { support::publish_all(drafts, target_); });
+        base::writing(path_, [&] { base::publish_all(drafts, target_); });
     }
 
 private:
@@ -82,8 +82,8 @@ private:
 
     void flush(File& file) {
         if (file.pending.size() == 0) return;
-        support::writing(path_, [&] {
-            support::OpenFile draft(file.draft, O_WRONLY | O_APPEND);
+        base::writing(path_, [&] {
+            base::OpenFile draft(file.draft, O_WRONLY | O_APPEND);
             draft.write(file.pending.view());
             draft.close();
         });
@@ -92,9 +92,9 @@ private:
 
     std::string path_;  // as the user gave it
     fs::path target_;
-    std::optional<support::Drafts> drafts_;
+    std::optional<base::Drafts> drafts_;
     std::deque<File> files_;
-    support::TextMap<int> uses_;
+    base::TextMap<int> uses_;
     size_t pending_bytes_ = 0;  // added since the files last gave their memory back
 };
 

@@ -1,8 +1,8 @@
 // KIND.csv: the events of one kind from every process, with a column for each field.
 #pragma once
 
-#include <support/export/json.hpp>
-#include <support/export/tracks.hpp>
+#include <exporting/json.hpp>
+#include <exporting/tracks.hpp>
 
 #include "row.hpp"
 
@@ -45,7 +45,7 @@ public:
         row.cell() << layout.kind;
         (row << event.name).cell() << processes_[event.process].host_and_pid;
         (row << event.tid).cell() << processes_[event.process].rank_and_key;
-        const support::Place place = places_.of(event);
+        const exporting::Place place = places_.of(event);
         place.name.empty() ? void(row.cell()) : void(row << place.name);
         row.add_times(event) << event.id;
         row.add_if(event.parent != 0, event.parent)
@@ -102,9 +102,9 @@ private:
         if (field_index < 0 || !keel_event_has(&event, index)) return void(row.cell());
         const keel_field& field = *keel_schema_field(event.schema, index);
         if ((field.flags & KEEL_FIELD_LIST) == 0 && field.role != KEEL_ROLE_FLAGS)
-            return support::render_value(trace_, event, index, Cell{row});
+            return exporting::render_value(trace_, event, index, Cell{row});
         json_.clear();
-        support::render_value(trace_, event, index, support::JsonValue{json_});
+        exporting::render_value(trace_, event, index, exporting::JsonValue{json_});
         row << json_.view();
     }
 
@@ -112,11 +112,11 @@ private:
         words_of("kind name host pid tid rank process track begin_ns end_ns id parent external_id");
     const keel_trace& trace_;
     Folder& folder_;
-    support::Places places_;
-    support::TextMap<Table> tables_;
+    exporting::Places places_;
+    base::TextMap<Table> tables_;
     std::vector<Layout> layouts_;
     std::vector<ProcessCells> processes_;
-    support::Text json_;
+    base::Text json_;
 };
 
 }  // namespace keel::csv

@@ -4,7 +4,7 @@
 #include <cinttypes>
 #include <keel/cpp/trace.hpp>
 #include <map>
-#include <support/export/activity.hpp>
+#include <exporting/activity.hpp>
 
 #include "columns.hpp"
 #include "launches.hpp"
@@ -12,8 +12,8 @@
 
 namespace keel::csv {
 
-using support::Activity;
-using support::gpu::Fact;
+using exporting::Activity;
+using exporting::gpu::Fact;
 
 inline std::string with_case(std::string_view text, int (*convert)(int)) {
     std::string result(text);
@@ -24,7 +24,7 @@ inline std::string with_case(std::string_view text, int (*convert)(int)) {
 /// An event, and where its schema keeps each fact. As in rocprofv3, an unknown number is 0.
 struct Facts {
     const keel_event& event;
-    const support::gpu::Fields& fields;
+    const exporting::gpu::Fields& fields;
 
     uint64_t operator[](Fact fact) const { return fields.number(event, fact, 0); }
 };
@@ -41,7 +41,7 @@ public:
         // An exec keeps its pid.
         const std::string stem =
             folder.unique(process_.host + ('/' + std::to_string(process_.pid)));
-        prefix_ = std::string(support::base_name(stem)) + '_';
+        prefix_ = std::string(base::base_name(stem)) + '_';
     }
 
     /// Takes the agents' descriptions, ahead of all other events.
@@ -115,15 +115,15 @@ private:
     Row row_of(Sheet& sheet) { return {folder_, *sheet.file}; }
 
     void count(Sheet& sheet, const char* name, const keel_event& event) {
-        if (support::is_open(event) || !support::is_span(*event.schema)) return;
+        if (keel::is_open(event) || !keel::is_span(*event.schema)) return;
         sheet.statistics.add(name, event.end_ns - event.begin_ns);
         domains_.add(sheet.domain.c_str(), event.end_ns - event.begin_ns);
     }
 
     [[nodiscard]] std::string plain_text(const keel_event& event, int field) const {
-        support::Text text;
+        base::Text text;
         if (field >= 0)
-            render_value(trace_, event, static_cast<uint32_t>(field), support::PlainValue{text});
+            render_value(trace_, event, static_cast<uint32_t>(field), exporting::PlainValue{text});
         return text.str();
     }
 
@@ -137,7 +137,7 @@ private:
     static Launch launch_of(const Facts& facts, std::string name) {
         using enum Fact;
         const keel_event& event = facts.event;
-        return {support::launch_id(event),
+        return {exporting::launch_id(event),
                 event.tid,
                 event.begin_ns,
                 event.end_ns,
@@ -157,7 +157,7 @@ private:
         Sheet& kernels = sheet(kernel_file);
         Row row = row_of(kernels);
         row << kernels.domain << agent_id(facts) << facts[queue] << facts[stream] << event.tid
-            << facts[dispatch_id] << facts[kernel_id] << event.name << support::launch_id(event);
+            << facts[dispatch_id] << facts[kernel_id] << event.name << exporting::launch_id(event);
         row.add_times(event);
         for (const Fact fact : {lds_bytes, scratch_bytes, vgpr_count, agpr_count, sgpr_count,
                                 workgroup_x, workgroup_y, workgroup_z, grid_x, grid_y, grid_z})
@@ -183,7 +183,7 @@ private:
         for (const uint64_t amount : launch.resources) row << amount;
         const auto field = static_cast<uint32_t>(facts.fields.index(Fact::reading));
         row << event.name
-            << (value != nullptr ? support::as_real(*keel_schema_field(event.schema, field), *value)
+            << (value != nullptr ? keel::as_real(*keel_schema_field(event.schema, field), *value)
                                  : std::nan(""));
         (row << launch.begin_ns << launch.end_ns).end();
     }
@@ -193,7 +193,7 @@ private:
         const std::string direction = rocprof_direction(facts.fields, facts.event);
         Row row = row_of(copies);
         row << copies.domain << direction << facts[Fact::stream] << agent_id(facts, Fact::src_agent)
-            << agent_id(facts, Fact::dst_agent) << support::launch_id(facts.event);
+            << agent_id(facts, Fact::dst_agent) << exporting::launch_id(facts.event);
         row.add_times(facts.event).end();
         count(copies, direction.c_str(), facts.event);
     }
@@ -209,7 +209,7 @@ private:
         Row row = row_of(allocations);
         row << allocations.domain
             << allocations.domain + (mapped ? "_VMEM" : "") + (freed ? "_FREE" : "_ALLOCATE")
-            << agent_id(facts) << facts[Fact::bytes] << address << support::launch_id(event);
+            << agent_id(facts) << facts[Fact::bytes] << address << exporting::launch_id(event);
         row.add_times(event).end();
     }
 
@@ -239,7 +239,7 @@ private:
     }
 
     void write_call(const keel_event& event) {
-        const std::string_view prefix = support::prefix_of(*event.schema);
+        const std::string_view prefix = exporting::prefix_of(*event.schema);
         Sheet*& calls = call_sheets_[prefix];
         if (calls == nullptr) {
             const std::string stem = std::string(prefix) + "_api";
@@ -259,7 +259,7 @@ private:
     Folder& folder_;
     RecentLaunches* launches_;
     std::string prefix_;
-    support::NameMap<Sheet> sheets_;
+    base::NameMap<Sheet> sheets_;
     std::map<std::string_view, Sheet*> call_sheets_;
     Statistics domains_;
     std::map<uint64_t, uint64_t> logical_ids_;  // rocprofv3 numbers agents without gaps

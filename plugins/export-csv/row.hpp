@@ -3,7 +3,7 @@
 
 #include <cmath>
 #include <ranges>
-#include <support/export/values.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
 #include "folder.hpp"
@@ -20,17 +20,17 @@ inline bool needs_apostrophe(std::string_view text) {
     return !text.empty() && std::strchr("=+-@\t\r\n'", text[0]) != nullptr;
 }
 
-inline void append_quoted(support::Text& out, std::string_view text) {
+inline void append_quoted(base::Text& out, std::string_view text) {
     out << '"';
     if (needs_apostrophe(text)) out << '\'';
-    support::append_escaped(
+    base::append_escaped(
         out, text, [](char c) { return c == '"'; }, [&out](char) { out << "\"\""; });
     out << '"';
 }
 
 /// For a cell that many rows repeat.
 inline std::string quoted_cell(std::string_view text) {
-    support::Text out;
+    base::Text out;
     append_quoted(out, text);
     return out.str();
 }
@@ -42,7 +42,7 @@ public:
         : folder_(folder), file_(file), start_(file.pending.size()) {}
 
     /// Starts a cell, and gives the text to write it into.
-    [[gnu::always_inline]] support::Text& cell() {
+    [[gnu::always_inline]] base::Text& cell() {
         return cells_++ != 0 ? file_.pending << ',' : file_.pending;
     }
 
@@ -57,7 +57,7 @@ public:
     /// With six decimals, unless that would hide a small number.
     Row& operator<<(double number) {
         constexpr size_t longest = 400;
-        support::Text& out = cell();
+        base::Text& out = cell();
         if (!std::isfinite(number)) return *this;
         const bool large = std::abs(number) >= 1;
         const auto form = large ? std::chars_format::fixed : std::chars_format::scientific;
@@ -71,7 +71,7 @@ public:
         return *this;
     }
     Row& add_times(const keel_event& event) {
-        return (*this << event.begin_ns).add_if(!support::is_open(event), event.end_ns);
+        return (*this << event.begin_ns).add_if(!keel::is_open(event), event.end_ns);
     }
 
     void end() {

@@ -1,7 +1,7 @@
 // rocprofv3's *_stats.csv: durations by name.
 #pragma once
 
-#include <support/export/name_map.hpp>
+#include <base/name_map.hpp>
 
 #include "row.hpp"
 
@@ -58,9 +58,9 @@ private:
 
         [[nodiscard]] double mean_ns() const { return calls != 0 ? ratio(total_ns, calls) : 0; }
     };
-    using Entry = support::TextMap<Durations>::value_type;
+    using Entry = base::TextMap<Durations>::value_type;
 
-    support::NameMap<Durations> by_name_;
+    base::NameMap<Durations> by_name_;
     uint64_t total_ns_ = 0;
 };
 

@@ -1,13 +1,15 @@
 // One JSON object for each event, in the order of time.
-#include <support/export/exporter.hpp>
-#include <support/export/json.hpp>
-#include <support/export/output.hpp>
-#include <support/export/tracks.hpp>
+#include <exporting/exporter.hpp>
+#include <exporting/json.hpp>
+#include <base/output.hpp>
+#include <exporting/tracks.hpp>
 #include <utility>
 
 namespace {
 
-using namespace keel::support;
+using namespace keel;
+using namespace keel::base;
+using namespace keel::exporting;
 
 class JsonlWriter {
 public:

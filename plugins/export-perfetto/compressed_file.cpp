@@ -1,7 +1,7 @@
 #include "compressed_file.hpp"
 
 #include <array>
-#include <support/cores.hpp>
+#include <base/cores.hpp>
 
 #include "message.hpp"
 #include "proto.hpp"
@@ -18,7 +18,7 @@ constexpr size_t blocks_per_worker = 8;
 
 // One thread makes the packets, and it cannot keep more than a few others busy.
 CompressedFile::CompressedFile(const std::string& path)
-    : file_(path), most_workers_(std::min<size_t>(support::usable_cores() - 1, 3)) {}
+    : file_(path), most_workers_(std::min<size_t>(base::usable_cores() - 1, 3)) {}
 
 CompressedFile::~CompressedFile() {
     {
@@ -26,7 +26,7 @@ CompressedFile::~CompressedFile() {
         stopping_ = true;
     }
     has_work_.notify_all();
-    for (support::Thread& worker : workers_) worker.join();
+    for (base::Thread& worker : workers_) worker.join();
 }
 
 void CompressedFile::compress(Block& block, Deflater& deflater) {
@@ -102,7 +102,7 @@ void CompressedFile::add_worker() {
     workers_.reserve(most_workers_);
     try {
         workers_.push_back(
-            support::start_thread("keel-compress", [this, deflater] { work(*deflater); }));
+            base::start_thread("keel-compress", [this, deflater] { work(*deflater); }));
     } catch (const std::system_error&) {
         most_workers_ = workers_.size();  // the user may have no more threads, so these must do
     }

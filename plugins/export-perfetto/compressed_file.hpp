@@ -7,8 +7,8 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <support/export/output.hpp>
-#include <support/threads.hpp>
+#include <base/output.hpp>
+#include <base/threads.hpp>
 #include <vector>
 
 #include "deflater.hpp"
@@ -23,7 +23,7 @@ public:
     CompressedFile& operator=(const CompressedFile&) = delete;
 
     /// Append whole packets here, and call `drain` after each.
-    support::Text& packets() { return packets_; }
+    base::Text& packets() { return packets_; }
     void drain() {
         if (packets_.size() >= block_bytes) [[unlikely]]
             hand_over();
@@ -34,7 +34,7 @@ private:
     static constexpr size_t block_bytes = 256 << 10;
 
     struct Block {
-        support::Text packets;
+        base::Text packets;
         std::string_view result;  ///< what goes into the file: in `compressed`, or else `packets`
         std::unique_ptr<char[]> compressed;
         bool done = false;
@@ -49,12 +49,12 @@ private:
     void work(Deflater& deflater);
     void compress_next(std::unique_lock<std::mutex>& lock, Deflater& deflater);
 
-    support::StagedFile file_;
-    support::Text packets_;
+    base::StagedFile file_;
+    base::Text packets_;
     std::vector<std::unique_ptr<Block>> spare_;
     Deflater deflater_;
     size_t most_workers_;
-    std::vector<support::Thread> workers_;
+    std::vector<base::Thread> workers_;
 
     std::mutex mutex_;  // guards the rest, and each queued block's `done`
     std::condition_variable has_work_;

@@ -3,8 +3,8 @@
 
 #include <keel/ext/exporter.h>
 
-#include <support/export/name_map.hpp>
-#include <support/export/values.hpp>
+#include <base/name_map.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
 #include "message.hpp"
@@ -17,7 +17,7 @@ enum class FieldForm { number, label, other };
 
 inline FieldForm form_of(const keel_field& field) {
     if ((field.flags & KEEL_FIELD_LIST) != 0) return FieldForm::other;
-    if (support::is_text(field))
+    if (keel::is_text(field))
         return (field.flags & KEEL_FIELD_LABEL) != 0 ? FieldForm::label : FieldForm::other;
     const bool is_plain = field.role == KEEL_ROLE_PLAIN || field.role >= KEEL_ROLE_QUEUE;
     return field.type == KEEL_U64 && (field.flags & KEEL_FIELD_AT_END) == 0 && is_plain
@@ -123,13 +123,13 @@ private:
     }
 
     std::vector<SchemaWords> schemas_;
-    support::TextMap<uint64_t> categories_, keys_;
-    support::NameMap<Entry> texts_;
+    base::TextMap<uint64_t> categories_, keys_;
+    base::NameMap<Entry> texts_;
     /// How many texts have a number, for each field of InternedData.
     std::array<uint64_t, interned_data::debug_annotation_string_values + 1> counts_{};
     std::unordered_map<const keel_location*, uint64_t> locations_;
     size_t held_bytes_ = 0;
-    support::Text news_;
+    base::Text news_;
 };
 
 }  // namespace keel::perfetto

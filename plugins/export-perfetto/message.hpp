@@ -8,7 +8,7 @@
 #include <bit>
 #include <protozero/types.hpp>
 #include <protozero/varint.hpp>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 
 namespace keel::perfetto {
 
@@ -46,7 +46,7 @@ constexpr size_t most_field_bytes = 4 * protozero::max_varint_length;
 class Message {
 public:
     /// The outermost message, which has no tag or length.
-    explicit Message(support::Text& out) : out_(out) {}
+    explicit Message(base::Text& out) : out_(out) {}
 
     /// A field of `parent`, which must get no other until this object's end.
     [[gnu::always_inline]] Message(Message& parent, uint32_t field) : out_(parent.out_) {
@@ -84,7 +84,7 @@ public:
     /// Protobuf requires strings to be valid UTF-8, so this makes them so.
     void add_text(uint32_t field, std::string_view text) {
         const Message content(*this, field);
-        support::append_utf8(out_, text);
+        base::append_utf8(out_, text);
     }
     void add_encoded(uint32_t field, std::string_view message) {
         const Message content(*this, field);
@@ -106,7 +106,7 @@ private:
         out_.grown_to(end);
     }
 
-    support::Text& out_;
+    base::Text& out_;
     size_t content_at_ = 0;  // 0 if there is no length to write
 };
 

@@ -1,9 +1,9 @@
 // Perfetto's native format: what each event of a trace becomes.
 #include <cmath>
 #include <optional>
-#include <support/export/arrows.hpp>
-#include <support/export/exporter.hpp>
-#include <support/export/timeline.hpp>
+#include <exporting/arrows.hpp>
+#include <exporting/exporter.hpp>
+#include <exporting/timeline.hpp>
 
 #include "compressed_file.hpp"
 #include "dictionary.hpp"
@@ -12,7 +12,8 @@
 namespace keel::perfetto {
 namespace {
 
-using namespace support;
+using namespace base;
+using namespace exporting;
 
 /// A sink for render_value that adds a DebugAnnotation to an event, unless there is no value.
 struct Annotation {

@@ -48,7 +48,7 @@ public:
     /// fields of the TrackEvent. The caller gives their end to close_event.
     [[gnu::always_inline]] char* open_event(track_event::Type type, uint64_t track,
                                             size_t room_bytes) {
-        support::Text& out = file_.packets();
+        base::Text& out = file_.packets();
         const bool names_track = track != default_track_;
         packet_at_ = out.size();
         char* at = out.room(room_bytes + 2 * most_field_bytes) + short_head_bytes;
@@ -59,7 +59,7 @@ public:
     /// For fields of any size: `fill(Message&)` adds them at `at`. Returns as open_event does.
     template <class Fill>
     char* add_fields(const char* at, size_t room_bytes, Fill fill) {
-        support::Text& out = file_.packets();
+        base::Text& out = file_.packets();
         out.grown_to(at);
         Message event(out);
         fill(event);
@@ -69,7 +69,7 @@ public:
     /// `interned` is an InternedData message.
     [[gnu::always_inline]] void close_event(char* at, uint64_t time_ns,
                                             std::string_view interned = {}) {
-        support::Text& out = file_.packets();
+        base::Text& out = file_.packets();
         char* packet = out.data() + packet_at_;
         const auto event_bytes = static_cast<size_t>(at - packet) - short_head_bytes;
         at = put_number(at, trace_packet::timestamp, time_ns - std::exchange(latest_ns_, time_ns));
@@ -121,7 +121,7 @@ private:
 
     /// Moves the content down, to make room for lengths of several bytes.
     [[gnu::noinline]] void close_long_event(size_t event_bytes, std::string_view interned) {
-        support::Text& out = file_.packets();
+        base::Text& out = file_.packets();
         if (!interned.empty()) Message(out).add_encoded(trace_packet::interned_data, interned);
         const auto more_for = [](size_t length) {
             return static_cast<size_t>(protozero::length_of_varint(length) - 1);

@@ -5,7 +5,7 @@
 
 #include <memory>
 #include <optional>
-#include <support/export/output.hpp>
+#include <base/output.hpp>
 
 #include "descriptor_vfs.hpp"
 
@@ -30,7 +30,7 @@ public:
         if (status == SQLITE_OK || status == SQLITE_DONE) return;
         int cause = vfs_.error();
         if (cause == 0 && status == SQLITE_IOERR) cause = sqlite3_system_errno(get());
-        support::fail_to_write(name_, cause != 0 ? std::strerror(cause) : sqlite3_errmsg(get()));
+        base::fail_to_write(name_, cause != 0 ? std::strerror(cause) : sqlite3_errmsg(get()));
     }
 
     [[nodiscard]] sqlite3* get() const { return handle_.get(); }
@@ -62,7 +62,7 @@ public:
     }
     Table& operator<<(std::string_view text) {
         scratch_.clear();
-        support::append_utf8(scratch_, text);
+        base::append_utf8(scratch_, text);
         return bound(sqlite3_bind_text64(statement_.get(), ++column_, scratch_.data(),
                                          scratch_.size(), SQLITE_TRANSIENT, SQLITE_UTF8));
     }
@@ -104,7 +104,7 @@ private:
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_{nullptr, sqlite3_finalize};
     int column_ = 0;
     int rows_ = 0;
-    support::Text scratch_;
+    base::Text scratch_;
 };
 
 }  // namespace keel::sqlite

@@ -1,17 +1,18 @@
 // A SQLite database. The order of the values here is that of the columns in tables.sql.
 #include <sql.hpp>
-#include <support/export/activity.hpp>
-#include <support/export/exporter.hpp>
-#include <support/export/json.hpp>
-#include <support/export/name_map.hpp>
-#include <support/export/tracks.hpp>
+#include <exporting/activity.hpp>
+#include <exporting/exporter.hpp>
+#include <exporting/json.hpp>
+#include <base/name_map.hpp>
+#include <exporting/tracks.hpp>
 
 #include "database.hpp"
 
 namespace keel::sqlite {
 namespace {
 
-using namespace support;
+using namespace base;
+using namespace exporting;
 
 Number unless(uint64_t value, uint64_t absent) {
     return value != absent ? Number(value) : Number();

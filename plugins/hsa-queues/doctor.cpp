@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <climits>
 #include <keel/keel.hpp>
-#include <support/rocm_library.hpp>
+#include <base/rocm_library.hpp>
 
 namespace keel::hsa_queues {
 namespace {
@@ -46,7 +46,7 @@ public:
     }
 
     void runtime() const {
-        void* library = support::open_rocm_library("libhsa-runtime64.so.1");
+        void* library = base::open_rocm_library("libhsa-runtime64.so.1");
         auto* init = symbol<decltype(hsa_init)>(library, "hsa_init");
         if (init == nullptr)
             return report(KEEL_HEALTH_LIMITED, "HSA runtime", "libhsa-runtime64.so.1 was not found",
@@ -79,7 +79,7 @@ private:
     }
 
     static bool ask_libhsakmt(KfdVersion& version) {
-        void* library = support::open_rocm_library("libhsakmt.so.1");
+        void* library = base::open_rocm_library("libhsakmt.so.1");
         auto* open_kfd = symbol<int()>(library, "hsaKmtOpenKFD");
         if (open_kfd == nullptr || open_kfd() != 0) return false;
         const int status = symbol<int(KfdVersion*)>(library, "hsaKmtGetVersion")(&version);

@@ -1,7 +1,7 @@
 #include "runtime.hpp"
 
 #include <algorithm>
-#include <support/agents.hpp>
+#include <base/agents.hpp>
 
 namespace keel::hsa_queues {
 namespace {
@@ -58,7 +58,7 @@ void Runtime::add_agent(hsa_agent_t handle) {
 // at most KFD's. CPUs come first and keep theirs.
 void Runtime::number_as_kfd_does(Host host) {
     const auto nodes =
-        support::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
+        base::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
     for (Agent& agent : agents_) {
         if (agent.is_gpu == 0) continue;
         const uint32_t gpu_id = agent_info(agent.handle, driver_uid_attribute);

@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 namespace keel::hsa_queues {
 
@@ -39,8 +39,8 @@ bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
     Lock lock(mutex_);
     if (!shared_.sleeper) shared_.sleeper.emplace(alarm_ = make_signal(runtime(), true));
     if (!thread_.joinable())
-        thread_ = support::start_thread(
-            "keel-hsa-queues", [this] { complete_packets(); }, support::small_stack_bytes);
+        thread_ = base::start_thread(
+            "keel-hsa-queues", [this] { complete_packets(); }, base::small_stack_bytes);
     shared_.own_tid.wait(0);
     queues_.reserve(queues_.size() + 1);
     auto queue = std::make_unique<Queue>(shared_, take_lanes(), agent, handle);

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 #include "queue.hpp"
 
@@ -76,7 +76,7 @@ private:
     std::deque<Lanes> lanes_;
     std::vector<Lanes*> spare_lanes_;
     hsa_signal_t alarm_{};
-    support::Thread thread_;
+    base::Thread thread_;
 };
 
 }  // namespace keel::hsa_queues

@@ -1,10 +1,10 @@
 #include "start_check.hpp"
 
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <support/agents.hpp>
+#include <base/agents.hpp>
 
 #include "doctor.hpp"
 
@@ -85,7 +85,7 @@ std::string why_hip_has_no_gpu(std::span<const keel_agent* const> agents) {
 }
 
 std::span<const keel_agent* const> agents_of(Host host) {
-    return support::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
+    return base::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
 }
 
 void note_no_start(Host host, const std::string& cause) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 #include "events.hpp"
 
@@ -17,7 +17,7 @@ CopyWatcher::CopyWatcher()
       copy_time_(hsa::amd::profiling_get_async_copy_time.get(queues->original_api())) {
     if (!fill(first_))
         throw std::runtime_error("cannot time copies: the HSA runtime is out of signals");
-    poller_ = support::start_thread("keel-copies", [this] { poll(); }, support::small_stack_bytes);
+    poller_ = base::start_thread("keel-copies", [this] { poll(); }, base::small_stack_bytes);
 }
 
 bool CopyWatcher::fill(Block& block) {

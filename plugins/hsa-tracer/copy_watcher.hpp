@@ -13,7 +13,7 @@
 #include <atomic>
 #include <mutex>
 #include <support/shared_map.hpp>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 #include <vector>
 
 #include "tracer.hpp"
@@ -89,7 +89,7 @@ private:
     std::mutex completion_mutex_;
     std::vector<Loan*> fired_;  ///< under completion_mutex_
     support::SharedMap<hsa_amd_profiling_async_copy_time_t> times_;
-    support::Thread poller_;
+    base::Thread poller_;
 };
 
 }  // namespace keel::hsa_tracer

@@ -4,7 +4,7 @@
 #include <keel/keel.hpp>
 #include <optional>
 #include <string_view>
-#include <support/agents.hpp>
+#include <base/agents.hpp>
 
 #include "driver.hpp"
 
@@ -56,7 +56,7 @@ private:
         size_t gpus = 0;
         size_t opened = 0;
         std::string cause;
-        for (const keel_agent* agent : support::query_agents(*agents).agents) {
+        for (const keel_agent* agent : base::query_agents(*agents).agents) {
             if (!is_gpu_id(agent->gpu_id)) continue;
             ++gpus;
             try {

@@ -2,7 +2,7 @@
 #include <keel/ext/hooks.h>
 #include <pthread.h>
 
-#include <support/agents.hpp>
+#include <base/agents.hpp>
 #include <support/hsa_hook.hpp>
 #include <support/slow_steps.hpp>
 
@@ -59,7 +59,7 @@ private:
 
         std::vector<Descriptor> streams;
         const auto& agents = *host_.service<keel_agents>(KEEL_AGENTS_SERVICE);
-        for (const keel_agent* agent : support::query_agents(agents).agents) {
+        for (const keel_agent* agent : base::query_agents(agents).agents) {
             if (agent->type == KEEL_AGENT_CPU)
                 machine.host_agent = std::min(machine.host_agent, agent->id);
             if (!is_gpu_id(agent->gpu_id)) continue;

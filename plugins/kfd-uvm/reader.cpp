@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include <cstring>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 namespace keel::kfd {
 namespace {
@@ -81,10 +81,10 @@ void Reader::close_descriptors() {
     wake_.release();
 }
 
-support::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
-    return support::start_thread(
+base::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
+    return base::start_thread(
         name, [this, body] { guarded(host_, [&] { (this->*body)(); }); },
-        support::small_stack_bytes);
+        base::small_stack_bytes);
 }
 
 void Reader::drain_streams() {

@@ -9,7 +9,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <support/descriptor.hpp>
-#include <support/threads.hpp>
+#include <base/threads.hpp>
 
 #include "recorder.hpp"
 
@@ -41,7 +41,7 @@ private:
         uint32_t bytes;
     };
 
-    support::Thread start_thread(const char* name, void (Reader::*body)());
+    base::Thread start_thread(const char* name, void (Reader::*body)());
     void drain_streams();
     /// The bytes that one read gave; negative if the stream is gone.
     ssize_t drain(size_t gpu);
@@ -61,8 +61,8 @@ private:
     uint64_t dropped_lines_ = 0;
     bool drained_ = false;
 
-    support::Thread recording_thread_;
-    support::Thread draining_thread_;
+    base::Thread recording_thread_;
+    base::Thread draining_thread_;
 };
 
 }  // namespace keel::kfd

@@ -1,7 +1,7 @@
 // The program's own marks, ranges and counters, from roctx and from keel/markers.h.
 #include <keel/ext/process.h>
 #include <pthread.h>
-#include <support/loaded.h>
+#include <base/loaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

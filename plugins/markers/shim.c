@@ -3,7 +3,7 @@
 #define _GNU_SOURCE
 #include <keel/ext/process.h>
 #include <stddef.h>
-#include <support/loaded.h>
+#include <base/loaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "library.hpp"
 
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 namespace keel::mpi {
 namespace {

@@ -1,5 +1,5 @@
 // MPI's blocking, wait and collective calls, as the shim hands them over.
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include <keel/keel.hpp>
 #include <support/missing_shim.hpp>

@@ -4,7 +4,7 @@
 #define _GNU_SOURCE
 #include <keel/ext/process.h>
 #include <stddef.h>
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include "calls.h"
 #include "probes.h"

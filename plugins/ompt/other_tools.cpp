@@ -1,6 +1,6 @@
 #include "other_tools.hpp"
 
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include <span>
 #include <string>

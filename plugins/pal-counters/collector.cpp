@@ -1,7 +1,7 @@
 #include "collector.hpp"
 
 #include <cstdlib>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 #include <support/patterns.hpp>
 
 #include "events.hpp"
@@ -15,7 +15,7 @@ Collector::Collector(Host host)
       queues_(*host.service<keel_hsa_queues>(KEEL_HSA_QUEUES_SERVICE)) {
     if (settings_.counters.empty()) return;
     if (const char* pass = getenv("KEEL_PASS"); pass != nullptr && settings_.rerun)
-        fixed_pass_ = support::parse_number(pass);
+        fixed_pass_ = base::parse_number(pass);
 
     const keel_hsa_client client{
         .size = sizeof(keel_hsa_client),

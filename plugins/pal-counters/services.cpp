@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <set>
-#include <support/rocm_library.hpp>
+#include <base/rocm_library.hpp>
 
 #include "aqlprofile.hpp"
 #include "settings.hpp"
@@ -84,7 +84,7 @@ void prepare(Host host, const keel_launch& launch) {
 
 void check_library(const keel_checkup& checkup) {
     std::string failure;
-    void* library = support::open_rocm_library(aqlprofile_file, &failure);
+    void* library = base::open_rocm_library(aqlprofile_file, &failure);
     if (library == nullptr)
         return checkup.report(&checkup, KEEL_HEALTH_BROKEN, "aqlprofile", failure.c_str(),
                               aqlprofile_advice);

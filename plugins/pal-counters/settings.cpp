@@ -1,6 +1,6 @@
 #include "settings.hpp"
 
-#include <support/agents.hpp>
+#include <base/agents.hpp>
 
 namespace keel::pal {
 
@@ -36,7 +36,7 @@ std::vector<const keel_agent*> visible_gpus(Host host) {
     const auto* service = host.service<keel_agents>(KEEL_AGENTS_SERVICE);
     if (service == nullptr) throw std::runtime_error("the agent-topology plugin is missing");
     std::vector<const keel_agent*> gpus;
-    for (const keel_agent* agent : support::query_agents(*service).agents)
+    for (const keel_agent* agent : base::query_agents(*service).agents)
         if (agent->type == KEEL_AGENT_GPU && (agent->runtime_visibility & KEEL_RUNTIME_HSA) != 0)
             gpus.push_back(agent);
     return gpus;

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <keel/keel.hpp>
-#include <support/recording_control.hpp>
+#include <base/recording_control.hpp>
 
 namespace keel::recording {
 
-namespace control = support::control;
+namespace control = base::control;
 
 inline constexpr keel_field pause_fields[] = {
     flags("reasons", control::reasons),

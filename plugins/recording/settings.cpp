@@ -1,7 +1,7 @@
 #include "settings.hpp"
 
 #include <algorithm>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 
 namespace keel::recording {
 namespace {
@@ -14,7 +14,7 @@ uint64_t natural(Host host, const char* name) {
 
 /// "3" or "8-15"
 std::pair<int64_t, int64_t> parse_ranks(const std::string& text) {
-    const auto range = support::parse_range(text);
+    const auto range = base::parse_range(text);
     if (!range)
         throw std::invalid_argument("ranks: \"" + text +
                                     R"(" is neither a rank nor a rising range such as "8-15")");

@@ -8,7 +8,7 @@
 
 #include <keel/keel.hpp>
 #include <support/own_descriptors.hpp>
-#include <support/replace_file.hpp>
+#include <base/replace_file.hpp>
 #include <utility>
 
 #include "tallies.hpp"
@@ -149,7 +149,7 @@ private:
         const size_t hash = std::hash<std::string>()(text);
         if (hash == saved_hash_) return true;
         try {
-            support::with_own_descriptors(*process_, [&] { support::replace_file(path_, text); });
+            support::with_own_descriptors(*process_, [&] { base::replace_file(path_, text); });
         } catch (const std::system_error& error) {
             host_.log(KEEL_LOG_INFO, error.what());
             return false;

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 
 namespace keel::analysis {
 namespace {
 
-using support::base_name;
+using base::base_name;
 using trace::Ending;
 
 std::string count_of(uint64_t count, const char* noun) {

@@ -1,6 +1,6 @@
 #include <analysis/diff.hpp>
 #include <nlohmann/json.hpp>
-#include <support/printable.hpp>
+#include <base/printable.hpp>
 
 namespace keel::analysis {
 namespace {
@@ -28,7 +28,7 @@ Cell cell_of(const Json& value) {
 }
 
 std::string text_of(const Json& json) {
-    return support::printable_json(json.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
+    return base::printable_json(json.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
 }
 
 constexpr std::array totals{&Report::duration_ns, &Report::processes, &Report::ranks,

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <support/printable.hpp>
+#include <base/printable.hpp>
 
 #include "kernel_gist.hpp"
 
@@ -107,7 +107,7 @@ std::string format_cell(const Cell& cell, Unit unit) {
     }
 }
 
-std::string printable(const std::string& text) { return support::printable(text); }
+std::string printable(const std::string& text) { return base::printable(text); }
 
 size_t terminal_width(int fd) {
     winsize size{};

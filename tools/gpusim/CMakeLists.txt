@@ -15,18 +15,18 @@ target_include_directories(keel_gpusim_headers SYSTEM
 
 keel_internal_library(keel_gpusim_settings settings.cpp topology.cpp)
 target_include_directories(keel_gpusim_settings PUBLIC .)
-target_link_libraries(keel_gpusim_settings PUBLIC keel_gpusim_headers PRIVATE keel_plugin_support)
+target_link_libraries(keel_gpusim_settings PUBLIC keel_gpusim_headers PRIVATE keel_base)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS driver/*.cpp)
 add_library(keel-gpusim-driver MODULE ${driver_sources})
-target_link_libraries(keel-gpusim-driver PRIVATE keel_gpusim_settings keel_plugin_support
+target_link_libraries(keel-gpusim-driver PRIVATE keel_gpusim_settings keel_base
                                                  Rocm::hsa_headers Threads::Threads ${CMAKE_DL_LIBS})
 keel_self_contained(keel-gpusim-driver ${CMAKE_CURRENT_SOURCE_DIR}/driver/exports.map)
 set_target_properties(keel-gpusim-driver PROPERTIES OUTPUT_NAME keel-gpusim
                                                     LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel)
 
 add_executable(keel-gpusim main.cpp)
-target_link_libraries(keel-gpusim PRIVATE keel_gpusim_settings keel_plugin_support)
+target_link_libraries(keel-gpusim PRIVATE keel_gpusim_settings keel_base)
 set_target_properties(keel-gpusim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 add_dependencies(keel-gpusim keel-gpusim-driver)
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
-#include <support/export/drafts.hpp>
+#include <base/drafts.hpp>
 
 #include "settings.hpp"
 #include "topology.hpp"
@@ -66,7 +66,7 @@ void check(const Settings& settings) {
                 throw std::runtime_error("node " + std::to_string(node) + " is not a GPU of " +
                                          settings.topology);
     // A stream, such as a job's log behind /dev/stdout, is only added to.
-    if (settings.truth.empty() || keel::support::Destination(settings.truth).is_stream()) return;
+    if (settings.truth.empty() || keel::base::Destination(settings.truth).is_stream()) return;
     const int fd = open(settings.truth.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0) throw std::runtime_error("cannot write " + settings.truth + ": " + strerror(errno));
     close(fd);

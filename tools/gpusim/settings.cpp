@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 #include <utility>
 
 namespace keel::gpusim {
@@ -77,7 +77,7 @@ std::string_view take(std::string_view& text, char separator) {
 
 template <class T>
 T number(std::string_view flag, std::string_view text, int64_t least, int64_t most) {
-    const std::optional<T> value = support::parse_number<T>(text);
+    const std::optional<T> value = base::parse_number<T>(text);
     if (!value || !(*value >= static_cast<T>(least) && *value <= static_cast<T>(most)))
         refuse(flag, text,
                "a number from " + std::to_string(least) + " to " + std::to_string(most));

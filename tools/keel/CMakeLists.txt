@@ -6,7 +6,7 @@ add_executable(keel-cli
   plugin_check.cpp run_share.cpp services.cpp setup.cpp
   descriptors.cpp export_target.cpp forecast.cpp messages.cpp signal_relay.cpp witness.cpp)
 keel_add_parts(keel-cli commands)
-target_link_libraries(keel-cli PRIVATE keel_format keel_loader PkgConfig::KEEL_ELF keel_analysis keel_plugin_support CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(keel-cli PRIVATE keel_format keel_loader PkgConfig::KEEL_ELF keel_analysis keel_base CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_link_options(keel-cli PRIVATE LINKER:--gc-sections)
 set_target_properties(keel-cli PROPERTIES OUTPUT_NAME keel RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a third of the build time

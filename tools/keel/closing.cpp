@@ -5,8 +5,8 @@
 
 #include <analysis/report.hpp>
 #include <fstream>
-#include <support/export/hidden_folder.hpp>
-#include <support/replace_file.hpp>
+#include <base/hidden_folder.hpp>
+#include <base/replace_file.hpp>
 
 #include "export_target.hpp"
 #include "messages.hpp"
@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
-    const support::DelayedSignals delayed;  // or Ctrl-C would leave buffers uncollected
+    const base::DelayedSignals delayed;  // or Ctrl-C would leave buffers uncollected
     for (const std::string& problem : trace::close_trace(directory, rank)) say(problem);
 }
 
@@ -29,7 +29,7 @@ analysis::Report summarise(const fs::path& directory, std::optional<int64_t> ran
     const ProgressLine progress(reader, "summarising", !quiet && !rank);
     reader.resolve_every_location();
     analysis::Report report = analysis::make_report(reader);
-    const support::DelayedSignals delayed;
+    const base::DelayedSignals delayed;
     reader.store_locations();
     return report;
 }
@@ -81,8 +81,8 @@ void Closing::close_trace() const { close_processes(share.directory(), share.ran
 void Closing::summarise_and_export() const {
     analysis::Report report = summarise(share.directory(), share.rank(), quiet);
     if (share.rank()) {
-        const support::DelayedSignals delayed;
-        support::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
+        const base::DelayedSignals delayed;
+        base::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
                               analysis::to_share(report));
     }
     if (!share.leave()) return;

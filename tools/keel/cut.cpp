@@ -4,8 +4,8 @@
 
 #include <config/options.hpp>
 #include <config/suggest.hpp>
-#include <support/export/hidden_folder.hpp>
-#include <support/numbers.hpp>
+#include <base/hidden_folder.hpp>
+#include <base/numbers.hpp>
 
 #include "messages.hpp"
 
@@ -16,7 +16,7 @@ std::set<int64_t> parse_ranks(const std::vector<std::string>& words) {
     constexpr unsigned most_ranks = 1'000'000;
     std::set<int64_t> ranks;
     for (const std::string& word : words) {
-        const auto range = support::parse_range(word);
+        const auto range = base::parse_range(word);
         if (!range || range->second >= most_ranks)
             throw UsageError(
                 "--rank takes numbers and ranges below a million, such as 0,4-7, not " +
@@ -57,7 +57,7 @@ std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bo
     if (!to.empty()) cut.to_ns = static_cast<uint64_t>(config::parse_duration(to, "--to"));
     if (cut.from_ns > cut.to_ns) throw UsageError("--from " + from + " is after --to " + to);
     {
-        const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+        const base::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
         trace::collect_pools(directory);
     }
     try {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <format/files.hpp>
-#include <support/export/draft_tree.hpp>
-#include <support/export/output.hpp>
-#include <support/recording_control.hpp>
+#include <base/draft_tree.hpp>
+#include <base/output.hpp>
+#include <base/recording_control.hpp>
 
 namespace keel::cli {
 namespace {
@@ -33,7 +33,7 @@ bool is_our_perfetto(std::string_view start) {
     return skip(packet) && skip(compressed_packets) && start.starts_with("\x78\x01");
 }
 
-/// The exporters of these formats publish their own output through support/export/output.hpp.
+/// The exporters of these formats publish their own output through base/output.hpp.
 struct OwnFormat {
     std::string_view name;
     /// Tells an earlier export by its first bytes, where `was_published` has no evidence.
@@ -79,7 +79,7 @@ bool is_file_of_trace(const fs::path& path) {
         return fs::exists(fs::path(path).replace_extension(format::meta_suffix), ignored);
     return extension == format::meta_suffix || extension == format::symbols_suffix ||
            extension == format::unrecorded_suffix || extension == ".statistics" ||
-           path.filename() == format::run_file || path.filename() == support::control::request_file;
+           path.filename() == format::run_file || path.filename() == base::control::request_file;
 }
 
 std::string with_replaced(std::string text, const std::string& from, const std::string& to) {
@@ -102,7 +102,7 @@ void check_room_for(const std::vector<Exporter>& exporters, const fs::path& dire
 }
 
 void refuse_trace_file(const std::string& path) {
-    const auto destination = support::writing(path, [&] { return support::Destination(path); });
+    const auto destination = base::writing(path, [&] { return base::Destination(path); });
     if (!destination.is_stream() && is_file_of_trace(destination.path()))
         throw UsageError(path + " is part of a trace; choose another name");
 }
@@ -115,10 +115,10 @@ ExportTarget ExportTarget::named(const Exporter& exporter, const std::string& pa
 ExportTarget ExportTarget::in_trace(const Exporter& exporter, const fs::path& directory) {
     const fs::path path = exporter.place_in(directory);
     const OwnFormat* own = own_format_of(exporter);
-    if (own != nullptr && fs::is_regular_file(path) && !support::was_published(path)) {
+    if (own != nullptr && fs::is_regular_file(path) && !base::was_published(path)) {
         constexpr size_t start_bytes = 256 << 10;
-        const std::string start = support::writing(
-            path, [&] { return support::OpenFile(path, O_RDONLY).read(start_bytes); });
+        const std::string start = base::writing(
+            path, [&] { return base::OpenFile(path, O_RDONLY).read(start_bytes); });
         if (!own->is_earlier_export(start)) refuse_to_replace(path, exporter);
     }
     return {exporter, path, false};
@@ -135,13 +135,13 @@ void ExportTarget::write(trace::Reader& reader, bool show_progress) const {
 /// further files beside the first, and may look at the name. So it is given that name in a hidden
 /// folder, and whatever it made there is published.
 void ExportTarget::write_by_way_of_hidden_folder(trace::Reader& reader, bool show_progress) const {
-    const auto writing = [this](auto step) { return support::writing(path_, step); };
-    const auto destination = writing([&] { return support::Destination(path_); });
+    const auto writing = [this](auto step) { return base::writing(path_, step); };
+    const auto destination = writing([&] { return base::Destination(path_); });
     fs::path target = destination.path();
     if (!target.has_filename()) target = target.parent_path();
     if (destination.is_folder()) target = fs::canonical(target);
 
-    std::optional<support::HiddenFolder> hidden;
+    std::optional<base::HiddenFolder> hidden;
     writing([&] {
         hidden.emplace(destination.is_folder()        ? target
                        : target == destination.path() ? destination.folder_for_draft()
@@ -161,13 +161,13 @@ void ExportTarget::write_by_way_of_hidden_folder(trace::Reader& reader, bool sho
             if (!is_file) throw std::runtime_error("this format does not make a single file");
             return destination.open_stream().write_contents_of(draft);
         }
-        std::vector<support::NamedDraft> unnamed;  // by the user
+        std::vector<base::NamedDraft> unnamed;  // by the user
         for (const fs::directory_entry& entry : fs::recursive_directory_iterator(hidden->path()))
             if (!is_directory(entry.symlink_status()) && !(is_named_ && entry.path() == draft))
                 unnamed.push_back({entry.path(), entry.path().lexically_relative(hidden->path())});
-        const support::DelayedSignals delayed;
-        support::publish_all(unnamed, target.parent_path());
-        if (is_named_ && is_file) support::publish(draft, target);
+        const base::DelayedSignals delayed;
+        base::publish_all(unnamed, target.parent_path());
+        if (is_named_ && is_file) base::publish(draft, target);
         if (fs::is_directory(draft)) fs::create_directory(target);  // it may be empty
     });
 }

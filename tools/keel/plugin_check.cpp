@@ -14,8 +14,8 @@
 #include <cstring>
 #include <fstream>
 #include <sstream>
-#include <support/export/hidden_folder.hpp>
-#include <support/printable.hpp>
+#include <base/hidden_folder.hpp>
+#include <base/printable.hpp>
 
 #include "launch.hpp"
 
@@ -89,7 +89,7 @@ std::string printable_lines(const std::string& text) {
     std::istringstream lines(text);
     std::string shown;
     for (std::string line; std::getline(lines, line);)
-        shown += (shown.empty() ? "" : "\n") + support::printable(line);
+        shown += (shown.empty() ? "" : "\n") + base::printable(line);
     return shown;
 }
 
@@ -236,7 +236,7 @@ private:
 
     fs::path library_;
     std::string name_;
-    support::HiddenFolder folder_{fs::temp_directory_path()};
+    base::HiddenFolder folder_{fs::temp_directory_path()};
     fs::path scratch_ = folder_.path();
     bool passed_ = true;
 };

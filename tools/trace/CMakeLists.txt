@@ -7,5 +7,5 @@ keel_internal_library(keel_trace
 target_sources(keel_trace PRIVATE listing.cpp liveness.cpp unrecorded.cpp)
 target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp)
 target_include_directories(keel_trace PUBLIC include)
-target_link_libraries(keel_trace PUBLIC keel_plugin_support PRIVATE keel_format fmt::fmt Threads::Threads
+target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_format fmt::fmt Threads::Threads
                       PkgConfig::KEEL_TRACE_DEPS)

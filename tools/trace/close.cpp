@@ -10,7 +10,7 @@
 #include <csignal>
 #include <format/checksum.hpp>
 #include <fstream>
-#include <support/export/drafts.hpp>
+#include <base/drafts.hpp>
 
 #include "pieces.hpp"
 #include "unrecorded.hpp"
@@ -20,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using File = support::OpenFile;
+using File = base::OpenFile;
 
 class CompressedLog {
 public:
@@ -41,15 +41,15 @@ public:
 
     void move_to(const fs::path& target) {
         file_.close();
-        support::publishing::copy_permissions(target, draft_);
-        errno = support::publishing::move_into_place(draft_, target);
-        if (errno != 0) support::throw_errno();
+        base::publishing::copy_permissions(target, draft_);
+        errno = base::publishing::move_into_place(draft_, target);
+        if (errno != 0) base::throw_errno();
     }
 
 private:
-    support::Drafts drafts_;
+    base::Drafts drafts_;
     fs::path draft_;
-    support::OpenFile file_;
+    base::OpenFile file_;
     std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
     std::string packed_ = std::string(ZSTD_compressBound(format::max_chunk_bytes), '\0');
 };
@@ -97,9 +97,9 @@ std::string frames_for_pool(const ProcessFiles& files, const PiecesRead& read) {
 
 /// On a full disk the file is left as it was, and not with a torn frame that would read as damage.
 void append_whole(const File& file, const std::string& frames) {
-    const support::DelayedSignals delayed;
+    const base::DelayedSignals delayed;
     const off_t size = lseek(file.descriptor(), 0, SEEK_END);
-    if (support::write_all(file.descriptor(), frames)) return;
+    if (base::write_all(file.descriptor(), frames)) return;
     const int cause = errno;
     [[maybe_unused]] const int result = ftruncate(file.descriptor(), size);
     throw std::system_error(cause, std::generic_category());

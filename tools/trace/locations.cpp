@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <format/checksum.hpp>
-#include <support/replace_file.hpp>
+#include <base/replace_file.hpp>
 #include <utility>
 
 #include "frames.hpp"
@@ -11,7 +11,7 @@
 namespace keel::trace {
 namespace {
 
-using support::base_name;
+using base::base_name;
 
 /// A file is named for its content, since the ranks of a job mostly resolve the same addresses.
 std::string file_name_for(const std::string& frames) {
@@ -56,7 +56,7 @@ void Locations::store() const {
     if (unstored_.empty()) return;
     const std::filesystem::path path = directory_ / file_name_for(unstored_);
     try {
-        if (!std::filesystem::exists(path)) support::replace_file(path, unstored_);
+        if (!std::filesystem::exists(path)) base::replace_file(path, unstored_);
     } catch (const std::system_error&) {  // the next reader resolves them again
     }
 }

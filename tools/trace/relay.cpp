@@ -1,7 +1,7 @@
 #include "relay.hpp"
 
-#include <support/cores.hpp>
-#include <support/threads.hpp>
+#include <base/cores.hpp>
+#include <base/threads.hpp>
 #include <utility>
 
 namespace keel::trace {
@@ -17,11 +17,11 @@ Relay::Relay(const Consumer& consume)
 
 void Relay::run(const std::function<void(Relay&)>& produce, const Consumer& consume) {
     Relay relay(consume);
-    support::Thread producer;
+    base::Thread producer;
     try {
-        relay.has_thread_ = support::usable_cores() > 1;
+        relay.has_thread_ = base::usable_cores() > 1;
         if (relay.has_thread_)
-            producer = support::start_thread("keel-read", [&] { relay.produce_all(produce); });
+            producer = base::start_thread("keel-read", [&] { relay.produce_all(produce); });
     } catch (const std::system_error&) {
         relay.has_thread_ = false;
     }

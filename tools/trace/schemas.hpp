@@ -4,7 +4,7 @@
 #include <format/meta.hpp>
 #include <format/values.hpp>
 #include <memory>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 #include <unordered_set>
 
 namespace keel::trace {
@@ -31,7 +31,7 @@ public:
 
 private:
     std::vector<std::unique_ptr<Schema>> schemas_;  // to index a deque is too slow for each event
-    support::TextMap<const Schema*> by_payload_;    // less its index
+    base::TextMap<const Schema*> by_payload_;    // less its index
     std::unordered_set<std::string> strings_;
 };
 

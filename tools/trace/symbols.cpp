@@ -9,7 +9,7 @@
 #include <map>
 #include <optional>
 #include <stdexcept>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 
 #include "symbols_code.hpp"
 #include "symbols_names.hpp"
@@ -108,7 +108,7 @@ private:
     /// Clang's task bodies say nothing of the function that they were written in.
     std::string function_declared_before(const Symbol& place) {
         const auto file_name = [](const char* path) {
-            return support::base_name(path != nullptr ? path : "");
+            return base::base_name(path != nullptr ? path : "");
         };
         std::string best;
         int best_line = 0;

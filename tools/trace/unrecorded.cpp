@@ -9,7 +9,7 @@
 #include <cstring>
 #include <format/unrecorded.hpp>
 #include <fstream>
-#include <support/replace_file.hpp>
+#include <base/replace_file.hpp>
 
 namespace keel::trace {
 namespace {
@@ -108,7 +108,7 @@ bool store(const Notices& notices, const fs::path& directory) {
                              fs::exists(notice.directory / format::run_file, ignored) &&
                              !fs::equivalent(notice.directory, directory, ignored);
         if (is_copy) return false;
-        support::replace_file(directory / (notice.key + format::unrecorded_suffix),
+        base::replace_file(directory / (notice.key + format::unrecorded_suffix),
                               notice.text + "\n");
         add_to_rank_index(directory, notice.key);
     }

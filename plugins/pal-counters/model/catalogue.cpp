@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <support/read_file.hpp>
-#include <support/toml.hpp>
-#include <support/toml_limits.hpp>
+#include <base/read_file.hpp>
+#include <base/toml.hpp>
+#include <base/toml_limits.hpp>
 
 #include "builtin_catalogue.hpp"
 #include "measurement.hpp"
@@ -231,7 +231,7 @@ private:
 toml::table parse(std::string_view text, const std::string& name) {
     if (text.size() > max_file_bytes)
         throw std::runtime_error(name + ": a catalogue is at most 1 MiB");
-    if (const auto excess = support::toml_limits::check(text, max_keys))
+    if (const auto excess = base::toml_limits::check(text, max_keys))
         throw std::runtime_error(name + ":" + std::to_string(excess->line) + ": " + excess->cause);
     try {
         return toml::parse(text, std::string_view(name));
@@ -266,7 +266,7 @@ Catalogue parse_catalogue(std::string_view ours, std::string_view users,
 
 Catalogue load_catalogue(const std::string& user_path) {
     const auto [text, fault] =
-        user_path.empty() ? support::FileText() : support::read_file(user_path, max_file_bytes);
+        user_path.empty() ? base::FileText() : base::read_file(user_path, max_file_bytes);
     if (fault != nullptr)
         throw std::runtime_error("cannot read the catalogue " + user_path + ": " + fault);
     return parse_catalogue(builtin_catalogue, text, user_path);

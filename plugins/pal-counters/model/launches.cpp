@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 
 namespace keel::pal {
 
 Launches::Launches(const std::vector<std::string>& ranges) {
     for (const std::string& range : ranges) {
         const size_t dash = range.find('-');
-        const std::optional<uint64_t> first = support::parse_number(range.substr(0, dash));
+        const std::optional<uint64_t> first = base::parse_number(range.substr(0, dash));
         const std::optional<uint64_t> last = dash == std::string::npos ? first
                                              : dash + 1 == range.size()
                                                  ? UINT64_MAX
-                                                 : support::parse_number(range.substr(dash + 1));
+                                                 : base::parse_number(range.substr(dash + 1));
         if (!first || !last || *first == 0 || *last < *first)
             throw std::runtime_error("launches: \"" + range +
                                      "\" is not like 3, \"10-20\" or \"100-\"; the first is 1");

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <set>
 #include <stdexcept>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 
 namespace keel::pal {
 namespace {
@@ -164,7 +164,7 @@ private:
     void add_instance(const std::string& name, const std::string& index_text) {
         const Definition* counter = find(name);
         if (counter == nullptr) unknown(name);
-        const std::optional<uint64_t> index = support::parse_number(index_text);
+        const std::optional<uint64_t> index = base::parse_number(index_text);
         if (!index) fail("an instance is a number, as in " + name + "[0]");
         if (!counter->formula.empty() || instance_rule(counter->block) == InstanceRule::all)
             fail(name + " cannot be counted by instance");
@@ -174,9 +174,9 @@ private:
 
     void add_orca(std::string_view numbers) {
         const size_t colon = std::min(numbers.find(':'), numbers.size());
-        const std::optional<uint64_t> number = support::parse_number(numbers.substr(0, colon));
+        const std::optional<uint64_t> number = base::parse_number(numbers.substr(0, colon));
         const std::optional<uint64_t> event =
-            support::parse_number(numbers.substr(std::min(colon + 1, numbers.size())));
+            base::parse_number(numbers.substr(std::min(colon + 1, numbers.size())));
         if (!number || !event) fail("write orca:BLOCK:EVENT with two numbers, as in orca:14:4");
         const std::string& name =
             target_.orca_numbering.empty() ? chip_.orca_numbering : target_.orca_numbering;

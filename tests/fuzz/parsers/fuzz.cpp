@@ -21,7 +21,7 @@
 #include <ompt/imports.hpp>
 #include <recording/settings.hpp>
 #include <set>
-#include <support/recording_control.hpp>
+#include <base/recording_control.hpp>
 #include <support/statistics_file.hpp>
 
 namespace keel::analysis {
@@ -144,7 +144,7 @@ void recording_options(const std::string& text) {
 }
 
 void control_file(const std::string& text) {
-    namespace control = support::control;
+    namespace control = base::control;
     const std::string whole = std::to_string(control::inode_of(scratch())) + text;
     write("control", whole);
     if (const auto message = control::receive(scratch(), "control", geteuid()))

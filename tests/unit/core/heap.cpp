@@ -1,4 +1,4 @@
-// This program's operator new is that of plugins/support/own_heap.cpp.
+// This program's operator new is that of base/own_heap.cpp.
 #include <doctest/doctest.h>
 #include <malloc.h>
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <recording/file_watch.hpp>
 #include <recording/name_patterns.hpp>
-#include <support/replace_file.hpp>
+#include <base/replace_file.hpp>
 #include <testing/testing.hpp>
 
 using namespace keel::recording;
@@ -51,11 +51,11 @@ TEST_CASE("a file that is replaced has another version") {
     const testing::Scratch scratch;
     const std::string path = scratch / "request";
     CHECK(FileWatch::version_of(path).inode == 0);
-    keel::support::replace_file(path, "a");
+    keel::base::replace_file(path, "a");
     const FileWatch::Version first = FileWatch::version_of(path);
     CHECK(first.inode != 0);
     CHECK(FileWatch::version_of(path) == first);
-    keel::support::replace_file(path, "b");
+    keel::base::replace_file(path, "b");
     CHECK(FileWatch::version_of(path) != first);
 }
 

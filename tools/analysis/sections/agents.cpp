@@ -2,7 +2,7 @@
 #include <analysis/section.hpp>
 #include <map>
 #include <set>
-#include <support/agent_fields.hpp>
+#include <base/agent_fields.hpp>
 
 #include "fields.hpp"
 
@@ -34,7 +34,7 @@ public:
             event.name,
             {trace_.process(&trace_, event.process)->host, node, Cell(), text("name"),
              cell("cu_count"), cell("local_mem_size"),
-             support::pci_address(number("domain"), number("location_id")), text("uuid")}};
+             base::pci_address(number("domain"), number("location_id")), text("uuid")}};
     }
 
     void end_process(uint32_t /*process*/, uint64_t /*end_ns*/) override {

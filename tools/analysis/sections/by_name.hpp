@@ -2,12 +2,12 @@
 #pragma once
 
 #include <map>
-#include <support/export/name_map.hpp>
+#include <base/name_map.hpp>
 
 namespace keel::analysis {
 
 template <class Value>
-using ByName = support::NameMap<Value, std::map<std::string, Value, std::less<>>>;
+using ByName = base::NameMap<Value, std::map<std::string, Value, std::less<>>>;
 
 inline constexpr const char* other_names = "(all other names)";
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <analysis/section.hpp>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 #include <utility>
 
 namespace keel::analysis {
@@ -26,7 +26,7 @@ public:
         const keel_process& process = *trace_.process(&trace_, index);
         const std::string who = process.rank >= 0
                                     ? fmt::format("rank {}", process.rank)
-                                    : std::string(support::base_name(process.program));
+                                    : std::string(base::base_name(process.program));
         gaps_.push_back(fmt::format(
             "{} (pid {}) used CUDA and did not exit (killed, crashed, _exit or exec), so its last "
             "kernels and copies may be missing: CUPTI had not handed them over",

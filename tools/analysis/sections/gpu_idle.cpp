@@ -292,7 +292,7 @@ private:
     std::vector<Type> types_;
     bool has_gpu_schemas_ = false;
     std::vector<Label> labels_{{Role::none, ""}, {Role::operation, ""}, {Role::start, ""}};
-    std::array<support::NameMap<uint32_t>, static_cast<size_t>(Role::start)> label_numbers_;
+    std::array<base::NameMap<uint32_t>, static_cast<size_t>(Role::start)> label_numbers_;
 
     std::map<uint32_t, Tally> idle_;
     std::unordered_map<uint32_t, uint64_t> last_gap_of_;

@@ -4,7 +4,7 @@
 #include <analysis/section.hpp>
 #include <cmath>
 #include <map>
-#include <support/export/values.hpp>
+#include <keel/cpp/values.hpp>
 #include <unordered_map>
 
 #include "by_name.hpp"
@@ -137,7 +137,7 @@ private:
     static void add_reading(Totals& totals, const keel_event& event, uint32_t index) {
         const keel_field& field = *keel_schema_field(event.schema, index);
         if (!keel_event_has(&event, index) || (field.flags & KEEL_FIELD_LIST) != 0) return;
-        const double reading = support::as_real(field, event.values[index]);
+        const double reading = keel::as_real(field, event.values[index]);
         if (std::isnan(reading)) return;
         if (totals.readings++ == 0 && field.unit != nullptr) totals.unit = field.unit;
         totals.sum += reading;

@@ -13,7 +13,7 @@ namespace keel::analysis {
 namespace {
 
 using namespace paging;
-using support::is_open;
+using keel::is_open;
 
 enum class Kind {
     other,

@@ -3,7 +3,7 @@
 
 #include <map>
 #include <string_view>
-#include <support/recording_control.hpp>
+#include <base/recording_control.hpp>
 
 #include "fields.hpp"
 
@@ -18,7 +18,7 @@ public:
     void add(const keel_event& event) {
         const uint64_t cause = number_of(event, "ended_by");
         const bool by_program =
-            cause == support::control::range || cause == support::control::program;
+            cause == base::control::range || cause == base::control::program;
         const uint64_t end_ns = (event.flags & KEEL_EVENT_OPEN) != 0 ? UINT64_MAX : event.end_ns;
         if (end_ns > event.begin_ns) by_end_[end_ns] = {event.begin_ns, by_program};
     }

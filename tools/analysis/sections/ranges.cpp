@@ -81,7 +81,7 @@ private:
         if (role == Role::range) {
             const RangeEvent range{link, &limited_entry(totals_, event.name), event.begin_ns};
             range.totals->can_enclose |= event.schema->shape == KEEL_SHAPE_SPAN;
-            if (!support::is_open(event)) return add_range(range, event.end_ns);
+            if (!keel::is_open(event)) return add_range(range, event.end_ns);
             ++range.totals->open;
             return open_ranges_.push_back(range);
         }

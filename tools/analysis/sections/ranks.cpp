@@ -7,14 +7,14 @@
 #include <analysis/section.hpp>
 #include <map>
 #include <string_view>
-#include <support/export/values.hpp>
+#include <keel/cpp/values.hpp>
 
 #include "by_name.hpp"
 
 namespace keel::analysis {
 namespace {
 
-using support::is_open;
+using keel::is_open;
 
 /// ncclDevKernel_AllReduce_Sum_f32_RING_LL, ncclKernel_SendRecv_RING_SIMPLE_Sum_int8_t,
 /// rccl_main_kernel, mscclKernel_Sum_half_LL; a template's name starts with its result type.

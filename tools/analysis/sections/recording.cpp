@@ -61,7 +61,7 @@ public:
                     .rank = 800};
         uint64_t paused_ns = 0;
         for (const auto& [reasons, total] : totals_) {
-            table.rows.push_back({support::control::names_of(reasons), total.count, total.ns});
+            table.rows.push_back({base::control::names_of(reasons), total.count, total.ns});
             paused_ns += total.ns;
         }
         for (const auto& [option, value] : filters_) {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <map>
 #include <sstream>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 #include <support/statistics_memory.hpp>
 #include <utility>
 
@@ -183,7 +183,7 @@ private:
         const std::string name =
             process.rank >= 0
                 ? fmt::format("rank {} (pid {} on {})", process.rank, process.pid, process.host)
-                : fmt::format("{} (pid {})", support::base_name(process.program), process.pid);
+                : fmt::format("{} (pid {})", base::base_name(process.program), process.pid);
         gaps_.push_back("the statistics of " + name + " " + fault);
     }
 

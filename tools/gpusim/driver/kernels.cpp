@@ -2,7 +2,7 @@
 
 #include <elf.h>
 #include <keel/gpusim.h>
-#include <support/loaded.h>
+#include <base/loaded.h>
 
 #include <cstdio>
 #include <cstring>

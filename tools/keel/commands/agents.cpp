@@ -6,8 +6,8 @@
 #include <analysis/table.hpp>
 #include <nlohmann/json.hpp>
 #include <set>
-#include <support/agent_fields.hpp>
-#include <support/agents.hpp>
+#include <base/agent_fields.hpp>
+#include <base/agents.hpp>
 
 #include "../command.hpp"
 #include "../services.hpp"
@@ -30,7 +30,7 @@ Json number_json(uint64_t number) { return number != KEEL_NONE ? Json(number) : 
 
 /// An enum or a set of flags keeps its number, and gets its names in a second key.
 template <class Record, size_t N>
-void add_numbers(Json& object, const Record& record, const support::Number<Record> (&numbers)[N]) {
+void add_numbers(Json& object, const Record& record, const base::Number<Record> (&numbers)[N]) {
     for (const auto& number : numbers) {
         const uint64_t value = record.*number.member;
         const std::string key = number.name;
@@ -48,7 +48,7 @@ void add_numbers(Json& object, const Record& record, const support::Number<Recor
 
 template <class Record, size_t N>
 void add_records(Json& object, const std::string& key, const Record* records, uint64_t count,
-                 const support::Number<Record> (&numbers)[N]) {
+                 const base::Number<Record> (&numbers)[N]) {
     object[key + "_count"] = count;
     Json& list = object[key] = Json::array();
     for (const Record& record : std::span(records, count))
@@ -62,19 +62,19 @@ Json dim3_json(const keel_agent_dim3& dim) {
 Json agent_json(const keel_agent& agent) {
     Json object = {{"size", agent.size},
                    {"id", agent.id},
-                   {"type", name_of(support::agent_types, agent.type)}};
-    for (const auto& [name, member] : support::agent_texts)
+                   {"type", name_of(base::agent_types, agent.type)}};
+    for (const auto& [name, member] : base::agent_texts)
         object[name] = *(agent.*member) != '\0' ? Json(agent.*member) : Json();
-    for (const keel_enumerator* runtime = support::runtimes; runtime->name != nullptr; ++runtime)
+    for (const keel_enumerator* runtime = base::runtimes; runtime->name != nullptr; ++runtime)
         object["runtime_visibility"][runtime->name] =
             (agent.runtime_visibility & runtime->value) != 0;
-    add_numbers(object, agent, support::agent_numbers);
+    add_numbers(object, agent, base::agent_numbers);
     object["workgroup_max_dim"] = dim3_json(agent.workgroup_max_dim);
     object["grid_max_dim"] = dim3_json(agent.grid_max_dim);
-    add_records(object, "mem_banks", agent.mem_banks, agent.mem_banks_count, support::bank_numbers);
-    add_records(object, "caches", agent.caches, agent.caches_count, support::cache_numbers);
-    add_records(object, "io_links", agent.io_links, agent.io_links_count, support::link_numbers);
-    add_records(object, "p2p_links", agent.p2p_links, agent.p2p_links_count, support::link_numbers);
+    add_records(object, "mem_banks", agent.mem_banks, agent.mem_banks_count, base::bank_numbers);
+    add_records(object, "caches", agent.caches, agent.caches_count, base::cache_numbers);
+    add_records(object, "io_links", agent.io_links, agent.io_links_count, base::link_numbers);
+    add_records(object, "p2p_links", agent.p2p_links, agent.p2p_links_count, base::link_numbers);
     return object;
 }
 
@@ -115,12 +115,12 @@ Table agent_table(Agents agents, bool has_gpus) {
     for (const keel_agent* agent : agents) {
         const bool is_gpu = agent->type == KEEL_AGENT_GPU;
         table.rows.push_back(
-            {agent->node_id, cell(name_of(support::agent_types, agent->type)),
+            {agent->node_id, cell(name_of(base::agent_types, agent->type)),
              cell(title_of(*agent).c_str()), cell(agent->cu_count), cell(memory_bytes(*agent)),
              cell(is_gpu ? agent->max_engine_clk_fcompute : agent->max_engine_clk_ccompute),
              cell(agent->hsa_device), cell(agent->hip_device), cell(agent->opencl_device),
              is_gpu && agent->location_id != KEEL_NONE
-                 ? Cell(support::pci_address(agent->domain, agent->location_id))
+                 ? Cell(base::pci_address(agent->domain, agent->location_id))
                  : Cell(),
              cell(agent->uuid)});
         table.rows.back().resize(table.columns.size());
@@ -130,7 +130,7 @@ Table agent_table(Agents agents, bool has_gpus) {
 
 /// One letter a type keeps the matrix of a machine with dozens of partitions on a screen.
 std::string link_text(const keel_agent_link& link, std::set<std::string>& legend) {
-    const char* known = link.type != 0 ? name_of(support::link_types, link.type) : nullptr;
+    const char* known = link.type != 0 ? name_of(base::link_types, link.type) : nullptr;
     const std::string name = known != nullptr ? known : "unknown type";
     const char letter = known != nullptr ? name.front() : '?';
     legend.insert(fmt::format("{} {}", letter, name));
@@ -144,7 +144,7 @@ Table link_matrix(Agents agents) {
         table.columns.push_back({"to", std::to_string(from->node_id)});
         auto& row = table.rows.emplace_back();
         row.emplace_back(
-            fmt::format("{} {}", name_of(support::agent_types, from->type), from->node_id));
+            fmt::format("{} {}", name_of(base::agent_types, from->type), from->node_id));
         for (const keel_agent* to : agents) {
             Cell& link_cell = row.emplace_back(from == to ? Cell(".") : Cell());
             for (const keel_agent_link& link : std::span(from->p2p_links, from->p2p_links_count))
@@ -175,9 +175,9 @@ struct Options {
 
 int list_agents(const Options& options) {
     const auto* service = static_cast<const keel_agents*>(find_service(KEEL_AGENTS_SERVICE).table);
-    support::AgentList list;
+    base::AgentList list;
     try {
-        list = support::query_agents(*service, 0,
+        list = base::query_agents(*service, 0,
                                      options.topology.empty() ? nullptr : options.topology.c_str());
     } catch (const std::runtime_error& error) {
         throw UsageError(error.what());

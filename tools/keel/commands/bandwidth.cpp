@@ -7,7 +7,7 @@
 #include <config/options.hpp>
 #include <keel/cpp/schema.hpp>
 #include <set>
-#include <support/rocm_library.hpp>
+#include <base/rocm_library.hpp>
 
 #include "../../bandwidth/request.hpp"
 #include "../command.hpp"
@@ -99,7 +99,7 @@ int measure(const Request& request) {
     // First, since it knows the runtime that it was built with.
     void* library = dlopen(path.c_str(), RTLD_NOW);
     if (library == nullptr) {
-        support::open_rocm_library("libhsa-runtime64.so.1");
+        base::open_rocm_library("libhsa-runtime64.so.1");
         library = dlopen(path.c_str(), RTLD_NOW);
     }
     void* entry = library != nullptr ? dlsym(library, "keel_bandwidth_run") : nullptr;

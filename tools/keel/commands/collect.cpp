@@ -1,5 +1,5 @@
 #include <cstdio>
-#include <support/export/hidden_folder.hpp>
+#include <base/hidden_folder.hpp>
 
 #include "cut.hpp"
 #include "messages.hpp"
@@ -11,7 +11,7 @@ namespace {
 int collect(const std::string& directory) {
     std::vector<std::string> problems;
     if (std::filesystem::is_directory(directory)) {
-        const support::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
+        const base::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
         problems = trace::close_trace(directory);
     }
     const auto opened = CutOptions().open(directory, false);

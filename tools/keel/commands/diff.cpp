@@ -3,7 +3,7 @@
 #include <analysis/diff.hpp>
 #include <cmath>
 #include <config/options.hpp>
-#include <support/numbers.hpp>
+#include <base/numbers.hpp>
 
 #include "cut.hpp"
 #include "progress.hpp"
@@ -27,7 +27,7 @@ analysis::Report report_of(const Options& options, const std::string& directory)
 
 double percentage_in(const std::string& text) {
     const auto number =
-        support::parse_number<double>(text.substr(0, text.size() - text.ends_with('%')));
+        base::parse_number<double>(text.substr(0, text.size() - text.ends_with('%')));
     if (number && *number >= 0) return *number;
     throw UsageError("--fail-above takes a percentage from 0 up, such as 10 or 2.5%, not " +
                      config::quoted(text));

@@ -1,11 +1,11 @@
-// keel pause and keel resume; support/recording_control.hpp describes the protocol.
+// keel pause and keel resume; base/recording_control.hpp describes the protocol.
 #include <fmt/format.h>
 
 #include <analysis/table.hpp>
 #include <chrono>
 #include <config/options.hpp>
 #include <format/files.hpp>
-#include <support/recording_control.hpp>
+#include <base/recording_control.hpp>
 #include <thread>
 #include <trace/reader.hpp>
 
@@ -14,7 +14,7 @@
 namespace keel::cli {
 namespace {
 
-namespace control = support::control;
+namespace control = base::control;
 using Clock = std::chrono::steady_clock;
 
 struct Options {

@@ -3,8 +3,8 @@
 #include <config/suggest.hpp>
 #include <fstream>
 #include <map>
-#include <support/export/draft_tree.hpp>
-#include <support/export/output.hpp>
+#include <base/draft_tree.hpp>
+#include <base/output.hpp>
 
 #include "command.hpp"
 #include "plugin_check.hpp"
@@ -53,9 +53,9 @@ std::string filled(std::string text,
     return text;
 }
 
-fs::path draft_of(const std::string& text, support::Drafts& drafts) {
+fs::path draft_of(const std::string& text, base::Drafts& drafts) {
     fs::path draft = drafts.add();
-    support::OpenFile file(draft, O_WRONLY);
+    base::OpenFile file(draft, O_WRONLY);
     file.write(text);
     file.close();
     return draft;
@@ -88,17 +88,17 @@ int create_plugin(const Options& options) {
                                                    {"CMakeLists.txt", "CMakeLists.txt"},
                                                    {"keel.toml", "keel.toml"},
                                                    {"test.sh", "test.sh"}};
-    support::Drafts drafts(".");
-    std::vector<support::NamedDraft> written;
+    base::Drafts drafts(".");
+    std::vector<base::NamedDraft> written;
     for (const auto& [file, source] : files) {
         const fs::path path = installation_prefix() / "share/keel/templates" / (source + ".in");
         std::ifstream in(path);
         if (!in) throw std::runtime_error(path.string() + " is missing");
         const std::string text = filled({std::istreambuf_iterator<char>(in), {}}, values);
-        const fs::path draft = support::writing(name, [&] { return draft_of(text, drafts); });
+        const fs::path draft = base::writing(name, [&] { return draft_of(text, drafts); });
         written.push_back({draft, file});
     }
-    support::writing(name, [&] { support::publish_all(written, name); });
+    base::writing(name, [&] { base::publish_all(written, name); });
     fmt::print(
         "Wrote {0}/{0}{1}. To build and try it:\n\n  cmake -S {0} -B {0}/build\n  cmake --build "
         "{0}/build\n"

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include <analysis/html.hpp>
-#include <support/export/output.hpp>
+#include <base/output.hpp>
 
 #include "cut.hpp"
 #include "export_target.hpp"
@@ -36,7 +36,7 @@ int report(const Options& options) {
         result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
         const std::string page = page_of(*reader, result);
-        support::StagedFile file(options.html);
+        base::StagedFile file(options.html);
         file.write(page);
         file.commit();
         return 0;

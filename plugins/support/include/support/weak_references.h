@@ -4,7 +4,7 @@
 #define KEEL_SUPPORT_WEAK_REFERENCES_H
 
 #include <stdbool.h>
-#include <support/loaded.h>
+#include <base/loaded.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 

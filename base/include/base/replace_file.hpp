@@ -12,7 +12,7 @@
 #include <string>
 #include <system_error>
 
-namespace keel::support {
+namespace keel::base {
 
 /// A reader finds the old text or the new, never a mix, even if the caller is killed. A link that
 /// someone has left under the name is replaced, not followed. Throws std::system_error.
@@ -40,4 +40,4 @@ inline void replace_file(const std::string& path, const std::string& text) {
     fail(error);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

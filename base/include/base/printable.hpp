@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdio>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 
-namespace keel::support {
+namespace keel::base {
 
 /// Whether a terminal or a browser acts on the character: the control characters, and those that
 /// break a line or change the direction of writing.
@@ -58,4 +58,4 @@ inline std::string printable_json(std::string_view json) {
     });
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -1,9 +1,9 @@
 // Publishing files whose names Keel chose, in a folder that may hold the user's own.
 #pragma once
 
-#include <support/export/drafts.hpp>
+#include <base/drafts.hpp>
 
-namespace keel::support {
+namespace keel::base {
 
 struct NamedDraft {
     std::filesystem::path draft;
@@ -55,4 +55,4 @@ inline void publish_all(const std::vector<NamedDraft>& drafts,
     }
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <string>
 
-namespace keel::support {
+namespace keel::base {
 
 inline constexpr uint64_t heap_system = 0;
 inline constexpr uint64_t heap_public = 1;
@@ -178,4 +178,4 @@ inline std::string pci_address(uint64_t domain, uint64_t location_id) {
     return domain == KEEL_NONE ? text + 9 : text;
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -6,10 +6,10 @@
 
 #include <deque>
 #include <queue>
-#include <support/export/tracks.hpp>
+#include <exporting/tracks.hpp>
 #include <unordered_set>
 
-namespace keel::support {
+namespace keel::exporting {
 
 /// Hands out pids and tids that are unique in a trace, as viewers require. A number that another
 /// host or an exec repeats keeps its last seven digits, which hold any real one.
@@ -116,8 +116,8 @@ private:
         std::unordered_map<uint32_t, Thread> threads;
         Thread* latest = nullptr;  // spares most lookups
         uint32_t latest_tid = 0;
-        TextMap<Lanes> lanes;
-        TextMap<const Row*> counters;
+        base::TextMap<Lanes> lanes;
+        base::TextMap<const Row*> counters;
     };
 
     struct Recent {
@@ -127,7 +127,7 @@ private:
         } numbers{};
         std::string track;
         std::string name;
-        TextMap<Lanes>::value_type* lanes = nullptr;
+        base::TextMap<Lanes>::value_type* lanes = nullptr;
         const Row* graph = nullptr;
     };
 
@@ -141,14 +141,14 @@ private:
         if (kind != Row::Kind::process && owner.row == nullptr)
             owner.row = &add(Row::Kind::process, index, 0, process_title(index));
         return rows_.emplace_back(Row{kind, row_count_++, index, owner.row ? owner.row->index : 0,
-                                      owner.pid, tid, valid_utf8(title), unit});
+                                      owner.pid, tid, base::valid_utf8(title), unit});
     }
 
     std::string process_title(uint32_t index) {
         const keel_process& info = process(index);
-        Text title;
+        base::Text title;
         if (info.rank >= 0) title << "rank " << info.rank << ": ";
-        title << base_name(info.program);
+        title << base::base_name(info.program);
         if (several_hosts_) title << " on " << info.host;
         if (processes_[index].pid != info.pid) title << " (pid " << info.pid << ')';
         return title.str();
@@ -201,7 +201,7 @@ private:
 
     void write_title(const keel_event& event, const Place& where) {
         title_.clear();
-        const auto word = [this]() -> Text& { return title_.size() != 0 ? title_ << ' ' : title_; };
+        const auto word = [this]() -> base::Text& { return title_.size() != 0 ? title_ << ' ' : title_; };
         if (where.on_thread()) title_ << thread_name(event) << ' ' << event.tid;
         if (where.agent != KEEL_NONE)
             title_ << trace_.agent_name(&trace_, event.process, where.agent);
@@ -261,7 +261,7 @@ private:
     uint32_t row_count_ = 0;
     uint32_t described_ = 0;
     bool several_hosts_ = false;
-    Text title_;
+    base::Text title_;
 };
 
-}  // namespace keel::support
+}  // namespace keel::exporting

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <unordered_map>
 
-namespace keel::support {
+namespace keel::base {
 
 /// A growing buffer. Unlike std::string's, its appends are inlined, which sets an exporter's speed.
 class Text {
@@ -124,4 +124,4 @@ inline std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <string>
 
-namespace keel::support {
+namespace keel::base {
 
 struct FileText {
     std::string text;
@@ -42,4 +42,4 @@ inline FileText read_file(const std::string& path, size_t max_bytes, bool allow_
     return file;
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-namespace keel::support {
+namespace keel::base {
 
 /// How many cores this thread may run on. A job's launcher often allows just a few of them.
 inline size_t usable_cores() {
@@ -15,4 +15,4 @@ inline size_t usable_cores() {
     return static_cast<size_t>(CPU_COUNT(&allowed));
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -8,10 +8,10 @@
 
 #include <array>
 #include <keel/cpp/plugin.hpp>
-#include <support/export/values.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
-namespace keel::support {
+namespace keel::exporting {
 
 /// Whether a timeline shows the schema's events as slices.
 inline bool is_slice(const keel_schema& schema) {
@@ -150,4 +150,4 @@ private:
     uint64_t left_out_ = 0;
 };
 
-}  // namespace keel::support
+}  // namespace keel::exporting

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string>
 
-namespace keel::support {
+namespace keel::base {
 
 /// Looks on the loader's path, and then under ROCM_PATH or /opt/rocm. If the result is null,
 /// `failure` has the loader's message for the first attempt.
@@ -18,4 +18,4 @@ inline void* open_rocm_library(const char* name, std::string* failure = nullptr)
                   RTLD_LAZY);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

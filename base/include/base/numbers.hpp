@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace keel::support {
+namespace keel::base {
 
 /// None unless all of `text` is a decimal number that fits.
 template <class Number = uint64_t>
@@ -27,4 +27,4 @@ inline std::optional<std::pair<uint32_t, uint32_t>> parse_range(std::string_view
     return std::pair(*first, *last);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

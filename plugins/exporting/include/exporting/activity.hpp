@@ -4,10 +4,10 @@
 
 #include <array>
 #include <cctype>
-#include <support/export/values.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
-namespace keel::support {
+namespace keel::exporting {
 
 enum class Activity { other, kernel, copy, call, marker, kernel_counter, allocation, scratch };
 
@@ -133,4 +133,4 @@ inline bool describes_agents(const keel_schema& schema) {
            keel_schema_field(&schema, 0)->role == KEEL_ROLE_AGENT;
 }
 
-}  // namespace keel::support
+}  // namespace keel::exporting

@@ -3,29 +3,10 @@
 
 #include <keel/ext/exporter.h>
 
-#include <support/export/text.hpp>
+#include <base/text.hpp>
+#include <keel/cpp/values.hpp>
 
-namespace keel::support {
-
-/// Null for a field that has no value.
-inline const keel_value* value_at(const keel_event& event, uint32_t index) {
-    return keel_event_has(&event, index) ? &event.values[index] : nullptr;
-}
-
-inline bool is_text(const keel_field& field) {
-    return field.type == KEEL_STRING || field.type == KEEL_TEXT;
-}
-
-inline bool is_span(const keel_schema& schema) {
-    return schema.shape == KEEL_SHAPE_SPAN || schema.shape == KEEL_SHAPE_ASYNC;
-}
-
-inline bool is_open(const keel_event& event) { return (event.flags & KEEL_EVENT_OPEN) != 0; }
-
-inline double as_real(const keel_field& field, keel_value value) {
-    if (field.type == KEEL_F64) return value.f64;
-    return field.type == KEEL_I64 ? static_cast<double>(value.i64) : static_cast<double>(value.u64);
-}
+namespace keel::exporting {
 
 /// Whether a number is no int64_t, the only integer of Perfetto's counters and of SQLite.
 inline bool needs_real(const keel_field& field, keel_value value) {
@@ -115,7 +96,7 @@ void render_value(const keel_trace& trace, const keel_event& event, uint32_t ind
 
 /// A sink for render_value that writes as a person would: no quotes, and lists with spaces.
 struct PlainValue {
-    Text& out;
+    base::Text& out;
     bool first = true;
 
     void null() {}
@@ -134,4 +115,4 @@ struct PlainValue {
     void end_list() { first = false; }
 };
 
-}  // namespace keel::support
+}  // namespace keel::exporting

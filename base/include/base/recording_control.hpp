@@ -11,9 +11,9 @@
 
 #include <algorithm>
 #include <optional>
-#include <support/replace_file.hpp>
+#include <base/replace_file.hpp>
 
-namespace keel::support::control {
+namespace keel::base::control {
 
 /// Why a process is not recording.
 enum Reason : uint32_t {
@@ -87,4 +87,4 @@ inline std::optional<Message> receive(const std::string& directory, const std::s
     return message;
 }
 
-}  // namespace keel::support::control
+}  // namespace keel::base::control

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace keel::support {
+namespace keel::base {
 
 struct AgentList {
     std::span<const keel_agent* const> agents;  ///< they live as long as the process
@@ -33,4 +33,4 @@ inline AgentList query_agents(const keel_agents& service, uint32_t flags = KEEL_
     return list;
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

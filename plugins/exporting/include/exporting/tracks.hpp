@@ -1,10 +1,10 @@
 // Where an event ran, if not on its thread.
 #pragma once
 
-#include <support/export/values.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
-namespace keel::support {
+namespace keel::exporting {
 
 /// The track of one event. A part that its schema lacks, or that has no value, is KEEL_NONE or "".
 struct Place {
@@ -84,7 +84,7 @@ private:
 
     const keel_trace& trace_;
     std::vector<TrackFields> fields_;
-    Text name_;
+    base::Text name_;
 };
 
-}  // namespace keel::support
+}  // namespace keel::exporting

@@ -12,7 +12,7 @@
 #include <thread>
 #include <utility>
 
-namespace keel::support {
+namespace keel::base {
 
 /// The C library takes each thread's variables out of its stack, and a program may have megabytes.
 inline size_t thread_variable_bytes() {
@@ -86,4 +86,4 @@ Thread start_thread(const char* name, Body body, size_t stack_bytes = 1 << 20) {
     return Thread(handle);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
-#include <support/export/text.hpp>
+#include <base/text.hpp>
 
-namespace keel::support {
+namespace keel::base {
 
 /// A name mostly comes from the address that it came from before, and a kernel's is hundreds of
 /// bytes long. So the address gives a guess, which one comparison confirms.
@@ -47,4 +47,4 @@ private:
     std::array<typename Map::value_type*, 128> guesses_{};
 };
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -3,10 +3,10 @@
 
 #include <future>
 #include <stdexcept>
-#include <support/export/drafts.hpp>
-#include <support/export/text.hpp>
+#include <base/drafts.hpp>
+#include <base/text.hpp>
 
-namespace keel::support {
+namespace keel::base {
 
 [[noreturn]] inline void fail_to_write(const std::string& path, const std::string& cause) {
     throw std::runtime_error("cannot write " + (path == "-" ? "standard output" : path) + ": " +
@@ -98,4 +98,4 @@ private:
     std::future<void> writing_;
 };
 
-}  // namespace keel::support
+}  // namespace keel::base

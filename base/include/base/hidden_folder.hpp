@@ -14,7 +14,7 @@
 #include <filesystem>
 #include <system_error>
 
-namespace keel::support {
+namespace keel::base {
 
 [[noreturn]] inline void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
@@ -142,4 +142,4 @@ private:
     std::array<struct sigaction, fatal_signals.size()> previous_{};
 };
 
-}  // namespace keel::support
+}  // namespace keel::base

@@ -4,7 +4,7 @@
 #include <keel/cpp/plugin.hpp>
 #include <keel/cpp/trace.hpp>
 
-namespace keel::support {
+namespace keel::exporting {
 
 using Export = void (*)(Host, const keel_trace&, const std::string& path);
 
@@ -13,12 +13,12 @@ const char* run_export(const keel_host* host, const keel_trace* trace, const cha
     return failure_of([=] { write(host, *trace, path); });
 }
 
-}  // namespace keel::support
+}  // namespace keel::exporting
 
-/// Defines the plugin "export-FORMAT". `write` is a keel::support::Export, and may throw.
+/// Defines the plugin "export-FORMAT". `write` is a keel::exporting::Export, and may throw.
 #define KEEL_BUILTIN_EXPORTER(format, write, file_name, to_stdout, help_text)             \
     constexpr keel_exporter exporter{sizeof(keel_exporter), to_stdout, file_name,         \
-                                     keel::support::run_export<write>};                   \
+                                     keel::exporting::run_export<write>};                   \
     constexpr keel_service services[] = {{KEEL_EXPORTER_SERVICE(format), &exporter}, {}}; \
     KEEL_PLUGIN(keel::describe({.name = "export-" format,                                 \
                                 .version = KEEL_VERSION,                                  \

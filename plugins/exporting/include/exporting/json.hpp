@@ -2,15 +2,15 @@
 #pragma once
 
 #include <cmath>
-#include <support/export/values.hpp>
+#include <exporting/values.hpp>
 #include <vector>
 
-namespace keel::support {
+namespace keel::exporting {
 
-inline void append_json_string(Text& out, std::string_view text) {
+inline void append_json_string(base::Text& out, std::string_view text) {
     out << '"';
     // JSON allows a bare DEL, but Perfetto refuses the whole file for one.
-    append_escaped(
+    base::append_escaped(
         out, text, [](char c) { return c < ' ' || c == '\x7f' || c == '"' || c == '\\'; },
         [&out](char c) {
             if (c == '"' || c == '\\')
@@ -24,14 +24,14 @@ inline void append_json_string(Text& out, std::string_view text) {
 }
 
 inline std::string json_string(std::string_view text) {
-    Text out;
+    base::Text out;
     append_json_string(out, text);
     return out.str();
 }
 
 /// A sink for render_value.
 struct JsonValue {
-    Text& out;
+    base::Text& out;
 
     void null() { out << "null"; }
     void boolean(bool value) { out << (value ? "true" : "false"); }
@@ -81,7 +81,7 @@ public:
     }
 
     /// Without the braces, so that a format can add members of its own.
-    [[gnu::flatten]] void append(Text& out, const keel_event& event) const {
+    [[gnu::flatten]] void append(base::Text& out, const keel_event& event) const {
         const std::vector<std::string>& keys = keys_[event.type];
         for (uint32_t i = 0; i < keys.size(); ++i) {
             if (i != 0) out << ',';
@@ -94,4 +94,4 @@ private:
     std::vector<std::vector<std::string>> keys_;
 };
 
-}  // namespace keel::support
+}  // namespace keel::exporting

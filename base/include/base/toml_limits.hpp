@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace keel::support::toml_limits {
+namespace keel::base::toml_limits {
 
 /// Of brackets and braces within each other, and of the parts of one key.
 inline constexpr size_t max_depth = 8;
@@ -58,4 +58,4 @@ inline std::optional<Excess> check(std::string_view text, size_t max_keys) {
     return std::nullopt;
 }
 
-}  // namespace keel::support::toml_limits
+}  // namespace keel::base::toml_limits

@@ -10,11 +10,11 @@
 #include <sys/xattr.h>
 
 #include <optional>
-#include <support/export/hidden_folder.hpp>
+#include <base/hidden_folder.hpp>
 #include <utility>
 #include <vector>
 
-namespace keel::support {
+namespace keel::base {
 
 /// False, with errno set, on failure.
 inline bool write_all(int descriptor, std::string_view bytes) {
@@ -247,4 +247,4 @@ inline bool was_published(const std::filesystem::path& file) {
     return attribute_of(file, stamp_attribute) == stamp_for(file);
 }
 
-}  // namespace keel::support
+}  // namespace keel::base
