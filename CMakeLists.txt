@@ -26,6 +26,7 @@ add_subdirectory(sdk)
 add_subdirectory(base)
 keel_add_subdirectories(core)
 keel_add_subdirectories(plugins)
+keel_add_subdirectories(plugins/*)  # the analysers beside the tracers
 keel_add_subdirectories(tools)
 
 if(KEEL_BUILD_TESTS)

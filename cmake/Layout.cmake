@@ -39,6 +39,17 @@ function(keel_builtin_plugin name)
   install(TARGETS ${name} LIBRARY DESTINATION lib/${folder})
 endfunction()
 
+# keel_builtin_analyser(NAME SOURCE...): a plugin that only the keel command loads. It sees nothing but
+# the SDK and base. It is built even where its tracer is not, since traces move between machines.
+function(keel_builtin_analyser name)
+  keel_add_plugin(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE keel_base)
+  target_compile_definitions(${name} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel/analysers)
+  install(TARGETS ${name} LIBRARY DESTINATION lib/keel/analysers)
+  set_property(GLOBAL APPEND PROPERTY KEEL_ANALYSERS ${name})
+endfunction()
+
 # A static library whose symbols stay out of the dynamic table of whatever links it.
 function(keel_internal_library name)
   add_library(${name} STATIC ${ARGN})

@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <config/document.hpp>
-#include <config/settings.hpp>
-#include <config/suggest.hpp>
 #include <base/read_file.hpp>
 #include <base/toml.hpp>
 #include <base/toml_limits.hpp>
+#include <config/document.hpp>
+#include <config/settings.hpp>
+#include <config/suggest.hpp>
 
 namespace keel::config {
 namespace {

@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <config/job.hpp>
-#include <config/settings.hpp>
 #include <base/numbers.hpp>
 #include <base/read_file.hpp>
+#include <config/job.hpp>
+#include <config/settings.hpp>
 
 namespace keel::config {
 namespace {

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
-#include <config/rendezvous.hpp>
 #include <base/numbers.hpp>
 #include <base/read_file.hpp>
+#include <chrono>
+#include <config/rendezvous.hpp>
 #include <thread>
 #include <vector>
 

@@ -51,6 +51,7 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     scan(library_dir_ / "keel/plugins", Folder::plugins);
     scan(library_dir_ / "keel/on-request", Folder::on_request);
     scan(library_dir_ / "keel/exporters", Folder::exporters);
+    scan(library_dir_ / "keel/analysers", Folder::analysers);
     std::sort(installed_.begin(), installed_.end());
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
     offer(KEEL_PROCESS_SERVICE, &runtime::process_service());
@@ -97,7 +98,7 @@ Plugin& Plugins::load(const std::string& name, const std::string& origin) {
 }
 
 Plugin* Plugins::try_load(const std::string& name, keel_log_level level_of_failure) {
-    if (files_.at(name).folder == Folder::exporters && place_ == Place::program) return nullptr;
+    if (is_out_of_place(files_.at(name).folder)) return nullptr;
     try {
         return &load(name);
     } catch (const Error& error) {
@@ -115,14 +116,30 @@ std::vector<Plugin*> Plugins::load_all() {
 
 Plugin* Plugins::provider(const std::string& service) {
     if (Plugin* plugin = provider_among(selected_, service)) return plugin;
-    for (const Folder folder :
-         {Folder::user, Folder::plugins, Folder::on_request, Folder::exporters}) {
+    for (const Folder folder : {Folder::user, Folder::plugins, Folder::on_request,
+                                Folder::exporters, Folder::analysers}) {
         for (const auto& [name, file] : files_) {
             Plugin* plugin = file.folder == folder ? try_load(name, KEEL_LOG_INFO) : nullptr;
             if (plugin != nullptr && plugin->service_table(service) != nullptr) return plugin;
         }
     }
     return nullptr;
+}
+
+std::vector<Plugin*> Plugins::providers(const std::string& service) {
+    std::vector<Plugin*> found;
+    for (const Folder folder :
+         {Folder::analysers, Folder::plugins, Folder::on_request, Folder::user}) {
+        for (const auto& [name, file] : files_) {
+            if (file.folder != folder || switched_off(name)) continue;
+            // Without one of our own analysers, the report would silently lack its tables.
+            Plugin* plugin =
+                try_load(name, folder == Folder::analysers ? KEEL_LOG_WARNING : KEEL_LOG_INFO);
+            if (plugin != nullptr && plugin->service_table(service) != nullptr)
+                found.push_back(plugin);
+        }
+    }
+    return found;
 }
 
 bool Plugins::switched_off(const std::string& name) const {
@@ -145,9 +162,7 @@ const std::vector<Plugin*>& Plugins::select() {
     std::vector<Plugin*> wanted;
     const auto consider = [&](const std::string& name, const std::string& origin, bool on) {
         const auto file = files_.find(name);
-        if (place_ == Place::program && file != files_.end() &&
-            file->second.folder == Folder::exporters)
-            return;
+        if (file != files_.end() && is_out_of_place(file->second.folder)) return;
         Plugin* plugin = &load(name, origin);
         if (on && !switched_off(name) && !plugin->has_flag(KEEL_PLUGIN_OFFLINE) &&
             !contains(wanted, plugin))

@@ -12,15 +12,24 @@ namespace {
 
 std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 
+std::vector<format::EnumeratorMeta> meta_of(const keel_enumerator* names) {
+    std::vector<format::EnumeratorMeta> meta;
+    for (; names != nullptr && names->name != nullptr; ++names)
+        meta.push_back({names->value, names->name});
+    return meta;
+}
+
+format::MeaningMeta meaning_of(const Type& type) {
+    const keel_schema& schema = type.schema;
+    return {type.index, schema.meaning, or_empty(schema.case_field), meta_of(schema.cases)};
+}
+
 format::SchemaMeta meta_of(const Type& type) {
     format::SchemaMeta meta{type.index, type.schema.shape, type.kind, type.name,
                             or_empty(type.schema.track)};
-    for (const keel_field& field : type.fields) {
-        meta.fields.push_back(
-            {field.name, field.type, field.role, field.flags, or_empty(field.unit)});
-        for (const keel_enumerator* e = field.enumerators; e != nullptr && e->name != nullptr; ++e)
-            meta.fields.back().enumerators.push_back({e->value, e->name});
-    }
+    for (const keel_field& field : type.fields)
+        meta.fields.push_back({field.name, field.type, field.role, field.flags,
+                               or_empty(field.unit), meta_of(field.enumerators)});
     return meta;
 }
 
@@ -28,8 +37,12 @@ format::SchemaMeta meta_of(const Type& type) {
 
 void MetaFile::add_registry() {
     const std::lock_guard lock(mutex_);
-    for (; next_schema_ < type_count(); ++next_schema_)
-        queue(format::FrameType::schema, format::payload_of(meta_of(type_at(next_schema_))));
+    for (; next_schema_ < type_count(); ++next_schema_) {
+        const Type& type = type_at(next_schema_);
+        if (type.schema.meaning != KEEL_MEANING_UNDECLARED)
+            queue(format::FrameType::meaning, format::payload_of(meaning_of(type)));
+        queue(format::FrameType::schema, format::payload_of(meta_of(type)));
+    }
     for (; next_string_ < string_count(); ++next_string_)
         queue(format::FrameType::string,
               format::payload_of(format::StringMeta{next_string_, string_at(next_string_)}));

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <base/threads.hpp>
+#include <cerrno>
 
 #include "own_stack.hpp"
 

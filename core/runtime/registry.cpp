@@ -1,6 +1,7 @@
 #include "registry.hpp"
 
 #include <algorithm>
+#include <format/meanings.hpp>
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
 #include <stdexcept>
@@ -77,6 +78,20 @@ void check_fields(const keel_schema& schema) {
         throw std::invalid_argument("a counter needs a field with KEEL_ROLE_VALUE");
 }
 
+void check_meaning(const keel_schema& schema) {
+    if (schema.cases != nullptr && schema.meaning == KEEL_MEANING_UNDECLARED)
+        throw std::invalid_argument("it has cases, but no meaning for the other events");
+    if (schema.case_field != nullptr && keel_schema_find(&schema, schema.case_field) < 0)
+        throw std::invalid_argument("its case_field is not one of its fields");
+    const auto check = [&](uint64_t meaning) {
+        if (!format::fits_shape(meaning, schema.shape))
+            throw std::invalid_argument("its meaning needs another shape: see keel_meaning");
+    };
+    check(schema.meaning);
+    for (const keel_enumerator* e = schema.cases; e != nullptr && e->name != nullptr; ++e)
+        check(e->value);
+}
+
 }  // namespace
 
 ForkMutex& registry_mutex() {
@@ -98,6 +113,7 @@ void check_schema(const keel_schema& schema) {
         throw std::invalid_argument("an event's schema has no kind");
     try {
         check_fields(schema);
+        check_meaning(adopt(&schema));
     } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(std::string("the event \"") + schema.kind +
                                     "\" is invalid: " + error.what());

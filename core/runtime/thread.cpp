@@ -18,7 +18,7 @@ constexpr size_t held_back_words = 192;
 constexpr size_t state_words = 1 + format::words_in<format::State>;
 
 /// Threads take IDs in blocks, so the shared counter is touched once in a million events.
-constexpr keel_id id_block = 1 << 20;
+using format::id_block;
 constinit std::atomic<keel_id> next_id_block = 1;
 
 constinit Thread no_thread{};
@@ -220,6 +220,7 @@ bool Thread::reserve(size_t words, bool is_end) {
     trace->pool.count_loss(is_end      ? format::end_dropped
                            : oversized ? format::oversized
                                        : trace->loss_cause());
+    cold().has_lost_events |= !oversized;
     restate();
     return false;
 }
@@ -228,6 +229,8 @@ uint64_t* Thread::start_record(format::Op op, size_t words, uint32_t schema, uin
     ticks = std::max(ticks, last_ticks);
     uint64_t* out = cursor;
     if (must_restate || !format::fits_delta(ticks - last_ticks)) {
+        // A skipped ID tells the reader that the time since the last record is unknown.
+        if (std::exchange(cold().has_lost_events, false)) ++next_traced_id;
         const format::State state{ticks, next_traced_id, innermost_traced(depth),
                                   cold().trace_ids.top()};
         *out = format::header(format::Op::state, format::words_in<format::State>, 0, 0);

@@ -37,8 +37,9 @@ private:
 struct ColdState {
     uint32_t tid = 0;
     bool never_block = false;
-    bool is_producer = false;  ///< counted by the drain thread
-    bool name_given = false;   ///< by a plugin, so the kernel's no longer matters
+    bool is_producer = false;      ///< counted by the drain thread
+    bool name_given = false;       ///< by a plugin, so the kernel's no longer matters
+    bool has_lost_events = false;  ///< since its last record
     int exit_rounds = 0;
     std::string name;  ///< as the trace has it; guarded by Process::threads_mutex
     ExternalIds trace_ids;

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <base/numbers.hpp>
 #include <cerrno>
 #include <memory>
-#include <base/numbers.hpp>
 
 namespace keel::topology {
 

@@ -2,8 +2,8 @@
 // The flags are bit-fields of unions, which only a test can compare.
 #include <hsakmttypes.h>
 
-#include <string_view>
 #include <base/agent_fields.hpp>
+#include <string_view>
 
 namespace keel::base {
 namespace {

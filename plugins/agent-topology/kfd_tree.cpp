@@ -1,12 +1,12 @@
 // The kernel's topology tree: nodes/N/{gpu_id,name,properties} and a numbered folder for each
 // bank, cache and link.
 #include <algorithm>
+#include <base/agent_fields.hpp>
 #include <cerrno>
 #include <cinttypes>
 #include <cstring>
 #include <span>
 #include <stdexcept>
-#include <base/agent_fields.hpp>
 
 #include "files.hpp"
 #include "machine.hpp"

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <base/agent_fields.hpp>
 #include <deque>
 #include <keel/keel.hpp>
-#include <base/agent_fields.hpp>
 #include <support/slow_steps.hpp>
 
 #include "doctor.hpp"
@@ -55,7 +55,10 @@ constexpr auto device_fields = [] {
     return fields;
 }();
 
-constexpr Schema device = description("device", device_fields, "A CPU or a GPU of this host");
+constexpr keel_enumerator device_cases[] = {
+    {KEEL_MEANING_PLAIN, "CPU *"}, {KEEL_MEANING_PLAIN, "hidden *"}, {}};
+constexpr Schema device = description("device", device_fields, "A CPU or a GPU of this host")
+                              .means(KEEL_MEANING_GPU, device_cases);
 
 /// The values of one event, in the order of device_fields.
 class DeviceValues {

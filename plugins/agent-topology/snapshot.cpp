@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include <atomic>
+#include <base/agent_fields.hpp>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
-#include <base/agent_fields.hpp>
 
 #include "files.hpp"
 

@@ -15,7 +15,8 @@ inline constexpr Field byte_count = u64("bytes").in("bytes");
 
 inline constexpr keel_field api_fields[] = {string("function").label(), u64("result").at_end()};
 inline constexpr Schema api_event =
-    span("api", api_fields, "A call to CUDA's runtime or driver, named for it");
+    span("api", api_fields, "A call to CUDA's runtime or driver, named for it")
+        .means(KEEL_MEANING_CALL);
 
 inline constexpr keel_field kernel_fields[] = {
     string("kernel").label(),
@@ -33,7 +34,8 @@ inline constexpr keel_field kernel_fields[] = {
     u64("registers"),
 };
 inline constexpr Schema kernel_event =
-    async_span("kernel", kernel_fields, "A kernel, from its begin to its end on the GPU");
+    async_span("kernel", kernel_fields, "A kernel, from its begin to its end on the GPU")
+        .means(KEEL_MEANING_KERNEL);
 
 /// Bit 0 is set if it goes to a device, and bit 1 if it comes from one.
 inline constexpr keel_enumerator directions[] = {
@@ -57,12 +59,14 @@ inline constexpr keel_field copy_fields[] = {
     enumeration("dst_memory", memories),
     u64("copies"),  // more than 1 where the driver ran part of a batch as one operation
 };
-inline constexpr Schema copy_event = async_span("copy", copy_fields, "A copy, as the GPU timed it");
+inline constexpr Schema copy_event =
+    async_span("copy", copy_fields, "A copy, as the GPU timed it").means(KEEL_MEANING_COPY);
 
 inline constexpr keel_field memset_fields[] = {agent_track, stream_track, graph_number, byte_count,
                                                u64("value")};
 inline constexpr Schema memset_event =
-    async_span("memset", memset_fields, "The GPU fills memory with one value");
+    async_span("memset", memset_fields, "The GPU fills memory with one value")
+        .means(KEEL_MEANING_FILL);
 
 inline constexpr keel_field device_fields[] = {
     agent("agent"),
@@ -74,7 +78,8 @@ inline constexpr keel_field device_fields[] = {
     u64("memory_bytes").in("bytes"),
     text("uuid"),
 };
-inline constexpr Schema device_event = description("device", device_fields, "An NVIDIA GPU");
+inline constexpr Schema device_event =
+    description("device", device_fields, "An NVIDIA GPU").means(KEEL_MEANING_GPU);
 
 /// It also tells a reader that the process used CUDA, where no other event reached the trace.
 inline constexpr keel_field cupti_fields[] = {u64("version")};

@@ -1,7 +1,7 @@
 #include "no_start.hpp"
 
-#include <cuda.h>
 #include <base/loaded.h>
+#include <cuda.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -4,10 +4,10 @@
 #include <keel/ext/recording.h>
 
 #include <algorithm>
+#include <base/threads.hpp>
 #include <chrono>
 #include <deque>
 #include <mutex>
-#include <base/threads.hpp>
 #include <unordered_map>
 
 #include "events.hpp"

@@ -1,10 +1,10 @@
 // Chrome's trace event JSON, with the categories and arguments that PyTorch's profiler uses, since
 // the tools built around that one look for them.
+#include <base/output.hpp>
 #include <exporting/activity.hpp>
 #include <exporting/arrows.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/json.hpp>
-#include <base/output.hpp>
 #include <exporting/timeline.hpp>
 
 namespace {

@@ -1,10 +1,10 @@
 // A folder of output files that appear only once all are written.
 #pragma once
 
-#include <deque>
-#include <filesystem>
 #include <base/draft_tree.hpp>
 #include <base/output.hpp>
+#include <deque>
+#include <filesystem>
 
 namespace keel::csv {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cinttypes>
+#include <exporting/activity.hpp>
 #include <keel/cpp/trace.hpp>
 #include <map>
-#include <exporting/activity.hpp>
 
 #include "columns.hpp"
 #include "launches.hpp"

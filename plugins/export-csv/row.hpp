@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cmath>
-#include <ranges>
 #include <exporting/values.hpp>
+#include <ranges>
 #include <vector>
 
 #include "folder.hpp"

@@ -1,7 +1,7 @@
 // One JSON object for each event, in the order of time.
+#include <base/output.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/json.hpp>
-#include <base/output.hpp>
 #include <exporting/tracks.hpp>
 #include <utility>
 

@@ -4,11 +4,11 @@
 // are cut by size alone and written in order, so the file does not depend on the number of cores.
 #pragma once
 
+#include <base/output.hpp>
+#include <base/threads.hpp>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <base/output.hpp>
-#include <base/threads.hpp>
 #include <vector>
 
 #include "deflater.hpp"

@@ -5,10 +5,10 @@
 // leaves one and moves the rest down only when it must.
 #pragma once
 
+#include <base/text.hpp>
 #include <bit>
 #include <protozero/types.hpp>
 #include <protozero/varint.hpp>
-#include <base/text.hpp>
 
 namespace keel::perfetto {
 

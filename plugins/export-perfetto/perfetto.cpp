@@ -1,9 +1,9 @@
 // Perfetto's native format: what each event of a trace becomes.
 #include <cmath>
-#include <optional>
 #include <exporting/arrows.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/timeline.hpp>
+#include <optional>
 
 #include "compressed_file.hpp"
 #include "dictionary.hpp"

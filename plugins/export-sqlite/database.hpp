@@ -3,9 +3,9 @@
 
 #include <sqlite3.h>
 
+#include <base/output.hpp>
 #include <memory>
 #include <optional>
-#include <base/output.hpp>
 
 #include "descriptor_vfs.hpp"
 

@@ -1,10 +1,10 @@
 // A SQLite database. The order of the values here is that of the columns in tables.sql.
-#include <sql.hpp>
+#include <base/name_map.hpp>
 #include <exporting/activity.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/json.hpp>
-#include <base/name_map.hpp>
 #include <exporting/tracks.hpp>
+#include <sql.hpp>
 
 #include "database.hpp"
 

@@ -157,7 +157,7 @@ Function::Function(std::string_view symbol, std::string_view signature,
     const std::string& name = names_.emplace_back(name_of(symbol));
     role = role_of(name, stream.has_value());
     per_thread = name.ends_with("_spt");
-    schema = span("api", fields_).named(name.c_str());
+    schema = span("api", fields_).named(name.c_str()).means(KEEL_MEANING_CALL);
 }
 
 }  // namespace keel::hip

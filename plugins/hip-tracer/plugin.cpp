@@ -218,7 +218,8 @@ constexpr const char* wants[] = {KEEL_HSA_STREAMS_SERVICE, KEEL_RECORDING_SERVIC
 /// Stands for the functions' schemas wherever a plugin's events are listed.
 constexpr keel_field api_fields[] = {u64("result").at_end()};
 constexpr Schema api_event =
-    span("api", api_fields, "A call to the HIP runtime, named for it, with each of its arguments");
+    span("api", api_fields, "A call to the HIP runtime, named for it, with each of its arguments")
+        .means(KEEL_MEANING_CALL);
 
 constexpr keel_option options[] = {
     option("api", KEEL_OPTION_LIST, R"(["default"])",

@@ -7,10 +7,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <base/rocm_library.hpp>
 #include <cerrno>
 #include <climits>
 #include <keel/keel.hpp>
-#include <base/rocm_library.hpp>
 
 namespace keel::hsa_queues {
 namespace {

@@ -57,8 +57,7 @@ void Runtime::add_agent(hsa_agent_t handle) {
 // The runtime drops the GPUs that it may not open and closes the gaps, so its number for a GPU is
 // at most KFD's. CPUs come first and keep theirs.
 void Runtime::number_as_kfd_does(Host host) {
-    const auto nodes =
-        base::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
+    const auto nodes = base::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
     for (Agent& agent : agents_) {
         if (agent.is_gpu == 0) continue;
         const uint32_t gpu_id = agent_info(agent.handle, driver_uid_attribute);

@@ -3,8 +3,8 @@
 #include <base/loaded.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <base/agents.hpp>
+#include <filesystem>
 
 #include "doctor.hpp"
 

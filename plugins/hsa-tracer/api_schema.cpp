@@ -7,6 +7,7 @@
 #include <cstring>
 #include <keel/cpp/schema.hpp>
 
+#include "events.hpp"
 #include "hsa_enumerators.hpp"
 
 namespace keel::hsa_tracer {
@@ -96,7 +97,8 @@ ApiSchema::ApiSchema(std::string_view signature) {
         fields_.push_back(field_for(type.empty() ? "STATUS" : type, "result", result));
         fields_.back().flags |= KEEL_FIELD_AT_END;
     }
-    schema = span("api", fields_).named(keep(name_of(signature)));
+    schema =
+        span("api", fields_).named(keep(name_of(signature))).means(KEEL_MEANING_CALL, api_cases);
 }
 
 }  // namespace keel::hsa_tracer

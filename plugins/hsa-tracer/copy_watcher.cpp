@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <base/threads.hpp>
 #include <bit>
 #include <memory>
-#include <base/threads.hpp>
 
 #include "events.hpp"
 

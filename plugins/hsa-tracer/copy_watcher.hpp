@@ -11,9 +11,9 @@
 #pragma once
 
 #include <atomic>
+#include <base/threads.hpp>
 #include <mutex>
 #include <support/shared_map.hpp>
-#include <base/threads.hpp>
 #include <vector>
 
 #include "tracer.hpp"

@@ -13,8 +13,11 @@ inline constexpr Field byte_count = u64("bytes").in("bytes");
 
 /// Stands for the functions' schemas wherever a plugin's events are listed.
 inline constexpr keel_field api_fields[] = {u64("result").at_end()};
+inline constexpr keel_enumerator api_cases[] = {{KEEL_MEANING_CODE_LOAD, "hsa_executable_freeze"},
+                                                {}};
 inline constexpr Schema api_event =
-    span("api", api_fields, "A call to the HSA runtime, named for it, with each of its arguments");
+    span("api", api_fields, "A call to the HSA runtime, named for it, with each of its arguments")
+        .means(KEEL_MEANING_CALL, api_cases);
 
 inline constexpr keel_field dispatch_fields[] = {
     string("kernel").label(),
@@ -37,7 +40,8 @@ inline constexpr keel_field dispatch_fields[] = {
     u64("sgpr_count"),
 };
 inline constexpr Schema dispatch_event =
-    async_span("dispatch", dispatch_fields, "A kernel, from its begin to its end on the GPU");
+    async_span("dispatch", dispatch_fields, "A kernel, from its begin to its end on the GPU")
+        .means(KEEL_MEANING_KERNEL);
 
 inline constexpr keel_enumerator barrier_types[] = {
     {1, "barrier_and"}, {2, "barrier_or"}, {3, "barrier_value"}, {}};  // keel_hsa_packet_kind
@@ -95,19 +99,22 @@ inline constexpr keel_field copy_fields[] = {
     boolean("split"),
 };
 inline constexpr Schema copy_event =
-    async_span("copy", copy_fields, "An asynchronous copy; if split, one share's times");
+    async_span("copy", copy_fields, "An asynchronous copy; if split, one share's times")
+        .means(KEEL_MEANING_COPY);
 
 enum class Allocator { pool, virtual_memory };
 inline constexpr keel_enumerator allocators[] = {{0, "pool"}, {1, "virtual_memory"}, {}};
 inline constexpr keel_field allocate_fields[] = {agent("agent").optional(), address("address"),
                                                  byte_count, enumeration("kind", allocators)};
 inline constexpr Schema allocate_event =
-    instant("allocate", allocate_fields, "Memory that the program allocated");
+    instant("allocate", allocate_fields, "Memory that the program allocated")
+        .means(KEEL_MEANING_ALLOCATION);
 
 inline constexpr keel_field free_fields[] = {agent("agent").optional(), address("address"),
                                              byte_count, enumeration("kind", allocators),
                                              link("allocation")};
-inline constexpr Schema free_event = instant("free", free_fields, "Memory that the program freed");
+inline constexpr Schema free_event =
+    instant("free", free_fields, "Memory that the program freed").means(KEEL_MEANING_ALLOCATION);
 
 inline constexpr keel_field in_use_fields[] = {agent_track, byte_count.as(KEEL_ROLE_VALUE)};
 inline constexpr Schema in_use_event =
@@ -123,6 +130,7 @@ inline constexpr keel_field scratch_fields[] = {
     flags("flags", scratch_flags).at_end(),
 };
 inline constexpr Schema scratch_event =
-    span("scratch", scratch_fields, "The runtime changes a queue's scratch memory (ROCm 6.1 on)");
+    span("scratch", scratch_fields, "The runtime changes a queue's scratch memory (ROCm 6.1 on)")
+        .means(KEEL_MEANING_SCRATCH);
 
 }  // namespace keel::hsa_tracer

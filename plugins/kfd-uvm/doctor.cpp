@@ -1,10 +1,10 @@
 #include "doctor.hpp"
 
+#include <base/agents.hpp>
 #include <cstdlib>
 #include <keel/keel.hpp>
 #include <optional>
 #include <string_view>
-#include <base/agents.hpp>
 
 #include "driver.hpp"
 

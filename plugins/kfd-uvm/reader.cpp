@@ -5,8 +5,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <cstring>
 #include <base/threads.hpp>
+#include <cstring>
 
 namespace keel::kfd {
 namespace {
@@ -83,8 +83,7 @@ void Reader::close_descriptors() {
 
 base::Thread Reader::start_thread(const char* name, void (Reader::*body)()) {
     return base::start_thread(
-        name, [this, body] { guarded(host_, [&] { (this->*body)(); }); },
-        base::small_stack_bytes);
+        name, [this, body] { guarded(host_, [&] { (this->*body)(); }); }, base::small_stack_bytes);
 }
 
 void Reader::drain_streams() {

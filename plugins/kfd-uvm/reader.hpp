@@ -6,10 +6,10 @@
 #pragma once
 
 #include <atomic>
+#include <base/threads.hpp>
 #include <condition_variable>
 #include <mutex>
 #include <support/descriptor.hpp>
-#include <base/threads.hpp>
 
 #include "recorder.hpp"
 

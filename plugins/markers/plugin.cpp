@@ -1,7 +1,7 @@
 // The program's own marks, ranges and counters, from roctx and from keel/markers.h.
+#include <base/loaded.h>
 #include <keel/ext/process.h>
 #include <pthread.h>
-#include <base/loaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,10 +22,13 @@ using support::keeping_errno;
 constexpr const char* shim = "../shims/libkeel-markers.so";
 
 constexpr keel_field name_field[] = {text("name").label()};
-constexpr Schema nested_range = span("range", name_field, "A range from a push to its pop");
+constexpr Schema nested_range =
+    span("range", name_field, "A range from a push to its pop").means(KEEL_MEANING_RANGE);
 constexpr Schema free_range =
-    async_span("range", name_field, "A range from a start to its stop, on any thread");
-constexpr Schema mark_event = instant("mark", name_field, "A moment that the program named");
+    async_span("range", name_field, "A range from a start to its stop, on any thread")
+        .means(KEEL_MEANING_RANGE);
+constexpr Schema mark_event =
+    instant("mark", name_field, "A moment that the program named").means(KEEL_MEANING_MARK);
 
 constexpr keel_field counter_fields[] = {text("name").label(), f64("value").as(KEEL_ROLE_VALUE)};
 constexpr Schema counter_event = counter("counter", counter_fields, "A reading of the program's");

@@ -1,9 +1,9 @@
 /* Takes the place of roctx, old and new. Each call goes to the plugin and then, for the sake of
  * other tools, to the real library. Where there is none, it returns what that would have. */
 #define _GNU_SOURCE
+#include <base/loaded.h>
 #include <keel/ext/process.h>
 #include <stddef.h>
-#include <base/loaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

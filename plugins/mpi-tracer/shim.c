@@ -2,9 +2,9 @@
  * or the other, and so does a PMPI tool that comes before us; one that comes after us is called
  * next. Only a thread's outermost call is recorded. */
 #define _GNU_SOURCE
+#include <base/loaded.h>
 #include <keel/ext/process.h>
 #include <stddef.h>
-#include <base/loaded.h>
 
 #include "calls.h"
 #include "probes.h"

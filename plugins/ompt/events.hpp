@@ -17,9 +17,13 @@ constexpr Fields without_frame(Fields fields) { return fields.first(fields.size(
 // A thread and its initial task last until the thread ends. They are async spans if the runtime
 // starts inside some other span, whose end would cut them short.
 inline constexpr keel_field thread_fields[] = {enumeration("thread_type", thread_types)};
-inline constexpr auto thread = span("thread", thread_fields, "The life of an OpenMP thread");
+/// Outside regions, a worker waits for the next one.
+inline constexpr keel_enumerator thread_cases[] = {{KEEL_MEANING_THREAD_WAIT, "worker"}, {}};
+inline constexpr auto thread = span("thread", thread_fields, "The life of an OpenMP thread")
+                                   .means(KEEL_MEANING_LIFETIME, thread_cases, "thread_type");
 inline constexpr auto async_thread =
-    async_span("thread", thread_fields, "A thread that joined OpenMP inside another span");
+    async_span("thread", thread_fields, "A thread that joined OpenMP inside another span")
+        .means(KEEL_MEANING_LIFETIME);
 
 inline constexpr keel_field parallel_fields[] = {codeptr_ra.label(),
                                                  u64("requested_parallelism"),
@@ -30,22 +34,28 @@ inline constexpr keel_field parallel_fields[] = {codeptr_ra.label(),
                                                  address("enter_frame"),
                                                  flags("exit_frame_flags", frame_flags),
                                                  flags("enter_frame_flags", frame_flags)};
+inline constexpr keel_enumerator parallel_cases[] = {{KEEL_MEANING_PLAIN, "true"}, {}};
 inline constexpr auto parallel =
-    span("parallel", without_frame(parallel_fields), "A parallel or teams region");
+    span("parallel", without_frame(parallel_fields), "A parallel or teams region")
+        .means(KEEL_MEANING_REGION, parallel_cases, "internal");
 inline constexpr auto parallel_with_frame =
-    span("parallel", parallel_fields, "The same, under the category \"frames\"");
+    span("parallel", parallel_fields, "The same, under the category \"frames\"")
+        .means(KEEL_MEANING_REGION, parallel_cases, "internal");
 
 inline constexpr keel_field implicit_task_fields[] = {u64("actual_parallelism"), u64("index"),
                                                       flags("flags", task_flags),
                                                       codeptr_ra.label(), boolean("internal")};
 inline constexpr Fields initial_task_fields = Fields(implicit_task_fields).first(3);
 inline constexpr auto implicit_task =
-    span("implicit_task", implicit_task_fields, "One thread's part of a region");
+    span("implicit_task", implicit_task_fields, "One thread's part of a region")
+        .means(KEEL_MEANING_WORK);
 inline constexpr auto initial_task =
     span("implicit_task", initial_task_fields, "All that an initial thread does")
+        .means(KEEL_MEANING_LIFETIME)
         .named("initial_task");
 inline constexpr auto async_initial_task =
     async_span("implicit_task", initial_task_fields, "An initial task begun inside another span")
+        .means(KEEL_MEANING_LIFETIME)
         .named("initial_task");
 
 inline constexpr keel_field work_fields[] = {enumeration("work_type", work_types).label(),
@@ -64,9 +74,12 @@ inline constexpr keel_field sync_fields[] = {enumeration("kind", sync_kinds).lab
 inline constexpr keel_field wait_fields[] = {enumeration("kind", sync_kinds), codeptr_ra};
 inline constexpr auto sync_region =
     span("sync_region", sync_fields, "A barrier, taskwait or taskgroup");
+inline constexpr keel_enumerator wait_cases[] = {{KEEL_MEANING_TASK_WAIT, "task*"}, {}};
 inline constexpr auto sync_region_wait =
-    span("sync_region_wait", wait_fields, "The wait in one, and the tasks that run meanwhile");
-inline constexpr auto reduction = span("reduction", wait_fields, "Partial results are combined");
+    span("sync_region_wait", wait_fields, "The wait in one, and the tasks that run meanwhile")
+        .means(KEEL_MEANING_THREAD_WAIT, wait_cases, "kind");
+inline constexpr auto reduction =
+    span("reduction", wait_fields, "Partial results are combined").means(KEEL_MEANING_WORK);
 
 inline constexpr auto flush = instant("flush", place_fields, "A flush construct");
 
@@ -98,7 +111,8 @@ inline constexpr auto task_schedule =
 
 inline constexpr keel_field task_fields[] = {link("task"), codeptr_ra.label()};
 inline constexpr auto task =
-    span("task", task_fields, "An explicit task runs; an untied one may do so in several parts");
+    span("task", task_fields, "An explicit task runs; an untied one may do so in several parts")
+        .means(KEEL_MEANING_WORK);
 
 inline constexpr keel_field dependences_fields[] = {link("task"), address("variables").list(),
                                                     enumeration("types", dependence_types).list()};
@@ -109,14 +123,29 @@ inline constexpr keel_field task_dependence_fields[] = {link("src_task"), link("
 inline constexpr auto task_dependence = instant("task_dependence", task_dependence_fields,
                                                 "A new task must wait for an unfinished one");
 
+/// OMPT has no callback for these waits, so the plugin works them out from others.
+enum class DependenceWait { taskwait, ordered };
+inline constexpr keel_enumerator dependence_waits[] = {
+    {0, "taskwait_depend"}, {1, "ordered_depend"}, {}};
+inline constexpr keel_field dependence_wait_fields[] = {enumeration("kind", dependence_waits),
+                                                        codeptr_ra};
+inline constexpr keel_enumerator dependence_wait_cases[] = {{KEEL_MEANING_LOCK_WAIT, "ordered*"},
+                                                            {}};
+inline constexpr auto dependence_wait =
+    span("dependence_wait", dependence_wait_fields,
+         "The wait for the tasks or the loop iterations that a depend clause names")
+        .means(KEEL_MEANING_TASK_WAIT, dependence_wait_cases, "kind");
+
 inline constexpr Field mutex_kind = enumeration("kind", mutex_kinds);
 inline constexpr keel_field acquire_fields[] = {mutex_kind, flags("hint", sync_hints), u64("impl"),
                                                 address("wait_id"), codeptr_ra};
 inline constexpr keel_field mutex_fields[] = {mutex_kind, address("wait_id"), codeptr_ra};
 inline constexpr auto lock_init = instant("lock_init", acquire_fields, "A lock is initialised");
 inline constexpr auto lock_destroy = instant("lock_destroy", mutex_fields, "A lock is destroyed");
-inline constexpr auto mutex_acquire = span(
-    "mutex_acquire", acquire_fields, "The wait for a lock or a critical, atomic or ordered region");
+inline constexpr auto mutex_acquire =
+    span("mutex_acquire", acquire_fields,
+         "The wait for a lock or a critical, atomic or ordered region")
+        .means(KEEL_MEANING_LOCK_WAIT);
 inline constexpr auto mutex_acquired = instant("mutex_acquired", mutex_fields, "It is taken");
 inline constexpr auto mutex_released = instant("mutex_released", mutex_fields, "It is released");
 inline constexpr auto nest_lock = async_span("nest_lock", Fields(mutex_fields).last(2),
@@ -168,8 +197,8 @@ inline constexpr auto& all =
     events<thread, async_thread, parallel, parallel_with_frame, implicit_task, initial_task,
            async_initial_task, work, dispatch, masked, sync_region, sync_region_wait, reduction,
            flush, cancel, error, task_create, task_create_with_frame, task_schedule, task,
-           dependences, task_dependence, lock_init, lock_destroy, mutex_acquire, mutex_acquired,
-           mutex_released, nest_lock, device_initialize, device_finalize, device_load, target,
-           target_data_op, target_submit, target_map>;
+           dependences, task_dependence, dependence_wait, lock_init, lock_destroy, mutex_acquire,
+           mutex_acquired, mutex_released, nest_lock, device_initialize, device_finalize,
+           device_load, target, target_data_op, target_submit, target_map>;
 
 }  // namespace keel::ompt::schema

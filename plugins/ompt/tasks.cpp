@@ -4,6 +4,7 @@
 //
 // An implicit task has only an ID there.
 #include "callbacks.hpp"
+#include "ordered_loops.hpp"
 #include "thread.hpp"
 
 namespace keel::ompt {
@@ -79,6 +80,12 @@ uint64_t word_for(keel_id id, uint64_t site, int flags) {
                   caller.enter_frame.ptr, caller.exit_frame_flags, caller.enter_frame_flags)
             : Event<schema::task_create>::instant(at, bits(flags), has_dependences, code);
     task->value = word_for(id, site, flags);
+    // The runtime reports a wait for dependences as a task that is created and later complete.
+    if ((flags & ompt_task_taskwait) != 0) [[unlikely]]
+        if (Thread* thread = to_open(true))
+            thread->open<schema::dependence_wait>(Construct::dependence_wait, code,
+                                                  {.ticks = at.ticks},
+                                                  schema::DependenceWait::taskwait, code);
 }
 
 // Each stretch of a task is a span on the thread that runs it. A tied task keeps its span while
@@ -88,6 +95,9 @@ uint64_t word_for(keel_id id, uint64_t site, int flags) {
                                    ompt_data_t* next) {
     Thread* thread = to_open(true);
     if (thread == nullptr) return;
+    if (status == ompt_taskwait_complete && thread->depth != 0 &&
+        thread->top()->construct == Construct::dependence_wait) [[unlikely]]
+        thread->close_top(KEEL_NOW);
     if (next == nullptr) return record_schedule(prior, status, next, KEEL_NOW);  // no change here
 
     // The last part of an untied task may have been reported complete by another thread.
@@ -129,8 +139,10 @@ void on_task_schedule(ompt_data_t* prior, ompt_task_status_t status, ompt_data_t
 }
 
 void on_dependences(ompt_data_t* task, const ompt_dependence_t* dependences, int count) {
-    if (!Event<schema::dependences>::enabled()) return;
     const auto size = static_cast<size_t>(count);
+    if (size != 0 && Event<schema::dependence_wait>::enabled())
+        follow_ordered_loop({dependences, size});
+    if (!Event<schema::dependences>::enabled()) return;
     Thread* thread = self();
     if (thread == nullptr || !thread->scratch.reserve(2 * size)) return;
     keel_value* values = thread->scratch.items;

@@ -95,6 +95,7 @@ enum class Construct : uint8_t {
     masked,
     sync_region,
     wait,
+    dependence_wait,
     reduction,
     target,
     target_submit,
@@ -129,6 +130,8 @@ struct alignas(64) Thread {
     keel_ticks sync_ticks = KEEL_NOW;
     /// That of the last task's creation, if its dependences follow.
     keel_ticks created_ticks = KEEL_NOW;
+    /// That of the last `ordered depend` that it passed.
+    keel_ticks ordered_ticks = 0;
     keel_id acquiring = 0;
     Region* region = nullptr;  ///< the innermost of which this thread is the primary
 

@@ -1,7 +1,7 @@
 #include "collector.hpp"
 
-#include <cstdlib>
 #include <base/numbers.hpp>
+#include <cstdlib>
 #include <support/patterns.hpp>
 
 #include "events.hpp"

@@ -18,9 +18,11 @@ constexpr std::array<keel_field, 6> reading_fields(Field value) {
 inline constexpr auto count_fields = reading_fields(u64("value"));
 inline constexpr auto metric_fields = reading_fields(f64("value"));
 inline constexpr Schema count_event =
-    counter("counter", count_fields, "A hardware counter over one launch of a kernel");
+    counter("counter", count_fields, "A hardware counter over one launch of a kernel")
+        .means(KEEL_MEANING_KERNEL_COUNTER);
 inline constexpr Schema metric_event =
-    counter("counter", metric_fields, "A derived metric over one launch of a kernel");
+    counter("counter", metric_fields, "A derived metric over one launch of a kernel")
+        .means(KEEL_MEANING_KERNEL_COUNTER);
 
 inline constexpr keel_field plan_fields[] = {
     string("counter").label(), agent("agent"), string("chip"), string("unit"),

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <set>
 #include <base/rocm_library.hpp>
+#include <set>
 
 #include "aqlprofile.hpp"
 #include "settings.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <keel/keel.hpp>
 #include <base/recording_control.hpp>
+#include <keel/keel.hpp>
 
 namespace keel::recording {
 
@@ -10,9 +10,13 @@ namespace control = base::control;
 inline constexpr keel_field pause_fields[] = {
     flags("reasons", control::reasons),
     enumeration("ended_by", control::reasons).optional().at_end()};
+inline constexpr keel_enumerator pause_cases[] = {{KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM, "program"},
+                                                  {KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM, "range"},
+                                                  {}};
 inline constexpr Schema pause_event =
     async_span("paused", pause_fields, "A stretch in which the process recorded nothing")
-        .on_track("Recording");
+        .on_track("Recording")
+        .means(KEEL_MEANING_PAUSE, pause_cases, "ended_by");
 
 inline constexpr keel_field filter_fields[] = {text("option").label(), text("value")};
 inline constexpr Schema filter_event =

@@ -1,15 +1,15 @@
-// Hands out the records of support/statistics_memory.hpp, from blocks that grow with use.
+// Hands out the records of saved_memory.hpp, from blocks that grow with use.
 #pragma once
 
 #include <keel/ext/process.h>
 
 #include <atomic>
 #include <mutex>
-#include <support/statistics_memory.hpp>
+
+#include "saved_memory.hpp"
 
 namespace keel::statistics {
 
-namespace saved = support::statistics;
 using Word = std::atomic<uint64_t>;
 using Summary = saved::Summary<Word>;
 

@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <sys/random.h>
 
+#include <base/replace_file.hpp>
 #include <keel/keel.hpp>
 #include <support/own_descriptors.hpp>
-#include <base/replace_file.hpp>
 #include <utility>
 
 #include "tallies.hpp"

@@ -35,7 +35,7 @@ public:
     void keep_open(const keel_event& begin, uint32_t row);
     void close(const keel_event& end);
 
-    /// As support/statistics_file.hpp describes it.
+    /// As saved_file.hpp describes it.
     [[nodiscard]] std::string text() const;
     /// Whether an event went uncounted for want of memory.
     [[nodiscard]] bool exhausted() const { return header_->arena.exhausted(); }

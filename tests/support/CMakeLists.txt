@@ -5,3 +5,14 @@ target_compile_definitions(keel_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
 target_compile_options(keel_testing PRIVATE -O1)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "KEEL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";KEEL_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# For <testing/analysers.hpp>.
+add_library(keel_analysis_testing INTERFACE)
+target_include_directories(keel_analysis_testing INTERFACE include)
+target_link_libraries(keel_analysis_testing INTERFACE keel_analysis keel_format ${CMAKE_DL_LIBS})
+target_compile_definitions(keel_analysis_testing INTERFACE KEEL_ANALYSERS_DIR="${KEEL_LIB_DIR}/keel/analysers")
+get_property(analysers GLOBAL PROPERTY KEEL_ANALYSERS)
+add_dependencies(keel_analysis_testing ${analysers})
+if(KEEL_LIBFUZZER)  # they take the sanitizers and libstdc++ from the harness
+  set_target_properties(${analysers} PROPERTIES LINK_OPTIONS "")
+endif()

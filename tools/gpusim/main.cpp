@@ -3,11 +3,11 @@
 #include <getopt.h>
 #include <unistd.h>
 
+#include <base/drafts.hpp>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <map>
-#include <base/drafts.hpp>
 
 #include "settings.hpp"
 #include "topology.hpp"

@@ -2,11 +2,11 @@
 
 #include <linux/kfd_ioctl.h>
 
+#include <base/numbers.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
-#include <base/numbers.hpp>
 #include <utility>
 
 namespace keel::gpusim {

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <analysis/report.hpp>
-#include <fstream>
 #include <base/hidden_folder.hpp>
 #include <base/replace_file.hpp>
+#include <fstream>
+#include <trace/failures.hpp>
 
 #include "export_target.hpp"
 #include "messages.hpp"
@@ -23,36 +24,33 @@ void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
 }
 
 /// Also when quiet, since this is when source lines are stored: the program may be rebuilt next.
-analysis::Report summarise(const fs::path& directory, std::optional<int64_t> rank, bool quiet) {
+analysis::Share analyse(const fs::path& directory, std::optional<int64_t> rank,
+                        const analysis::Analysers& analysers, bool quiet) {
     trace::Reader reader(directory,
                          rank ? trace::Cut{.ranks = {*rank}, .isolated = true} : trace::Cut());
     const ProgressLine progress(reader, "summarising", !quiet && !rank);
     reader.resolve_every_location();
-    analysis::Report report = analysis::make_report(reader);
+    analysis::Share share = analysis::read_share(reader, analysers);
     const base::DelayedSignals delayed;
     reader.store_locations();
-    return report;
+    return share;
 }
 
-analysis::Report merge_shares(const RunShare& share) {
+analysis::Share merge_shares(const RunShare& run, const analysis::Analysers& analysers) {
     std::map<long, fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(share.folder("summaries")))
+    for (const fs::directory_entry& entry : fs::directory_iterator(run.folder("summaries")))
         files[std::atol(entry.path().filename().c_str())] = entry.path();
-    analysis::Merger merger;
+    analysis::Share whole(analysers);
     for (const auto& [rank, path] : files) {
-        analysis::Report part;
         try {
             std::ifstream file(path);
-            part = analysis::from_share({std::istreambuf_iterator<char>(file), {}});
-            if (part.processes == 0)
-                part.gaps.push_back(fmt::format("nothing was recorded for rank {}", rank));
+            whole.add(analysis::from_text({std::istreambuf_iterator<char>(file), {}}, analysers));
         } catch (const std::exception&) {
-            part.gaps.push_back(
+            whole.damage.insert(
                 fmt::format("rank {} left no summary; keel report reads its events", rank));
         }
-        merger.add(part);
     }
-    return merger.finish();
+    return whole;
 }
 
 /// One that fails does not keep the others from being written.
@@ -76,26 +74,32 @@ void export_all(const std::vector<Exporter>& exporters, const fs::path& director
 
 }  // namespace
 
-void Closing::close_trace() const { close_processes(share.directory(), share.rank()); }
+void Closing::close_trace() const {
+    close_processes(share.directory(), share.rank());
+    const base::DelayedSignals delayed;
+    if (!failure.empty()) trace::store_failure(share.directory(), share.rank(), failure);
+}
 
 void Closing::summarise_and_export() const {
-    analysis::Report report = summarise(share.directory(), share.rank(), quiet);
+    analysis::Share analysed = analyse(share.directory(), share.rank(), analysers, quiet);
     if (share.rank()) {
         const base::DelayedSignals delayed;
         base::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
-                              analysis::to_share(report));
+                           analysis::to_text(analysed));
     }
     if (!share.leave()) return;
 
     if (share.rank()) {
-        report = merge_shares(share);
+        analysed = merge_shares(share, analysers);
         // Under "srun keel run -- torchrun" the processes' ranks are not the launchers'.
-        if (report.processes != trace::count_processes(share.directory())) {
+        if (analysed.processes.size() != trace::count_processes(share.directory())) {
             close_processes(share.directory(), {});
-            report = summarise(share.directory(), {}, quiet);
+            analysed = analyse(share.directory(), {}, analysers, quiet);
         }
     }
     if (!quiet) {
+        analysis::Report report = analysis::conclude(std::move(analysed), analysers);
+        if (report.failures.empty() && !failure.empty()) report.failures = {failure};
         report.notices.insert(report.notices.begin(), notices.begin(), notices.end());
         if (report.processes == 0 && report.notices.empty() && report.gaps.empty())
             report.notices.push_back(why_empty);

@@ -9,7 +9,9 @@ namespace keel::cli {
 struct Closing {
     const RunShare& share;
     const std::vector<Exporter>& exporters;
+    const analysis::Analysers& analysers;
     bool quiet;
+    std::string failure;  ///< how the program failed, if it did
     std::vector<std::string> notices;
     std::string why_empty;  ///< said if there are no events and no notice explains that
 

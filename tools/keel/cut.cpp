@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include <config/options.hpp>
-#include <config/suggest.hpp>
 #include <base/hidden_folder.hpp>
 #include <base/numbers.hpp>
+#include <config/options.hpp>
+#include <config/suggest.hpp>
 
 #include "messages.hpp"
 

@@ -1,10 +1,10 @@
 #include "export_target.hpp"
 
 #include <algorithm>
-#include <format/files.hpp>
 #include <base/draft_tree.hpp>
 #include <base/output.hpp>
 #include <base/recording_control.hpp>
+#include <format/files.hpp>
 
 namespace keel::cli {
 namespace {
@@ -117,8 +117,8 @@ ExportTarget ExportTarget::in_trace(const Exporter& exporter, const fs::path& di
     const OwnFormat* own = own_format_of(exporter);
     if (own != nullptr && fs::is_regular_file(path) && !base::was_published(path)) {
         constexpr size_t start_bytes = 256 << 10;
-        const std::string start = base::writing(
-            path, [&] { return base::OpenFile(path, O_RDONLY).read(start_bytes); });
+        const std::string start =
+            base::writing(path, [&] { return base::OpenFile(path, O_RDONLY).read(start_bytes); });
         if (!own->is_earlier_export(start)) refuse_to_replace(path, exporter);
     }
     return {exporter, path, false};

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <base/hidden_folder.hpp>
+#include <base/printable.hpp>
 #include <config/suggest.hpp>
 #include <csignal>
 #include <cstring>
 #include <fstream>
 #include <sstream>
-#include <base/hidden_folder.hpp>
-#include <base/printable.hpp>
 
 #include "launch.hpp"
 
@@ -162,6 +162,9 @@ private:
         return in_child([this] {
             Setup setup({scratch_ / "keel.toml"});
             setup.plugins.select();
+            for (const std::string& problem : setup.analysers().problems)
+                if (problem.starts_with("the analyser " + name_ + " "))
+                    throw std::runtime_error(problem);
             if (setup.plugins.load(name_).has_flag(KEEL_PLUGIN_OFFLINE))
                 std::fputs("offline", stdout);
         });

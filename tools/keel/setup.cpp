@@ -3,6 +3,7 @@
 #include <config/suggest.hpp>
 #include <runtime/runtime.hpp>
 
+#include "messages.hpp"
 #include "services.hpp"
 
 namespace keel::cli {
@@ -69,6 +70,28 @@ std::string Setup::format_named(const std::string& word) {
     // The usual spelling needs only the plugins up to its own to be loaded.
     if (plugins.provider("keel.export." + word + "/1") != nullptr) return word;
     return config::spelled_as_in(formats(), word).value_or(word);
+}
+
+analysis::Analysers Setup::analysers() {
+    analysis::Analysers all;
+    for (const loader::Plugin* plugin : plugins.providers(KEEL_ANALYSIS_SERVICE))
+        all.add(plugin->name(), plugin->prefix(), plugin->host(),
+                static_cast<const keel_analyser*>(plugin->service_table(KEEL_ANALYSIS_SERVICE)));
+    return all;
+}
+
+std::unique_ptr<Setup> setup_for_reading(const Sources& sources) {
+    try {
+        auto setup = std::make_unique<Setup>(sources);
+        for (const auto& [name, table] : setup->settings.plugins)
+            setup->plugins.load(name, table.origin);
+        return setup;
+    } catch (const config::Error& error) {
+        if (!sources.file.empty()) throw;
+        say(std::string(error.what()) + "; going on without KEEL_CONFIG");
+        unsetenv(config::variable::config);
+        return std::make_unique<Setup>(sources);
+    }
 }
 
 }  // namespace keel::cli

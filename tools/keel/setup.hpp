@@ -1,6 +1,7 @@
 // The settings and plugins that a command works with.
 #pragma once
 
+#include <analysis/analysers.hpp>
 #include <loader/plugins.hpp>
 
 #include "command.hpp"
@@ -29,9 +30,16 @@ struct Setup {
     /// The format that `word` is in any letter case, or else `word` itself.
     std::string format_named(const std::string& word);
 
+    /// Keel's own, and those of the plugins on the path. They refer to this object.
+    analysis::Analysers analysers();
+
     std::string file;  ///< the config that was read, if any
     config::Settings settings;
     loader::Plugins plugins;
 };
+
+/// For a command that only reads traces. It needs no config, so it only warns of a fault in one
+/// that comes from KEEL_CONFIG.
+std::unique_ptr<Setup> setup_for_reading(const Sources& sources);
 
 }  // namespace keel::cli

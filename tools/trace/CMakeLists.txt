@@ -4,7 +4,7 @@ pkg_check_modules(KEEL_TRACE_DEPS REQUIRED IMPORTED_TARGET libzstd libdw libelf)
 keel_internal_library(keel_trace
   close.cpp decoder.cpp frames.cpp locations.cpp pieces.cpp pool.cpp process_files.cpp
   reader.cpp schemas.cpp sorter.cpp symbols.cpp symbols_code.cpp symbols_names.cpp)
-target_sources(keel_trace PRIVATE listing.cpp liveness.cpp unrecorded.cpp)
+target_sources(keel_trace PRIVATE failures.cpp fallback_meanings.cpp listing.cpp liveness.cpp unrecorded.cpp)
 target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp)
 target_include_directories(keel_trace PUBLIC include)
 target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_format fmt::fmt Threads::Threads

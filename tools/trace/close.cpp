@@ -7,10 +7,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <base/drafts.hpp>
 #include <csignal>
 #include <format/checksum.hpp>
 #include <fstream>
-#include <base/drafts.hpp>
 
 #include "pieces.hpp"
 #include "unrecorded.hpp"

@@ -1,10 +1,14 @@
 #include "decoder.hpp"
 
+#include <utility>
+
 namespace keel::trace {
 namespace {
 
 using format::Op;
 using format::Part;
+
+static_assert(format::id_block == 1 << 20, "id_block_of relies on it");
 
 template <class T>
 T read_as(std::span<const uint64_t> words) {
@@ -21,8 +25,14 @@ void set_end(keel_event& event, uint64_t end_ns) {
 }  // namespace
 
 Decoder::Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
-                 const StoredVisitor& visit)
-    : files_(files), process_(process), clock_(files.clock, shift_ns), visit_(visit) {}
+                 const StoredVisitor& visit, const Cut& cut, const Announcements& announce)
+    : files_(files),
+      process_(process),
+      clock_(files.clock, shift_ns),
+      visit_(visit),
+      from_ns_(cut.clip ? cut.from_ns : 0),
+      to_ns_(cut.clip ? cut.to_ns : UINT64_MAX),
+      announce_(announce) {}
 
 bool Decoder::add_descriptions() {
     for (const format::DescriptionMeta& meta : files_.descriptions) {
@@ -69,8 +79,9 @@ bool Decoder::add_descriptions() {
     stored.words = Words(thread.words).subspan(span.first_word);
     stored.end_words = has_values ? end_words : Words();
     set_end(stored.event, clock_.from_ticks(thread.ticks));
-    const uint64_t length_ns = stored.event.self_ns;
-    stored.event.self_ns -= std::min(span.nested_ns, length_ns);
+    const uint64_t from_ns = std::max(stored.event.begin_ns, from_ns_);
+    const uint64_t length_ns = std::max(std::min(stored.event.end_ns, to_ns_), from_ns) - from_ns;
+    stored.event.self_ns = length_ns - std::min(span.nested_ns, length_ns);
     if (!has_values) stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
     pass_on(stored);
     thread.words.resize(span.first_word);
@@ -84,6 +95,7 @@ bool Decoder::add_descriptions() {
     if (op == Op::state) {
         if (words.size() < format::words_in<format::State>) return false;
         const auto state = read_as<format::State>(words);
+        note_skip(thread, state);
         thread.ticks = state.ticks;
         thread.next_id = state.next_id;
         thread.external_id = state.external_id;
@@ -116,6 +128,19 @@ bool Decoder::add_descriptions() {
             span.first_word = thread.words.size();
             span.nested_ns = 0;
             for (const uint64_t word : words.subspan(caused)) thread.words.push_back(word);
+            if (!announce_.types.empty() &&
+                (announce_.types[schema->index] != 0 ||
+                 (thread.announces_outermost && thread.spans.size() == 1))) {
+                StoredEvent& stored = span.stored;
+                const uint32_t flags = stored.event.flags;
+                stored.words = words.subspan(caused);
+                stored.end_words = {};
+                stored.event.phase = KEEL_PHASE_BEGIN;
+                stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
+                pass_on(stored);
+                stored.event.phase = KEEL_PHASE_WHOLE;
+                stored.event.flags = flags;
+            }
             return true;
         }
         case Op::end:
@@ -140,7 +165,9 @@ bool Decoder::add_descriptions() {
 bool Decoder::add(const Piece& piece) {
     Thread& thread = threads_[piece.tid];
     thread.tid = piece.tid;
-    if (piece.offset_bytes == 0) thread.next_id = 0;
+    thread.announces_outermost = piece.tid != files_.process.pid;
+    if (piece.offset_bytes == 0 && thread.next_id != 0)
+        thread.expected_id = std::exchange(thread.next_id, 0);
     held_bytes_ -= thread.held_bytes();
     for (Words rest = piece.records; !rest.empty() && going_;) {
         const size_t count = std::min<size_t>(format::words_of(rest[0]), rest.size() - 1);
@@ -153,6 +180,13 @@ bool Decoder::add(const Piece& piece) {
     return going_;
 }
 
+void Decoder::note_skip(const Thread& thread, const format::State& state) {
+    const keel_id expected_id = thread.next_id != 0 ? thread.next_id : thread.expected_id;
+    if (state.next_id == expected_id || state.next_id % format::id_block == 1) return;
+    const uint64_t begin_ns = expected_id != 0 ? clock_.from_ticks(thread.ticks) : 0;
+    skips_.push_back({begin_ns, clock_.from_ticks(state.ticks)});
+}
+
 // Ends whose begins were never recorded pile up in a sound trace too, so they go first.
 void Decoder::make_room() {
     std::erase_if(halves_, [this](const auto& entry) {
@@ -162,6 +196,7 @@ void Decoder::make_room() {
     });
     if (held_bytes_ < most_held_bytes / 2) return;
     overflowed_ = true;
+    for (auto& [tid, thread] : threads_) drop_spans_after(thread, 0);
     finish();
 }
 
@@ -172,9 +207,10 @@ void Decoder::restate(Thread& thread, keel_id innermost) {
 }
 
 // Their ends were lost, or their thread ended inside them.
-void Decoder::drop_spans_after(Thread& thread, keel_id id) {
+void Decoder::drop_spans_after(Thread& thread, keel_id id, uint32_t flags) {
     while (!thread.spans.empty() && thread.spans.back().stored.event.id > id) {
-        const OpenSpan& span = thread.spans.back();
+        OpenSpan& span = thread.spans.back();
+        span.stored.event.flags |= flags;
         pass_on_open(span.stored.event, Words(thread.words).subspan(span.first_word));
         thread.words.resize(span.first_word);
         thread.spans.pop_back();
@@ -250,7 +286,8 @@ void Decoder::join(const Half& begin, const Half& end) {
 
 // An end with no begin is left out: its begin was never wanted, or is counted as lost.
 bool Decoder::finish() {
-    for (auto& [tid, thread] : threads_) drop_spans_after(thread, 0);
+    for (auto& [tid, thread] : threads_)
+        drop_spans_after(thread, 0, announce_.types.empty() ? 0 : open_at_the_end);
     for (const auto& [id, half] : halves_)
         if (half.emit.phase == KEEL_PHASE_BEGIN) pass_on_open(half.event, half.words);
     threads_.clear();

@@ -16,7 +16,7 @@ public:
     static constexpr size_t most_held_bytes = 256 << 20;
 
     Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
-            const StoredVisitor& visit);
+            const StoredVisitor& visit, const Cut& cut = {}, const Announcements& announce = {});
 
     /// Each returns false once the visitor has asked to stop.
     bool add_descriptions();
@@ -29,6 +29,8 @@ public:
     [[nodiscard]] uint64_t unreadable() const { return unreadable_; }
     /// Whether spans were passed on as open because they took more than `most_held_bytes`.
     [[nodiscard]] bool overflowed() const { return overflowed_; }
+    /// Where a thread's IDs skip. If events were lost, that is where.
+    [[nodiscard]] const std::vector<Stretch>& skips() const { return skips_; }
     [[nodiscard]] bool calibrated() const { return clock_.calibrated(); }
 
 private:
@@ -44,7 +46,9 @@ private:
     struct Thread {
         uint32_t tid = 0;
         uint64_t ticks = 0;
-        keel_id next_id = 0;  ///< 0 until a state record
+        keel_id next_id = 0;      ///< 0 until a state record
+        keel_id expected_id = 0;  ///< `next_id` at the end of the last chunk
+        bool announces_outermost = false;
         uint64_t external_id = 0;
         /// The innermost span as last stated, and how many entries `spans` had then. If chunks
         /// were lost, that span may not be among them.
@@ -75,9 +79,10 @@ private:
     void start_event(keel_event& event, const Thread& thread, const Schema& schema, keel_id id,
                      keel_id parent, keel_id enclosing);
     void end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values);
+    void note_skip(const Thread& thread, const format::State& state);
     void make_room();
     void restate(Thread& thread, keel_id innermost);
-    void drop_spans_after(Thread& thread, keel_id id);
+    void drop_spans_after(Thread& thread, keel_id id, uint32_t flags = 0);
     bool add_emit(Thread& thread, const Schema& schema, Words words);
     void join(const Half& begin, const Half& end);
     void pass_on_open(keel_event event, Words words);
@@ -87,6 +92,10 @@ private:
     uint32_t process_;
     Clock clock_;
     const StoredVisitor& visit_;
+    uint64_t from_ns_;  // the window that self times are clipped to
+    uint64_t to_ns_;
+    Announcements announce_;
+    std::vector<Stretch> skips_;
     StoredEvent instant_{{}, format::Part::all, {}, {}};
     bool going_ = true;
     uint64_t open_spans_ = 0;

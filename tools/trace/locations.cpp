@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <format/checksum.hpp>
 #include <base/replace_file.hpp>
+#include <format/checksum.hpp>
 #include <utility>
 
 #include "frames.hpp"
@@ -61,22 +61,19 @@ void Locations::store() const {
     }
 }
 
-const keel_location& Locations::locate(const ProcessFiles& files, uint64_t address,
-                                       uint64_t boot_ns) {
-    Recent& recent = recent_[(address ^ address >> 12) % recent_.size()];
-    if (recent.files == &files && recent.address == address) return *recent.location;
-
+Locations::Recent Locations::look_up(const ProcessFiles& files, uint64_t address,
+                                     uint64_t boot_ns) {
     const format::ModuleMeta* chosen = nullptr;
     int candidates = 0;
     for (const format::ModuleMeta& module : files.modules) {
         if (address < module.begin_address || address >= module.end_address) continue;
         if (candidates++ == 0 || module.absent_ns <= boot_ns) chosen = &module;
     }
+    const std::lock_guard lock(mutex_);
     const keel_location& location =
         chosen != nullptr ? resolve({chosen->path, chosen->build_id}, address - chosen->load_bias)
                           : resolve({}, address);
-    if (candidates <= 1) recent = {&files, address, &location};
-    return location;
+    return {address, &location, candidates <= 1};
 }
 
 const keel_location& Locations::resolve(const LibraryName& name, uint64_t offset) {
@@ -117,6 +114,7 @@ const keel_location& Locations::resolve(const LibraryName& name, uint64_t offset
 
 const char* Locations::label(const char* name, const keel_location& location) {
     if (*location.text == '\0') return name;
+    const std::lock_guard lock(mutex_);
     auto& labels = const_cast<Location*>(reinterpret_cast<const Location*>(&location))->labels;
     auto known = labels.find(std::string_view(name));
     if (known == labels.end())

@@ -1,19 +1,40 @@
 // Code addresses, resolved once for each place in each library.
 #pragma once
 
+#include <mutex>
+
 #include "process_files.hpp"
 #include "symbols.hpp"
 
 namespace keel::trace {
 
+/// Several threads may call `locate` and `label` at once, each for processes of its own.
 class Locations {
 public:
+    struct Recent {
+        uint64_t address = 0;
+        const keel_location* location = nullptr;
+        bool is_unique = false;  ///< no other library was ever at the address
+        /// For the caller: the name that it last had labelled here, and the result.
+        const char* name = nullptr;
+        const char* label = nullptr;
+    };
+    /// What one process has looked up lately.
+    using Recents = std::vector<Recent>;
+
     /// Starts from the locations that the trace has stored.
     Locations(const std::filesystem::path& directory,
               const std::vector<std::filesystem::path>& stored_files);
 
     /// `boot_ns`, on the process's own clock, tells apart libraries that shared an address.
-    const keel_location& locate(const ProcessFiles& files, uint64_t address, uint64_t boot_ns);
+    Recent& locate(const ProcessFiles& files, Recents& recents, uint64_t address,
+                   uint64_t boot_ns) {
+        if (recents.empty()) recents.resize(recent_count);
+        Recent& recent = recents[(address ^ address >> 8) % recent_count];
+        if (recent.address != address || !recent.is_unique)
+            recent = look_up(files, address, boot_ns);
+        return recent;
+    }
     /// `name`, followed by where it is.
     const char* label(const char* name, const keel_location& location);
     /// Stores what was resolved, so that the trace reads the same after its program is rebuilt,
@@ -35,17 +56,14 @@ private:
         std::map<uint64_t, Location> locations;
     };
     using LibraryName = std::pair<std::string, std::string>;  // path and build ID
-    struct Recent {
-        const ProcessFiles* files = nullptr;
-        uint64_t address = 0;
-        const keel_location* location = nullptr;
-    };
+    static constexpr size_t recent_count = 256;
 
+    Recent look_up(const ProcessFiles& files, uint64_t address, uint64_t boot_ns);
     const keel_location& resolve(const LibraryName& name, uint64_t offset);
 
     std::filesystem::path directory_;
+    std::mutex mutex_;  // guards the rest
     std::map<LibraryName, Library> libraries_;
-    std::vector<Recent> recent_ = std::vector<Recent>(4096);
     std::string unstored_;  // frames
     std::vector<std::string> problems_;
 };

@@ -32,7 +32,7 @@ private:
     std::unordered_map<uint32_t, Position> positions_;
 };
 
-class Unpacker {
+class Decompressor {
 public:
     /// Empty unless the frame is a sound piece.
     std::span<const uint64_t> records_of(const FrameScanner::Found& found) {
@@ -69,11 +69,11 @@ PiecesRead read_pieces(const ProcessFiles& files, const std::function<bool(const
 
     const std::filesystem::path log = files.file(format::log_suffix);
     FrameScanner scanner(log, files.log_bytes);
-    Unpacker unpacker;
+    Decompressor decompressor;
     while (const auto found = scanner.next()) {
         const format::Frame& frame = found->frame;
         read.compressed |= frame.type == format::FrameType::zstd_piece;
-        if (!pass_on({frame.serial, frame.tid, frame.offset_bytes, unpacker.records_of(*found),
+        if (!pass_on({frame.serial, frame.tid, frame.offset_bytes, decompressor.records_of(*found),
                       scanner.position()}))
             return read;
     }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "process_files.hpp"
+#include "locations.hpp"
 
 namespace keel::trace {
 
@@ -58,6 +58,7 @@ struct Process {
     std::vector<keel_thread> threads;
     std::vector<const keel_thread*> thread_pointers;
     std::map<uint64_t, std::string> agent_names;
+    Locations::Recents recent_locations;
     // What the passes so far have met.
     bool has_malformed_events = false;
     bool lacks_strings = false;

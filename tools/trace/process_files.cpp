@@ -82,9 +82,13 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
     };
     on(std::type_identity<ProcessMeta>(), [&](auto& meta) { process = std::move(meta); });
     on(std::type_identity<OriginMeta>(), [&](auto& meta) { origin = meta; });
-    if (uint64_t index = 0; type == FrameType::schema) {
+    if (type == FrameType::meaning) last_meaning_ = payload;
+    if (uint64_t index = 0, meaning_index = 0; type == FrameType::schema) {
         MetaReader{payload}(index);
-        place(schemas, index, shared.add(payload), position);
+        MetaReader{last_meaning_}(meaning_index);
+        if (meaning_index != index) last_meaning_.clear();
+        place(schemas, index, shared.add(payload, last_meaning_), position);
+        last_meaning_.clear();
     }
     on(std::type_identity<StringMeta>(), [&](auto& meta) {
         place(strings, meta.handle, shared.intern(std::move(meta.text)), position);

@@ -60,6 +60,7 @@ private:
                     Schemas& shared);
 
     std::shared_ptr<const PoolCopy> running_pool_;
+    std::string last_meaning_;  // a payload that waits for its schema
 };
 
 }  // namespace keel::trace

@@ -11,6 +11,7 @@
 #include "process.hpp"
 #include "read_ahead.hpp"
 #include "sorter.hpp"
+#include "unpacker.hpp"
 #include "unrecorded.hpp"
 
 namespace keel::trace {
@@ -53,12 +54,6 @@ std::optional<int64_t> isolated_rank(const Cut& cut) {
     return cut.isolated && cut.ranks.size() == 1 ? std::optional(*cut.ranks.begin()) : std::nullopt;
 }
 
-/// Whether the schema's one field is a text that names the event.
-bool has_only_a_name(const Schema& schema) {
-    return schema.fields.size() == 1 && schema.fields[0].type == KEEL_TEXT &&
-           schema.fields[0].flags == KEEL_FIELD_LABEL && schema.code_fields.empty();
-}
-
 /// How many bytes of records a process has, as near as can be told without reading them.
 double record_bytes_of(const ProcessFiles& files) {
     return std::max(1.0, static_cast<double>(files.record_bytes.value_or(files.log_bytes)));
@@ -77,11 +72,7 @@ struct Reader::State : keel_trace {
     void fill_view();
 
     bool passes_cut(keel_event& event) const;
-    bool unpack(StoredEvent& stored);
-    bool unpack_name(StoredEvent& stored);
-    bool unpack_any(StoredEvent& stored);
-    ProcessSummary decode(uint32_t index, const StoredVisitor& visit,
-                          const Progress& progress_within);
+    ProcessSummary decode(uint32_t index, const StoredVisitor& visit, const ProcessPass& how);
     void read_all(double share_of_progress, const StoredVisitor& visit, const bool& going);
     void count(const keel_event& event);
     void sample(const keel_event& event);
@@ -94,18 +85,17 @@ struct Reader::State : keel_trace {
     Listing listing;
     Schemas schemas;
     std::vector<char> kind_passes;
-    std::vector<char> is_only_named;  ///< by type: has_only_a_name
     std::vector<std::unique_ptr<Process>> processes;
     Locations locations;
     std::unique_ptr<Sorter> filled;  ///< by KEEL_ORDER_ANY_BEFORE_TIME
     bool resolves_everything = false;
     uint64_t begin_ns = 0;
+    HostClock clock;
+    std::mutex damage_mutex;
     std::set<std::string> damage;
     Progress progress = [](double) {};
     PassSoFar pass;
     uint64_t until_sample = 1;
-    std::array<keel_value, KEEL_MAX_FIELDS> values{};
-    std::array<keel_list, KEEL_MAX_FIELDS> lists{};
 };
 
 Reader::State::State(const fs::path& path, const Cut& wanted)
@@ -154,7 +144,10 @@ void Reader::State::open_processes() {
             const uint64_t boot_time =
                 boot_times.try_emplace(meta.host + meta.boot_id, meta.wall_ns - meta.boot_ns)
                     .first->second;
-            if (!first_boot_time) first_boot_time = boot_time;
+            if (!first_boot_time) {
+                first_boot_time = boot_time;
+                clock = {meta.host + meta.boot_id, boot_time};
+            }
             entry->shift_ns = boot_time - *first_boot_time;
             begin_ns = std::min(begin_ns, meta.boot_ns + entry->shift_ns);
         }
@@ -168,12 +161,12 @@ void Reader::State::open_processes() {
 }
 
 void Reader::State::name_agents(Process& entry) {
+    Unpacker unpacker(schemas, locations, false);
     const StoredVisitor name_agent = [&](StoredEvent& stored) {
         const Schema& type = schemas[stored.event.type];
-        if (!type.fields.empty() && type.fields[0].role == KEEL_ROLE_AGENT &&
-            format::unpack(type.layout, stored, stored.event, values.data(), lists.data(),
-                           [&](uint64_t handle) { return entry.string(handle); }))
-            entry.agent_names[values[0].u64] = stored.event.name;
+        if (!type.fields.empty() && type.fields[0].role == KEEL_ROLE_AGENT && type.code_label < 0 &&
+            unpacker.unpack(stored, entry))
+            entry.agent_names[stored.event.values[0].u64] = stored.event.name;
         return true;
     };
     Decoder(entry.files, 0, 0, name_agent).add_descriptions();
@@ -183,8 +176,6 @@ void Reader::State::fill_view() {
     size = sizeof(keel_trace);
     process_count = static_cast<uint32_t>(processes.size());
     schema_count = schemas.size();
-    for (uint32_t type = 0; type < schema_count; ++type)
-        is_only_named.push_back(has_only_a_name(schemas[type]));
     keel_trace::directory = directory.c_str();
     process = [](const keel_trace* trace, uint32_t index) -> const keel_process* {
         return index < trace->process_count ? &of(trace).processes[index]->view : nullptr;
@@ -200,8 +191,11 @@ void Reader::State::fill_view() {
         });
     };
     locate = [](const keel_trace* trace, const keel_event* event, uint64_t address) {
-        const Process& entry = *of(trace).processes[event->process];
-        return &of(trace).locations.locate(entry.files, address, event->begin_ns - entry.shift_ns);
+        Process& entry = *of(trace).processes[event->process];
+        return of(trace)
+            .locations
+            .locate(entry.files, entry.recent_locations, address, event->begin_ns - entry.shift_ns)
+            .location;
     };
     agent_name = [](const keel_trace* trace, uint32_t index, uint64_t agent) {
         auto& names = of(trace).processes[index]->agent_names;
@@ -213,70 +207,21 @@ void Reader::State::fill_view() {
 }
 
 inline bool Reader::State::passes_cut(keel_event& event) const {
-    if (kind_passes[event.type] == 0) return false;
-    if (event.begin_ns >= cut.from_ns && event.end_ns <= cut.to_ns) return true;
-    if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return true;
-    const bool open = (event.flags & KEEL_EVENT_OPEN) != 0;
-    if (event.begin_ns > cut.to_ns || (!open && event.end_ns < cut.from_ns)) return false;
-    if (cut.clip) {
-        event.begin_ns = std::max(event.begin_ns, cut.from_ns);
-        event.end_ns = std::clamp(event.end_ns, event.begin_ns, cut.to_ns);
-        event.self_ns = std::min(event.self_ns, event.end_ns - event.begin_ns);
-    }
-    return true;
-}
-
-[[gnu::always_inline]] inline bool Reader::State::unpack(StoredEvent& stored) {
-    return (is_only_named[stored.event.type] != 0 && unpack_name(stored)) || unpack_any(stored);
-}
-
-/// A short cut for the most numerous events, such as markers. False if it does not apply.
-inline bool Reader::State::unpack_name(StoredEvent& stored) {
-    const std::span<const uint64_t> words = stored.words;
-    if (words.size() < 2 ||
-        (stored.part != format::Part::begin && stored.part != format::Part::all) ||
-        format::words_for_text(words[0]) >= words.size())
-        return false;
-    const char* text = reinterpret_cast<const char*>(&words[1]);
-    if (text[0] == '\0' || text[words[0]] != '\0') return false;
-    keel_event& event = stored.event;
-    event.schema = &schemas[event.type].view;
-    event.name = values[0].text = text;
-    event.values = values.data();
-    return true;
-}
-
-[[gnu::noinline, gnu::flatten]] bool Reader::State::unpack_any(StoredEvent& stored) {
-    keel_event& event = stored.event;
-    const Schema& type = schemas[event.type];
-    Process& entry = *processes[event.process];
-    event.schema = &type.view;
-    if (!format::unpack(type.layout, stored, event, values.data(), lists.data(),
-                        [&](uint64_t handle) { return entry.string(handle); })) {
-        entry.has_malformed_events = true;
-        return false;
-    }
-    if (resolves_everything)
-        for (const uint32_t field : type.code_fields)
-            if (keel_event_has(&event, field)) locate(this, &event, values[field].u64);
-    if (type.code_label >= 0 && keel_event_has(&event, static_cast<uint32_t>(type.code_label)))
-        event.name =
-            locations.label(event.name, *locate(this, &event, values[type.code_label].u64));
-    return true;
+    return kind_passes[event.type] != 0 && cut.admit(event);
 }
 
 ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
-                                     const Progress& progress_within) {
+                                     const ProcessPass& how) {
     const Process& entry = *processes[index];
     const ProcessFiles& files = entry.files;
     const double record_bytes = record_bytes_of(files);
     double done_bytes = 0;
 
-    Decoder decoder(files, index, entry.shift_ns, visit);
+    Decoder decoder(files, index, entry.shift_ns, visit, cut, how.announce);
     PiecesRead read;
     if (decoder.add_descriptions()) {
-        read = read_pieces_ahead(files, [&](const Piece& piece) {
-            progress_within(std::min(done_bytes / record_bytes, 1.0));
+        read = (how.reads_ahead ? read_pieces_ahead : read_pieces)(files, [&](const Piece& piece) {
+            how.progress(std::min(done_bytes / record_bytes, 1.0));
             done_bytes += static_cast<double>(piece.records.size_bytes());
             return decoder.add(piece);
         });
@@ -288,6 +233,15 @@ ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
                            .rank_count = files.process.rank_count,
                            .notes = files.notes};
     add_losses(summary, files, read);
+    const auto has_lost = [&](format::Loss cause) {
+        return summary.lost.contains(format::loss_causes[cause]);
+    };
+    summary.is_damaged = !read.damage.empty() || decoder.unreadable() != 0;
+    summary.may_lack_its_end =
+        has_lost(format::dropped) || has_lost(format::unwritable) || summary.is_damaged;
+    if (summary.may_lack_its_end || has_lost(format::overwritten)) summary.holes = decoder.skips();
+
+    const std::lock_guard lock(damage_mutex);
     if (decoder.unreadable() != 0)
         damage.insert(
             fmt::format("{} records of {} are unreadable", decoder.unreadable(), entry.key));
@@ -311,10 +265,12 @@ void Reader::State::read_all(double share_of_progress, const StoredVisitor& visi
         const double before = pass.opened_share;
         const double share = record_bytes_of(processes[i]->files) / all_bytes;
         pass.opened_share += share;
-        decode(i, visit, [&](double fraction) {
+        const auto tell = [&](double fraction) {
             pass.read_share = std::min(before + share * fraction, 1.0);
             progress(share_of_progress * pass.read_share);
-        });
+        };
+        decode(i, visit, {.progress = tell});
+        processes[i]->recent_locations = Locations::Recents();
     }
     pass.read_share = pass.opened_share = 1;
     progress(share_of_progress);
@@ -341,8 +297,10 @@ inline void Reader::State::count(const keel_event& event) {
 template <class Visit>
 void Reader::State::visit_all(keel_order order, const Visit& visit, const Types& types) {
     bool going = true;
+    Unpacker unpacker(schemas, locations, resolves_everything);
     const auto deliver = [&](StoredEvent& stored) __attribute__((flatten)) {
-        return going = !unpack(stored) || visit(stored.event);
+        return going = !unpacker.unpack(stored, *processes[stored.event.process]) ||
+                       visit(stored.event);
     };
     const double reading_share = order == KEEL_ORDER_TIME ? 0.3 : 1;
     const bool sorts = order == KEEL_ORDER_TIME || order == KEEL_ORDER_ANY_BEFORE_TIME;
@@ -387,31 +345,59 @@ std::vector<std::string> Reader::damage() const {
     }
     return lines;
 }
-std::vector<std::string> Reader::symbol_problems() const { return state_->locations.problems(); }
+std::vector<std::string> Reader::symbol_problems() const {
+    std::vector<std::string> lines = state_->locations.problems();
+    std::ranges::sort(lines);  // threads find them in any order
+    return lines;
+}
 void Reader::on_progress(Progress progress) { state_->progress = std::move(progress); }
 const PassSoFar& Reader::pass_so_far() const { return state_->pass; }
 void Reader::for_each(keel_order order, const Visitor& visit, const Types& types) {
     state_->visit_all(order, visit, types);
 }
 
-ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit) {
-    State& state = *state_;
-    const Process& entry = *state.processes[index];
-    uint64_t events = 0;
-    uint64_t end_ns =
-        entry.files.exit_ns != 0 ? entry.files.exit_ns + entry.shift_ns : entry.view.alive_ns;
-    ProcessSummary summary = state.decode(
-        index,
-        [&](StoredEvent& stored) {
-            end_ns = std::max(end_ns, stored.event.end_ns);
-            if (!state.passes_cut(stored.event) || !state.unpack(stored)) return true;
-            ++events;
-            return visit(stored.event);
-        },
-        [&](double fraction) { state.progress((index + fraction) / state.process_count); });
-    summary.events = events;
-    summary.end_ns = std::min(end_ns, state.cut.to_ns);
+bool Reader::is_chosen(uint32_t type) const { return state_->kind_passes[type] != 0; }
+const HostClock& Reader::clock() const { return state_->clock; }
+void Reader::tell_progress(double fraction) const { state_->progress(fraction); }
+
+uint64_t Reader::end_ns(uint32_t index) const {
+    const Process& entry = *state_->processes[index];
+    return entry.files.exit_ns != 0 ? entry.files.exit_ns + entry.shift_ns : entry.view.alive_ns;
+}
+
+ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit, const ProcessPass& how) {
+    Process& entry = *state_->processes[index];
+    Unpacker unpacker(state_->schemas, state_->locations, state_->resolves_everything);
+    const bool wants_all = how.types.empty();
+    const auto take = [&](StoredEvent& stored) __attribute__((flatten)) {
+        const keel_event& event = stored.event;
+        if (!wants_all && !how.types[event.type]) return true;
+        const bool is_bare = event.phase == KEEL_PHASE_BEGIN &&
+                             how.announce.types[event.type] != Announcements::with_values;
+        return (!is_bare && !unpacker.unpack(stored, entry)) || visit(event);
+    };
+    ProcessSummary summary = state_->decode(index, take, how);
+    entry.recent_locations = Locations::Recents();
     return summary;
+}
+
+void Reader::for_each_in(uint32_t index, keel_order order, const Visitor& visit,
+                         const Types& types) {
+    State& state = *state_;
+    Unpacker unpacker(state.schemas, state.locations, false);
+    const auto deliver = [&](StoredEvent& stored) {
+        return !unpacker.unpack(stored, *state.processes[index]) || visit(stored.event);
+    };
+    constexpr size_t sorting_bytes = 16 << 20;  // several of these passes may run at once
+    std::optional<Sorter> sorter;
+    if (order == KEEL_ORDER_TIME) sorter.emplace(state.directory, sorting_bytes);
+    const auto take = [&](StoredEvent& stored) {
+        if (!types[stored.event.type] || !state.passes_cut(stored.event)) return true;
+        if (sorter) sorter->add(stored);
+        return sorter || deliver(stored);
+    };
+    state.decode(index, take, {});
+    if (sorter) sorter->drain(deliver, [](double) {});
 }
 
 size_t count_processes(const fs::path& directory) { return Listing(directory).stems.size(); }

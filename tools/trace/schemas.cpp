@@ -1,6 +1,10 @@
 #include "schemas.hpp"
 
 #include <algorithm>
+#include <format/meanings.hpp>
+#include <keel/cpp/values.hpp>
+
+#include "fallback_meanings.hpp"
 
 namespace keel::trace {
 namespace {
@@ -16,12 +20,56 @@ bool well_formed(const format::FieldMeta& field) {
            !(is_list && (field.flags & (KEEL_FIELD_LABEL | KEEL_FIELD_TRACK)) != 0);
 }
 
+std::string_view without_index(std::string_view payload) {
+    return payload.substr(std::min(payload.size(), sizeof(uint64_t)));
+}
+
+void choose_form(Schema& schema) {
+    bool only_numbers = true;
+    for (const keel_field& field : schema.fields) {
+        only_numbers &=
+            !is_text(field) && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0;
+        if ((field.flags & KEEL_FIELD_LABEL) == 0) continue;
+        schema.is_named_by_value |= is_text(field) || field.enumerators->name != nullptr;
+        schema.names_stay &= field.type != KEEL_TEXT;
+    }
+    if (only_numbers) schema.form = Schema::Form::numbers;
+    if (schema.fields.size() == 1 && !schema.names_stay &&
+        schema.fields[0].flags == KEEL_FIELD_LABEL)
+        schema.form = Schema::Form::name;
+}
+
+/// Consumers rely on a meaning being one that they know, and on its fitting the shape.
+void give_meaning(Schema& schema, std::string_view payload) {
+    format::MeaningMeta& meta = schema.meaning;
+    format::MetaReader reader(payload);
+    meta.visit(reader);
+    const auto is_usable = [&](uint64_t meaning) {
+        return meaning != KEEL_MEANING_UNDECLARED && meaning < format::meaning_count &&
+               format::fits_shape(meaning, schema.meta.shape);
+    };
+    if (!reader.ok()) meta = fallback_meaning(schema.meta);
+    if (!is_usable(meta.meaning)) meta.meaning = KEEL_MEANING_PLAIN;
+    if (meta.case_field.empty())
+        std::ranges::copy(usual_cases(meta.meaning), std::back_inserter(meta.cases));
+    else if (number_field(schema.view, meta.case_field.c_str()) < 0)
+        meta = {.meaning = meta.meaning};
+    for (const format::EnumeratorMeta& exception : meta.cases)
+        if (is_usable(exception.value))
+            schema.cases.push_back({exception.value, exception.name.c_str()});
+    schema.view.meaning = static_cast<uint32_t>(meta.meaning);
+    if (schema.cases.empty()) return;
+    schema.cases.push_back({0, nullptr});
+    schema.view.cases = schema.cases.data();
+    schema.view.case_field = or_null(meta.case_field);
+}
+
 }  // namespace
 
-const Schema* Schemas::add(std::string_view payload) {
+const Schema* Schemas::add(std::string_view payload, std::string_view meaning_payload) {
     // The ranks of a job repeat some hundred schemas each, so these are known without parsing.
-    const std::string_view key = payload.substr(std::min(payload.size(), sizeof(uint64_t)));
-    if (const auto known = by_payload_.find(key); known != by_payload_.end()) return known->second;
+    key_.assign(without_index(payload)).append(without_index(meaning_payload));
+    if (const auto known = by_payload_.find(key_); known != by_payload_.end()) return known->second;
 
     format::SchemaMeta meta;
     format::MetaReader reader(payload);
@@ -56,7 +104,9 @@ const Schema* Schemas::add(std::string_view payload) {
                    .fields = schema.fields.data(),
                    .field_count = static_cast<uint32_t>(schema.fields.size()),
                    .track = or_null(schema.meta.track)};
-    return by_payload_[std::string(key)] = &schema;
+    choose_form(schema);
+    give_meaning(schema, meaning_payload);
+    return by_payload_[key_] = &schema;
 }
 
 }  // namespace keel::trace

@@ -1,29 +1,42 @@
 // Schemas and strings, stored once however many processes of a trace have them.
 #pragma once
 
+#include <base/text.hpp>
 #include <format/meta.hpp>
 #include <format/values.hpp>
 #include <memory>
-#include <base/text.hpp>
 #include <unordered_set>
 
 namespace keel::trace {
 
 struct Schema {
+    /// The commonest kinds of fields, which can be read without decoding.
+    enum class Form : uint8_t {
+        any,
+        numbers,  ///< only numbers, all known at the begin
+        name,     ///< one text, which names the event
+    };
+
     uint32_t index = 0;
-    keel_schema view{};  ///< points into the members below
+    Form form = Form::any;
+    bool is_named_by_value = false;  ///< some label is a text or an enum
+    bool names_stay = true;          ///< at one address, unlike text inside a record
+    keel_schema view{};              ///< points into the members below
     format::Layout layout;
     int code_label = -1;  ///< the field whose source location is added to the name
     std::vector<uint32_t> code_fields;
     format::SchemaMeta meta;
     std::vector<keel_field> fields;
     std::vector<std::vector<keel_enumerator>> enumerators;
+    format::MeaningMeta meaning;
+    std::vector<keel_enumerator> cases;
 };
 
 class Schemas {
 public:
-    /// Takes a schema frame's payload. Null if it is not well-formed.
-    const Schema* add(std::string_view payload);
+    /// Takes the payloads of a schema's frame and of its meaning's, which is empty if there is
+    /// none. Null if the schema is not well-formed.
+    const Schema* add(std::string_view payload, std::string_view meaning_payload);
     [[nodiscard]] const Schema& operator[](uint32_t index) const { return *schemas_[index]; }
     [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(schemas_.size()); }
 
@@ -31,7 +44,8 @@ public:
 
 private:
     std::vector<std::unique_ptr<Schema>> schemas_;  // to index a deque is too slow for each event
-    base::TextMap<const Schema*> by_payload_;    // less its index
+    base::TextMap<const Schema*> by_payload_;       // both payloads, less their indices
+    std::string key_;
     std::unordered_set<std::string> strings_;
 };
 

@@ -1,11 +1,10 @@
-#include "scratch_file.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstring>
+#include <trace/scratch_file.hpp>
 
 namespace keel::trace {
 namespace {

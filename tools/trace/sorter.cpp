@@ -2,8 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <base/nearly_sorted.hpp>
 #include <queue>
-#include <trace/nearly_sorted.hpp>
 #include <utility>
 
 namespace keel::trace {
@@ -230,7 +230,7 @@ void Sorter::spill() {
 }
 
 void Sorter::write_run(std::vector<Key>& keys) {
-    sort_nearly_sorted(keys);
+    base::sort_nearly_sorted(keys);
     std::vector<uint8_t> block(block_bytes + most_packed_bytes(longest_entry));
     std::vector<uint64_t> previous(longest_entry);
     uint64_t end_byte = run_ends_.empty() ? 0 : run_ends_.back();
@@ -255,7 +255,7 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
         return visit(stored);
     };
     if (!writing_.valid()) {
-        sort_nearly_sorted(filling_.keys);
+        base::sort_nearly_sorted(filling_.keys);
         for (const Key& key : filling_.keys)
             if (!pass_on(key.entry)) return;
         return;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <future>
+#include <trace/scratch_file.hpp>
 
 #include "decoder.hpp"
 #include "relay.hpp"
-#include "scratch_file.hpp"
 
 namespace keel::trace {
 

@@ -4,12 +4,12 @@
 #include <elfutils/libdwfl.h>
 
 #include <algorithm>
+#include <base/text.hpp>
 #include <charconv>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <stdexcept>
-#include <base/text.hpp>
 
 #include "symbols_code.hpp"
 #include "symbols_names.hpp"

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <base/replace_file.hpp>
 #include <cstring>
 #include <format/unrecorded.hpp>
 #include <fstream>
-#include <base/replace_file.hpp>
 
 namespace keel::trace {
 namespace {
@@ -109,7 +109,7 @@ bool store(const Notices& notices, const fs::path& directory) {
                              !fs::equivalent(notice.directory, directory, ignored);
         if (is_copy) return false;
         base::replace_file(directory / (notice.key + format::unrecorded_suffix),
-                              notice.text + "\n");
+                           notice.text + "\n");
         add_to_rank_index(directory, notice.key);
     }
     return !all.empty();

@@ -9,8 +9,8 @@
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include <optional>
 #include <base/hidden_folder.hpp>
+#include <optional>
 #include <utility>
 #include <vector>
 

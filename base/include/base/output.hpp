@@ -1,10 +1,10 @@
 // An output file of the keel command or of an exporter: whole or not at all.
 #pragma once
 
-#include <future>
-#include <stdexcept>
 #include <base/drafts.hpp>
 #include <base/text.hpp>
+#include <future>
+#include <stdexcept>
 
 namespace keel::base {
 

@@ -1,8 +1,8 @@
 // Showing anybody's text on a terminal, which must not obey it.
 #pragma once
 
-#include <cstdio>
 #include <base/text.hpp>
+#include <cstdio>
 
 namespace keel::base {
 

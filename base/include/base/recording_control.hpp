@@ -10,8 +10,8 @@
 #include <keel/schema.h>
 
 #include <algorithm>
-#include <optional>
 #include <base/replace_file.hpp>
+#include <optional>
 
 namespace keel::base::control {
 

@@ -1,10 +1,10 @@
 #include "catalogue.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <base/read_file.hpp>
 #include <base/toml.hpp>
 #include <base/toml_limits.hpp>
+#include <stdexcept>
 
 #include "builtin_catalogue.hpp"
 #include "measurement.hpp"

@@ -1,8 +1,8 @@
 #include "launches.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 #include <base/numbers.hpp>
+#include <stdexcept>
 
 namespace keel::pal {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <base/numbers.hpp>
 #include <cmath>
 #include <cstring>
 #include <set>
 #include <stdexcept>
-#include <base/numbers.hpp>
 
 namespace keel::pal {
 namespace {

@@ -54,6 +54,13 @@ static inline int keel_schema_find(const keel_schema* schema, const char* name) 
     return -1;
 }
 
+/* The index of the field that says how many bytes an event moved, or -1. */
+static inline int keel_schema_find_bytes(const keel_schema* schema) {
+    for (uint32_t i = 0; i < schema->field_count; ++i)
+        if (keel_schema_field(schema, i)->role == KEEL_ROLE_BYTES) return (int)i;
+    return keel_schema_find(schema, "bytes");
+}
+
 /* The name of an enum's value, or NULL if it has none. */
 static inline const char* keel_enum_name(const keel_field* field, uint64_t value) {
     for (const keel_enumerator* e = field->enumerators; e && e->name; ++e)

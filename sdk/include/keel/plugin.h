@@ -12,7 +12,7 @@ extern "C" {
 
 /* A plugin loads if its major version is Keel's. Minor versions only add to the ends of structs. */
 #define KEEL_INTERFACE_MAJOR 1
-#define KEEL_INTERFACE_MINOR 1
+#define KEEL_INTERFACE_MINOR 2
 
 #define KEEL_EXPORT __attribute__((visibility("default")))
 

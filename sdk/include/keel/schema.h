@@ -63,7 +63,8 @@ typedef enum keel_role {
     KEEL_ROLE_AGENT = 6,   /* a device's number, shown by name: see KEEL_SHAPE_DESCRIPTION */
     KEEL_ROLE_QUEUE = 7,   /* a hardware queue's number */
     KEEL_ROLE_STREAM = 8,  /* the number of a stream, as the program sees it */
-    KEEL_ROLE_VALUE = 9    /* the reading of a counter */
+    KEEL_ROLE_VALUE = 9,   /* the reading of a counter */
+    KEEL_ROLE_BYTES = 10   /* how much data the event moved; a field named "bytes" needs no role */
 } keel_role;
 
 enum keel_field_flags {
@@ -110,6 +111,58 @@ typedef enum keel_shape {
     KEEL_SHAPE_DESCRIPTION = 4
 } keel_shape;
 
+/* What an event is. The report and the exporters treat all events of one meaning alike, whichever
+ * plugin recorded them. For example, a GPU tracer that declares its kernels and copies gets every
+ * GPU table and finding. */
+typedef enum keel_meaning {
+    /* Keel guesses from the kind, as it must for plugins and traces that predate meanings. A
+     * reader of a trace never sees this value. */
+    KEEL_MEANING_UNDECLARED = 0,
+    /* None of the others. Such a span leaves its thread in the state that it was in. */
+    KEEL_MEANING_PLAIN = 1,
+
+    /* Async spans on a GPU, which is their agent field with KEEL_FIELD_TRACK. Their parent is the
+     * call that launched them. A copy's other two agent fields, and its first two address fields,
+     * are its source and its destination. */
+    KEEL_MEANING_KERNEL = 2,
+    KEEL_MEANING_COPY = 3,
+    KEEL_MEANING_FILL = 4, /* a memset */
+
+    /* On a thread, a call that waits for other ranks. On a GPU, a kernel that does. */
+    KEEL_MEANING_COMMUNICATION = 5,
+
+    /* Spans on a thread. The innermost one decides the thread's state. */
+    KEEL_MEANING_CALL = 6,                 /* into a GPU's runtime */
+    KEEL_MEANING_CODE_LOAD = 7,            /* a call that loads GPU code */
+    KEEL_MEANING_COMMUNICATION_SET_UP = 8, /* a call that starts or ends communication */
+    KEEL_MEANING_GPU_WAIT = 9,
+    KEEL_MEANING_THREAD_WAIT = 10, /* for other threads, as at a barrier */
+    KEEL_MEANING_TASK_WAIT = 11,
+    KEEL_MEANING_LOCK_WAIT = 12,
+    KEEL_MEANING_SYSTEM_WAIT = 13, /* for the operating system, as in a read or a sleep */
+    KEEL_MEANING_REGION = 14,      /* a parallel region, on the thread that began it */
+    KEEL_MEANING_WORK = 15,        /* the program's own code, run by a runtime: a task */
+
+    /* The life of a thread, which says nothing of where its time went. */
+    KEEL_MEANING_LIFETIME = 16,
+    /* A span, or a moment, that the program named. */
+    KEEL_MEANING_RANGE = 17,
+    KEEL_MEANING_MARK = 18,
+    /* An async span in which the process recorded nothing. If the program itself ended the pause,
+     * its main thread is known not to be inside a span that was missed. */
+    KEEL_MEANING_PAUSE = 19,
+    KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM = 20,
+
+    /* A description of a GPU that the process can use; its first field is the agent. */
+    KEEL_MEANING_GPU = 21,
+    /* A counter whose parent is the kernel that it measured. */
+    KEEL_MEANING_KERNEL_COUNTER = 22,
+    /* GPU memory is allocated or freed. */
+    KEEL_MEANING_ALLOCATION = 23,
+    /* The runtime changes a queue's scratch memory. */
+    KEEL_MEANING_SCRATCH = 24
+} keel_meaning;
+
 struct keel_type;
 
 /* Keel keeps pointers to a schema and to all that it names: they must outlive the process. */
@@ -129,6 +182,16 @@ typedef struct keel_schema {
     const char* track;
     /* Keel stores the handle for recording here, before the plugin starts. May be NULL. */
     const struct keel_type** handle;
+
+    /* The rest is new in interface 1.2. */
+    uint32_t meaning; /* keel_meaning */
+    uint32_t reserved2;
+    /* Where some events of the schema mean something else, or NULL. For example,
+     * {{KEEL_MEANING_GPU_WAIT, "npuWait*"}, {0}}: each is a meaning and a shell pattern, and the
+     * first that matches holds. The patterns are tried on the event's name or, if `case_field`
+     * names an enum or boolean field, on the name of that field's value. */
+    const keel_enumerator* cases;
+    const char* case_field;
 } keel_schema;
 
 /* For C: KEEL_FIELD("bytes", KEEL_U64, .unit = "bytes") */

@@ -150,9 +150,9 @@ TEST_CASE("a subscriber hears what a plugin that started before it records as it
 TEST_CASE("a fault stops keel run with status 2, and under the preload gives one message") {
     const std::vector<std::pair<std::string, std::vector<std::string>>> faults{
         {"[buffer]\nsise = 1", {"keel.toml:3:", "did you mean \"size\"?"}},
-        {"[plugins.fone]", {"keel.toml:2:", "did you mean \"fine\"?", "interface 1.1"}},
+        {"[plugins.fone]", {"keel.toml:2:", "did you mean \"fine\"?", "interface 1.2"}},
         {"[plugins.fine]\ngreting = 1", {"keel.toml:3:", "did you mean \"greeting\"?"}},
-        {"[plugins.newer-major]", {"newer-major.so", "interface 7.3", "interface 1.1"}},
+        {"[plugins.newer-major]", {"newer-major.so", "interface 7.3", "interface 1.2"}},
         {"[plugins.no-entry]", {"no-entry.so", "keel_plugin_entry"}},
         {"[plugins.bad-schema]", {"bad-schema.so", "\"hello\" is invalid"}},
         {"[plugins.misnamed]", {"calls itself \"other\""}},
@@ -174,7 +174,7 @@ TEST_CASE("a plugin that fails to start is named, and the others go on") {
     const Trace trace({{"true"}, "enable = [\"failing\", \"fine\"]", either_way()});
     CHECK(trace.result().status == 0);
     for (const char* part :
-         {"failing.so", "the widget is unplugged", "built for interface 1.1", "with interface 1.1"})
+         {"failing.so", "the widget is unplugged", "built for interface 1.2", "with interface 1.2"})
         CHECK_CONTAINS(trace.result().err, part);
     CHECK(trace.events("fine.hello").size() == 1);
     CHECK(trace.report()["complete"] == false);

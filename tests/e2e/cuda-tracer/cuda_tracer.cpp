@@ -138,7 +138,8 @@ TEST_CASE("the report of a training on an H100 opens with its launches, range an
     CHECK_CONTAINS(finding["where"], "direct_copy_kernel_cuda");
     // The backward pass has a thread of its own, with no range.
     for (const Json& row : report["short_kernels"]) CHECK(row["range"] == "step");
-    CHECK_CONTAINS(keel({"report", scratch / "trace"}).out, "outside any range of their thread");
+    CHECK(report["ranges"].at(0)["kernels"] == 30 * 411);
+    CHECK(report["gpus"].at(0)["name"] == "NVIDIA H100 80GB HBM3");
     CHECK(report["repeated_copies"].empty());
 }
 

@@ -1,9 +1,9 @@
 // The report's findings on planted faults, the HTML page, and keel diff.
 #include <unistd.h>
 
-#include <analysis/report.hpp>
 #include <random>
 #include <sstream>
+#include <testing/analysers.hpp>
 #include <testing/gpu.hpp>
 
 using namespace testing;
@@ -12,8 +12,8 @@ namespace {
 
 /// The findings of one kind; their times are added up.
 struct Found {
-    Found(const Trace& trace, const std::string& kind) : text(trace.report_text()) {
-        const Json report = trace.report();
+    Found(const Trace& trace, const std::string& kind) : Found(trace.report(), kind) {}
+    Found(const Json& report, const std::string& kind) : text(report["findings"].dump(1)) {
         for (const Json& finding : report["findings"]) {
             if (finding["kind"] != kind) continue;
             ns += finding["time_ns"].get<double>();
@@ -69,6 +69,20 @@ struct GpuFault {
     Arguments flags = {};
 };
 
+/// The report from the GPU's first work on. Before that, the runtime takes as long to start as the
+/// machine makes it, and could push the fault under a twentieth of the run.
+Json report_of_work(const Trace& trace, const Simulator& simulator) {
+    int64_t first_ns = INT64_MAX;
+    for (const char* kind : {"kernel", "copy"})
+        for (const Json& operation : simulator.truth(kind))
+            if (!operation.value("name", "").starts_with("__amd"))
+                first_ns = std::min(first_ns, operation["begin_ns"].get<int64_t>());
+    const int64_t from_ns = first_ns - trace.events().at(0)["begin_ns"].get<int64_t>();
+    return Json::parse(testing::keel({"report", trace.directory(), "--json", "--from",
+                                      std::to_string(from_ns) + "ns"})
+                           .out);
+}
+
 /// Runs the faulty program and the repaired one. A busy machine changes what the fault costs in
 /// each, and its share of the run, so `cost_of` takes that from the truth file.
 void check_gpu_fault(const GpuFault& fault,
@@ -88,19 +102,17 @@ void check_gpu_fault(const GpuFault& fault,
     const Environment env{{"HSA_XNACK", fault.kind == "thrashing" ? "1" : "0"}};
 
     const Trace trace = simulator.trace({.program = {program, fault.kind}, .env = env});
-    const Found found(trace, fault.kind);
-    INFO(found.text);
     const Json report = trace.report();
     const double cost_ns = cost_of(simulator);
     double listed_ns = 0;
     for (const Json& row : report[fault.table]) listed_ns += row[fault.column].get<double>();
     CHECK(std::abs(listed_ns - cost_ns) < 0.1 * cost_ns + 2e6);
-    // A finding needs a twentieth of the run; idle time may be split over three.
-    const double least_ns = report["duration_ns"].get<double>() / 20;
-    CHECK(found.ns <= listed_ns);
-    CHECK(found.ns > listed_ns - (fault.kind == "gpu_idle" ? 3 : 1) * least_ns);
-    if (found.ns != 0) CHECK_CONTAINS(found.where, fault.place);
     CHECK_CONTAINS(report["gpu_set_up"].dump(), "hip");
+
+    const Found found(report_of_work(trace, simulator), fault.kind);
+    REQUIRE(cost_ns > 0);
+    found.check_near(cost_ns);
+    CHECK_CONTAINS(found.where, fault.place);
 
     const Found repaired(
         simulator.trace({.program = {program, fault.kind, "repaired"}, .env = env}), fault.kind);
@@ -220,14 +232,16 @@ TEST_CASE("the manual lists every key of the report, table by table, and of the 
     for (const auto& [key, value] : report.items()) row_for(key);
 
     // The JSON shows no keys for a table without rows.
-    keel::trace::Reader reader(trace.directory());
-    const std::vector<keel::analysis::Table> tables = keel::analysis::make_report(reader).tables;
+    const std::vector<keel::analysis::Table> tables = report_of(trace.directory()).tables;
     CHECK(report.contains("openmp_locks"));
     for (const keel::analysis::Table& table : tables) {
         CAPTURE(table.key);
         const std::string row = row_for(table.key);
-        for (const auto& column : table.columns) CHECK_CONTAINS(row, quoted(column.key));
-        CHECK(std::ranges::count(row, '`') == 2 * std::ssize(table.columns));
+        auto columns = table.columns;
+        std::erase_if(columns,
+                      [](const auto& column) { return column.flags & KEEL_COLUMN_PRIVATE; });
+        for (const auto& column : columns) CHECK_CONTAINS(row, quoted(column.key));
+        CHECK(std::ranges::count(row, '`') == 2 * std::ssize(columns));
     }
 
     const std::string comparing = manual.substr(manual.find("## Comparing runs"));

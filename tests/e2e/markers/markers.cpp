@@ -204,5 +204,5 @@ TEST_CASE("any vendor's kernels count towards the ranges that launched them, whe
     CHECK(rows["outer"]["copies"] == 1);
     CHECK(rows["outer"]["gpu_ns"] == 127);
     CHECK(rows["other"]["gpu_ns"] == 0);
-    CHECK_CONTAINS(trace.report_text(), "too far back to follow: 1.");
+    CHECK_CONTAINS(trace.report_text(), "Launches whose call is not in the trace: 1.");
 }

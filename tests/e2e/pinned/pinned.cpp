@@ -1,5 +1,6 @@
-// NAME.json is what Keel 0.1.0 reports for the stored trace of that name, and never changes. Today's
-// report may add keys. Any other difference must be listed in corrections.json, with its reason.
+// NAME.json is what Keel 0.1.0 reports for the stored trace of that name, and never changes.
+// Today's report may add keys. Any other difference must be listed in corrections.json, as a JSON
+// Patch with its reason.
 #include <testing/traces.hpp>
 
 using namespace testing;
@@ -32,8 +33,7 @@ TEST_CASE("the reports of the stored traces change only where a figure was corre
         Json expected = Json::parse(read_file(folder / (name + ".json")));
         for (const Json& correction : corrections.value(name, Json::array())) {
             CHECK(correction.contains("why"));
-            for (const auto& [path, value] : correction.at("now").items())
-                expected.at(Json::json_pointer(path)) = value;
+            expected = expected.patch(correction.at("patch"));
         }
         const Scratch copy;  // reading may collect a pool
         fs::copy(source_dir() / "tests/traces" / name, copy.path());

@@ -43,7 +43,8 @@ TEST_CASE("diff compares statistics, with each other and with a trace") {
     for (const Trace* before : {&quick, &traced}) {
         const Result result =
             keel({"diff", before->directory(), slow.directory(), "--fail-above", "10"});
-        CHECK(result.err == "keel: more than 10% slower: a\n");
+        CHECK(result.status == 1);
+        CHECK_CONTAINS(result.err, "keel: more than 10% slower: a\n");
         CHECK_CONTAINS(result.out, "the new trace holds statistics");
     }
     CHECK(keel({"diff", slow.directory(), slow.directory(), "--fail-above", "0"}).status == 0);

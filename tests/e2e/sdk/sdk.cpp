@@ -64,6 +64,11 @@ TEST_CASE("the tutorial's commands work") {
     CHECK_CONTAINS(result.out, "\"entries\":5");
 }
 
+TEST_CASE("the commands for writing an analyser work") {
+    CHECK_CONTAINS(Installation().shell(shell_blocks(source_dir() / "docs/analysers.md")).out,
+                   "\"slow.spans\": []");
+}
+
 TEST_CASE("the commands for getting started work") {
     if (run({"clang-19", "--version"}).status != 0) return skip("there is no clang-19");
     const Installation keel;
@@ -77,14 +82,14 @@ TEST_CASE("the commands for getting started work") {
 
 TEST_CASE("every kind of new plugin is short, and builds and passes its own tests") {
     const Installation keel;
-    for (const std::string choice :
-         {"c source", "c subscriber", "c exporter", "c++ subscriber", "c++ exporter"}) {
+    for (const std::string choice : {"c source", "c subscriber", "c exporter", "c++ subscriber",
+                                     "c++ exporter", "c analyser", "c++ analyser"}) {
         CAPTURE(choice);
         const Result result = keel.shell("set " + choice + R"(; rm -rf mine
             keel plugin new mine --lang $1 --kind $2
             cmake -S mine -B mine/build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_{C,CXX}_FLAGS='-Wall -Werror'
             cmake --build mine/build; ctest --test-dir mine/build --output-on-failure
-            test $(cat mine/mine.c* | wc -l) -lt 40)");
+            test $(cat mine/mine.c* | wc -l) -lt $([ $2 = analyser ] && echo 60 || echo 40))");
         CHECK_CONTAINS(result.out, "0 tests failed out of 2");
     }
     CHECK(keel.shell("keel plugin new mine 2>&1 || echo $?").out ==
@@ -116,6 +121,50 @@ TEST_CASE("the examples build against the installed SDK, and their events reach 
     CHECK(readings.back()["min"] > 100'000);
 }
 
+TEST_CASE("a new analyser, and the example, reach the summary, the report, the page and the diff") {
+    const Installation keel;
+    write_file(keel.scratch / "app.c", R"(#include <keel/markers.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(int argc, char** argv) {
+            keel_range_push("checkpoint 1");
+            usleep(1000 * atoi(argv[argc - 1]));
+            keel_range_pop();
+        })");
+    static_cast<void>(keel.shell(R"(cc -I moved/include app.c -o app
+        test $(wc -l < moved/share/keel/examples/side-work.cpp) -lt 60
+        keel plugin new in-c --lang c --kind analyser
+        keel plugin new in-cpp --kind analyser
+        cp -r moved/share/keel/examples side-work
+        for name in in-c in-cpp side-work; do
+            cmake -S $name -B $name/build && cmake --build $name/build -t $name
+            echo "plugin_path = ['$name/build']" > $name.toml
+        done)"));
+    for (const auto& [name, title] : {std::pair<std::string, std::string>{"in-c", "Long spans"},
+                                      {"in-cpp", "Long spans"},
+                                      {"side-work", "Side work"}}) {
+        const auto with_it = [&, config = name + ".toml"](const std::string& command) {
+            return keel.shell("c=" + config + "; " + command);
+        };
+        CHECK_CONTAINS(with_it("rm -rf a b; keel run -c $c -o a -- ./app 100").err,
+                       "\n" + title + "\n");
+        CHECK_CONTAINS(with_it("keel report a -c $c").out, "where: checkpoint 1");
+        CHECK_CONTAINS(with_it("keel report a -c $c --html -").out, title);
+        const Json report = Json::parse(with_it("KEEL_CONFIG=$c keel report a --json").out);
+        CHECK(report["findings"].at(0)["kind"].get<std::string>().starts_with(name + "."));
+        CHECK(report["findings"][0]["time_ns"] == report["ranges"][0]["total_ns"]);
+        CHECK_CONTAINS(with_it("keel run -q -o b -- ./app 900; keel diff a b -c $c").out,
+                       name + ".");
+        // A trace names no code to load.
+        CHECK_FALSE(contains(with_it("keel report a --json").out, name));
+    }
+    const Result stale = keel.shell(
+        "KEEL_CONFIG=gone.toml keel report a; keel report a -c gone.toml || echo status $?");
+    CHECK_CONTAINS(stale.err, "going on without KEEL_CONFIG");
+    CHECK_CONTAINS(stale.out, "Ranges");
+    CHECK_CONTAINS(stale.out, "status 2");
+}
+
 TEST_CASE("keel plugin check explains each failure") {
     const std::map<std::string, std::string> failures{
         {"plugins/newer-major", "built for interface 7.3"},
@@ -134,7 +183,8 @@ TEST_CASE("keel plugin check explains each failure") {
 }
 
 TEST_CASE("our own plugins keep the contract") {
-    for (const char* folder : {"lib/keel/plugins", "lib/keel/on-request", "lib/keel/exporters"}) {
+    for (const char* folder :
+         {"lib/keel/plugins", "lib/keel/on-request", "lib/keel/exporters", "lib/keel/analysers"}) {
         for (const auto& entry : fs::directory_iterator(build_dir() / folder)) {
             const Result result = keel({"plugin", "check", entry.path()});
             CHECK_MESSAGE(result.status == 0, entry.path().string(), "\n", result.out);
@@ -162,6 +212,9 @@ TEST_CASE("the layers include only what they may, and the core names no plugin")
     CHECK(matches("#include [<\"](runtime|config|loader|format|trace|analysis)/|#include \"\\.\\./",
                   "plugins") == "");
     CHECK(matches("#include <(runtime|loader)/", "tools/trace") == "");
+    for (const char* folder : {"core", "tools", "base"})
+        CHECK(matches("#include <(support|exporting)/", folder) == "");
+    CHECK(matches("#include <(runtime|config|loader|format|trace|analysis)/", "base") == "");
     CHECK(matches("gpusim", "plugins") == "");
     for (const auto& entry : fs::directory_iterator(source_dir() / "plugins"))
         CHECK(matches("\"" + entry.path().filename().string() + "\"", "core") == "");

@@ -1,1 +1,1 @@
-keel_add_test(statistics statistics.cpp LIBRARIES keel_analysis)
+keel_add_test(statistics statistics.cpp LIBRARIES keel_saved_statistics)

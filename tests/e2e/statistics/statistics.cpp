@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <analysis/saved_statistics.hpp>
 #include <csignal>
+#include <saved_statistics.hpp>
 #include <testing/traces.hpp>
 
 using namespace testing;
@@ -52,7 +52,7 @@ std::vector<fs::path> files_with(const fs::path& trace, const std::string& text)
 bool has_copy_of_five(const fs::path& trace) {
     for (const auto& entry : fs::directory_iterator(trace))
         if (entry.path().extension() == ".statistics" &&
-            keel::analysis::parse_statistics_file(read_file(entry.path())).events() == 5)
+            keel::statistics::parse_statistics_file(read_file(entry.path())).events() == 5)
             return true;
     return false;
 }

@@ -3,7 +3,7 @@ if(NOT TARGET keel_gpusim_settings)
 endif()
 keel_add_fuzzer(parsers "settings and the files beside them are either understood or refused"
                 fuzz.cpp CORPUS corpus RUNS 20000
-                LIBRARIES keel_analysis keel_config keel_gpusim_settings keel_pal_model
+                LIBRARIES keel_saved_statistics keel_config keel_gpusim_settings keel_pal_model
                           keel_recording_settings keel_topology)
 target_sources(fuzzer-parsers PRIVATE ${PROJECT_SOURCE_DIR}/plugins/ompt/imports.cpp
                                       ${PROJECT_SOURCE_DIR}/tools/keel/program.cpp)

@@ -4,8 +4,7 @@
 
 #include <agent-topology/files.hpp>
 #include <agent-topology/machine.hpp>
-#include <analysis/saved_statistics.hpp>
-#include <analysis/section.hpp>
+#include <base/recording_control.hpp>
 #include <cmath>
 #include <config/job.hpp>
 #include <config/settings.hpp>
@@ -20,13 +19,9 @@
 #include <model/planner.hpp>
 #include <ompt/imports.hpp>
 #include <recording/settings.hpp>
+#include <saved_file.hpp>
+#include <saved_statistics.hpp>
 #include <set>
-#include <base/recording_control.hpp>
-#include <support/statistics_file.hpp>
-
-namespace keel::analysis {
-std::unique_ptr<Section> make_statistics(const keel_trace& trace);
-}
 
 namespace {
 
@@ -153,23 +148,10 @@ void control_file(const std::string& text) {
 }
 
 void statistics_file(const std::string& text) {
-    write("s", text + support::statistics::last_line(text));
-    static constexpr keel_process process{
-        .host = "h", .program = "p", .ending = KEEL_ENDING_EXITED};
-    static constexpr keel_location location{.text = "f"};
-    const keel_trace trace{
-        .process = [](const keel_trace*, uint32_t) { return &process; },
-        .locate = [](const keel_trace*, const keel_event*, uint64_t) { return &location; },
-        .directory = scratch().c_str()};
-    static constexpr keel_field field = keel::text("file");
-    const keel_schema schema{.fields = &field, .field_count = 1};
-    const keel_value name{.text = "s"};
-    const auto section = analysis::make_statistics(trace);
-    section->add({.schema = &schema, .values = &name});
-    section->end_process(0, 0);
-    analysis::Results results;
-    section->finish(results);
-    for (const analysis::Table& table : results.tables) analysis::format_table(table, 100);
+    const auto saved = statistics::parse_statistics_file(text + statistics::saved::last_line(text));
+    for (const statistics::SavedRow& row : saved.rows)
+        for (const auto& [bucket, durations] : row.buckets)
+            require(bucket < statistics::saved::bucket_count, "a bucket is a known one");
 }
 
 /// The text holds the blocks of lasting memory, with "|||" between them.
@@ -179,12 +161,12 @@ void statistics_memory(const std::string& text) {
         end = std::min(text.find("|||", at), text.size());
         blocks.push_back(text.substr(at, end - at));
     }
-    const analysis::SavedStatistics saved = analysis::parse_statistics_memory(blocks, false);
-    for (const analysis::SavedRow& row : saved.rows) {
+    const statistics::SavedStatistics saved = statistics::parse_statistics_memory(blocks, false);
+    for (const statistics::SavedRow& row : saved.rows) {
         require(row.kind.size() + row.name.size() < text.size(), "names come from the bytes");
         uint64_t timed = 0;
         for (const auto& [bucket, durations] : row.buckets) {
-            require(bucket < support::statistics::bucket_count, "a bucket is a known one");
+            require(bucket < statistics::saved::bucket_count, "a bucket is a known one");
             timed += durations;
         }
         require(timed <= row.count, "no more spans end than began");

@@ -2,7 +2,7 @@ keel_add_fuzzer(trace-reader "any frames can be read, closed and sorted" reader.
   CORPUS corpus RUNS 1000 MAX_BYTES 6144 LIBRARIES keel_trace keel_format)
 
 keel_add_fuzzer(trace "any frames can be reported and exported" outputs.cpp
-  CORPUS corpus RUNS 400 MAX_BYTES 32768 LIBRARIES keel_analysis keel_format ${CMAKE_DL_LIBS})
+  CORPUS corpus RUNS 400 MAX_BYTES 32768 LIBRARIES keel_analysis_testing)
 target_compile_definitions(fuzzer-trace PRIVATE EXPORTERS="${KEEL_LIB_DIR}/keel/exporters")
 foreach(format perfetto jsonl chrome csv sqlite)
   if(TARGET export-${format})
@@ -14,5 +14,5 @@ foreach(format perfetto jsonl chrome csv sqlite)
 endforeach()
 
 keel_add_fuzzer(trace-texts "any name, summary or library can be read and shown" texts.cpp
-  CORPUS texts RUNS 3000 MAX_BYTES 32768 LIBRARIES keel_analysis)
+  CORPUS texts RUNS 3000 MAX_BYTES 32768 LIBRARIES keel_analysis_testing)
 target_include_directories(fuzzer-trace-texts PRIVATE ${PROJECT_SOURCE_DIR}/tools/trace)

@@ -1,8 +1,7 @@
 // What is made of a trace: reports, comparisons, pictures and exports.
-#include <dlfcn.h>
-
 #include <analysis/diff.hpp>
 #include <analysis/html.hpp>
+#include <testing/analysers.hpp>
 
 #include "frames.hpp"
 
@@ -14,14 +13,13 @@ namespace {
 const std::vector<const keel_exporter*> exporters = [] {
     std::vector<const keel_exporter*> tables;
     for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(EXPORTERS), {})) {
-        void* library = dlopen(path.c_str(), RTLD_NOW);
-        require(library != nullptr, "an exporter loads");
-        const auto entry =
-            reinterpret_cast<const keel_plugin* (*)()>(dlsym(library, "keel_plugin_entry"));
-        tables.push_back(static_cast<const keel_exporter*>(entry()->provides[0].table));
+        tables.push_back(
+            static_cast<const keel_exporter*>(testing::plugin_in(path).provides[0].table));
     }
     return tables;
 }();
+
+const analysis::Analysers& analysers = testing::installed_analysers();
 
 void show(trace::Reader& reader, const analysis::Report& report, size_t choice) {
     if (choice == 0) {
@@ -29,7 +27,7 @@ void show(trace::Reader& reader, const analysis::Report& report, size_t choice) 
         require(to_text(report, 60, 20).find('\x1b') == std::string::npos, "names stay text");
         to_text(compare(report, report), 60);
     } else if (choice == 1) {
-        to_html(report, analysis::draw_picture(reader, report.duration_ns));
+        to_html(report, analysis::draw_picture(reader, analysers, report));
     } else {
         static const keel_host host{.log = [](const keel_host*, keel_log_level, const char*) {}};
         const char* failure =
@@ -43,14 +41,18 @@ void show(trace::Reader& reader, const analysis::Report& report, size_t choice) 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     write_trace({reinterpret_cast<const char*>(data), size});
     trace::Reader reader(folder.path);
-    const analysis::Report report = analysis::make_report(reader);
+    const analysis::Report report = analysis::make_report(reader, analysers);
+    uint64_t found_ns = 0;
+    for (const analysis::Finding& finding : report.findings) found_ns += finding.time_ns;
+    require(found_ns <= report.recorded_ns, "findings fit into the run");
     // One further step for each input, which keeps the runs short.
     const size_t choice = XXH3_64bits(data, size) % (exporters.size() + 3);
     if (choice == 0) {
         trace::Reader part(
             folder.path,
             {.from_ns = report.duration_ns / 3, .to_ns = report.duration_ns / 2, .clip = true});
-        require(analysis::make_report(part).events <= report.events, "a part has no more events");
+        require(analysis::make_report(part, analysers).events <= report.events,
+                "a part has no more events");
     } else {
         show(reader, report, choice - 1);
     }

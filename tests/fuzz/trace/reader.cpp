@@ -43,9 +43,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     trace::Reader reader(folder.path);
     uint64_t events = 0;
     for (uint32_t process = 0; process < reader.view().process_count; ++process)
-        events +=
-            reader.read_process(process, [](const keel_event& event) { return touch(event), true; })
-                .events;
+        reader.read_process(process,
+                            [&](const keel_event& event) { return touch(event), ++events != 0; });
     if (XXH3_64bits(data, size) % 32 != 0) return 0;  // the rest is slow
     require(trace::close_trace(folder.path).empty(), "a trace can be closed");
     trace::Reader closed(folder.path);

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <analysis/report.hpp>
 #include <fuzz.hpp>
+#include <testing/analysers.hpp>
 
 #include "symbols.hpp"
 #include "symbols_names.hpp"
@@ -15,18 +15,19 @@ namespace {
 using namespace keel;
 using fuzz::require;
 
+const analysis::Analysers& analysers = testing::installed_analysers();
+
 void merge(const std::string& text) {
-    analysis::Report share;
+    analysis::Share whole(analysers);
     try {
-        share = analysis::from_share(text);
+        whole.add(from_text(text, analysers));
     } catch (const std::exception&) {
         return;
     }
-    analysis::Merger merger;
-    merger.add(share);
-    merger.add(share);
-    const analysis::Report merged = merger.finish();
-    require(merged.events == 2 * share.events, "events add up");
+    const size_t processes = whole.processes.size();
+    whole.add(from_text(text, analysers));
+    const analysis::Report merged = conclude(std::move(whole), analysers);
+    require(merged.processes == 2 * processes, "processes add up");
     require(to_summary(merged, 80).find('\x1b') == std::string::npos, "names stay text");
 }
 

@@ -1,9 +1,9 @@
+#include <analysis/attribution.hpp>
 #include <array>
-#include <paging/attribution.hpp>
 #include <random>
 #include <testing/testing.hpp>
 
-using namespace keel::analysis::paging;
+using namespace keel::paging;
 
 namespace {
 

@@ -1,11 +1,11 @@
 // What the recording plugin watches: the file of keel pause, and the names of ranges.
 #include <fnmatch.h>
 
+#include <base/replace_file.hpp>
 #include <clocale>
 #include <random>
 #include <recording/file_watch.hpp>
 #include <recording/name_patterns.hpp>
-#include <base/replace_file.hpp>
 #include <testing/testing.hpp>
 
 using namespace keel::recording;

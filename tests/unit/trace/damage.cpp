@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include <analysis/html.hpp>
-#include <support/statistics_file.hpp>
+#include <saved_file.hpp>
 
 #include "frames.hpp"
 #include "made_trace.hpp"
@@ -193,12 +193,12 @@ TEST_CASE("a damaged statistics file gives its whole rows, and is reported") {
     made.add(format::StringMeta{1, made.file(".statistics").filename()});
     made.add_piece(Records().add(Op::instant, 0, {1}));
     made.exit();
-    std::string text = std::string(support::statistics::signature) + " 0\n";
+    std::string text = std::string(statistics::saved::signature) + " 0\n";
     std::vector<size_t> row_ends;
     for (const char* name : {"one", "two"})
         row_ends.push_back(
             (text += "\"t.step\" \"" + std::string(name) + "\" 0 5 12 120 10 10 10 12\n").size());
-    write_file(made.file(".statistics"), text + support::statistics::last_line(text));
+    write_file(made.file(".statistics"), text + statistics::saved::last_line(text));
     REQUIRE(made.report().gaps.empty());
 
     at_every_cut(made.file(".statistics"), [&](size_t size) {
@@ -213,10 +213,14 @@ TEST_CASE("a damaged statistics file gives its whole rows, and is reported") {
 
 TEST_CASE("a cut run file or launcher's summary is reported") {
     const Sample sample(State::closed);
-    const std::string share = to_share(sample.report());
-    REQUIRE(analysis::from_share(share).events == pieces * piece_events);
+    const std::string share = [&] {
+        trace::Reader reader(sample.scratch.path());
+        return to_text(analysis::read_share(reader, installed_analysers()));
+    }();
+    REQUIRE(from_text(share, installed_analysers()).processes.at(0).events ==
+            pieces * piece_events);
     for (size_t size = 0; size < share.size(); ++size)
-        REQUIRE_THROWS(analysis::from_share(share.substr(0, size)));
+        REQUIRE_THROWS(from_text(share.substr(0, size), installed_analysers()));
 
     at_every_cut(sample.scratch / "keel-run", [&](size_t size) {
         const Report report = sample.report();
@@ -287,13 +291,15 @@ TEST_CASE("a known field of another type is no value") {
         made.add(format::SchemaMeta{index, KEEL_SHAPE_INSTANT, kind, "", "", numbers});
         records.add(Op::instant, index++, values);
     }
+    numbers[0].role = KEEL_ROLE_AGENT;
     made.add(format::SchemaMeta{index, KEEL_SHAPE_DESCRIPTION, "agent.device", "", "", numbers});
     made.add(format::DescriptionMeta{.schema = index, .values = values});
     made.add_piece(records);
     made.exit();
     CHECK(made.report().events == index + 1);
     trace::Reader reader(made.scratch.path());
-    CHECK(analysis::draw_picture(reader, 1).agents.rows.size() == 1);
+    CHECK(analysis::draw_picture(reader, installed_analysers(), made.report()).agents.rows.size() ==
+          1);
 }
 
 TEST_CASE("closing writes through no link, and leaves another host's pool") {

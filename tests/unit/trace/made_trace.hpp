@@ -1,10 +1,10 @@
 // A trace of one process that is written frame by frame, so that a test knows what each byte holds.
 #pragma once
 
-#include <analysis/report.hpp>
 #include <format/checksum.hpp>
 #include <format/meta.hpp>
 #include <format/records.hpp>
+#include <testing/analysers.hpp>
 #include <testing/testing.hpp>
 
 namespace testing {
@@ -78,10 +78,7 @@ struct MadeTrace {
     [[nodiscard]] fs::path file(const std::string& suffix) const {
         return scratch / ("host-7-0123abcd" + suffix);
     }
-    [[nodiscard]] analysis::Report report() const {
-        trace::Reader reader(scratch.path());
-        return analysis::make_report(reader);
-    }
+    [[nodiscard]] analysis::Report report() const { return report_of(scratch.path()); }
 
     Scratch scratch;
     std::string meta;

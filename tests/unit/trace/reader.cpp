@@ -111,21 +111,6 @@ TEST_CASE("a table fits its width, and names stay text") {
           "  \\x1b[2J\\n\xef\xbf\xbd                                     -       7 B\n");
 }
 
-TEST_CASE("a long pause does not hide a finding") {
-    analysis::Report report;
-    report.processes = 1;
-    report.duration_ns = 100'000'000'000;
-    report.tables = {
-        {.key = "kernels", .columns = {{"name"}}, .rows = {{"solve"}}},
-        {.key = "exposed_copies", .columns = {{"total_ns"}}, .rows = {{uint64_t{500'000'000}}}}};
-    conclude(report);
-    CHECK(report.findings.empty());
-    report.tables.push_back(
-        {.key = "pauses", .columns = {{"total_ns"}}, .rows = {{uint64_t{99'000'000'000}}}});
-    conclude(report);
-    CHECK(report.findings.size() == 1);
-}
-
 TEST_CASE("an end whose begin was overwritten is neither shown, nor damage, nor counted again") {
     MadeTrace made;
     made.add(format::SchemaMeta{0, KEEL_SHAPE_SPAN, "t.span"});

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <analysis/table.hpp>
-#include <nlohmann/json.hpp>
-#include <set>
 #include <base/agent_fields.hpp>
 #include <base/agents.hpp>
+#include <nlohmann/json.hpp>
+#include <set>
 
 #include "../command.hpp"
 #include "../services.hpp"
@@ -60,9 +60,8 @@ Json dim3_json(const keel_agent_dim3& dim) {
 }
 
 Json agent_json(const keel_agent& agent) {
-    Json object = {{"size", agent.size},
-                   {"id", agent.id},
-                   {"type", name_of(base::agent_types, agent.type)}};
+    Json object = {
+        {"size", agent.size}, {"id", agent.id}, {"type", name_of(base::agent_types, agent.type)}};
     for (const auto& [name, member] : base::agent_texts)
         object[name] = *(agent.*member) != '\0' ? Json(agent.*member) : Json();
     for (const keel_enumerator* runtime = base::runtimes; runtime->name != nullptr; ++runtime)
@@ -178,7 +177,7 @@ int list_agents(const Options& options) {
     base::AgentList list;
     try {
         list = base::query_agents(*service, 0,
-                                     options.topology.empty() ? nullptr : options.topology.c_str());
+                                  options.topology.empty() ? nullptr : options.topology.c_str());
     } catch (const std::runtime_error& error) {
         throw UsageError(error.what());
     }

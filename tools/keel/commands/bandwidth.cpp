@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <base/rocm_library.hpp>
 #include <config/options.hpp>
 #include <keel/cpp/schema.hpp>
 #include <set>
-#include <base/rocm_library.hpp>
 
 #include "../../bandwidth/request.hpp"
 #include "../command.hpp"

@@ -1,5 +1,5 @@
-#include <cstdio>
 #include <base/hidden_folder.hpp>
+#include <cstdio>
 
 #include "cut.hpp"
 #include "messages.hpp"

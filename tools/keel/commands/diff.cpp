@@ -1,12 +1,13 @@
 #include <unistd.h>
 
 #include <analysis/diff.hpp>
+#include <base/numbers.hpp>
 #include <cmath>
 #include <config/options.hpp>
-#include <base/numbers.hpp>
 
 #include "cut.hpp"
 #include "progress.hpp"
+#include "setup.hpp"
 
 namespace keel::cli {
 namespace {
@@ -14,15 +15,17 @@ namespace {
 struct Options {
     std::string old_trace;
     std::string new_trace;
+    Sources sources;
     CutOptions cut;
     std::string fail_above = "inf";  // an empty one, from an unset variable, is refused
     bool json = false;
 };
 
-analysis::Report report_of(const Options& options, const std::string& directory) {
+analysis::Report report_of(const Options& options, const analysis::Analysers& analysers,
+                           const std::string& directory) {
     const auto reader = options.cut.open(directory, true);
     const ProgressLine progress(*reader, "reading " + analysis::printable(directory));
-    return analysis::make_report(*reader);
+    return analysis::make_report(*reader, analysers);
 }
 
 double percentage_in(const std::string& text) {
@@ -35,8 +38,11 @@ double percentage_in(const std::string& text) {
 
 int diff(const Options& options) {
     const double limit = percentage_in(options.fail_above);
-    const analysis::Report before = report_of(options, options.old_trace);
-    const analysis::Diff result = analysis::compare(before, report_of(options, options.new_trace));
+    const auto setup = setup_for_reading(options.sources);
+    const analysis::Analysers analysers = setup->analysers();
+    const analysis::Report before = report_of(options, analysers, options.old_trace);
+    const analysis::Diff result =
+        analysis::compare(before, report_of(options, analysers, options.new_trace));
     const std::vector<std::string> failures = result.slower_by(limit / 100);
     // A gate that compared nothing must not pass.
     const bool failed = !failures.empty() || (!result.comparable && limit != HUGE_VAL);
@@ -56,11 +62,12 @@ int diff(const Options& options) {
 void add_diff(Command& keel) {
     static Options options;
     Command command =
-        keel.subcommand("diff", "Say which kernels, regions and ranges got slower or faster");
+        keel.subcommand("diff", "Say whether a run got slower or faster, and which of its parts");
     command.positional("OLD", options.old_trace, "the earlier trace");
     command.positional("NEW", options.new_trace, "the later trace");
     command.option("--fail-above", "PERCENT", options.fail_above,
                    "exit with 1 if anything is judged slower, and by more than this");
+    options.sources.add_file_option(command);
     command.flag("--json", options.json, "print JSON, with every row");
     options.cut.add_to(command);
     command.action([] { return diff(options); });

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <analysis/table.hpp>
+#include <base/recording_control.hpp>
 #include <chrono>
 #include <config/options.hpp>
 #include <format/files.hpp>
-#include <base/recording_control.hpp>
 #include <thread>
 #include <trace/reader.hpp>
 

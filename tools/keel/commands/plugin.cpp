@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include <base/draft_tree.hpp>
+#include <base/output.hpp>
 #include <config/suggest.hpp>
 #include <fstream>
 #include <map>
-#include <base/draft_tree.hpp>
-#include <base/output.hpp>
 
 #include "command.hpp"
 #include "plugin_check.hpp"
@@ -26,6 +26,7 @@ struct Options {
 struct Kind {
     const char* test;     ///< the heart of its test.sh
     const char* options;  ///< of keel run, to try it
+    const char* program = "sleep 1";
 };
 
 Kind kind_of(const std::string& name) {
@@ -41,8 +42,12 @@ grep -q '"kind":"@NAME@.hello"' "$trace/trace.jsonl")",
         return {R"("$keel" run -q -c "$config" -o "$trace" -f @NAME@ -- true
 grep -q '^begin_ns' "$trace/@NAME@.tsv")",
                 " -f @NAME@"};
+    if (name == "analyser")
+        return {R"("$keel" run -q -c "$config" -o "$trace" -f none -- true
+"$keel" report "$trace" -c "$config" --json | grep -q '"@NAME@.spans"')",
+                "", "YOUR_PROGRAM"};
     throw UsageError("unknown kind \"" + name + "\"" +
-                     config::suggest(name, {"source", "subscriber", "exporter"}));
+                     config::suggest(name, {"source", "subscriber", "exporter", "analyser"}));
 }
 
 std::string filled(std::string text,
@@ -74,7 +79,8 @@ int create_plugin(const Options& options) {
     const bool in_c = options.language == "c";
     if (!in_c && options.language != "c++" && options.language != "cpp")
         throw UsageError("--lang is c or c++");
-    const Kind kind = kind_of(options.kind);
+    const std::string kind_name = options.kind == "analyzer" ? "analyser" : options.kind;
+    const Kind kind = kind_of(kind_name);
     if (exists(fs::symlink_status(name))) throw UsageError("./" + name + " exists already");
 
     const std::string extension = in_c ? ".c" : ".cpp";
@@ -84,7 +90,7 @@ int create_plugin(const Options& options) {
         {"@SOURCE@", name + extension},
         {"@LANGUAGE@", in_c ? "C" : "CXX"},
         {"@PREFIX@", installation_prefix()}};
-    const std::map<std::string, std::string> files{{name + extension, options.kind + extension},
+    const std::map<std::string, std::string> files{{name + extension, kind_name + extension},
                                                    {"CMakeLists.txt", "CMakeLists.txt"},
                                                    {"keel.toml", "keel.toml"},
                                                    {"test.sh", "test.sh"}};
@@ -102,8 +108,8 @@ int create_plugin(const Options& options) {
     fmt::print(
         "Wrote {0}/{0}{1}. To build and try it:\n\n  cmake -S {0} -B {0}/build\n  cmake --build "
         "{0}/build\n"
-        "  keel run -c {0}/keel.toml{2} -- sleep 1\n",
-        name, extension, filled(kind.options, values));
+        "  keel run -c {0}/keel.toml{2} -- {3}\n",
+        name, extension, filled(kind.options, values), kind.program);
     return 0;
 }
 
@@ -116,7 +122,8 @@ void add_plugin(Command& keel) {
     Command create = plugin.subcommand("new", "Write a small working plugin into ./NAME");
     create.positional("NAME", options.name, "the plugin's name");
     create.option("--lang,--language", "c|c++", options.language, "c++ by default");
-    create.option("--kind", "source|subscriber|exporter", options.kind, "source by default");
+    create.option("--kind", "source|subscriber|exporter|analyser", options.kind,
+                  "source by default");
     create.action([] { return create_plugin(options); });
 
     Command check = plugin.subcommand("check", "Check that a library keeps a plugin's contract");

@@ -3,6 +3,7 @@
 
 #include <analysis/table.hpp>
 #include <config/suggest.hpp>
+#include <format/meanings.hpp>
 #include <nlohmann/json.hpp>
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
@@ -24,8 +25,18 @@ struct Options {
 
 constexpr std::array shapes{"span", "async span", "instant", "counter", "description"};
 constexpr std::array value_types{"u64", "i64", "f64", "bool", "string", "text"};
-constexpr std::array roles{"",     "enum",  "flags", "address", "code",
-                           "link", "agent", "queue", "stream",  "value"};
+constexpr std::array roles{"",      "enum",  "flags",  "address", "code", "link",
+                           "agent", "queue", "stream", "value",   "bytes"};
+constexpr std::array meanings{"",          "plain",          "kernel",
+                              "copy",      "fill",           "communication",
+                              "call",      "code load",      "communication set-up",
+                              "GPU wait",  "thread wait",    "task wait",
+                              "lock wait", "system wait",    "region",
+                              "work",      "lifetime",       "range",
+                              "mark",      "pause",          "pause ended by the program",
+                              "GPU",       "kernel counter", "allocation",
+                              "scratch"};
+static_assert(meanings.size() == format::meaning_count);
 constexpr std::array option_types{"bool", "integer",  "real", "text",
                                   "size", "duration", "path", "list"};
 
@@ -72,11 +83,13 @@ Json json_of(const Plugin& plugin, const Setup& setup) {
         Json fields = Json::array();
         for (const keel_field& field : runtime::adopt_all(schema.fields, schema.field_count))
             fields.push_back(json_of(field));
-        json["events"].push_back({{"kind", runtime::full_kind(plugin.prefix(), schema.kind)},
-                                  {"name", or_null(schema.name)},
-                                  {"shape", shapes.at(schema.shape)},
-                                  {"help", or_empty(schema.help)},
-                                  {"fields", fields}});
+        json["events"].push_back(
+            {{"kind", runtime::full_kind(plugin.prefix(), schema.kind)},
+             {"name", or_null(schema.name)},
+             {"shape", shapes.at(schema.shape)},
+             {"meaning", or_null(schema.meaning < meanings.size() ? meanings[schema.meaning] : "")},
+             {"help", or_empty(schema.help)},
+             {"fields", fields}});
     }
     return json;
 }

@@ -6,36 +6,41 @@
 #include "cut.hpp"
 #include "export_target.hpp"
 #include "progress.hpp"
+#include "setup.hpp"
 
 namespace keel::cli {
 namespace {
 
 struct Options {
     std::string directory;
+    Sources sources;
     CutOptions cut;
     bool json = false;
     std::string html;
     uint64_t rows = 20;
 };
 
-std::string page_of(trace::Reader& reader, const analysis::Report& result) {
+std::string page_of(trace::Reader& reader, const analysis::Analysers& analysers,
+                    const analysis::Report& result) {
     const ProgressLine progress(reader, "drawing");
-    return to_html(result, analysis::draw_picture(reader, result.duration_ns));
+    return to_html(result, analysis::draw_picture(reader, analysers, result));
 }
 
 int report(const Options& options) {
     if (options.json && !options.html.empty())
         throw UsageError("choose --json or --html, not both");
     if (!options.html.empty()) refuse_trace_file(options.html);
+    const auto setup = setup_for_reading(options.sources);
+    const analysis::Analysers analysers = setup->analysers();
     const auto reader = options.cut.open(options.directory, true);
     analysis::Report result = [&] {
         const ProgressLine progress(*reader, "reading");
-        return analysis::make_report(*reader);
+        return analysis::make_report(*reader, analysers);
     }();
     if (!options.cut.kinds.empty())
         result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
-        const std::string page = page_of(*reader, result);
+        const std::string page = page_of(*reader, analysers, result);
         base::StagedFile file(options.html);
         file.write(page);
         file.commit();
@@ -55,6 +60,7 @@ void add_report(Command& keel) {
     static Options options;
     Command command = keel.subcommand("report", "Say where the time went in a trace");
     command.positional("DIR", options.directory, "the trace");
+    options.sources.add_file_option(command);
     command.flag("--json", options.json, "print JSON, with every row");
     command.option("--html", "FILE", options.html,
                    "write one page that works offline; - is standard output");

@@ -50,6 +50,16 @@ std::string why_empty(const Setup& setup, const std::string& program) {
                : "the program did nothing that these plugins trace: " + config::joined(names);
 }
 
+/// Empty if it succeeded.
+std::string failure_of_program(const std::string& name, const Outcome& outcome,
+                               std::optional<int64_t> rank) {
+    const std::string who = rank ? fmt::format("{} on rank {}", name, *rank) : name;
+    if (outcome.signal != 0)
+        return fmt::format("{} ended by signal {} ({})", who, outcome.signal,
+                           strsignal(outcome.signal));
+    return outcome.status != 0 ? fmt::format("{} exited with status {}", who, outcome.status) : "";
+}
+
 /// What the user reads after interrupting the summary or an export.
 std::string farewell(const fs::path& directory) {
     const char* erase_progress = isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "";
@@ -100,10 +110,16 @@ int run(const Options& options) {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     try {
-        if (outcome.signal != 0 && !options.quiet)
-            say(fmt::format("{} ended by signal {} ({})", name, outcome.signal,
-                            strsignal(outcome.signal)));
-        const Closing closing{share, exporters, options.quiet, launch.notices,
+        const std::string failure = failure_of_program(name, outcome, share.rank());
+        // Of a job's launchers only the last prints a summary, and the job may be killed before.
+        if (outcome.signal != 0 && share.rank() && !options.quiet) say(failure);
+        const analysis::Analysers analysers = setup.analysers();
+        const Closing closing{share,
+                              exporters,
+                              analysers,
+                              options.quiet,
+                              failure,
+                              launch.notices,
                               why_empty(setup, program)};
         closing.close_trace();
         launcher.allow_interruption(outcome, options.quiet ? "" : farewell(share.directory()));

@@ -22,6 +22,9 @@ inline constexpr const char* pool_suffix = ".pool";
 inline constexpr const char* symbols_suffix = ".symbols";
 /// A line of text about a process that could not open its trace.
 inline constexpr const char* unrecorded_suffix = ".unrecorded";
+/// A line about how the program failed, from its launcher. A rank's has that rank's key prefix.
+inline constexpr const char* failure_file = "keel-failure";
+
 /// Holds a file for each rank, which lists the keys of its processes, one on each line. With it, a
 /// rank's launcher need not list a directory that has the files of thousands of ranks.
 inline constexpr const char* rank_index_folder = "keel-ranks";
@@ -50,6 +53,7 @@ enum class FrameType : uint16_t {
     collected = 27,
     origin = 28,
     lasting = 29,
+    meaning = 30,
     // In a symbols file.
     symbol = 32,
 };

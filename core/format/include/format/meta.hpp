@@ -59,6 +59,17 @@ struct SchemaMeta {
     KEEL_META_MEMBERS(index, shape, kind, name, track, fields)
 };
 
+/// Comes just before the schema of this index, if that declares a meaning. It has a frame of its
+/// own because a reader rejects a payload that lacks a member, as older schemas would.
+struct MeaningMeta {
+    static constexpr FrameType type = FrameType::meaning;
+    uint64_t index = 0;
+    uint64_t meaning = 0;
+    std::string case_field;
+    std::vector<EnumeratorMeta> cases;
+    KEEL_META_MEMBERS(index, meaning, case_field, cases)
+};
+
 struct StringMeta {
     static constexpr FrameType type = FrameType::string;
     uint64_t handle = 0;

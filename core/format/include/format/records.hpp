@@ -27,6 +27,9 @@ enum class Op : uint8_t {
 
 inline constexpr uint32_t max_record_words = 4095;
 inline constexpr uint32_t max_schemas = 1 << 14;
+/// Threads take IDs in blocks of this many, the first of which starts at 1. Within a block, a
+/// thread skips an ID only to show that it lost events there.
+inline constexpr keel_id id_block = 1 << 20;
 
 constexpr uint64_t header(Op op, uint64_t words, uint64_t schema, uint64_t delta_ticks) {
     return static_cast<uint64_t>(op) | words << 4 | schema << 16 | delta_ticks << 32;

@@ -9,8 +9,8 @@
 
 namespace keel::loader {
 
-/// In a program, exporters are never loaded and a service is there once its plugin has started.
-/// In the keel command, nothing is started and any provider is loaded when asked for.
+/// In a program, exporters and analysers are never loaded and a service is there once its plugin
+/// has started. In the keel command, nothing is started and any provider is loaded when asked for.
 enum class Place { program, command };
 
 class Plugins {
@@ -37,6 +37,10 @@ public:
     /// Null if none on the path provides it.
     Plugin* provider(const std::string& service);
 
+    /// All that provide it and are not switched off, those installed with Keel first. It does not
+    /// look among the exporters, which are slow to load.
+    std::vector<Plugin*> providers(const std::string& service);
+
     const void* find_service(const std::string& name);
     /// A service of Keel itself.
     void offer(const std::string& service, const void* table) { own_services_[service] = table; }
@@ -49,11 +53,20 @@ public:
     void stop(bool last);
 
 private:
-    enum class Folder { user, plugins, on_request, exporters };  // in the order of search
+    enum class Folder {
+        user,
+        plugins,
+        on_request,
+        exporters,
+        analysers
+    };  // in the order of search
     struct File {
         std::filesystem::path path;
         Folder folder;
     };
+    [[nodiscard]] bool is_out_of_place(Folder folder) const {
+        return place_ == Place::program && folder >= Folder::exporters;
+    }
     Plugin* try_load(const std::string& name, keel_log_level level_of_failure);
     Plugin& adopt(const keel_plugin* description, const std::filesystem::path& file);
     [[nodiscard]] std::string chosen_by(const std::string& name) const;

@@ -1,5 +1,5 @@
 // Finding kernels, copies and calls, for the formats that have a place of their own for each.
-// Kinds' suffixes, roles and field names decide, so any vendor's tracer can fall into place.
+// Meanings, roles and field names decide, so any vendor's tracer can fall into place.
 #pragma once
 
 #include <array>
@@ -12,22 +12,34 @@ namespace keel::exporting {
 enum class Activity { other, kernel, copy, call, marker, kernel_counter, allocation, scratch };
 
 inline Activity activity_of(const keel_schema& schema) {
-    const std::string_view kind = schema.kind;
-    // A kind such as ompt.dispatch has the suffix, but runs on no device.
     bool on_device = false;
     for (uint32_t i = 0; i < schema.field_count; ++i)
         on_device |= keel_schema_field(&schema, i)->role == KEEL_ROLE_AGENT;
-    if (kind == "marker.range" || kind == "marker.mark") return Activity::marker;
-    if (schema.shape == KEEL_SHAPE_COUNTER && kind.ends_with(".counter") && on_device)
-        return Activity::kernel_counter;
-    if (on_device && (kind.ends_with(".allocate") || kind.ends_with(".free")))
-        return Activity::allocation;
-    if (!is_span(schema)) return Activity::other;
-    if (kind.ends_with(".api")) return Activity::call;
-    if (!on_device) return Activity::other;
-    if (kind.ends_with(".dispatch") || kind.ends_with(".kernel")) return Activity::kernel;
-    if (kind.ends_with(".scratch")) return Activity::scratch;
-    return kind.ends_with(".copy") ? Activity::copy : Activity::other;
+    switch (schema.meaning) {
+        case KEEL_MEANING_KERNEL:
+            return on_device ? Activity::kernel : Activity::other;
+        case KEEL_MEANING_COPY:
+            return on_device ? Activity::copy : Activity::other;
+        case KEEL_MEANING_COMMUNICATION:
+            return on_device && schema.shape == KEEL_SHAPE_ASYNC ? Activity::kernel
+                                                                 : Activity::call;
+        case KEEL_MEANING_CALL:
+        case KEEL_MEANING_CODE_LOAD:
+        case KEEL_MEANING_COMMUNICATION_SET_UP:
+        case KEEL_MEANING_GPU_WAIT:
+            return Activity::call;
+        case KEEL_MEANING_RANGE:
+        case KEEL_MEANING_MARK:
+            return Activity::marker;
+        case KEEL_MEANING_KERNEL_COUNTER:
+            return Activity::kernel_counter;
+        case KEEL_MEANING_ALLOCATION:
+            return Activity::allocation;
+        case KEEL_MEANING_SCRATCH:
+            return Activity::scratch;
+        default:
+            return Activity::other;
+    }
 }
 
 inline bool runs_on_gpu(Activity activity) {
@@ -78,6 +90,7 @@ public:
             if (field.role == KEEL_ROLE_QUEUE) note(Fact::queue);
             if (field.role == KEEL_ROLE_STREAM) note(Fact::stream);
             if (field.role == KEEL_ROLE_VALUE) note(Fact::reading);
+            if (field.role == KEEL_ROLE_BYTES) note(Fact::bytes);
             for (size_t fact = 0; fact < field_names.size(); ++fact)
                 if (std::strcmp(field.name, field_names[fact]) == 0) note(static_cast<Fact>(fact));
         }

@@ -7,8 +7,8 @@
 #pragma once
 
 #include <array>
-#include <keel/cpp/plugin.hpp>
 #include <exporting/values.hpp>
+#include <keel/cpp/plugin.hpp>
 #include <vector>
 
 namespace keel::exporting {

@@ -18,7 +18,7 @@ const char* run_export(const keel_host* host, const keel_trace* trace, const cha
 /// Defines the plugin "export-FORMAT". `write` is a keel::exporting::Export, and may throw.
 #define KEEL_BUILTIN_EXPORTER(format, write, file_name, to_stdout, help_text)             \
     constexpr keel_exporter exporter{sizeof(keel_exporter), to_stdout, file_name,         \
-                                     keel::exporting::run_export<write>};                   \
+                                     keel::exporting::run_export<write>};                 \
     constexpr keel_service services[] = {{KEEL_EXPORTER_SERVICE(format), &exporter}, {}}; \
     KEEL_PLUGIN(keel::describe({.name = "export-" format,                                 \
                                 .version = KEEL_VERSION,                                  \

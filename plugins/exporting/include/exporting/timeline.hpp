@@ -5,8 +5,8 @@
 #pragma once
 
 #include <deque>
-#include <queue>
 #include <exporting/tracks.hpp>
+#include <queue>
 #include <unordered_set>
 
 namespace keel::exporting {
@@ -201,7 +201,9 @@ private:
 
     void write_title(const keel_event& event, const Place& where) {
         title_.clear();
-        const auto word = [this]() -> base::Text& { return title_.size() != 0 ? title_ << ' ' : title_; };
+        const auto word = [this]() -> base::Text& {
+            return title_.size() != 0 ? title_ << ' ' : title_;
+        };
         if (where.on_thread()) title_ << thread_name(event) << ' ' << event.tid;
         if (where.agent != KEEL_NONE)
             title_ << trace_.agent_name(&trace_, event.process, where.agent);

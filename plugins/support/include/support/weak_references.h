@@ -3,8 +3,8 @@
 #ifndef KEEL_SUPPORT_WEAK_REFERENCES_H
 #define KEEL_SUPPORT_WEAK_REFERENCES_H
 
-#include <stdbool.h>
 #include <base/loaded.h>
+#include <stdbool.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 

@@ -75,8 +75,22 @@ struct Schema : keel_schema {
                       static_cast<uint32_t>(event_fields.size()),
                       0,
                       nullptr,
+                      nullptr,
+                      KEEL_MEANING_UNDECLARED,
+                      0,
+                      nullptr,
                       nullptr} {}
 
+    /// `exceptions` and `field` are keel_schema's `cases` and `case_field`.
+    [[nodiscard]] constexpr Schema means(keel_meaning usual,
+                                         const keel_enumerator* exceptions = nullptr,
+                                         const char* field = nullptr) const {
+        Schema schema = *this;
+        schema.meaning = usual;
+        schema.cases = exceptions;
+        schema.case_field = field;
+        return schema;
+    }
     [[nodiscard]] constexpr Schema named(const char* event_name) const {
         Schema schema = *this;
         schema.name = event_name;

@@ -9,17 +9,17 @@
 namespace keel {
 inline namespace v1 {
 
-/// Calls `visit(const keel_event&)` for each event. Throws what `visit` threw, or why the trace
-/// could not be read.
-template <class Visit>
-void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
+namespace detail {
+
+/// `pass(call, user)` is a C function that calls `call(user, event)` for each event.
+template <class Visit, class Pass>
+void visit_events(Visit& visit, Pass pass) {
     struct State {
         Visit& visit;
         std::exception_ptr error;
     } state{visit, nullptr};
-    const char* failure = trace.for_each(
-        &trace, order,
-        [](void* user, const keel_event* event) {
+    const char* failure = pass(
+        +[](void* user, const keel_event* event) {
             auto& self = *static_cast<State*>(user);
             try {
                 self.visit(*event);
@@ -32,6 +32,16 @@ void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
         &state);
     if (state.error) std::rethrow_exception(state.error);
     if (failure != nullptr) throw std::runtime_error(failure);
+}
+
+}  // namespace detail
+
+/// Calls `visit(const keel_event&)` for each event. Throws what `visit` threw, or why the trace
+/// could not be read.
+template <class Visit>
+void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
+    detail::visit_events(
+        visit, [&](auto call, void* user) { return trace.for_each(&trace, order, call, user); });
 }
 
 /// Calls `visit(const keel_field&, const keel_value*)` for each field; null stands for no value.

@@ -1,16 +1,20 @@
-// What changed between two runs, by kernel, copy, region and range.
+// What changed between two runs: the wall time first, then the states, and then each name.
 #pragma once
 
 #include <analysis/report.hpp>
 
 namespace keel::analysis {
 
+/// Its tables have the same columns. Their verdicts are slower, faster, added, removed, noise (the
+/// runs cannot be told apart) and negligible (too small a part of the whole to judge).
 struct Diff {
     uint64_t old_duration_ns = 0;
     uint64_t new_duration_ns = 0;
-    /// The largest change first. Its verdicts are slower, faster, added, removed, noise (the runs
-    /// cannot be told apart) and negligible (too small a part of its category to judge).
-    Table changes;
+    /// The runs have different numbers of ranks or threads, so totals would not compare.
+    bool by_elapsed_time = false;
+    Table overall;        ///< the wall time, and then the states
+    Table changes;        ///< kernels, copies, regions and ranges; the largest change first
+    Table other_changes;  ///< all other spans, and the columns that analysers ask to have judged
     std::vector<std::string> notices = {};
     bool comparable = false;  ///< something is in both
 

@@ -7,10 +7,14 @@ namespace keel::analysis {
 
 /// How busy one GPU or thread was, in equal steps over the run.
 struct Lane {
+    static constexpr int8_t not_recorded = -1;
+
     std::string name;
     std::string group;  ///< its process
     bool is_gpu = false;
-    std::vector<uint8_t> percent;
+    std::vector<int8_t> percent = {};  ///< of what was recorded of each step
+    uint64_t busy_ns = 0;
+    uint64_t recorded_ns = 0;
 };
 
 struct Link {
@@ -27,8 +31,8 @@ struct Picture {
     std::vector<Link> links;
 };
 
-/// Takes a second pass over the trace.
-Picture draw_picture(trace::Reader& reader, uint64_t duration_ns);
+/// Takes further passes over the trace, and draws the states that the report rests on.
+Picture draw_picture(trace::Reader& reader, const Analysers& analysers, const Report& report);
 
 /// Under 5 MB: it leaves out the last rows of long tables, and says so.
 std::string to_html(const Report& report, const Picture& picture);

@@ -1,52 +1,67 @@
-// The report: one pass over a trace, and what the sections make of it.
+// The report: what the analysers conclude from the share of a whole run.
 #pragma once
 
-#include <analysis/findings.hpp>
-#include <analysis/section.hpp>
-#include <trace/reader.hpp>
+#include <analysis/share.hpp>
+#include <array>
 
 namespace keel::analysis {
 
-struct Report : Results {
+struct Finding {
+    std::string kind;  ///< for scripts: "imbalance"
+    uint64_t time_ns;  ///< of the run's wall time, which a perfect fix would save
+    std::string what;  ///< a sentence without the time
+    std::string where;
+    std::string advice;
+    std::vector<std::string> also = {};  ///< other kinds that fit the same time
+};
+
+struct Report {
     std::string run;
     std::string program;
+    uint64_t begin_ns = 0;
     uint64_t duration_ns = 0;
+    /// The wall time during which any process was recorded: the base of every share of the run.
+    uint64_t recorded_ns = 0;
     uint64_t processes = 0;
     uint64_t ranks = 0;
+    /// How many processes worked at once. Their totals over this are elapsed time.
+    uint64_t side_by_side = 1;
     uint64_t threads = 0;
     uint64_t events = 0;
     uint64_t open_spans = 0;
     uint64_t lost = 0;
     std::map<std::string, uint64_t> lost_by_cause;
-    std::vector<Finding> findings;
+
+    std::vector<std::string> failures;  ///< of the program
+    /// Why the trace is not the whole story; none if it is.
+    std::vector<std::string> gaps;
+    std::vector<std::string> notices;
+    std::vector<Finding> findings;             ///< the costliest first
+    std::vector<std::string> checked;          ///< what findings were looked for
+    std::vector<Table> tables;                 ///< those with no rows are left out of the text
+    std::map<std::string, uint32_t> meanings;  ///< by kind
 };
 
-Report make_report(trace::Reader& reader);
+/// The keys of the JSON that no analyser's table may have.
+inline constexpr std::array<std::string_view, 15> report_keys{
+    "run",         "program",     "events",     "lost",          "complete",
+    "duration_ns", "recorded_ns", "open_spans", "lost_by_cause", "failures",
+    "gaps",        "notices",     "findings",   "checked",       "processes"};
 
-/// Orders the tables and draws the findings from them.
-void conclude(Report& report);
+Report conclude(Share share, const Analysers& analysers);
+inline Report make_report(trace::Reader& reader, const Analysers& analysers) {
+    return conclude(read_share(reader, analysers), analysers);
+}
 
-/// Adds up reports of different ranks, with no need for their events. Counts and totals are exact;
-/// percentiles and ratios are averages.
-class Merger {
-public:
-    void add(const Report& share);
-    Report finish();
-
-private:
-    struct Place {
-        size_t row;
-        double weight;
-    };
-    void add_table(const Table& table);
-
-    Report report_;
-    std::map<std::vector<Cell>, Place> places_;  // by the table's key and the row's names
-};
-
-/// A report as one launcher leaves it for another. `from_share` throws if it is damaged.
-std::string to_share(const Report& report);
-Report from_share(const std::string& share);
+/// Whether a pause, or the time between two processes, is a noticeable part of the run.
+inline bool is_partly_recorded(const Report& report) {
+    return report.duration_ns - std::min(report.duration_ns, report.recorded_ns) >
+           report.duration_ns / 100;
+}
+/// What the text and the page say in place of findings.
+std::string no_finding_sentence(const Report& report);
+/// "31% of the run", or "of the recorded time" if the run is partly recorded.
+std::string share_of_run(const Report& report, uint64_t ns);
 
 std::string to_json(const Report& report);
 /// At most `max_rows` of each table.

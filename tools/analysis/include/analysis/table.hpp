@@ -1,28 +1,36 @@
 // A table of results. The text report, the JSON and the listings are all drawn from these.
 #pragma once
 
+#include <keel/ext/analysis.h>
+
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 namespace keel::analysis {
 
-/// How a column reads in text. JSON always has the plain value.
-enum class Unit {
-    text,      ///< never shortened
-    name,      ///< shortened to fit the terminal
-    count,     ///< 12,345
-    number,    ///< four significant digits
-    ns,        ///< 1.25 ms
-    bytes,     ///< 4.00 MiB
-    fraction,  ///< 0.25 reads 25.0%
+enum class Unit : uint32_t {
+    text = KEEL_UNIT_TEXT,
+    name = KEEL_UNIT_NAME,
+    count = KEEL_UNIT_COUNT,
+    number = KEEL_UNIT_NUMBER,
+    ns = KEEL_UNIT_NS,
+    bytes = KEEL_UNIT_BYTES,
+    fraction = KEEL_UNIT_FRACTION,
 };
+
+/// Past this many names, as with ranges that carry a step number, the rest share one row.
+inline constexpr size_t most_names = 5000;
+inline constexpr const char* other_names = "(all other names)";
 
 struct Column {
     std::string key;    ///< in JSON, with its unit: "total_ns"
     std::string title;  ///< in text; empty for a column that only the JSON has
     Unit unit = Unit::text;
+    uint32_t merge = KEEL_MERGE_KEY;
+    uint32_t flags = 0;  ///< keel_column_flags
 };
 
 /// The first alternative is "not known": null in JSON and "-" in text.
@@ -34,12 +42,34 @@ struct Table {
     std::vector<Column> columns;
     std::vector<std::vector<Cell>> rows = {};  ///< the most important first
     std::string footer = {};                   ///< a line under the table
-    int rank = 0;                              ///< tables appear from the lowest rank up
-    bool in_summary = false;                   ///< `keel run` prints its first rows
+    uint32_t position = 0;                     ///< tables appear from the lowest up
+    uint32_t flags = 0;                        ///< keel_table_flags
 
     /// Puts the rows with the most in that column first.
     void sort_by(const std::string& column_key);
+    /// Takes the titles from the columns whose flags say that they tell nothing here.
+    void hide_dull_columns();
 };
+
+/// One row of a table, read by column key.
+class Row {
+public:
+    Row(const Table& table, const std::vector<Cell>& cells) : table_(&table), cells_(&cells) {}
+
+    /// Null, 0 or "" for a cell that is not known or a column that does not exist.
+    [[nodiscard]] const Cell* cell(std::string_view key) const;
+    [[nodiscard]] double number(std::string_view key) const;
+    [[nodiscard]] uint64_t integer(std::string_view key) const;
+    [[nodiscard]] std::string text(std::string_view key) const;
+
+private:
+    const Table* table_;
+    const std::vector<Cell>* cells_;
+};
+
+std::vector<Row> rows_of(const Table& table);
+/// None if there is no such table.
+std::vector<Row> rows_of(const std::vector<Table>& tables, std::string_view key);
 
 /// The whole part of a real, or the nearest that fits.
 inline uint64_t saturated(long double value) {

@@ -3,12 +3,14 @@
 
 #include <keel/ext/exporter.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,47 @@ struct Cut {
     std::vector<std::string> kinds;  ///< shell patterns; none: all
     /// For one rank: opens no file of another, so the trace starts, and has its clock, with this.
     bool isolated = false;
+
+    /// Whether any of the event is inside the window. If so, and `clip` is set, it is shortened.
+    bool admit(keel_event& event) const {
+        if (event.begin_ns >= from_ns && event.end_ns <= to_ns) return true;
+        if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return true;
+        const bool open = (event.flags & KEEL_EVENT_OPEN) != 0;
+        if (event.begin_ns > to_ns || (!open && event.end_ns < from_ns)) return false;
+        if (clip) {
+            event.begin_ns = std::max(event.begin_ns, from_ns);
+            event.end_ns = std::clamp(event.end_ns, event.begin_ns, to_ns);
+            event.self_ns = std::min(event.self_ns, event.end_ns - event.begin_ns);
+        }
+        return true;
+    }
+};
+
+struct Stretch {
+    uint64_t begin_ns = 0;
+    uint64_t end_ns = 0;
+
+    auto operator<=>(const Stretch&) const = default;
+};
+
+/// The thread spans that a pass also delivers when they begin, with KEEL_PHASE_BEGIN. A thread's
+/// begins and ends then come in the order of time. With any, so do the outermost spans of threads
+/// other than the main one.
+struct Announcements {
+    enum Detail : uint8_t { none, bare, with_values };
+    std::span<const Detail> types;  ///< by keel_event.type
+};
+/// In a pass with announcements, a flag of the spans that their threads were still in when the
+/// trace ended. Other open spans have lost their ends.
+inline constexpr uint32_t open_at_the_end = 1U << 31;
+
+/// IDs that have the same number here were given out by one thread, in the order of time.
+inline uint64_t id_block_of(keel_id id) { return (id - 1) >> 20; }
+
+/// What places a process's boot time on the trace's clock.
+struct HostClock {
+    std::string host;           ///< with its boot ID
+    uint64_t boot_wall_ns = 0;  ///< when the host booted, by the wall clock
 };
 
 enum class Ending {
@@ -36,14 +79,16 @@ enum class Ending {
 /// What a pass over one process found out.
 struct ProcessSummary {
     Ending ending = Ending::unknown;
-    uint64_t events = 0;
     uint64_t open_spans = 0;
-    uint64_t end_ns = 0;
     uint64_t rank_count = 0;
     std::map<std::string, uint64_t> lost;  ///< events, by cause
     std::vector<std::string> uncounted;    ///< causes of losses whose size is unknown
     uint64_t lost_ends = 0;                ///< spans that ended, but show as open
     std::vector<std::string> notes;
+    /// Where some thread's events were lost, in no order. One that begins at 0 is its start.
+    std::vector<Stretch> holes;
+    bool may_lack_its_end = false;  ///< events after its last one may have been lost
+    bool is_damaged = false;        ///< so events may be missing outside the holes too
 };
 
 struct NotATrace : std::runtime_error {
@@ -55,6 +100,14 @@ using Visitor = std::function<bool(const keel_event&)>;  ///< returns false to s
 using Types = std::vector<bool>;
 /// Told how far a pass has come, from 0 to 1.
 using Progress = std::function<void(double)>;
+
+/// A pass over one process.
+struct ProcessPass {
+    Types types = {};
+    Announcements announce = {};
+    bool reads_ahead = true;  ///< on another core
+    Progress progress = [](double) {};
+};
 
 /// What a pass over the whole trace has met so far, for estimates of what is to come. It first
 /// reads the records. A pass that sorts then delivers the events in a second step.
@@ -82,6 +135,12 @@ public:
     /// With its times on the trace's clock.
     [[nodiscard]] const Cut& cut() const;
     [[nodiscard]] uint64_t begin_ns() const;
+    /// Whether the cut's kinds include this type.
+    [[nodiscard]] bool is_chosen(uint32_t type) const;
+    /// That of the first process; no host if there is none.
+    [[nodiscard]] const HostClock& clock() const;
+    /// When the process exited or was last known to live. Its events may go on for longer.
+    [[nodiscard]] uint64_t end_ns(uint32_t index) const;
     /// What the passes so far found damaged, and the libraries whose symbols they could not use.
     [[nodiscard]] std::vector<std::string> damage() const;
     [[nodiscard]] std::vector<std::string> symbol_problems() const;
@@ -94,8 +153,13 @@ public:
     void on_progress(Progress progress);
     /// Up to date whenever progress is told.
     [[nodiscard]] const PassSoFar& pass_so_far() const;
-    /// One process's events, in the order in which they are stored.
-    ProcessSummary read_process(uint32_t index, const Visitor& visit);
+    /// Tells whoever asked for progress. For passes that are made of calls of `read_process`.
+    void tell_progress(double fraction) const;
+    /// One process's events, in the order in which they are stored, whatever the cut says; only
+    /// their self times are those within its window. Several threads may call this and
+    /// `for_each_in` at once, for different processes.
+    ProcessSummary read_process(uint32_t index, const Visitor& visit, const ProcessPass& how = {});
+    void for_each_in(uint32_t index, keel_order order, const Visitor& visit, const Types& types);
     void for_each(keel_order order, const Visitor& visit, const Types& types = {});
     /// Has later passes resolve every code address, whether or not anyone asks for it.
     void resolve_every_location();

@@ -1,0 +1,1 @@
+keel_builtin_analyser(cuda-analysis analysis.cpp)

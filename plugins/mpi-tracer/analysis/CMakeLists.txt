@@ -1,0 +1,1 @@
+keel_builtin_analyser(mpi-analysis analysis.cpp findings.cpp)

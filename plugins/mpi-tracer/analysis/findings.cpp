@@ -1,0 +1,115 @@
+// Slow ranks. The late rank is the one that computes longest: it spends the least time in MPI,
+// since everyone else is waiting there for it.
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "tables.hpp"
+
+namespace keel::ranks {
+namespace {
+
+using Row = Conclusion::Row;
+
+/// It explains the time that other ranks wait, whatever else fits that time.
+constexpr int32_t precedence = 70;
+
+/// A rank's programs that communicate run one after another. Others, such as data loaders, run
+/// beside them, and the longest stands for the rank only if there is nothing else.
+void add_ranks(Conclusion run) {
+    std::map<uint64_t, std::vector<Row>> chosen;
+    for (const Row& process : run.rows("rank_processes")) {
+        std::vector<Row>& rank = chosen[process["rank"].integer()];
+        const bool has_communication = !rank.empty() && rank[0]["communicates"].integer() != 0;
+        if (process["communicates"].integer() != 0 && has_communication)
+            rank.push_back(process);
+        else if (rank.empty() || process["communicates"].integer() != 0 ||
+                 (!has_communication &&
+                  process["duration_ns"].integer() >= rank[0]["duration_ns"].integer()))
+            rank = {process};
+    }
+    for (const auto& [rank, processes] : chosen)
+        for (const Row& process : processes)
+            run.add_row("ranks",
+                        {rank, processes[0]["host"], process["duration_ns"], process["compute_ns"],
+                         process["mpi_ns"], process["gpu_communication_ns"], process["has_holes"],
+                         process["life_ns"]});
+}
+
+struct Computing {
+    uint64_t ns;
+    Row rank;
+};
+
+/// The most first. Ranks that were recorded for different lengths are compared over the shortest.
+std::vector<Computing> computing_times(Conclusion run) {
+    std::vector<Row> rows = run.rows("ranks");
+    std::erase_if(rows, [](const Row& row) { return row["duration_ns"].integer() == 0; });
+    double shortest_ns = HUGE_VAL;
+    for (const Row& row : rows) shortest_ns = std::min(shortest_ns, row["duration_ns"].real());
+    const bool has_holes = run.sum("ranks", "has_holes") != 0;
+    std::vector<Computing> times;
+    for (const Row& row : rows)
+        times.push_back(
+            {has_holes ? static_cast<uint64_t>(std::round(row["compute_ns"].real() * shortest_ns /
+                                                          row["duration_ns"].real()))
+                       : row["compute_ns"].integer(),
+             row});
+    std::ranges::stable_sort(times, std::greater(), &Computing::ns);
+    return times;
+}
+
+/// "rank 3 on node7, rank 12 on node9 and 5 more"
+std::string names_of(const std::vector<Computing>& ranks) {
+    constexpr size_t most_named = 4;
+    std::string names;
+    for (size_t i = 0; i < std::min(ranks.size(), most_named); ++i)
+        names += (i == 0 ? "rank " : ", rank ") + std::to_string(ranks[i].rank["rank"].integer()) +
+                 " on " + ranks[i].rank["host"].text();
+    if (ranks.size() > most_named)
+        names += " and " + std::to_string(ranks.size() - most_named) + " more";
+    return names;
+}
+
+void find_slow_ranks(Conclusion run) {
+    std::vector<Computing> ranks = computing_times(run);
+    if (ranks.size() < 2) return;
+    run.checked("slow ranks");
+    const uint64_t typical_ns = ranks[ranks.size() / 2].ns;
+    const uint64_t excess_ns = ranks.front().ns - typical_ns;
+    // Less is the jitter of any job.
+    if (excess_ns == 0 || excess_ns < ranks.front().rank["duration_ns"].integer() / 10) return;
+
+    // Ranks that never communicate do not wait for each other, so one is only late if it ends late.
+    if (run.sum("rank_processes", "communicates") == 0 &&
+        ranks.front().rank["life_ns"].integer() <
+            ranks[ranks.size() / 2].rank["life_ns"].integer() + excess_ns / 2)
+        return;
+
+    std::erase_if(ranks,
+                  [&](const Computing& rank) { return rank.ns <= typical_ns + excess_ns / 2; });
+    run.finding(
+        {.kind = "slow_rank",
+         .cause = waiting,
+         .what = std::string(ranks.size() == 1
+                                 ? "a slow rank holds up the others: it computes for "
+                                 : "slow ranks hold up the others: they compute for up to ") +
+                 run.time(typical_ns + excess_ns) + ", and the median rank for " +
+                 run.time(typical_ns),
+         .where = names_of(ranks),
+         .advice = "compare keel report --rank " +
+                   std::to_string(ranks.front().rank["rank"].integer()) +
+                   " with another rank's: spread the work evenly, or check that host's binding, "
+                   "clocks and other load",
+         .precedence = precedence,
+         .time_ns = excess_ns});
+}
+
+}  // namespace
+
+void conclude(Conclusion run) {
+    add_ranks(run);
+    find_slow_ranks(run);
+}
+
+}  // namespace keel::ranks

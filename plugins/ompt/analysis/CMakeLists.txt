@@ -1,0 +1,1 @@
+keel_builtin_analyser(ompt-analysis analysis.cpp findings.cpp sites.cpp teams.cpp)

@@ -1,0 +1,333 @@
+// Where the time of OpenMP's threads went. All times are differences of a thread's states, so a
+// pause, a window or an MPI call inside a region needs no care here.
+#include <cstring>
+
+#include "events.hpp"
+#include "threads.hpp"
+
+namespace keel::openmp {
+namespace {
+
+class OpenMp {
+public:
+    /// What interrupts serial code.
+    static constexpr uint32_t states =
+        KEEL_STATE_BIT(KEEL_STATE_NOT_RECORDED) | KEEL_STATE_BIT(KEEL_STATE_OVERHEAD) |
+        KEEL_STATE_BIT(KEEL_STATE_WAITING_FOR_RANK) | KEEL_STATE_BIT(KEEL_STATE_WAITING_FOR_GPU) |
+        KEEL_STATE_BIT(KEEL_STATE_WAITING_FOR_SYSTEM);
+
+    static uint32_t wants(const keel_schema& schema) {
+        if (!std::string_view(schema.kind).starts_with("ompt.")) return 0;
+        const Layout layout(schema);
+        if (layout.is_followed()) return KEEL_WANT_EVENTS | KEEL_WANT_BEGINS | KEEL_WANT_OUTSIDE;
+        return layout.kind != Kind::other ? KEEL_WANT_EVENTS : 0;
+    }
+    static void conclude(Conclusion run) { openmp::conclude(run); }
+
+    explicit OpenMp(Analysis analysis)
+        : analysis_(analysis),
+          layouts_(analysis->trace->schema_count),
+          sites_(analysis),
+          teams_(analysis, sites_) {}
+
+    void on_event(const keel_event& event, const keel_moment& moment) {
+        std::optional<Layout>& layout = layouts_[event.type];
+        if (!layout) [[unlikely]]
+            layout.emplace(*event.schema);
+        if (!layout->is_followed()) return add_other(event, *layout);
+        if (layout->internal >= 0 && number_at(event, layout->internal) != 0) return;
+        Thread& thread = thread_of(event.tid);
+        const Times now = Times::of(moment.thread_ns);
+        if (event.phase == KEEL_PHASE_BEGIN) {
+            thread.frames.push_back({event.id, moment.now_ns, now.in_openmp_ns()});
+            if (layout->kind == Kind::region) begin_region(thread, event, *layout, moment);
+            if (layout->kind == Kind::share) begin_share(thread, event, *layout, moment);
+        } else if (thread.frames.back().id == event.id && thread.frames.size() > 1) {
+            const Frame frame = thread.frames.back();
+            thread.frames.pop_back();
+            const uint64_t ns = now.in_openmp_ns() - frame.start_ns;
+            thread.frames.back().nested_ns += ns;
+            end_span(thread, event, *layout, moment, {frame.begin_ns, ns - frame.nested_ns});
+        }
+    }
+
+    void on_state(const keel_stretch& stretch) {
+        if (stretch.agent != KEEL_NONE) return;
+        Serial& serial = thread_of(stretch.tid).serial;
+        if (serial.after == nullptr || stretch.end_ns <= serial.claimed_until_ns) return;
+        claim_serial(serial, stretch.begin_ns);
+        if (stretch.state == KEEL_STATE_NOT_RECORDED)
+            serial.unknown_ns += stretch.end_ns - serial.claimed_until_ns;
+        serial.claimed_until_ns = stretch.end_ns;
+    }
+
+    void end_process() {
+        for (auto& [tid, thread] : threads_) {
+            for (const auto& [lock, held] : thread.held)
+                held.lock->held_ns += analysis_.recorded_ns(held.since_ns, analysis_->end_ns);
+            if (tid == analysis_.process().pid) end_serial(thread.serial, analysis_->end_ns);
+        }
+        teams_.settle_all();
+        sites_.add_rows();
+        analysis_.add_row("openmp_totals", {parallel_ns_, teams_.small_tasks, teams_.small_task_ns,
+                                            largest_team_, barriers_});
+    }
+
+private:
+    /// A span that has ended, and its time less that of the spans inside it.
+    struct Ended {
+        uint64_t begin_ns;
+        uint64_t self_ns;
+    };
+
+    Thread& thread_of(uint32_t tid) {
+        if (last_thread_.second == nullptr || last_thread_.first != tid) [[unlikely]]
+            last_thread_ = {tid, &threads_[tid]};
+        return *last_thread_.second;
+    }
+    Site& site_of(const keel_event& event, const Layout& layout) {
+        return sites_.at(event, number_at(event, layout.code));
+    }
+    static const char* sub_kind_of(const keel_event& event, const Layout& layout) {
+        const char* name = enum_at(event, layout.sub_kind);
+        return *name != '\0' ? name : layout.kind == Kind::construct ? event.schema->name : "other";
+    }
+
+    void add_other(const keel_event& event, const Layout& layout) {
+        constexpr size_t most_held = 1
+                                     << 16;  // lost events can leave locks that are never released
+        if (layout.kind == Kind::task_create) {
+            ++site_of(event, layout).tasks_created;
+            return;
+        }
+        Thread& thread = thread_of(event.tid);
+        if (layout.kind == Kind::acquired) {
+            Waits& lock = site_of(event, layout).locks[sub_kind_of(event, layout)];
+            ++lock.acquisitions;
+            if (thread.held.size() < most_held)
+                thread.held[number_at(event, layout.lock)] = {&lock, event.begin_ns};
+        } else if (layout.kind == Kind::released) {
+            if (const auto held = thread.held.extract(number_at(event, layout.lock)))
+                held.mapped().lock->held_ns +=
+                    analysis_.recorded_ns(held.mapped().since_ns, event.begin_ns);
+        } else if (!thread.shares.empty() &&
+                   event.end_ns - event.begin_ns > thread.shares.back().turn.construct_ns) {
+            Turn& turn = thread.shares.back().turn;
+            turn.construct = {&site_of(event, layout), sub_kind_of(event, layout)};
+            turn.construct_ns = event.end_ns - event.begin_ns;
+        }
+    }
+
+    void end_span(Thread& thread, const keel_event& event, const Layout& layout,
+                  const keel_moment& moment, Ended span) {
+        switch (layout.kind) {
+            case Kind::task:
+                return end_task(thread, event, layout, moment, span.self_ns);
+            case Kind::wait:
+            case Kind::acquire:
+            case Kind::dependence_wait:
+                return moment.meaning == KEEL_MEANING_LOCK_WAIT
+                           ? end_lock_wait(thread, event, layout, moment, span.self_ns)
+                           : end_wait(thread, event, layout, moment, span);
+            case Kind::share:
+                return end_share(thread, event, moment);
+            case Kind::region:
+                return end_region(thread, moment);
+            default:
+                return;
+        }
+    }
+
+    void end_task(Thread& thread, const keel_event& event, const Layout& layout,
+                  const keel_moment& moment, uint64_t ns) {
+        if (moment.is_outside != 0) return;
+        const keel_id task = number_at(event, layout.task);
+        TaskWork::Entry& work = task_work_.of(task);
+        const bool is_new = work.task != task || task == 0;
+        work = {task, (is_new ? 0 : work.ns) + ns};
+        Tally& tasks = site_of(event, layout).tasks;
+        tasks = {tasks.count + is_new, tasks.total_ns + ns, std::max(tasks.max_ns, work.ns)};
+        if (thread.shares.empty()) return;
+        thread.shares.back().turn.tasks += is_new;
+        thread.shares.back().turn.task_work_ns += ns;
+    }
+
+    void end_lock_wait(Thread& thread, const keel_event& event, const Layout& layout,
+                       const keel_moment& moment, uint64_t ns) {
+        if (moment.is_outside != 0) return;
+        Site& site = site_of(event, layout);
+        const char* kind = sub_kind_of(event, layout);
+        Waits& lock = site.locks[kind];
+        lock.tally.add(ns);
+        lock.acquisitions += layout.kind == Kind::dependence_wait;  // no other event counts these
+        if (is_open(event)) lock.unfinished_ns += ns;
+        if (!thread.shares.empty())
+            thread.shares.back().turn.add_lock_wait(sites_.cause(lock.cause, kind, site), ns);
+    }
+
+    void end_wait(Thread& thread, const keel_event& event, const Layout& layout,
+                  const keel_moment& moment, Ended span) {
+        Share* share = !thread.shares.empty() ? &thread.shares.back() : nullptr;
+        const bool is_barrier = moment.meaning == KEEL_MEANING_THREAD_WAIT;
+        const char* kind = sub_kind_of(event, layout);
+        barriers_ += is_barrier;
+        if (is_barrier && is_open(event) && share != nullptr && !share->is_primary) {
+            // A worker that was never woken again seems still to be in its last region.
+            const Run& run = teams_.run_of(share->region);
+            const uint64_t over_ns =
+                run.end_ns.value_or(run.has_begun ? moment.now_ns : span.begin_ns);
+            const Times late{
+                .barrier_ns = std::min(
+                    span.self_ns,
+                    analysis_.recorded_ns(std::max(over_ns, span.begin_ns), moment.now_ns))};
+            span.self_ns -= late.barrier_ns;
+            leave_out(*share, late);
+        }
+        if (moment.is_outside == 0) site_of(event, layout).barriers[kind].tally.add(span.self_ns);
+        // The region's last barrier ends with the share.
+        if (is_barrier && share != nullptr && std::strcmp(kind, "barrier_implicit_parallel") != 0)
+            end_phase(*share, run_of(*share), moment);
+    }
+
+    static void leave_out(Share& share, const Times& times) {
+        share.left_out = share.left_out + times;
+        share.left_out_of_phase = share.left_out_of_phase + times;
+    }
+
+    Run& run_of(const Share& share) {
+        Run& run = teams_.run_of(share.region);
+        if (run.site == nullptr) run.site = share.site;
+        run.threads = std::max(run.threads, share.threads);
+        return run;
+    }
+
+    void begin_share(Thread& thread, const keel_event& event, const Layout& layout,
+                     const keel_moment& moment) {
+        const Times now = Times::of(moment.thread_ns);
+        const uint64_t threads = std::max<uint64_t>(number_at(event, layout.team_size), 1);
+        largest_team_ = std::max(largest_team_, threads);
+        const bool is_primary = number_at(event, layout.index) == 0;
+        thread.shares.push_back({event.id, event.parent, is_primary, &site_of(event, layout),
+                                 threads, now, now, moment.thread_ns[KEEL_STATE_NOT_RECORDED]});
+        if (thread.regions.empty() || thread.regions.back().id != event.parent) return;
+        thread.regions.back().threads = threads;
+        add_overhead(thread.regions.back(), moment);
+    }
+
+    /// The time since the region began, or since its own thread's share ended.
+    void add_overhead(OwnRegion& region, const keel_moment& moment) {
+        const Times now = Times::of(moment.thread_ns);
+        if (region.threads > 1)
+            teams_.add_overhead(*region.site, moment.now_ns,
+                                (now - region.at_last_share).total_ns());
+        region.at_last_share = now;
+    }
+
+    void end_phase(Share& share, Run& run, const keel_moment& moment) {
+        const Times now = Times::of(moment.thread_ns);
+        share.turn.times = now - share.at_phase_begin - share.left_out_of_phase;
+        share.turn.times.work_ns += share.nested_in_phase_ns;
+        if (moment.thread_ns[KEEL_STATE_NOT_RECORDED] == share.unknown_at_begin_ns)
+            teams_.report(run, share.phase++, share.turn, share.is_primary, moment.now_ns);
+        share.at_phase_begin = now;
+        share.left_out_of_phase = {};
+        share.nested_in_phase_ns = 0;
+        share.turn = {};
+    }
+
+    void end_share(Thread& thread, const keel_event& event, const keel_moment& moment) {
+        Share& share = thread.shares.back();
+        Run& run = run_of(share);
+        const Times now = Times::of(moment.thread_ns);
+        end_phase(share, run, moment);
+        run.times = run.times + (now - share.at_begin - share.left_out);
+        ++run.threads_done;
+        thread.shares.pop_back();
+        if (!thread.regions.empty() && thread.regions.back().id == event.parent)
+            thread.regions.back().at_last_share = now;
+        else
+            teams_.settle_if_done(event.parent);
+    }
+
+    void begin_region(Thread& thread, const keel_event& event, const Layout& layout,
+                      const keel_moment& moment) {
+        Site* site = &site_of(event, layout);
+        if (const Site* outer = !thread.regions.empty() ? thread.regions.back().site : nullptr;
+            outer != nullptr && number_at(event, layout.code) == 0)  // as inside `teams`
+            site = &sites_.named("a region in " + outer->text, outer->function, outer->file,
+                                 outer->line);
+        Run& run = teams_.run_of(event.id);
+        run.site = site;
+        run.has_begun = true;
+        const Times now = Times::of(moment.thread_ns);
+        if (thread.shares.empty() && thread.regions.empty()) {
+            if (thread.serial.after == nullptr && event.tid == analysis_.process().pid)
+                add_start(moment);
+            end_serial(thread.serial, moment.now_ns);
+        }
+        thread.regions.push_back({event.id, site, now, now});
+    }
+
+    void end_region(Thread& thread, const keel_moment& moment) {
+        OwnRegion region = thread.regions.back();
+        thread.regions.pop_back();
+        add_overhead(region, moment);
+        const Times times = Times::of(moment.thread_ns) - region.at_begin;
+        if (moment.is_outside == 0) region.site->runs.add(times.total_ns());
+        teams_.run_of(region.id).end_ns = moment.now_ns;
+        teams_.settle_if_done(region.id);
+        if (!thread.shares.empty()) {
+            leave_out(thread.shares.back(), times);
+            thread.shares.back().nested_in_phase_ns += times.total_ns();
+        } else if (thread.regions.empty()) {
+            parallel_ns_ += times.total_ns();
+            thread.serial = {region.site, moment.now_ns, 0, moment.now_ns};
+        }
+    }
+
+    /// The analysis begins with the first region, so it has not seen where the waits before that
+    /// lay. After a stretch that was not recorded, that region may not be the program's first.
+    void add_start(const keel_moment& moment) {
+        if (moment.thread_ns[KEEL_STATE_NOT_RECORDED] > 0) return;
+        Site& start = sites_.named("the program's start");
+        if (const uint64_t ns = Times::of(moment.thread_ns).total_ns()) start.serial_after.add(ns);
+        analysis_.claim(sites_.cause(start.serial_cause, "serial", start),
+                        moment.now_ns - moment.thread_ns[KEEL_STATE_COMPUTING], moment.now_ns);
+    }
+
+    void claim_serial(Serial& serial, uint64_t end_ns) {
+        if (end_ns <= serial.claimed_until_ns) return;
+        analysis_.claim(sites_.cause(serial.after->serial_cause, "serial", *serial.after),
+                        serial.claimed_until_ns, end_ns);
+        serial.claimed_until_ns = end_ns;
+    }
+
+    void end_serial(Serial& serial, uint64_t end_ns) {
+        if (serial.after == nullptr) return;
+        claim_serial(serial, end_ns);
+        if (const uint64_t ns = serial.claimed_until_ns - serial.begin_ns - serial.unknown_ns)
+            serial.after->serial_after.add(ns);
+        serial = {};
+    }
+
+    Analysis analysis_;
+    std::vector<std::optional<Layout>> layouts_;  // by type
+    Sites sites_;
+    Teams teams_;
+    TaskWork task_work_;
+    std::unordered_map<uint32_t, Thread> threads_;
+    std::pair<uint32_t, Thread*> last_thread_{};
+    uint64_t parallel_ns_ = 0;  // in regions that are not nested
+    // These two also count what lies outside the window.
+    uint64_t largest_team_ = 0;
+    uint64_t barriers_ = 0;
+};
+
+}  // namespace
+}  // namespace keel::openmp
+
+KEEL_ANALYSER(
+    keel::analyser<keel::openmp::OpenMp>(keel::openmp::tables, KEEL_ANALYSER_NO_PREFIX),
+    .name = "ompt-analysis", .version = KEEL_VERSION,
+    .help =
+        "The report's OpenMP tables, and findings about imbalance, locks, tasks and serial code")

@@ -1,0 +1,188 @@
+// The findings about OpenMP. teams.hpp says how their times are measured.
+#include <cmath>
+#include <keel/cpp/leaders.hpp>
+
+#include "tables.hpp"
+
+namespace keel::openmp {
+namespace {
+
+using Row = Conclusion::Row;
+
+/// A fault inside a region explains a GPU's idle time meanwhile. Serial code explains nothing.
+constexpr int32_t in_region = 60;
+constexpr int32_t outside_regions = 10;
+
+/// These are always there, so they must cost more than the others to be worth a finding.
+constexpr double least_share_of_the_usual = 0.1;
+
+std::string cause_of(const std::string& what, const Row& row) {
+    return cause_at(what, row["location"].text(), row["file"].text());
+}
+
+const char* advice_for_imbalance(const std::string& kind, bool has_tasks) {
+    if (kind == "loop_dynamic" || kind == "loop_guided")
+        return "smaller chunks, or the longest iterations first; a loop needs many more iterations "
+               "than threads";
+    if (kind.starts_with("single") || kind == "masked")
+        return "share that work among the threads, or let the others go on with nowait";
+    if (kind == "sections") return "make the sections equally long, or turn them into tasks";
+    if (kind.starts_with("loop"))
+        return "schedule(dynamic) or schedule(guided), or split the work by cost and not by count";
+    if (has_tasks) return "turn the busiest thread's work into tasks too";
+    return "split the work by cost and not by count; for a loop, try schedule(dynamic)";
+}
+
+void find_imbalance(Conclusion run) {
+    constexpr double least_imbalance = 0.1;
+    run.checked("uneven work between OpenMP threads");
+    for (const Row& row : run.rows("openmp_imbalance")) {
+        if (row["imbalance"].real() < least_imbalance) continue;
+        const std::string kind = row["kind"].text();
+        const std::string place = row["location"].text();
+        const std::string region = row["region"].text();
+        const std::string noun = kind.substr(0, kind.find('_'));
+        run.finding({.kind = "imbalance",
+                     .cause = cause_of(kind + " in " + region, row),
+                     .what = "the threads' work is uneven: the average thread has " +
+                             run.format(row["imbalance"], KEEL_UNIT_FRACTION) +
+                             " less than the busiest, and waits for it",
+                     .where = place == region
+                                  ? place
+                                  : "the " + noun + " at " + place + ", in the region at " + region,
+                     .advice = advice_for_imbalance(kind, !run.rows("openmp_tasks").empty()),
+                     .precedence = in_region});
+    }
+}
+
+void find_contention(Conclusion run) {
+    // Taking a free lock lasts tens of nanoseconds, most of them Keel's own.
+    constexpr uint64_t uncontended_ns = 150;
+    run.checked("waits for locks");
+    for (const Row& lock : run.rows("openmp_locks")) {
+        const std::string kind = lock["kind"].text();
+        const std::string thing = kind.ends_with("lock")
+                                      ? "a lock"
+                                      : "a section that is " + kind.substr(0, kind.find('_'));
+        Finding finding{.kind = "lock_contention",
+                        .cause = cause_of(kind, lock),
+                        .where = lock["location"].text(),
+                        .precedence = in_region};
+        if (2 * lock["unfinished_wait_ns"].integer() > lock["wait_ns"].integer()) {
+            finding.kind = "lock_not_released";
+            finding.what = "this may be a deadlock: when the trace ends, threads have waited " +
+                           run.time(lock["unfinished_wait_ns"]) + " in all for " + thing +
+                           ", and still do";
+            finding.advice =
+                "see what the other threads are in, under Unfinished; take locks in one order";
+        } else if (lock["wait_ns"].integer() <= lock["count"].integer() * uncontended_ns) {
+            continue;
+        } else if (kind.starts_with("ordered")) {
+            finding.what =
+                "the iterations of an ordered loop run one after another: threads wait " +
+                run.time(lock["wait_ns"]) + " in all for their turn";
+            finding.advice =
+                "move work out of the ordered part of the loop, or find a loop whose iterations "
+                "are independent";
+        } else {
+            finding.what = "threads queue for " + thing + ": they wait " +
+                           run.time(lock["wait_ns"]) + " in all, and enter it " +
+                           run.count(lock["count"].integer(), "time");
+            finding.advice =
+                "a reduction, an atomic or a copy for each thread; or move work out of the lock";
+        }
+        run.finding(finding);
+    }
+}
+
+void find_task_faults(Conclusion run) {
+    constexpr double most_busy_share = 0.8;
+    if (run.rows("openmp_tasks").empty()) return;
+    run.checked("OpenMP tasks that are too small or too few");
+    if (const uint64_t tasks = run.sum("openmp_totals", "small_tasks"))
+        run.finding({.kind = "small_tasks",
+                     .cause = "small tasks",
+                     .what = "the tasks are too small: " + run.count(tasks, "task") + " run for " +
+                             run.time(run.sum("openmp_totals", "small_task_ns") / tasks) +
+                             " on average, so handing them out costs more than their work",
+                     .where = leaders(run, "openmp_tasks", "location", "ran"),
+                     .advice = "use a cut-off: below some size, call the function directly, or "
+                               "give each task more work (grainsize, final)",
+                     .precedence = in_region});
+    for (const Row& region : run.rows("openmp_regions")) {
+        if (region["tasking_ns"].integer() == 0) continue;
+        const double busy = region["tasking_work_ns"].real() / region["tasking_ns"].real();
+        if (busy > most_busy_share * region["threads"].real()) continue;
+        run.finding({.kind = "low_parallelism",
+                     .cause = cause_of("tasks", region),
+                     .what = "there is too little parallelism: the tasks keep only " +
+                             run.format(std::round(10 * busy) / 10, KEEL_UNIT_NUMBER) + " of " +
+                             run.count(region["threads"].integer(), "thread") +
+                             " busy, and the others wait",
+                     .where = "tasks " + leaders(run, "openmp_tasks", "location", "work_ns") +
+                              ", in the region at " + region["location"].text(),
+                     .advice = "create more tasks before each taskwait, shorten the chain of "
+                               "dependences, or split the longest task",
+                     .precedence = in_region});
+    }
+}
+
+void find_overhead(Conclusion run) {
+    run.checked("the cost of starting OpenMP regions");
+    run.finding(
+        {.kind = "openmp_overhead",
+         .cause = "overhead",
+         .what = "the OpenMP runtime spends this time waking threads and passing barriers, over " +
+                 run.count(run.sum("openmp_regions", "count"), "run") + " of parallel regions",
+         .where = "most in " + leaders(run, "openmp_regions", "location", "overhead_ns"),
+         .advice =
+             "fewer, larger regions and nowait; and no more threads than there are idle cores",
+         .precedence = in_region,
+         .least_share = least_share_of_the_usual});
+}
+
+void find_serial(Conclusion run, uint64_t threads) {
+    // With a GPU at work, that time may not be the threads' to win back.
+    if (!run.rows("kernels").empty() || !run.rows("gpu_idle").empty()) return;
+    run.checked("serial code");
+    for (const Row& stretch : run.rows("openmp_serial"))
+        run.finding(
+            {.kind = "serial",
+             .cause = cause_of("serial", stretch),
+             .what = "the code is serial: one thread works while " + std::to_string(threads - 1) +
+                     (threads == 2 ? " waits" : " wait"),
+             .where = "after " + stretch["location"].text(),
+             .advice = "put that code in a parallel region, or overlap it with one as a task",
+             .precedence = outside_regions,
+             .least_share = least_share_of_the_usual});
+}
+
+}  // namespace
+
+void conclude(Conclusion run) {
+    const uint64_t serial_ns = run.sum("openmp_serial", "total_ns");
+    if (const uint64_t parallel_ns = run.sum("openmp_totals", "parallel_ns"))
+        run.footer("openmp_regions",
+                   "Work and waits add up all threads. Serial time, outside regions: " +
+                       run.time(serial_ns) + " (" +
+                       run.format(static_cast<double>(serial_ns) /
+                                      static_cast<double>(serial_ns + parallel_ns),
+                                  KEEL_UNIT_FRACTION) +
+                       ").");
+    const uint64_t threads = run.sum("openmp_totals", "threads");
+    if (threads < 2) return;
+    find_serial(run, threads);
+    if (std::ranges::none_of(run.rows("openmp_regions"),
+                             [](const Row& region) { return region["threads"].integer() > 1; }))
+        return;
+    if (run.sum("openmp_totals", "barriers") == 0) {
+        run.notice("no ompt.sync_region_wait was recorded, so waits at barriers count as work");
+    } else {
+        find_imbalance(run);
+        find_task_faults(run);
+        find_overhead(run);
+    }
+    find_contention(run);
+}
+
+}  // namespace keel::openmp

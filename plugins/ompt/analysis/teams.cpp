@@ -1,0 +1,134 @@
+#include "teams.hpp"
+
+#include <algorithm>
+
+namespace keel::openmp {
+namespace {
+
+/// Lost events can leave runs and phases that never get all their reports.
+constexpr size_t most_open = 1 << 17;
+
+/// Creating a task, queueing it and taking it costs up to this, with Keel's own events. So a task
+/// that runs for less than a few times as long is too small.
+constexpr uint64_t task_cost_ns = 2'000;
+constexpr uint64_t longest_small_task_ns = 5'000;
+
+void add_totals(const Run& run) {
+    if (run.site == nullptr) return;
+    run.site->times = run.site->times + run.times;
+    run.site->threads = std::max(run.site->threads, run.threads);
+}
+
+}  // namespace
+
+void Turn::add_lock_wait(uint32_t cause, uint64_t ns) {
+    auto known = std::ranges::find(lock_waits, cause, &std::pair<uint32_t, uint64_t>::first);
+    if (known == lock_waits.end()) known = lock_waits.emplace(known, cause, 0);
+    known->second += ns;
+}
+
+Run& Teams::run_of(keel_id region) {
+    if (runs_.size() + open_phases_ > most_open) settle_all();
+    return runs_[region];
+}
+
+void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary, uint64_t end_ns) {
+    if (number < run.phases_done) return;
+    const uint64_t index = run.first_open + (number - run.phases_done);
+    if (index > run.phases.size()) return;  // its earlier phases were given up
+    if (index == run.phases.size()) {
+        run.phases.emplace_back();
+        ++open_phases_;
+    }
+    Run::Phase& phase = run.phases[index];
+    const Times& times = turn.times;
+    if (times.work_ns >= phase.most_work_ns)
+        phase.sum.construct = 2 * turn.construct_ns > times.work_ns ? turn.construct : Construct{};
+    phase.most_work_ns = std::max(phase.most_work_ns, times.work_ns);
+    phase.most_busy_ns =
+        std::max(phase.most_busy_ns, times.work_ns + times.lock_ns + times.outside_ns);
+    phase.sum.times = phase.sum.times + times;
+    phase.sum.tasks += turn.tasks;
+    phase.sum.task_work_ns += turn.task_work_ns;
+    for (const auto& [cause, ns] : turn.lock_waits) phase.sum.add_lock_wait(cause, ns);
+    if (is_primary) {
+        phase.end_ns = end_ns;
+        phase.length_ns = times.total_ns();
+    }
+    if (++phase.reported < run.threads || index != run.first_open) return;
+
+    judge(*run.site, phase);
+    --open_phases_;
+    ++run.phases_done;
+    if (2 * ++run.first_open < run.phases.size()) return;
+    run.phases.erase(run.phases.begin(),
+                     run.phases.begin() + static_cast<ptrdiff_t>(run.first_open));
+    run.first_open = 0;
+}
+
+// The claims lie side by side before the phase's end, since that is where threads wait.
+void Teams::judge(Site& site, const Run::Phase& phase) {
+    const Turn& sum = phase.sum;
+    const uint64_t threads = phase.reported;
+    site.busiest_ns += phase.most_work_ns;
+    if (threads < 2) return;
+    uint64_t claimed_ns = 0;
+    const auto claim = [&](uint32_t cause, uint64_t ns) {
+        ns = std::min(ns, phase.length_ns - claimed_ns);
+        claimed_ns += ns;
+        analysis_.claim(cause, phase.end_ns - claimed_ns, phase.end_ns - claimed_ns + ns);
+        return ns;
+    };
+    for (const auto& [cause, ns] : sum.lock_waits) claim(cause, ns / threads);
+
+    const uint64_t waits_ns = sum.times.barrier_ns + sum.times.task_ns;
+    if (sum.tasks != 0 && sum.task_work_ns < sum.tasks * longest_small_task_ns &&
+        sum.tasks * task_cost_ns > sum.times.work_ns / 10) {
+        small_tasks += sum.tasks;
+        small_task_ns += sum.task_work_ns;
+        claim(small_tasks_cause_,
+              (waits_ns + std::min(sum.times.work_ns, sum.tasks * task_cost_ns)) / threads);
+    } else if (sum.tasks != 0 || sum.times.task_ns != 0) {
+        site.tasking_ns += phase.length_ns;
+        site.tasking_work_ns += sum.times.work_ns;
+        claim(sites_.cause(site.tasking_cause, "tasks", site), waits_ns / threads);
+    } else {
+        const uint64_t busy_ns = sum.times.work_ns + sum.times.lock_ns + sum.times.outside_ns;
+        const Construct construct =
+            sum.construct.site != nullptr ? sum.construct : Construct{&site};
+        Imbalance& imbalance = site.imbalances[construct];
+        if (!imbalance.cause)
+            imbalance.cause = analysis_.cause(cause_at(construct.kind + (" in " + site.text),
+                                                       construct.site->text, construct.site->file));
+        imbalance.count += phase.length_ns != 0;
+        imbalance.busiest_ns += phase.most_work_ns;
+        imbalance.lost_ns +=
+            claim(*imbalance.cause, std::min(phase.most_work_ns - sum.times.work_ns / threads,
+                                             phase.most_busy_ns - busy_ns / threads));
+        site.overhead_ns +=
+            claim(overhead_cause_, phase.length_ns - std::min(phase.length_ns, phase.most_busy_ns));
+    }
+}
+
+void Teams::add_overhead(Site& site, uint64_t end_ns, uint64_t ns) {
+    site.overhead_ns += ns;
+    analysis_.claim(overhead_cause_, end_ns - ns, end_ns);
+}
+
+void Teams::settle_if_done(keel_id region) {
+    const auto found = runs_.find(region);
+    if (found == runs_.end()) return;
+    const Run& run = found->second;
+    if (!run.end_ns || run.threads_done < run.threads) return;
+    add_totals(run);
+    open_phases_ -= run.phases.size() - run.first_open;
+    runs_.erase(found);
+}
+
+void Teams::settle_all() {
+    for (const auto& [region, run] : runs_) add_totals(run);
+    runs_.clear();
+    open_phases_ = 0;
+}
+
+}  // namespace keel::openmp

@@ -1,0 +1,1 @@
+keel_builtin_analyser(recording-analysis analysis.cpp)

@@ -1,0 +1,47 @@
+// What `keel diff` compares of one run, and how sure each figure is.
+#pragma once
+
+#include <analysis/report.hpp>
+
+namespace keel::analysis {
+
+struct Estimate {
+    double value;
+    double error;
+};
+
+struct Figure {
+    enum class Group { wall, state, named, runtime_span, other_span, column };
+
+    Group group;
+    Cell total;  ///< over all threads and processes
+    Cell count;
+    bool is_time = true;
+    /// These two are elapsed time if the runs are compared by that, and else totals.
+    Estimate amount = {};
+    /// The amount if every instance had lasted as long as the median one: blind to a few that were
+    /// preempted, which would drown a real change in the other estimate.
+    std::optional<Estimate> typical = {};
+    /// The elapsed time that is its own, and not that of spans inside it.
+    double own_ns = 0;
+};
+
+/// By category and name.
+using Figures = std::map<std::pair<std::string, std::string>, Figure>;
+
+enum class Scale {
+    totals,
+    per_process,  ///< over the processes that ran side by side
+    elapsed,      ///< and of each one's busiest thread or GPU
+};
+
+Figures figures_of(const Report& report, Scale scale);
+
+/// Whether its totals are those of the statistics plugin, which knows nothing of threads.
+bool holds_statistics(const Report& report);
+
+/// An edit moves the lines below it. So where a function has as many regions or tasks as it had,
+/// they are taken to be the same ones, in order.
+void follow_moved_lines(Figures& before, const Figures& after);
+
+}  // namespace keel::analysis

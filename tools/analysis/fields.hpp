@@ -1,2 +1,0 @@
-#pragma once
-#include <keel/cpp/values.hpp>

@@ -1,0 +1,73 @@
+// What some of a run's processes add up to, before any conclusion is drawn from it.
+//
+// The share of one process, of one launcher's rank and of the whole run are the same kind of thing,
+// and are merged in the same way. That is why a job's summary equals `keel report`.
+#pragma once
+
+#include <analysis/merged_rows.hpp>
+#include <map>
+#include <set>
+#include <trace/reader.hpp>
+
+namespace keel::analysis {
+
+/// By the causes that all claimed it. A cause's name starts with its analyser's, and a slash.
+using ClaimedTime = std::map<std::set<std::string>, uint64_t>;
+
+struct ProcessFacts {
+    std::string key;
+    std::string program;  ///< without its folder
+    std::string host;
+    int64_t rank = -1;
+    uint64_t rank_count = 0;
+    uint64_t pid = 0;
+    uint64_t threads = 0;
+    trace::Ending ending = trace::Ending::unknown;
+    trace::Stretch life;  ///< within the window
+    std::vector<trace::Stretch> recorded;
+    /// Whether it has events other than descriptions and pauses, and whether it claimed any time.
+    bool is_active = false;
+    bool has_claims = false;
+
+    uint64_t events = 0;
+    uint64_t open_spans = 0;
+    uint64_t lost_ends = 0;  ///< spans that ended, but show as open
+    std::map<std::string, uint64_t> lost;
+    std::vector<std::string> uncounted;  ///< causes of losses whose size is unknown
+    std::vector<std::string> notes;
+    // From the analysers.
+    std::vector<std::string> gaps;
+    std::vector<std::string> notices;
+};
+
+struct Share {
+    explicit Share(const Analysers& analysers);
+
+    /// The other's processes come after these. It may have been read on another host.
+    void add(Share&& other);
+
+    std::string run;
+    trace::HostClock clock;  ///< that its times are on
+    uint64_t begin_ns = UINT64_MAX;
+    bool has_all_ranks = true;  ///< none was left out by the reader's choice
+    std::vector<ProcessFacts> processes;
+    std::vector<MergedRows> tables;  ///< as in Analysers::tables
+    ClaimedTime claimed;
+    std::vector<std::string> failures;  ///< of the program
+    std::set<std::string> damage;
+    std::set<std::string> reading_notices;
+    std::map<std::string, std::string> broken_analysers;  ///< why, by name
+    std::map<std::string, uint32_t> meanings;             ///< by kind
+
+private:
+    std::map<std::string, uint64_t> boot_times_;  // of the hosts that were added, by the wall clock
+};
+
+/// Analyses the reader's processes, on as many cores as there are.
+Share read_share(trace::Reader& reader, const Analysers& analysers);
+
+/// A share as one launcher leaves it for another. `from_text` throws if it is damaged.
+std::string to_text(const Share& share);
+Share from_text(const std::string& text, const Analysers& analysers);
+
+}  // namespace keel::analysis

@@ -1,0 +1,176 @@
+// What each thread was doing at any time, and at any of its IDs. A kernel is recorded long after
+// its launch, so this is what ties it to the range that launched it, and a GPU's idle time to the
+// call that the host was in.
+#pragma once
+
+#include <trace/reader.hpp>
+#include <unordered_map>
+#include <utility>
+
+#include "model/packed_blocks.hpp"
+
+namespace keel::analysis {
+
+/// It holds until the thread's next one.
+struct Activity {
+    uint64_t begin_ns = 0;
+    keel_id first_id = 0;  ///< of the spans that begin meanwhile
+    keel_id cause = 0;     ///< the span on another thread for which this one works, or 0
+    uint32_t call = 0;     ///< the label of the outermost call or parallel region, or 0
+    uint32_t range = 0;    ///< the innermost range, as a node of the RangeTree, or 0
+};
+
+/// Each different nesting of ranges is a node. Node 0 is outside them all.
+class RangeTree {
+public:
+    struct Node {
+        uint32_t outer;  ///< always a lower number
+        uint32_t label;
+        uint32_t last_inner = 0;
+    };
+
+    /// Past a limit, the inner range is left out.
+    uint32_t inside(uint32_t outer, uint32_t label);
+    [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+    [[nodiscard]] bool is_full() const { return nodes_.size() == most_nodes; }
+
+private:
+    static constexpr size_t most_nodes = 1 << 18;
+
+    std::vector<Node> nodes_{{0, 0}};
+    std::unordered_map<uint64_t, uint32_t> numbers_;
+};
+
+/// One thread's activities. All are added before any is looked up.
+class ActivityLog {
+public:
+    explicit ActivityLog(BlockStore& store) : packed_(store), tail_{Activity{}} {}
+
+    void add(const Activity& activity) {
+        if (tail_.size() == Packed::block_records) [[unlikely]] {
+            packed_.add(tail_);
+            tail_.clear();
+        }
+        tail_.push_back(activity);
+    }
+
+    Activity at_id(keel_id id) { return seek<&Activity::first_id>(by_id_, id); }
+    Activity at_time(uint64_t ns) { return seek<&Activity::begin_ns>(by_time_, ns); }
+
+    /// Calls `visit(begin_ns, end_ns, Activity)` for each part of the stretch.
+    template <class Visit>
+    void walk(uint64_t begin_ns, uint64_t end_ns, Visit visit) {
+        while (begin_ns < end_ns) {
+            const Activity activity = at_time(begin_ns);
+            const uint64_t until_ns = std::min(end_ns, next_of<&Activity::begin_ns>(by_time_));
+            visit(begin_ns, until_ns, activity);
+            begin_ns = until_ns;
+        }
+    }
+
+    bool has_ranges = false;
+
+private:
+    using Packed = PackedBlocks<Activity>;
+    using Key = uint64_t Activity::*;
+
+    struct Cursor {
+        size_t block = SIZE_MAX;  ///< the tail counts as the last
+        size_t index = 0;
+    };
+    struct Unpacked {
+        size_t block = SIZE_MAX;
+        std::vector<Activity> records;
+    };
+
+    [[nodiscard]] const Activity& first_of(size_t block) const {
+        return block < packed_.blocks.size() ? packed_.blocks[block].first : tail_.front();
+    }
+    const std::vector<Activity>& records_of(size_t block) {
+        if (block == packed_.blocks.size()) return tail_;
+        Unpacked& slot = unpacked_[block % unpacked_.size()];
+        if (std::exchange(slot.block, block) != block)
+            packed_.read(packed_.blocks[block], slot.records);
+        return slot.records;
+    }
+
+    template <Key key>
+    uint64_t next_of(const Cursor& cursor) {
+        const std::vector<Activity>& records = records_of(cursor.block);
+        if (cursor.index + 1 < records.size()) return records[cursor.index + 1].*key;
+        return cursor.block < packed_.blocks.size() ? first_of(cursor.block + 1).*key : UINT64_MAX;
+    }
+
+    /// The last activity whose key is at most `value`. It is mostly just after the one before.
+    template <Key key>
+    Activity seek(Cursor& cursor, uint64_t value) {
+        const auto& blocks = packed_.blocks;
+        if (cursor.block == SIZE_MAX || first_of(cursor.block).*key > value ||
+            (cursor.block < blocks.size() && first_of(cursor.block + 1).*key <= value)) {
+            const auto after = std::ranges::upper_bound(
+                blocks, value, {}, [](const Packed::Block& block) { return block.first.*key; });
+            cursor = {tail_.front().*key <= value
+                          ? blocks.size()
+                          : static_cast<size_t>(after - blocks.begin()) - 1};
+        }
+        const std::vector<Activity>& records = records_of(cursor.block);
+        constexpr size_t near = 8;
+        if (records[cursor.index].*key > value ||
+            (cursor.index + near < records.size() && records[cursor.index + near].*key <= value))
+            cursor.index = static_cast<size_t>(std::ranges::upper_bound(records, value, {}, key) -
+                                               records.begin()) -
+                           1;
+        while (cursor.index + 1 < records.size() && records[cursor.index + 1].*key <= value)
+            ++cursor.index;
+        return records[cursor.index];
+    }
+
+    Packed packed_;
+    std::vector<Activity> tail_;  // never empty; the very first has keys of 0
+    Cursor by_id_;
+    Cursor by_time_;
+    std::array<Unpacked, 8> unpacked_;
+};
+
+/// The ranges that a launch belongs to.
+struct LaunchRanges {
+    /// Nodes of the RangeTree, the innermost first: one for each thread that it was launched for.
+    std::array<uint32_t, 4> nodes{};
+    uint32_t count = 0;
+    bool is_borrowed = false;  ///< from the thread that its own is taken to work for
+    bool is_unknown = false;   ///< its parent is not in the trace
+};
+
+/// All threads' activities.
+class Activities {
+public:
+    Activities(BlockStore& store, uint32_t main_tid) : store_(store), main_tid_(main_tid) {}
+
+    ActivityLog& of_thread(uint32_t tid) { return logs_.try_emplace(tid, store_).first->second; }
+    void note_owner(keel_id id, ActivityLog& log) { owners_[trace::id_block_of(id)] = &log; }
+    /// For an event that is no thread span, and yet may be the parent of a launch.
+    void note_parent(keel_id id, keel_id parent);
+    /// The thread span that stands behind `id`, as far as the latest events tell.
+    [[nodiscard]] keel_id span_behind(keel_id id) const;
+
+    /// These come after the pass.
+    LaunchRanges ranges_of(keel_id launcher);
+    /// The thread whose ranges this one is in. One that has none of its own works for the main
+    /// thread, as PyTorch's backward pass does, or for the only thread that has any.
+    ActivityLog& ranges_thread(ActivityLog& own);
+
+    RangeTree tree;
+
+private:
+    ActivityLog* owner_of(keel_id id);
+
+    BlockStore& store_;
+    uint32_t main_tid_;
+    std::unordered_map<uint32_t, ActivityLog> logs_;
+    std::unordered_map<uint64_t, ActivityLog*> owners_;  // by block of IDs
+    std::pair<uint64_t, ActivityLog*> last_owner_{UINT64_MAX, nullptr};
+    std::vector<std::pair<keel_id, keel_id>> parents_;  // by the low bits of the ID
+    std::optional<ActivityLog*> lender_;
+};
+
+}  // namespace keel::analysis

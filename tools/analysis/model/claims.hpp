@@ -1,0 +1,45 @@
+// The stretches that analysers claim for their causes in one process, and how they overlap.
+//
+// Which causes become findings is only known once all processes are merged. So the result is the
+// time for each set of causes that claimed the same moments, and that adds up over processes.
+#pragma once
+
+#include <analysis/share.hpp>
+
+#include "model/packed_blocks.hpp"
+#include "model/unrecorded.hpp"
+
+namespace keel::analysis {
+
+class Claims {
+public:
+    static constexpr uint32_t whole_process = UINT32_MAX;
+
+    explicit Claims(BlockStore& store) : log_(store) {}
+
+    uint32_t cause(const std::string& name);
+    [[nodiscard]] size_t cause_count() const { return names_.size(); }
+
+    /// A process's GPUs run side by side, so a claim on one of them counts for its share.
+    void add(uint32_t cause, uint64_t begin_ns, uint64_t end_ns, uint32_t gpu = whole_process) {
+        if (begin_ns < end_ns) log_.add({begin_ns, end_ns, cause, gpu});
+    }
+
+    /// `gpus` are the numbers of those that share the time. A claim on another is on the process.
+    ClaimedTime settle(Stretch life, const Unrecorded& unrecorded,
+                       const std::vector<uint32_t>& gpus);
+
+    struct Claim {
+        uint64_t begin_ns;
+        uint64_t end_ns;
+        uint32_t cause;
+        uint32_t gpu;
+    };
+
+private:
+    std::vector<std::string> names_;
+    std::map<std::string, uint32_t> numbers_;
+    SortedLog<Claim> log_;
+};
+
+}  // namespace keel::analysis

@@ -1,0 +1,287 @@
+#include "model/process_model.hpp"
+
+#include <base/text.hpp>
+
+#include "model/session.hpp"
+
+namespace keel::analysis {
+namespace {
+
+using trace::Announcements;
+
+/// A process's first event may begin a little before its trace is open. One that seems to begin
+/// long before that has a wrong clock, and must not stretch the run.
+constexpr uint64_t longest_head_start_ns = 1'000'000'000;
+
+ProcessFacts facts_of(const keel_process& process) {
+    return {.key = process.key,
+            .program = std::string(base::base_name(process.program)),
+            .host = process.host,
+            .rank = process.rank,
+            .pid = process.pid,
+            .threads = process.thread_count};
+}
+
+}  // namespace
+
+ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
+                           const Foreknowledge& known, const StateObserver& observer)
+    : plan(whole_plan),
+      index(process_index),
+      process(*plan.reader.view().process(&plan.reader.view(), index)),
+      share(plan.analysers),
+      facts(facts_of(process)),
+      unrecorded({std::max(plan.reader.cut().from_ns,
+                           process.begin_ns - std::min(process.begin_ns, longest_head_start_ns)),
+                  plan.reader.cut().to_ns},
+                 known.holes.value_or(std::vector<Unrecorded::Hole>())),
+      store(plan.reader.view().directory, plan.memory_bytes),
+      labels(plan.types.size()),
+      claims(store),
+      cut_(plan.reader.cut()),
+      knows_holes_(known.holes.has_value()),
+      exit_ns_(plan.reader.end_ns(index)),
+      sessions_(plan.analysers.all.size()) {
+    if (known.follows_launches) activities.emplace(store, process.pid);
+    if (observer) audience.wanted = UINT32_MAX;
+    audience.tell = [this, observer](const keel_stretch& stretch) {
+        for (const auto& listener : sessions_)
+            if (listener) listener->on_state(stretch);
+        if (observer) observer(stretch);
+    };
+    for (uint32_t analyser = 0; analyser < sessions_.size(); ++analyser)
+        if ((plan.analysers.all[analyser].service.flags & KEEL_ANALYSER_EVERY_PROCESS) != 0)
+            session(analyser);
+}
+
+ProcessModel::~ProcessModel() = default;
+
+ProcessModel::Outcome ProcessModel::run(const trace::Progress& progress) {
+    // Any span shows that its thread is known again after a hole, and any may be a launch's parent.
+    const auto least = knows_holes_ || activities ? Announcements::bare : Announcements::none;
+    std::vector<Announcements::Detail> announced;
+    for (const Plan::Type& type : plan.types)
+        announced.push_back(std::max(type.announcement, least));
+
+    const trace::ProcessSummary summary = plan.reader.read_process(
+        index, [this](const keel_event& event) { return take(event); },
+        {.announce = {announced}, .reads_ahead = plan.reads_ahead, .progress = progress});
+    if (outcome_ != Outcome::done) return outcome_;
+    if (!knows_holes_ && (!summary.holes.empty() || summary.may_lack_its_end))
+        return Outcome::needs_holes;
+    finish(summary);
+    return Outcome::done;
+}
+
+bool ProcessModel::give_up(Outcome outcome) {
+    outcome_ = outcome;
+    return false;
+}
+
+inline Session& ProcessModel::session(uint32_t analyser) {
+    if (!sessions_[analyser]) [[unlikely]]
+        sessions_[analyser] = std::make_unique<Session>(*this, analyser);
+    return *sessions_[analyser];
+}
+
+inline void ProcessModel::show(std::span<const Plan::Subscription> subscriptions,
+                               const keel_event& event, const keel_moment& moment) {
+    for (const auto [analyser, wants] : subscriptions)
+        if (moment.is_outside == 0 || (wants & KEEL_WANT_OUTSIDE) != 0)
+            session(analyser).on_event(event, moment);
+}
+
+inline Thread& ProcessModel::thread_of(const keel_event& event) {
+    if (last_thread_ != nullptr && last_thread_->tid == event.tid) [[likely]]
+        return *last_thread_;
+    return change_thread(event);
+}
+
+Thread& ProcessModel::change_thread(const keel_event& event) {
+    Thread*& known = threads_by_id_[event.tid];
+    if (known == nullptr) {
+        const bool is_main = event.tid == process.pid;
+        known = &threads.emplace_back(
+            event.tid, threads.size(), is_main,
+            is_main ? std::min(process.begin_ns, event.begin_ns) : event.begin_ns, unrecorded,
+            audience, activities ? &*activities : nullptr);
+    }
+    return *(last_thread_ = known);
+}
+
+Gpu& ProcessModel::gpu_of(uint64_t agent) {
+    if (last_gpu_ != nullptr && last_gpu_->agent == agent) return *last_gpu_;
+    Gpu*& known = gpus_by_agent_[agent];
+    if (known == nullptr)
+        known = &gpus.emplace_back(
+            Gpu{agent, static_cast<uint32_t>(gpus.size()), SortedLog<Operation>(store)});
+    return *(last_gpu_ = known);
+}
+
+inline bool ProcessModel::take(const keel_event& event) {
+    const Plan::Type& type = plan.types[event.type];
+    if (event.phase == KEEL_PHASE_BEGIN) return begin_span(event, type);
+    if (event.begin_ns >= cut_.from_ns && event.end_ns <= cut_.to_ns) [[likely]]
+        return end_event(event, event, true, type);
+    keel_event clipped = event;
+    const bool is_inside = cut_.admit(clipped);
+    if (!is_inside) {
+        clipped.begin_ns = clipped.end_ns = unrecorded.clip(event.end_ns);
+        clipped.self_ns = 0;
+    }
+    return end_event(event, clipped, is_inside, type);
+}
+
+bool ProcessModel::begin_span(const keel_event& event, const Plan::Type& type) {
+    Thread& thread = thread_of(event);
+    uint32_t meaning = type.schema.meaning;
+    uint32_t label_number = 0;
+    if (type.needs_label_at_begin) {
+        label = &labels.of(event.type, type, type.has_labels ? event.name : type.schema.name);
+        meaning = label->meaning;
+        label_number = label->number;
+    }
+    meaning = type.meaning_of(event, meaning);
+    if (meaning == KEEL_MEANING_REGION && thread.frames().back().cause != 0 && !activities)
+        return give_up(Outcome::needs_launches);  // it belongs to another thread's ranges
+    thread.begin(event, meaning, label_number);
+    if (type.at_begin.empty()) return true;
+
+    const keel_moment moment{sizeof(keel_moment),
+                             meaning,
+                             !is_in_window(event.begin_ns, UINT64_MAX),
+                             thread.number,
+                             unrecorded.clip(thread.latest_ns()),
+                             thread.timeline.times().data()};
+    if (event.begin_ns >= cut_.from_ns && event.begin_ns <= cut_.to_ns) [[likely]] {
+        show(type.at_begin, event, moment);
+    } else {
+        keel_event clipped = event;
+        clipped.begin_ns = clipped.end_ns = moment.now_ns;
+        show(type.at_begin, clipped, moment);
+    }
+    return true;
+}
+
+/// `event` is `whole` as far as it lies inside the window.
+bool ProcessModel::end_event(const keel_event& whole, const keel_event& event, bool is_inside,
+                             const Plan::Type& type) {
+    const uint32_t shape = type.schema.shape;
+    Label& named = labels.of(event.type, type, event.name);
+    label = &named;
+    keel_moment moment{sizeof(keel_moment), type.meaning_of(event, named.meaning),
+                       !is_inside,          0,
+                       event.end_ns,        nullptr};
+    const bool counts = is_inside && type.is_chosen;
+    uint64_t lane = event.tid;
+
+    latest_ns_ = std::max(latest_ns_, whole.end_ns);
+    if (type.is_pause) [[unlikely]] {
+        if (!knows_holes_) return give_up(Outcome::needs_holes);
+    } else if (shape != KEEL_SHAPE_DESCRIPTION) {
+        events_seen = {std::min(events_seen.begin_ns, whole.begin_ns),
+                       std::max(events_seen.end_ns, whole.end_ns)};
+    }
+    if (shape == KEEL_SHAPE_SPAN) end_span(whole, moment);
+    if (runs_on_gpu(moment.meaning, shape)) {
+        if (!activities) return give_up(Outcome::needs_launches);
+        add_operation(whole, type, moment.meaning, counts);
+        lane = last_gpu_->agent;
+    } else if (activities && (shape == KEEL_SHAPE_ASYNC || shape == KEEL_SHAPE_INSTANT)) {
+        activities->note_parent(event.id, event.parent);
+    }
+
+    if (counts) {
+        ++facts.events;
+        ++named.count;
+        if (is_open(event))
+            ++named.open;
+        else if (shape <= KEEL_SHAPE_ASYNC)
+            named.add_span(event, lane);
+    }
+    show(type.at_end, event, moment);
+    if (is_open(event)) [[unlikely]]
+        show(type.if_open, event, moment);
+    return true;
+}
+
+inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment) {
+    Thread& thread = thread_of(event);
+    // One that lost its end is left where its thread was last seen.
+    const uint64_t ns = (event.flags & trace::open_at_the_end) != 0 ? end_ns() : event.end_ns;
+    if (const Thread::Frame* frame = thread.innermost_if(event.id)) {
+        moment.meaning = frame->meaning;
+        thread.end_innermost(ns);
+    } else if (!plan.types[event.type].at_end.empty()) {
+        thread.advance(ns);
+    }
+    if (is_open(event)) events_seen.end_ns = std::max(events_seen.end_ns, ns);
+    moment.thread = thread.number;
+    moment.now_ns = unrecorded.clip(thread.latest_ns());
+    moment.thread_ns = thread.timeline.times().data();
+}
+
+void ProcessModel::add_operation(const keel_event& event, const Plan::Type& type, uint32_t meaning,
+                                 bool counts) {
+    Gpu& gpu = gpu_of(number_at(event, type.gpu.gpu, KEEL_NONE));
+    if (!type.is_chosen) {
+        audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
+        return;
+    }
+    const Operation operation{event.begin_ns,
+                              event.end_ns,
+                              activities->span_behind(event.parent),
+                              label->number,
+                              event.tid,
+                              static_cast<uint8_t>(meaning),
+                              meaning == KEEL_MEANING_COPY && type.gpu.is_transfer(event),
+                              is_open(event)};
+    gpu.operations.add(operation);
+    if (is_open(event)) {
+        gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
+        return;
+    }
+    gpu.runs_kernels |= operation.is_kernel();
+    gpu.kernels += counts && operation.is_kernel();
+    gpu.copies += counts && meaning == KEEL_MEANING_COPY;
+}
+
+void ProcessModel::finish(const trace::ProcessSummary& summary) {
+    const bool has_head_start = process.begin_ns - events_seen.begin_ns <= longest_head_start_ns;
+    facts.life = {unrecorded.clip(has_head_start ? std::min(process.begin_ns, events_seen.begin_ns)
+                                                 : process.begin_ns),
+                  unrecorded.clip(end_ns())};
+    facts.life.end_ns = std::max(facts.life.begin_ns, facts.life.end_ns);
+    unrecorded.split(facts.life.begin_ns, facts.life.end_ns,
+                     [&](uint64_t from_ns, uint64_t to_ns, bool is_recorded) {
+                         if (is_recorded) facts.recorded.push_back({from_ns, to_ns});
+                     });
+    for (Thread& thread : threads) {
+        if (thread.is_main) thread.advance(end_ns());
+        thread.timeline.end_stretch();
+    }
+    if (summary.is_damaged) audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
+    std::vector<uint32_t> working_gpus;
+    for (Gpu& gpu : gpus) {
+        sweep(gpu, {facts.life, unrecorded, audience, *activities, gpu_observers,
+                    summary.ending == trace::Ending::exited});
+        if (gpu.runs_kernels && gpu.agent != KEEL_NONE) working_gpus.push_back(gpu.number);
+    }
+    for (const auto& each : sessions_)
+        if (each) each->end_process();
+
+    share.claimed = claims.settle(facts.life, unrecorded, working_gpus);
+    facts.has_claims = !share.claimed.empty();
+    facts.is_active = events_seen.begin_ns <= events_seen.end_ns && !facts.recorded.empty();
+    facts.rank_count = summary.rank_count;
+    facts.ending = summary.ending;
+    facts.open_spans = summary.open_spans;
+    facts.lost_ends = summary.lost_ends;
+    facts.lost = summary.lost;
+    facts.uncounted = summary.uncounted;
+    facts.notes = summary.notes;
+    if (!facts.recorded.empty()) share.begin_ns = facts.life.begin_ns;
+    share.processes.push_back(std::move(facts));
+}
+
+}  // namespace keel::analysis

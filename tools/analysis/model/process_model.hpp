@@ -1,0 +1,92 @@
+// The model of one process. One pass turns its events into the states of its threads and GPUs, and
+// shows both to the analysers.
+#pragma once
+
+#include <analysis/share.hpp>
+#include <deque>
+
+#include "model/claims.hpp"
+#include "model/gpus.hpp"
+#include "model/labels.hpp"
+#include "model/plan.hpp"
+#include "model/thread.hpp"
+
+namespace keel::analysis {
+
+/// What a pass must know from its start, but only finds out on its way. It then starts again.
+struct Foreknowledge {
+    std::optional<std::vector<Unrecorded::Hole>> holes;
+    /// Whether to keep Activities. Most processes need none, and have events by the million.
+    bool follows_launches = false;
+};
+
+/// Is told of every stretch of every state.
+using StateObserver = std::function<void(const keel_stretch&)>;
+
+class Session;
+
+class ProcessModel {
+public:
+    enum class Outcome { done, needs_holes, needs_launches };
+
+    ProcessModel(const Plan& whole_plan, uint32_t process_index, const Foreknowledge& known,
+                 const StateObserver& observer);
+    ~ProcessModel();
+
+    /// Once. If it is done, `share` holds the results.
+    Outcome run(const trace::Progress& progress);
+
+    Gpu& gpu_of(uint64_t agent);
+    [[nodiscard]] Thread& thread(uint32_t number) { return threads[number]; }
+    /// Whether any of the stretch is inside the window.
+    [[nodiscard]] bool is_in_window(uint64_t begin_ns, uint64_t end_ns) const {
+        return begin_ns <= cut_.to_ns && end_ns >= cut_.from_ns;
+    }
+
+    const Plan& plan;
+    const uint32_t index;
+    const keel_process& process;
+    Share share;
+    ProcessFacts facts;
+    const Unrecorded unrecorded;
+    StateAudience audience;
+    BlockStore store;
+    Labels labels;
+    const Label* label = nullptr;  ///< of the event that the analysers are being shown
+    std::deque<Thread> threads;
+    std::deque<Gpu> gpus;
+    std::vector<GpuObserver*> gpu_observers;
+    std::optional<Activities> activities;
+    Claims claims;
+    Stretch events_seen{UINT64_MAX, 0};  ///< not counting descriptions and pauses
+
+private:
+    bool take(const keel_event& event);
+    bool begin_span(const keel_event& event, const Plan::Type& type);
+    bool end_event(const keel_event& whole, const keel_event& event, bool is_inside,
+                   const Plan::Type& type);
+    void end_span(const keel_event& event, keel_moment& moment);
+    void add_operation(const keel_event& event, const Plan::Type& type, uint32_t meaning,
+                       bool counts);
+    void show(std::span<const Plan::Subscription> subscriptions, const keel_event& event,
+              const keel_moment& moment);
+    Thread& thread_of(const keel_event& event);
+    Thread& change_thread(const keel_event& event);
+    Session& session(uint32_t analyser);
+    [[nodiscard]] uint64_t end_ns() const { return std::max(exit_ns_, latest_ns_); }
+    bool give_up(Outcome outcome);
+    void finish(const trace::ProcessSummary& summary);
+
+    const trace::Cut& cut_;
+    const bool knows_holes_;
+    const uint64_t exit_ns_;
+    uint64_t latest_ns_ = 0;
+    Outcome outcome_ = Outcome::done;
+    std::unordered_map<uint32_t, Thread*> threads_by_id_;
+    Thread* last_thread_ = nullptr;
+    std::unordered_map<uint64_t, Gpu*> gpus_by_agent_;
+    Gpu* last_gpu_ = nullptr;
+    std::vector<std::unique_ptr<Session>> sessions_;  // by analyser; null until it is needed
+};
+
+}  // namespace keel::analysis

@@ -1,0 +1,124 @@
+// Analysing a trace's processes side by side.
+#include <base/cores.hpp>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <trace/failures.hpp>
+
+#include "model/passes.hpp"
+
+namespace keel::analysis {
+namespace {
+
+/// Each needs some tens of megabytes.
+constexpr size_t most_workers = 8;
+
+/// Hands out processes, and merges their shares in the order of the processes, so that the result
+/// does not depend on which worker is quicker.
+class Work {
+public:
+    Work(const Plan& plan, Share& whole, size_t workers)
+        : plan_(plan),
+          whole_(whole),
+          count_(plan.reader.view().process_count),
+          most_ahead_(4 * workers) {}
+
+    void run() noexcept {
+        try {
+            while (const std::optional<uint32_t> index = take()) {
+                double told = 0;
+                const auto progress = [&](double fraction) {
+                    if (fraction > told + 0.001) tell(fraction - std::exchange(told, fraction));
+                };
+                Share share = analyse_process(plan_, *index, progress);
+                tell(1 - told);
+                hand_in(*index, std::move(share));
+            }
+        } catch (...) {
+            const std::lock_guard lock(mutex_);
+            failure_ = std::current_exception();
+            merged_changed_.notify_all();
+        }
+    }
+
+    void rethrow_failure() const {
+        if (failure_) std::rethrow_exception(failure_);
+    }
+
+private:
+    std::optional<uint32_t> take() {
+        std::unique_lock lock(mutex_);
+        merged_changed_.wait(lock, [this] { return failure_ || next_ - merged_ < most_ahead_; });
+        return next_ < count_ && !failure_ ? std::optional(next_++) : std::nullopt;
+    }
+
+    void tell(double processes_more) {
+        const std::lock_guard lock(mutex_);
+        plan_.reader.tell_progress((processes_done_ += processes_more) / count_);
+    }
+
+    void hand_in(uint32_t index, Share share) {
+        const std::lock_guard lock(mutex_);
+        waiting_.emplace(index, std::move(share));
+        while (auto next = waiting_.extract(merged_)) {
+            whole_.add(std::move(next.mapped()));
+            ++merged_;
+        }
+        merged_changed_.notify_all();
+    }
+
+    const Plan& plan_;
+    Share& whole_;
+    const uint32_t count_;
+    const size_t most_ahead_;
+    std::mutex mutex_;  // guards the rest, and `whole_`
+    std::condition_variable merged_changed_;
+    uint32_t next_ = 0;
+    uint32_t merged_ = 0;
+    double processes_done_ = 0;
+    std::map<uint32_t, Share> waiting_;
+    std::exception_ptr failure_;
+};
+
+void analyse_all(Plan& plan, Share& whole) {
+    const size_t workers = std::clamp<size_t>(std::min(base::usable_cores(), most_workers), 1,
+                                              std::max(plan.reader.view().process_count, 1U));
+    plan.memory_bytes /= workers;
+    plan.reads_ahead = 2 * workers <= base::usable_cores();
+    Work work(plan, whole, workers);
+    std::vector<std::jthread> helpers;
+    try {
+        while (helpers.size() + 1 < workers) helpers.emplace_back([&work] { work.run(); });
+    } catch (const std::system_error&) {  // those that did start do the work
+    }
+    work.run();
+    helpers.clear();
+    work.rethrow_failure();
+}
+
+}  // namespace
+
+Share read_share(trace::Reader& reader, const Analysers& analysers) {
+    Plan plan(reader, analysers);
+    Share share(analysers);
+    if (reader.view().process_count != 0) share.begin_ns = reader.begin_ns();
+    analyse_all(plan, share);
+
+    const trace::Cut& cut = reader.cut();
+    share.run = reader.run();
+    share.clock = reader.clock();
+    share.has_all_ranks = cut.ranks.empty();
+    share.failures = trace::stored_failures(
+        reader.view().directory, cut.isolated ? std::optional(*cut.ranks.begin()) : std::nullopt);
+    for (const Plan::Type& type : plan.types)
+        share.meanings.try_emplace(type.schema.kind, type.schema.meaning);
+    for (const std::string& line : reader.damage()) share.damage.insert(line);
+    for (const std::string& line : reader.symbol_problems()) share.reading_notices.insert(line);
+    if (cut.from_ns != 0 && std::ranges::all_of(share.processes, [&](const ProcessFacts& process) {
+            return process.life.end_ns <= cut.from_ns;
+        }))
+        share.reading_notices.insert("the window starts after the end of the trace");
+    return share;
+}
+
+}  // namespace keel::analysis

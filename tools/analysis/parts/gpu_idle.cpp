@@ -1,0 +1,232 @@
+// A GPU's idle time between two operations, by what the thread that launched the second was doing.
+#include <keel/cpp/leaders.hpp>
+
+#include "parts/part.hpp"
+
+namespace keel::parts {
+namespace {
+
+using namespace column;
+using analysis::Activity;
+using analysis::Gpu;
+using analysis::Operation;
+
+constexpr keel_column idle_columns[] = {
+    key("activity", "activity"),
+    name("name", "name").limited(),
+    count("count", "times"),
+    time("total_ns", "idle"),
+    most("max_ns", "longest", KEEL_UNIT_NS),
+    at_most("next", "longest before", KEEL_UNIT_NAME, "max_ns")};
+constexpr keel_column short_columns[] = {
+    name("name", "kernel"), name("range", "in range").limited(), count("count", "count"),
+    time("total_ns", "ran"), time("gap_ns", "waited")};
+constexpr keel_table tables[] = {
+    table({"gpu_idle", "GPU idle time between operations, by what the launching thread was doing",
+           idle_columns, "total_ns", 13}),
+    table({"short_kernels", "Short kernels after which the GPU waited for a launch", short_columns,
+           "gap_ns", 14})};
+
+/// A gap of up to this after a kernel of up to that is the cost of launching the next one.
+constexpr uint64_t longest_launch_ns = 500'000;
+constexpr uint64_t longest_short_kernel_ns = 50'000;
+/// Fewer short kernels than this are no habit of the program's.
+constexpr uint64_t least_launches = 100;
+
+constexpr const char* own_code = "own code";
+constexpr const char* launching = "launching short kernels";
+constexpr const char* starting = "before the first kernel";
+
+const char* activity_of(uint32_t meaning) {
+    if (meaning == KEEL_MEANING_COMMUNICATION || meaning == KEEL_MEANING_COMMUNICATION_SET_UP)
+        return "MPI";
+    if (meaning == KEEL_MEANING_REGION) return "OpenMP region";
+    return analysis::is_activity(meaning) ? "call" : own_code;
+}
+
+const char* advice_for(const std::string& activity, const std::string& name) {
+    const auto has = [&name](const char* part) { return name.find(part) != std::string::npos; };
+    if (activity == "MPI") return "queue kernels before communicating, so that the two overlap";
+    if (activity != "call")
+        return "queue the next kernels before doing that work, or move it to another thread or to "
+               "the GPU";
+    if (has("alloc") || has("Alloc") || has("free") || has("Free"))
+        return "allocate once and reuse the memory, or use a pool";
+    if (has("Synchronize") || has("wait"))
+        return "each wait empties the queue: launch more before waiting (in OpenMP: nowait)";
+    return "make that call less often, or before the loop";
+}
+
+class GpuIdle : public WithoutEvents, analysis::GpuObserver {
+public:
+    explicit GpuIdle(Analysis analysis) : analysis_(analysis), model_(model_of(analysis)) {
+        model_.gpu_observers.push_back(this);
+    }
+
+    void end_process() const {
+        const analysis::Labels& labels = model_.labels;
+        const auto add_row = [&](const char* activity, const std::string& what, const Idle& idle) {
+            if (idle.count != 0)
+                analysis_.add_row("gpu_idle", {activity, what, idle.count, idle.total_ns,
+                                               idle.longest_ns, labels[idle.next].name});
+        };
+        for (size_t label = 0; label < by_label_.size(); ++label)
+            add_row(activity_of(labels[label].meaning), labels[label].name, by_label_[label]);
+        add_row(launching, "", launching_);
+        add_row(starting, "", starting_);
+        for (const auto& [key, kernels] : short_kernels_)
+            analysis_.add_row("short_kernels",
+                              {labels[key >> 32].name, labels[key & UINT32_MAX].name, kernels.count,
+                               kernels.total_ns, kernels.gap_ns});
+    }
+
+    static void conclude(Conclusion run) {
+        if (run.sum("states", "idle_ns") == 0) return;
+        run.checked("idle GPUs");
+        run.checked("kernels too short to keep a GPU busy");
+        for (const Conclusion::Row& row : run.rows("gpu_idle"))
+            if (row["activity"].text() != launching && row["activity"].text() != starting)
+                find_idle(run, row);
+        find_launch_bound(run);
+    }
+
+private:
+    struct Idle {
+        uint64_t count = 0;
+        uint64_t total_ns = 0;
+        uint64_t longest_ns = 0;
+        uint32_t next = 0;  ///< the label of the operation after the longest
+        uint64_t last_gap = 0;
+        uint64_t in_last_gap_ns = 0;
+        std::optional<uint32_t> cause;
+    };
+    struct ShortKernels {
+        uint64_t count = 0;
+        uint64_t total_ns = 0;
+        uint64_t gap_ns = 0;
+    };
+
+    void on_operation(const Gpu& gpu, const Operation& operation,
+                      const analysis::LaunchRanges& /*ranges*/) override {
+        if (operation.is_kernel() && operation.is_open == 0) last_kernel_ = {&gpu, operation};
+    }
+
+    void on_gap(const Gpu& gpu, const Operation& last, const Operation& next) override {
+        ++gap_number_;
+        // A longer run would dwarf the time before the first kernel, so nothing claims it.
+        if (last_kernel_.first != &gpu)
+            return static_cast<void>(add(starting_, last.end_ns, next.begin_ns, next));
+        if (last.is_transfer == 0 && next.is_transfer == 0 &&
+            next.begin_ns - last.end_ns <= longest_launch_ns &&
+            last.end_ns - last.begin_ns <= longest_short_kernel_ns)
+            return add_launch(gpu, last, next);
+
+        analysis::Activities& activities = *model_.activities;
+        analysis::ActivityLog& thread = activities.of_thread(next.tid);
+        analysis::ActivityLog& ranges = activities.ranges_thread(thread);
+        const auto add_own_code = [&](uint64_t begin_ns, uint64_t end_ns,
+                                      const Activity& activity) {
+            add_named(gpu, activities.tree.nodes()[activity.range].label, begin_ns, end_ns, next);
+        };
+        thread.walk(last.end_ns, next.begin_ns,
+                    [&](uint64_t begin_ns, uint64_t end_ns, const Activity& activity) {
+                        if (activity.call != 0)
+                            add_named(gpu, activity.call, begin_ns, end_ns, next);
+                        else if (&ranges == &thread)
+                            add_own_code(begin_ns, end_ns, activity);
+                        else
+                            ranges.walk(begin_ns, end_ns, add_own_code);
+                    });
+    }
+
+    /// A short copy or fill within the GPU is no kernel, so its gap goes to the kernel before it.
+    void add_launch(const Gpu& gpu, const Operation& last, const Operation& next) {
+        const uint64_t gap_ns = add(launching_, last.end_ns, next.begin_ns, next);
+        if (gap_ns == 0) return;
+        if (!launching_.cause) launching_.cause = analysis_.cause(launching);
+        model_.claims.add(*launching_.cause, last.end_ns, next.begin_ns, gpu.number);
+        const Operation& kernel = last.is_kernel() ? last : last_kernel_.second;
+        const uint64_t key = uint64_t{kernel.label} << 32 | kernel.range;
+        if (last_short_.second == nullptr || last_short_.first != key)
+            last_short_ = {key, &short_kernels_[key]};
+        ShortKernels& kernels = *last_short_.second;
+        kernels.gap_ns += gap_ns;
+        if (!last.is_kernel() || !model_.is_in_window(last.begin_ns, last.end_ns)) return;
+        ++kernels.count;
+        kernels.total_ns +=
+            model_.unrecorded.clip(last.end_ns) - model_.unrecorded.clip(last.begin_ns);
+    }
+
+    void add_named(const Gpu& gpu, uint32_t label, uint64_t begin_ns, uint64_t end_ns,
+                   const Operation& next) {
+        by_label_.resize(model_.labels.size());
+        Idle& idle = by_label_[label];
+        if (add(idle, begin_ns, end_ns, next) == 0) return;
+        const analysis::Label& named = model_.labels[label];
+        if (!idle.cause)
+            idle.cause = analysis_.cause(activity_of(named.meaning) + ("/" + named.name));
+        model_.claims.add(*idle.cause, begin_ns, end_ns, gpu.number);
+    }
+
+    /// Returns how much of it is inside the window.
+    uint64_t add(Idle& idle, uint64_t begin_ns, uint64_t end_ns, const Operation& next) const {
+        const uint64_t ns =
+            model_.unrecorded.recorded_ns(std::max(begin_ns, model_.facts.life.begin_ns), end_ns);
+        if (ns == 0) return 0;
+        const bool is_new = std::exchange(idle.last_gap, gap_number_) != gap_number_;
+        idle.count += is_new;
+        idle.total_ns += ns;
+        idle.in_last_gap_ns = (is_new ? 0 : idle.in_last_gap_ns) + ns;
+        if (idle.in_last_gap_ns > idle.longest_ns) idle.next = next.label;
+        idle.longest_ns = std::max(idle.longest_ns, idle.in_last_gap_ns);
+        return ns;
+    }
+
+    static void find_idle(Conclusion run, const Conclusion::Row& row) {
+        const std::string activity = row["activity"].text();
+        const std::string what = row["name"].text();
+        const uint64_t times = row["count"].integer();
+        const std::string range =
+            activity == own_code && !what.empty() ? "in range " + what + ", " : "";
+        run.finding({.kind = "gpu_idle",
+                     .cause = activity + "/" + what,
+                     .what = fmt::format(
+                         "the GPU is idle {} while the host {}",
+                         times == 1 ? "once" : run.count(times, "time"),
+                         activity == own_code ? "runs the program's own code" : "is in " + what),
+                     .where = range + "before " + run.format(row["next"], KEEL_UNIT_NAME),
+                     .advice = advice_for(activity, what),
+                     .precedence = idle});
+    }
+
+    static void find_launch_bound(Conclusion run) {
+        const uint64_t kernels = run.sum("short_kernels", "count");
+        if (kernels < least_launches) return;
+        const std::string ranges = leaders(run, "short_kernels", "range", "gap_ns");
+        run.finding({.kind = "launch_bound",
+                     .cause = launching,
+                     .what = fmt::format("the GPU finishes {} faster than the host can launch "
+                                         "them: they run for {} on average",
+                                         run.count(kernels, "kernel"),
+                                         run.time(run.sum("short_kernels", "total_ns") / kernels)),
+                     .where = (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
+                              leaders(run, "short_kernels", "name", "gap_ns"),
+                     .advice = "fuse kernels, give each more work, or replay them as a graph",
+                     .precedence = idle});
+    }
+
+    Analysis analysis_;
+    ProcessModel& model_;
+    uint64_t gap_number_ = 0;
+    std::pair<const Gpu*, Operation> last_kernel_{};
+    std::vector<Idle> by_label_;  // of a call, or of the range that the program's own code is in
+    Idle launching_;
+    Idle starting_;
+    std::unordered_map<uint64_t, ShortKernels> short_kernels_;  // by the labels of kernel and range
+    std::pair<uint64_t, ShortKernels*> last_short_{};
+};
+
+}  // namespace
+}  // namespace keel::parts
+
+KEEL_PART_OF_REPORT(gpu_idle, GpuIdle, KEEL_ANALYSER_EVERY_PROCESS)

@@ -1,0 +1,104 @@
+// How busy each GPU was, its kernels, and the operations that never finished.
+#include "parts/part.hpp"
+
+namespace keel::parts {
+namespace {
+
+using namespace column;
+using analysis::Gpu;
+using analysis::Operation;
+
+constexpr keel_column gpu_columns[] = {
+    key("agent", "device"),
+    key("process_label", "process"),
+    key("process"),
+    count("kernels", "kernels"),
+    count("copies", "copies"),
+    time("kernel_ns", "in kernels"),
+    time("busy_ns", "busy"),
+    ratio("busy_fraction", "of the recorded time", KEEL_UNIT_FRACTION, "busy_ns", "recorded_ns"),
+    time("recorded_ns").unseen(),
+    time("unrecorded_busy_ns").unseen()};
+constexpr keel_column kernel_columns[] = {
+    name("name", "kernel"),
+    count("count", "count"),
+    durations("total_ns", "total"),
+    ratio("fraction", "share", KEEL_UNIT_FRACTION, "total_ns"),
+    ratio("mean_ns", "mean", KEEL_UNIT_NS, "total_ns", "count"),
+    percentile("min_ns", nullptr, 0),
+    percentile("p50_ns", "median", 0.5),
+    percentile("p99_ns", nullptr, 0.99),
+    percentile("max_ns", "max", 1)};
+constexpr keel_column unfinished_columns[] = {count("count"), most("age_ns", nullptr, KEEL_UNIT_NS),
+                                              at_most("oldest", nullptr, KEEL_UNIT_TEXT, "age_ns")};
+constexpr keel_table tables[] = {
+    table({"gpu_time", "GPU time", gpu_columns, "busy_ns", 10, KEEL_TABLE_IN_SUMMARY}),
+    table({"kernels", "GPU kernels", kernel_columns, "total_ns", 11, KEEL_TABLE_IN_SUMMARY}),
+    table({.key = "unfinished_operations",
+           .columns = unfinished_columns,
+           .flags = KEEL_TABLE_PRIVATE})};
+
+class GpuTime : public WithoutEvents, analysis::GpuObserver {
+public:
+    explicit GpuTime(Analysis analysis) : analysis_(analysis), model_(model_of(analysis)) {
+        model_.gpu_observers.push_back(this);
+    }
+
+    void end_process() const {
+        for (const Gpu& gpu : model_.gpus)
+            if (is_real_gpu(analysis_, gpu) && analysis_->begin_ns < analysis_->end_ns)
+                add_gpu(gpu);
+        for (size_t number = 1; number < model_.labels.size(); ++number) {
+            const analysis::Label& label = model_.labels[number];
+            if (label.durations.count() != 0 &&
+                analysis::runs_on_gpu(label.meaning, label.schema->shape) &&
+                label.meaning != KEEL_MEANING_COPY && label.meaning != KEEL_MEANING_FILL)
+                analysis::Session::of(analysis_.get())
+                    .add_row_of("kernels",
+                                {label.name, label.durations.count(), label.durations.total()},
+                                label.durations);
+        }
+    }
+
+    static void conclude(Conclusion run) {
+        if (const uint64_t ns = run.sum("gpu_time", "unrecorded_busy_ns"))
+            run.footer("gpu_time", "Work that ran on into a pause took another " + run.time(ns) +
+                                       ", which only the tables of kernels and copies count.");
+        for (const Conclusion::Row& row : run.rows("unfinished_operations"))
+            run.notice(run.count(row["count"].integer(), "GPU operation") +
+                       " had not finished when the trace ended; the oldest is " +
+                       row["oldest"].text());
+    }
+
+private:
+    void add_gpu(const Gpu& gpu) const {
+        const uint64_t kernel_ns =
+            gpu.times[KEEL_STATE_GPU_KERNEL] + gpu.times[KEEL_STATE_GPU_COMMUNICATION];
+        analysis_.add_row(
+            "gpu_time",
+            {analysis_.agent_name(gpu.agent), label_of(analysis_.process()),
+             analysis_.process().key, gpu.kernels, gpu.copies, kernel_ns,
+             kernel_ns + gpu.times[KEEL_STATE_GPU_COPY],
+             analysis_.recorded_ns(analysis_->begin_ns, analysis_->end_ns), gpu.busy_in_holes_ns});
+    }
+
+    void on_operation(const Gpu& gpu, const Operation& operation,
+                      const analysis::LaunchRanges& /*ranges*/) override {
+        if (operation.is_open == 0 || !model_.is_in_window(operation.begin_ns, UINT64_MAX)) return;
+        const uint64_t end_ns = model_.facts.life.end_ns;
+        const std::string where =
+            gpu.agent != KEEL_NONE ? std::string(" on ") + analysis_.agent_name(gpu.agent) : "";
+        analysis_.add_row("unfinished_operations",
+                          {1, end_ns - std::min(end_ns, operation.begin_ns),
+                           fmt::format("the {} {}{}", operation.is_kernel() ? "kernel" : "copy",
+                                       model_.labels[operation.label].name, where)});
+    }
+
+    Analysis analysis_;
+    ProcessModel& model_;
+};
+
+}  // namespace
+}  // namespace keel::parts
+
+KEEL_PART_OF_REPORT(gpu_time, GpuTime, KEEL_ANALYSER_EVERY_PROCESS)

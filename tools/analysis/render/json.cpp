@@ -1,0 +1,69 @@
+#include <analysis/diff.hpp>
+#include <base/printable.hpp>
+#include <nlohmann/json.hpp>
+
+namespace keel::analysis {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const Table& table) {
+    Json rows = Json::array();
+    for (const std::vector<Cell>& cells : table.rows) {
+        Json& row = rows.emplace_back(Json::object());
+        for (size_t c = 0; c < table.columns.size(); ++c) {
+            if ((table.columns[c].flags & KEEL_COLUMN_PRIVATE) != 0) continue;
+            Json& value = row[table.columns[c].key];
+            if (const auto* text = std::get_if<std::string>(&cells.at(c))) value = *text;
+            if (const auto* integer = std::get_if<uint64_t>(&cells[c])) value = *integer;
+            if (const auto* real = std::get_if<double>(&cells[c])) value = *real;
+        }
+    }
+    return rows;
+}
+
+std::string text_of(const Json& json) {
+    return base::printable_json(json.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+    Json json{{"run", report.run},
+              {"program", report.program},
+              {"events", report.events},
+              {"lost", report.lost},
+              {"complete", report.gaps.empty()},
+              {"duration_ns", report.duration_ns},
+              {"recorded_ns", report.recorded_ns},
+              {"open_spans", report.open_spans},
+              {"lost_by_cause", report.lost_by_cause},
+              {"failures", report.failures},
+              {"gaps", report.gaps},
+              {"notices", report.notices},
+              {"checked", report.checked}};
+    json["findings"] = Json::array();
+    for (const Finding& finding : report.findings)
+        json["findings"].push_back({{"kind", finding.kind},
+                                    {"time_ns", finding.time_ns},
+                                    {"what", finding.what},
+                                    {"where", finding.where},
+                                    {"advice", finding.advice},
+                                    {"also", finding.also}});
+    for (const Table& table : report.tables) json[table.key] = json_of(table);
+    return text_of(json);
+}
+
+std::string to_json(const Diff& diff, bool failed) {
+    const Json json{{"old_duration_ns", diff.old_duration_ns},
+                    {"new_duration_ns", diff.new_duration_ns},
+                    {"failed", failed},
+                    {"notices", diff.notices},
+                    {"by_elapsed_time", diff.by_elapsed_time},
+                    {"overall", json_of(diff.overall)},
+                    {"changes", json_of(diff.changes)},
+                    {"other_changes", json_of(diff.other_changes)}};
+    return text_of(json);
+}
+
+}  // namespace keel::analysis

@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <analysis/report.hpp>
+
+namespace keel::analysis {
+namespace {
+
+constexpr size_t summary_rows = 5;
+
+std::string headline(const Report& report) {
+    if (report.processes == 0) return "no events were recorded\n";
+    return fmt::format(
+        "{}: {}{}, {}{} thread{}, {} event{}{}\n", printable(report.program),
+        format_ns(report.duration_ns),
+        is_partly_recorded(report) ? " (" + format_ns(report.recorded_ns) + " recorded)" : "",
+        report.processes > 1 ? fmt::format("{} processes, ", report.processes) : "", report.threads,
+        report.threads == 1 ? "" : "s", format_cell(report.events, Unit::count),
+        report.events == 1 ? "" : "s", report.gaps.empty() ? ", none lost" : "");
+}
+
+std::string lines_of(const char* prefix, const std::vector<std::string>& lines, size_t most) {
+    std::string text;
+    for (size_t i = 0; i < std::min(lines.size(), most); ++i)
+        text += fmt::format("{}: {}\n", prefix, printable(lines[i]));
+    if (lines.size() > most) text += fmt::format("{}: and {} more\n", prefix, lines.size() - most);
+    return text;
+}
+
+std::string findings_text(const Report& report, size_t most) {
+    if (report.processes == 0) return "";
+    if (report.findings.empty()) return "\n" + printable(no_finding_sentence(report)) + "\n";
+    std::string text = "\nWhat costs most\n";
+    for (size_t i = 0; i < std::min(report.findings.size(), most); ++i) {
+        const Finding& finding = report.findings[i];
+        text += fmt::format("  {}. {} ({}): {}\n", i + 1, format_ns(finding.time_ns),
+                            share_of_run(report, finding.time_ns),
+                            shortened(printable(finding.what), 200));
+        const auto add_line = [&text](const char* label, const std::string& words) {
+            if (!words.empty())
+                text += fmt::format("     {:6} {}\n", label, shortened(printable(words), 400));
+        };
+        add_line("where:", finding.where);
+        add_line("try:", finding.advice);
+        if (!finding.also.empty())
+            add_line("also:", fmt::format("the same time fits {}", fmt::join(finding.also, ", ")));
+    }
+    return text;
+}
+
+/// A failure comes first, since the rest may describe only how the program got there.
+std::string opening(const Report& report, size_t most) {
+    return lines_of("failed", report.failures, most) + headline(report) +
+           lines_of("incomplete", report.gaps, most) + lines_of("note", report.notices, most);
+}
+
+}  // namespace
+
+std::string no_finding_sentence(const Report& report) {
+    if (report.checked.empty())
+        return "No fault was looked for: that takes a timeline of kernels, of OpenMP threads or of "
+               "several ranks.";
+    return fmt::format("No finding. Keel checked these, and none costs enough of the run: {}.",
+                       fmt::join(report.checked, "; "));
+}
+
+std::string share_of_run(const Report& report, uint64_t ns) {
+    return fmt::format("{:.0f}% of the {}",
+                       100 * static_cast<double>(ns) /
+                           static_cast<double>(std::max<uint64_t>(report.recorded_ns, 1)),
+                       is_partly_recorded(report) ? "recorded time" : "run");
+}
+
+std::string to_text(const Report& report, size_t width, size_t max_rows) {
+    std::string text = opening(report, max_rows) + findings_text(report, 6);
+    for (const Table& table : report.tables)
+        if (!table.rows.empty()) text += "\n" + format_table(table, width, max_rows);
+    return text;
+}
+
+std::string to_summary(const Report& report, size_t width) {
+    std::string tables;
+    for (const Table& table : report.tables)
+        if ((table.flags & KEEL_TABLE_IN_SUMMARY) != 0 && !table.rows.empty())
+            tables += "\n" + format_table(table, width, summary_rows);
+    // For a plugin that no analyser knows.
+    for (const Table& table : report.tables)
+        if (tables.empty() && table.key == "names" && !table.rows.empty())
+            tables = "\n" + format_table(table, width, summary_rows);
+    return opening(report, summary_rows) + findings_text(report, 3) + tables;
+}
+
+}  // namespace keel::analysis

@@ -1,0 +1,20 @@
+// Giving each claimed stretch of time to one finding.
+#pragma once
+
+#include <analysis/report.hpp>
+
+namespace keel::analysis {
+
+/// A keel_finding. Its `time_ns` is 0 unless the analyser gave one.
+struct Proposal {
+    Finding finding;
+    std::string cause;
+    int32_t precedence;
+    double least_share;
+};
+
+/// The costliest first. Their times add up to no more than the report's recorded time.
+std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const ClaimedTime& claimed,
+                                     const Report& report);
+
+}  // namespace keel::analysis

@@ -1,0 +1,221 @@
+#include "results/health.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace keel::analysis {
+namespace {
+
+using trace::Ending;
+using trace::Stretch;
+using Processes = std::vector<ProcessFacts>;
+
+std::string count_of(uint64_t count, const char* noun) {
+    return format_cell(count, Unit::count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+std::string name_of(const ProcessFacts& process) {
+    return process.rank >= 0
+               ? fmt::format("rank {} (pid {} on {})", process.rank, process.pid, process.host)
+               : fmt::format("{} (pid {})", process.program, process.pid);
+}
+
+const char* name_of(Ending ending) {
+    switch (ending) {
+        case Ending::exited:
+            return "exited";
+        case Ending::abrupt:
+            return "ended abruptly";
+        case Ending::running:
+            return "running";
+        default:
+            return "unknown";
+    }
+}
+
+/// Empty if the way it ended leaves nothing out.
+std::string gap_at_end(const ProcessFacts& process) {
+    if (process.ending == Ending::running) return "is still running";
+    if (process.ending == Ending::unknown)
+        return "has not exited, and its buffer is gone or on another host: its last events may be "
+               "missing";
+    if (process.ending == Ending::abrupt && process.open_spans > process.lost_ends)
+        return "ended inside " + count_of(process.open_spans - process.lost_ends, "span") +
+               " (killed, crashed, _exit or exec); all that it had recorded is here";
+    return {};
+}
+
+/// Ranks that were cut off outside any span. They come first, since it is usually for one of them
+/// that the others were still waiting when they were killed.
+std::vector<std::string> dead_ranks(const Processes& processes) {
+    std::map<int64_t, const ProcessFacts*> dead;
+    std::set<int64_t> accounted_for;  // a rank's helpers often end by exec or _exit
+    for (const ProcessFacts& process : processes) {
+        if (process.ending != Ending::abrupt || !gap_at_end(process).empty())
+            accounted_for.insert(process.rank);
+        dead.emplace(process.rank, &process);
+    }
+    std::vector<std::string> lines;
+    for (const auto& [rank, process] : dead)
+        if (rank >= 0 && !accounted_for.contains(rank))
+            lines.push_back(name_of(*process) +
+                            " did not exit (killed, crashed, _exit or exec); all that it had "
+                            "recorded is here");
+    return lines;
+}
+
+/// "2, 5-9"
+std::string missing_ranks(const std::set<int64_t>& present, int64_t count) {
+    std::string text;
+    int64_t next = 0;
+    const auto add_up_to = [&](int64_t end) {
+        if (next < end)
+            text += (text.empty() ? "" : ", ") + std::to_string(next) +
+                    (end - next > 1 ? "-" + std::to_string(end - 1) : "");
+        next = std::max(next, end + 1);
+    };
+    for (const int64_t rank : present) add_up_to(std::min(rank, count));
+    add_up_to(count);
+    return text;
+}
+
+uint64_t length_of_union(std::vector<Stretch> stretches) {
+    std::ranges::sort(stretches);
+    uint64_t ns = 0;
+    uint64_t counted_until_ns = 0;
+    for (const auto& [begin_ns, end_ns] : stretches) {
+        const uint64_t from_ns = std::max(begin_ns, counted_until_ns);
+        counted_until_ns = std::max(from_ns, end_ns);
+        ns += counted_until_ns - from_ns;
+    }
+    return ns;
+}
+
+/// The ranks that recorded anything; or, if more, the most processes with claims that lived at
+/// once. Helpers that only set markers must not dilute the findings of the process that works.
+uint64_t side_by_side(const Processes& processes) {
+    std::set<int64_t> ranks;
+    std::vector<std::pair<uint64_t, int>> changes;
+    for (const ProcessFacts& process : processes) {
+        if (process.is_active && process.rank >= 0) ranks.insert(process.rank);
+        if (process.has_claims)
+            changes.insert(changes.end(), {{process.life.begin_ns, 1}, {process.life.end_ns, -1}});
+    }
+    std::ranges::sort(changes);
+    int64_t living = 0;
+    int64_t most = std::max<int64_t>(std::ssize(ranks), 1);
+    for (const auto& [ns, change] : changes) most = std::max(most, living += change);
+    return static_cast<uint64_t>(most);
+}
+
+Table process_table(const Processes& processes) {
+    Table table{.key = "processes",
+                .title = "Processes",
+                .columns = {{"process", ""},
+                            {"program", "program", Unit::name},
+                            {"rank", "rank"},
+                            {"host", "host"},
+                            {"pid", "pid"},
+                            {"duration_ns", "duration", Unit::ns},
+                            {"recorded_ns", "recorded", Unit::ns},
+                            {"threads", "threads", Unit::count},
+                            {"events", "events", Unit::count},
+                            {"ending", "ending"}},
+                .position = 1000};
+    for (const ProcessFacts& process : processes)
+        table.rows.push_back(
+            {process.key, process.program,
+             process.rank >= 0 ? Cell(static_cast<uint64_t>(process.rank)) : Cell(), process.host,
+             process.pid, process.life.end_ns - process.life.begin_ns,
+             length_of_union(process.recorded), process.threads, process.events,
+             name_of(process.ending)});
+    return table;
+}
+
+void add_totals(Report& report, const Share& share) {
+    std::vector<Stretch> recorded;
+    uint64_t end_ns = 0;
+    for (const ProcessFacts& process : share.processes) {
+        if (report.program.empty()) report.program = process.program;
+        report.threads += process.threads;
+        report.events += process.events;
+        report.open_spans += process.open_spans;
+        for (const auto& [cause, events] : process.lost) {
+            report.lost += events;
+            report.lost_by_cause[cause] += events;
+        }
+        recorded.insert(recorded.end(), process.recorded.begin(), process.recorded.end());
+        if (process.life.begin_ns < process.life.end_ns)
+            end_ns = std::max(end_ns, process.life.end_ns);
+    }
+    report.begin_ns = std::min(end_ns, share.begin_ns);
+    report.duration_ns = end_ns - report.begin_ns;
+    report.recorded_ns = length_of_union(std::move(recorded));
+    report.processes = share.processes.size();
+    report.side_by_side = side_by_side(share.processes);
+}
+
+/// Those of the whole run. Each process's own follow them.
+void add_gaps(Report& report, const Share& share) {
+    std::set<int64_t> ranks;
+    uint64_t rank_count = 0;
+    uint64_t lost_ends = 0;
+    for (const ProcessFacts& process : share.processes) {
+        if (process.rank >= 0) ranks.insert(process.rank);
+        rank_count = std::max(rank_count, process.rank_count);
+        lost_ends += process.lost_ends;
+    }
+    report.ranks = ranks.size();
+    report.gaps = dead_ranks(share.processes);
+    for (const auto& [cause, events] : report.lost_by_cause)
+        report.gaps.push_back(count_of(events, "event") + " lost: " + cause +
+                              (cause == "buffer full" ? "; raise buffer.size" : ""));
+    if (lost_ends != 0)
+        report.gaps.push_back(count_of(lost_ends, "span") +
+                              " shown as open, because the buffer had no room for the end");
+    if (const std::string missing =
+            missing_ranks(ranks, static_cast<int64_t>(std::min<uint64_t>(rank_count, INT32_MAX)));
+        !missing.empty() && share.has_all_ranks)
+        report.gaps.push_back(
+            fmt::format("of {} ranks, nothing was recorded for {}", rank_count, missing));
+    report.gaps.insert(report.gaps.end(), share.damage.begin(), share.damage.end());
+}
+
+void add_sentences(Report& report, const Share& share) {
+    std::set<std::string> said;
+    const auto add_once = [&said](std::vector<std::string>& lines, const std::string& line) {
+        if (said.insert(line).second) lines.push_back(line);
+    };
+    std::set<std::string> hosts;
+    for (const ProcessFacts& process : share.processes) {
+        for (const std::string& cause : process.uncounted)
+            add_once(report.gaps, "an unknown number of events were lost: " + cause);
+        if (const std::string gap = gap_at_end(process); !gap.empty())
+            report.gaps.push_back(name_of(process) + " " + gap);
+        for (const std::string& gap : process.gaps) add_once(report.gaps, gap);
+        for (const auto* lines : {&process.notes, &process.notices})
+            for (const std::string& line : *lines) add_once(report.notices, line);
+        hosts.insert(process.host);
+    }
+    for (const std::string& line : share.reading_notices) add_once(report.notices, line);
+    if (hosts.size() > 1)
+        report.notices.push_back(
+            std::to_string(hosts.size()) +
+            " hosts are aligned by their wall clocks, so times on different hosts are as uncertain "
+            "as those: typically milliseconds with NTP, microseconds with PTP; durations are not "
+            "affected");
+}
+
+}  // namespace
+
+Report describe_run(const Share& share) {
+    Report report{.run = share.run, .failures = share.failures, .meanings = share.meanings};
+    add_totals(report, share);
+    add_gaps(report, share);
+    add_sentences(report, share);
+    report.tables.push_back(process_table(share.processes));
+    return report;
+}
+
+}  // namespace keel::analysis

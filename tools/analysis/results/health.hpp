@@ -1,0 +1,11 @@
+// The facts of a run: its length, its processes, and whether its trace is whole.
+#pragma once
+
+#include <analysis/report.hpp>
+
+namespace keel::analysis {
+
+/// A report with everything that needs no analyser.
+Report describe_run(const Share& share);
+
+}  // namespace keel::analysis
