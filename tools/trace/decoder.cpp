@@ -70,6 +70,22 @@ bool Decoder::add_descriptions() {
     event.self_ns = 0;
 }
 
+[[gnu::always_inline]] inline void Decoder::announce(StoredEvent& stored, Words words) {
+    const uint32_t flags = stored.event.flags;
+    stored.words = words;
+    stored.end_words = {};
+    stored.event.phase = KEEL_PHASE_BEGIN;
+    stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
+    pass_on(stored);
+    stored.event.phase = KEEL_PHASE_WHOLE;
+    stored.event.flags = flags;
+}
+
+void Decoder::announce_outermost(Thread& thread) {
+    thread.owes_outermost = false;
+    if (thread.spans.size() == 1) announce(thread.spans[0].stored, thread.words);
+}
+
 [[gnu::always_inline]] inline void Decoder::end_span(Thread& thread, uint32_t schema,
                                                      Words end_words, bool has_values) {
     OpenSpan& span = thread.spans.back();
@@ -84,6 +100,7 @@ bool Decoder::add_descriptions() {
     stored.event.self_ns = length_ns - std::min(span.nested_ns, length_ns);
     if (!has_values) stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
     pass_on(stored);
+    thread.owes_outermost = false;
     thread.words.resize(span.first_word);
     thread.spans.pop_back();
     if (!thread.spans.empty()) thread.spans.back().nested_ns += length_ns;
@@ -122,25 +139,19 @@ bool Decoder::add_descriptions() {
                 return true;
             }
             const keel_id enclosing = thread.innermost();
+            if (thread.owes_outermost) [[unlikely]]
+                announce_outermost(thread);
             OpenSpan& span = thread.spans.emplace_back();
             start_event(span.stored.event, thread, *schema, id, parent, enclosing);
             span.stored.part = Part::begin;
             span.first_word = thread.words.size();
             span.nested_ns = 0;
             for (const uint64_t word : words.subspan(caused)) thread.words.push_back(word);
-            if (!announce_.types.empty() &&
-                (announce_.types[schema->index] != 0 ||
-                 (thread.announces_outermost && thread.spans.size() == 1))) {
-                StoredEvent& stored = span.stored;
-                const uint32_t flags = stored.event.flags;
-                stored.words = words.subspan(caused);
-                stored.end_words = {};
-                stored.event.phase = KEEL_PHASE_BEGIN;
-                stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
-                pass_on(stored);
-                stored.event.phase = KEEL_PHASE_WHOLE;
-                stored.event.flags = flags;
-            }
+            if (announce_.types.empty()) return true;
+            if (announce_.types[schema->index] != 0)
+                announce(span.stored, words.subspan(caused));
+            else
+                thread.owes_outermost = !thread.is_main && thread.spans.size() == 1;
             return true;
         }
         case Op::end:
@@ -165,7 +176,7 @@ bool Decoder::add_descriptions() {
 bool Decoder::add(const Piece& piece) {
     Thread& thread = threads_[piece.tid];
     thread.tid = piece.tid;
-    thread.announces_outermost = piece.tid != files_.process.pid;
+    thread.is_main = piece.tid == files_.process.pid;
     if (piece.offset_bytes == 0 && thread.next_id != 0)
         thread.expected_id = std::exchange(thread.next_id, 0);
     held_bytes_ -= thread.held_bytes();
@@ -209,6 +220,7 @@ void Decoder::restate(Thread& thread, keel_id innermost) {
 // Their ends were lost, or their thread ended inside them.
 void Decoder::drop_spans_after(Thread& thread, keel_id id, uint32_t flags) {
     while (!thread.spans.empty() && thread.spans.back().stored.event.id > id) {
+        if (thread.owes_outermost) announce_outermost(thread);
         OpenSpan& span = thread.spans.back();
         span.stored.event.flags |= flags;
         pass_on_open(span.stored.event, Words(thread.words).subspan(span.first_word));
@@ -234,7 +246,9 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
         (emit.part != expected && !(is_end && emit.part == Part::none)))
         return false;
 
-    StoredEvent stored{{}, emit.part, words, {}};
+    StoredEvent& stored = emitted_;
+    stored.part = emit.part;
+    stored.words = words;
     keel_event& event = stored.event;
     start_event(event, thread, schema, emit.id, emit.parent, thread.innermost());
     const uint64_t end_ns = emit.end_ns != 0 ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;

@@ -48,7 +48,8 @@ private:
         uint64_t ticks = 0;
         keel_id next_id = 0;      ///< 0 until a state record
         keel_id expected_id = 0;  ///< `next_id` at the end of the last chunk
-        bool announces_outermost = false;
+        bool is_main = false;
+        bool owes_outermost = false;  ///< its one span is to be announced if another begins
         uint64_t external_id = 0;
         /// The innermost span as last stated, and how many entries `spans` had then. If chunks
         /// were lost, that span may not be among them.
@@ -78,6 +79,8 @@ private:
     bool add_record(Thread& thread, uint64_t header, Words words);
     void start_event(keel_event& event, const Thread& thread, const Schema& schema, keel_id id,
                      keel_id parent, keel_id enclosing);
+    void announce(StoredEvent& stored, Words words);
+    void announce_outermost(Thread& thread);
     void end_span(Thread& thread, uint32_t schema, Words end_words, bool has_values);
     void note_skip(const Thread& thread, const format::State& state);
     void make_room();
@@ -97,6 +100,7 @@ private:
     Announcements announce_;
     std::vector<Stretch> skips_;
     StoredEvent instant_{{}, format::Part::all, {}, {}};
+    StoredEvent emitted_{};
     bool going_ = true;
     uint64_t open_spans_ = 0;
     uint64_t unreadable_ = 0;

@@ -11,13 +11,17 @@ namespace keel::trace {
 /// Several threads may call `locate` and `label` at once, each for processes of its own.
 class Locations {
 public:
+    struct Labelled {
+        const char* name = nullptr;
+        const char* label = nullptr;
+    };
     struct Recent {
         uint64_t address = 0;
         const keel_location* location = nullptr;
         bool is_unique = false;  ///< no other library was ever at the address
-        /// For the caller: the name that it last had labelled here, and the result.
-        const char* name = nullptr;
-        const char* label = nullptr;
+        /// For the caller: the last names that it had labelled here. A region and its threads'
+        /// shares have one address.
+        std::array<Labelled, 2> labelled{};
     };
     /// What one process has looked up lately.
     using Recents = std::vector<Recent>;

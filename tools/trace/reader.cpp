@@ -367,15 +367,16 @@ uint64_t Reader::end_ns(uint32_t index) const {
 
 ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit, const ProcessPass& how) {
     Process& entry = *state_->processes[index];
-    Unpacker unpacker(state_->schemas, state_->locations, state_->resolves_everything);
-    const bool wants_all = how.types.empty();
-    const auto take = [&](StoredEvent& stored) __attribute__((flatten)) {
-        const keel_event& event = stored.event;
-        if (!wants_all && !how.types[event.type]) return true;
-        const bool is_bare = event.phase == KEEL_PHASE_BEGIN &&
-                             how.announce.types[event.type] != Announcements::with_values;
-        return (!is_bare && !unpacker.unpack(stored, entry)) || visit(event);
-    };
+    // It holds copies, since a load through a reference shows in the time for each event.
+    const auto take =
+        [unpacker = Unpacker(state_->schemas, state_->locations, state_->resolves_everything),
+         announced = how.announce.types, visit, &entry](StoredEvent& stored) mutable
+        __attribute__((flatten)) {
+            const keel_event& event = stored.event;
+            const bool is_bare = event.phase == KEEL_PHASE_BEGIN &&
+                                 announced[event.type] != Announcements::with_values;
+            return (!is_bare && !unpacker.unpack_decoded(stored, entry)) || visit(event);
+        };
     ProcessSummary summary = state_->decode(index, take, how);
     entry.recent_locations = Locations::Recents();
     return summary;

@@ -17,11 +17,15 @@ struct Schema {
         name,     ///< one text, which names the event
     };
 
+    static const Schema& of(const keel_schema& view) {
+        return reinterpret_cast<const Schema&>(view);
+    }
+
+    keel_schema view{};  ///< first, for `of`; it points into the members below
     uint32_t index = 0;
     Form form = Form::any;
     bool is_named_by_value = false;  ///< some label is a text or an enum
     bool names_stay = true;          ///< at one address, unlike text inside a record
-    keel_schema view{};              ///< points into the members below
     format::Layout layout;
     int code_label = -1;  ///< the field whose source location is added to the name
     std::vector<uint32_t> code_fields;
@@ -31,6 +35,8 @@ struct Schema {
     format::MeaningMeta meaning;
     std::vector<keel_enumerator> cases;
 };
+
+static_assert(std::is_standard_layout_v<Schema>);
 
 class Schemas {
 public:

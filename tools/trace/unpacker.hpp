@@ -18,6 +18,22 @@ public:
     [[gnu::always_inline]] bool unpack(StoredEvent& stored, Process& process) {
         const Schema& type = schemas_[stored.event.type];
         stored.event.schema = &type.view;
+        return unpack_as(type, stored, process);
+    }
+
+    /// The same for an event that comes straight from the decoder, and so has its schema. A span
+    /// that was unpacked at its begin has also kept its name.
+    [[gnu::always_inline]] bool unpack_decoded(StoredEvent& stored, Process& process) {
+        const Schema& type = Schema::of(*stored.event.schema);
+        if (stored.event.name == nullptr || type.form != Schema::Form::numbers)
+            return unpack_as(type, stored, process);
+        stored.event.values = reinterpret_cast<const keel_value*>(stored.words.data());
+        return true;
+    }
+
+private:
+    [[gnu::always_inline]] bool unpack_as(const Schema& type, StoredEvent& stored,
+                                          Process& process) {
         const bool has_values =
             (type.form == Schema::Form::numbers && view_numbers(stored, type)) ||
             (type.form == Schema::Form::name && view_name(stored)) || decode(stored, type, process);
@@ -27,7 +43,6 @@ public:
         return has_values;
     }
 
-private:
     static bool has_begin_values(const StoredEvent& stored) {
         return stored.part == format::Part::begin || stored.part == format::Part::all;
     }
@@ -72,11 +87,12 @@ private:
                 if (keel_event_has(&event, field)) locate(field);
         if (type.code_label < 0 || !keel_event_has(&event, type.code_label)) return;
         Locations::Recent& found = locate(type.code_label);
-        if (found.name != event.name || !type.names_stay) {
-            found.label = locations_.label(event.name, *found.location);
-            found.name = type.names_stay ? event.name : nullptr;
-        }
-        event.name = found.label;
+        auto& [latest, earlier] = found.labelled;
+        if (latest.name != event.name) std::swap(latest, earlier);
+        if (latest.name != event.name || !type.names_stay)
+            latest = {type.names_stay ? event.name : nullptr,
+                      locations_.label(event.name, *found.location)};
+        event.name = latest.label;
     }
 
     const Schemas& schemas_;

@@ -15,7 +15,9 @@ struct CudaEnding {
     }
 
     /// That there is an event is all that matters.
-    void on_event(const keel_event& /*event*/, const keel_moment& /*moment*/) {}
+    void on_event(const keel_event& /*event*/, const keel_moment& /*moment*/) const {
+        analysis->ignore(analysis.get());
+    }
 
     void end_process() const {
         const keel_process& process = analysis.process();

@@ -13,6 +13,12 @@ namespace {
 
 bool is_mpi_call(const keel_schema& schema) { return std::string_view(schema.kind) == "mpi.api"; }
 
+bool has_mpi_calls(const keel_trace& trace) {
+    for (uint32_t type = 0; type < trace.schema_count; ++type)
+        if (is_mpi_call(*trace.schema(&trace, type))) return true;
+    return false;
+}
+
 class Rank {
 public:
     static constexpr uint32_t states =
@@ -33,7 +39,9 @@ public:
           mpi_(analysis),
           communication_(analysis),
           kernels_(analysis),
-          any_(analysis) {}
+          any_(analysis) {
+        if (process_.rank < 0 && !has_mpi_calls(*analysis->trace)) analysis->ignore(analysis.get());
+    }
 
     void on_event(const keel_event& event, const keel_moment& moment) {
         if (event.schema->shape == KEEL_SHAPE_SPAN) return add_call(event, moment);

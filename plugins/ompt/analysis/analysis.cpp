@@ -98,6 +98,7 @@ private:
                                      << 16;  // lost events can leave locks that are never released
         if (layout.kind == Kind::task_create) {
             ++site_of(event, layout).tasks_created;
+            __builtin_prefetch(&task_work_.of(event.id));  // it mostly runs soon
             return;
         }
         Thread& thread = thread_of(event.tid);
@@ -171,6 +172,8 @@ private:
         const bool is_barrier = moment.meaning == KEEL_MEANING_THREAD_WAIT;
         const char* kind = sub_kind_of(event, layout);
         barriers_ += is_barrier;
+        const bool is_last = is_barrier && std::strcmp(kind, "barrier_implicit_parallel") == 0;
+        thread.missed_a_region |= is_last && share == nullptr;
         if (is_barrier && is_open(event) && share != nullptr && !share->is_primary) {
             // A worker that was never woken again seems still to be in its last region.
             const Run& run = teams_.run_of(share->region);
@@ -185,8 +188,7 @@ private:
         }
         if (moment.is_outside == 0) site_of(event, layout).barriers[kind].tally.add(span.self_ns);
         // The region's last barrier ends with the share.
-        if (is_barrier && share != nullptr && std::strcmp(kind, "barrier_implicit_parallel") != 0)
-            end_phase(*share, run_of(*share), moment);
+        if (is_barrier && share != nullptr && !is_last) end_phase(*share, run_of(*share), moment);
     }
 
     static void leave_out(Share& share, const Times& times) {
@@ -209,6 +211,7 @@ private:
         const bool is_primary = number_at(event, layout.index) == 0;
         thread.shares.push_back({event.id, event.parent, is_primary, &site_of(event, layout),
                                  threads, now, now, moment.thread_ns[KEEL_STATE_NOT_RECORDED]});
+        thread.missed_a_region |= thread.regions.empty();
         if (thread.regions.empty() || thread.regions.back().id != event.parent) return;
         thread.regions.back().threads = threads;
         add_overhead(thread.regions.back(), moment);
@@ -261,7 +264,8 @@ private:
         run.has_begun = true;
         const Times now = Times::of(moment.thread_ns);
         if (thread.shares.empty() && thread.regions.empty()) {
-            if (thread.serial.after == nullptr && event.tid == analysis_.process().pid)
+            if (thread.serial.after == nullptr && !thread.missed_a_region &&
+                event.tid == analysis_.process().pid)
                 add_start(moment);
             end_serial(thread.serial, moment.now_ns);
         }
@@ -286,9 +290,8 @@ private:
     }
 
     /// The analysis begins with the first region, so it has not seen where the waits before that
-    /// lay. After a stretch that was not recorded, that region may not be the program's first.
+    /// lay.
     void add_start(const keel_moment& moment) {
-        if (moment.thread_ns[KEEL_STATE_NOT_RECORDED] > 0) return;
         Site& start = sites_.named("the program's start");
         if (const uint64_t ns = Times::of(moment.thread_ns).total_ns()) start.serial_after.add(ns);
         analysis_.claim(sites_.cause(start.serial_cause, "serial", start),

@@ -7,6 +7,11 @@ Site& Sites::named(const std::string& text, const std::string& function, const s
     return sites_.try_emplace({text, file}, Site{text, function, file, line}).first->second;
 }
 
+Site& Sites::named(const keel_location* location) {
+    if (location == nullptr) return named("(unknown)");
+    return named(location->text, location->function, location->file, location->line);
+}
+
 void Sites::add_row(const char* table, const Site& site, std::initializer_list<Cell> more) const {
     const auto known = [](const std::string& text) { return text.empty() ? Cell() : Cell(text); };
     std::vector<Cell> cells{site.text, known(site.function), known(site.file),

@@ -110,15 +110,13 @@ class Sites {
 public:
     explicit Sites(Analysis analysis) : analysis_(analysis) {}
 
-    Site& at(const keel_event& event, uint64_t code) {
+    [[gnu::always_inline]] Site& at(const keel_event& event, uint64_t code) {
         const keel_location* location = code != 0 ? &analysis_.locate(event, code) : nullptr;
         auto& [known, site] =
             recent_[reinterpret_cast<uintptr_t>(location) * 0x9e3779b97f4a7c15 >> 58];
         if (site == nullptr || known != location) [[unlikely]] {
             known = location;
-            site = location != nullptr
-                       ? &named(location->text, location->function, location->file, location->line)
-                       : &named("(unknown)");
+            site = &named(location);
         }
         return *site;
     }
@@ -134,6 +132,7 @@ public:
     void add_rows() const;
 
 private:
+    Site& named(const keel_location* location);
     void add_row(const char* table, const Site& site, std::initializer_list<Cell> more) const;
     void add_region(const Site& site) const;
 

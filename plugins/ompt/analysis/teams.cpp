@@ -29,7 +29,13 @@ void Turn::add_lock_wait(uint32_t cause, uint64_t ns) {
 
 Run& Teams::run_of(keel_id region) {
     if (runs_.size() + open_phases_ > most_open) settle_all();
-    return runs_[region];
+    if (const auto known = runs_.find(region); known != runs_.end()) return known->second;
+    if (spare_runs_.empty()) return runs_[region];
+    spare_runs_.back().key() = region;
+    Run& run = runs_.insert(std::move(spare_runs_.back())).position->second;
+    spare_runs_.pop_back();
+    run.phases.clear();
+    return run = {.phases = std::move(run.phases)};
 }
 
 void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary, uint64_t end_ns) {
@@ -122,7 +128,7 @@ void Teams::settle_if_done(keel_id region) {
     if (!run.end_ns || run.threads_done < run.threads) return;
     add_totals(run);
     open_phases_ -= run.phases.size() - run.first_open;
-    runs_.erase(found);
+    spare_runs_.push_back(runs_.extract(found));
 }
 
 void Teams::settle_all() {

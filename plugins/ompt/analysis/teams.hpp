@@ -42,10 +42,10 @@ struct Run {
 
     Site* site = nullptr;
     bool has_begun = false;  ///< so `site` is the region's own
-    std::optional<uint64_t> end_ns;
+    std::optional<uint64_t> end_ns = {};
     uint64_t threads = 0;
     uint64_t threads_done = 0;
-    Times times;
+    Times times = {};
     uint64_t phases_done = 0;
     std::vector<Phase> phases;  ///< those that follow, from `first_open` on
     size_t first_open = 0;
@@ -79,6 +79,7 @@ private:
     uint32_t overhead_cause_;
     uint32_t small_tasks_cause_;
     std::unordered_map<keel_id, Run> runs_;
+    std::vector<decltype(runs_)::node_type> spare_runs_;  // to save two allocations for each run
     size_t open_phases_ = 0;
 };
 

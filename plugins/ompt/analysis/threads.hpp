@@ -58,6 +58,8 @@ struct Thread {
     std::vector<OwnRegion> regions;
     std::vector<Share> shares;
     Serial serial;
+    /// It was in a region whose begin was not recorded, so its next is not the program's first.
+    bool missed_a_region = false;
     std::unordered_map<uint64_t, Held> held;
 };
 

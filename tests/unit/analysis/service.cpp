@@ -23,6 +23,7 @@ struct Writes {
     void on_event(const keel_event& event, const keel_moment& /*moment*/) const {
         const std::string_view name = event.name;
         if (name == "throws") throw std::runtime_error("it cannot cope");
+        if (name == "enough") analysis->ignore(analysis.get());
         if (name == "short row") return analysis.add_row("events", {1});
         if (name == "no table") return analysis.add_row("others", {1});
         analysis.add_row("events", {event.name, 1, event.end_ns - event.begin_ns});
@@ -66,6 +67,11 @@ TEST_CASE("a third party's table and finding get its prefix, and merge as histog
     CHECK(only_row(report, "io.events").number("p50_ns") == doctest::Approx(ms).epsilon(0.02));
     CHECK_CONTAINS(to_summary(report, 200), "Of 5 writes.");
     CHECK_CONTAINS(to_json(report), "\"events\": 9,");
+}
+
+TEST_CASE("an analyser that has seen enough gets no more events of that process") {
+    const Report report = report_of_writes({{ms, ms, ms}, {ms, ms}}, "enough");
+    CHECK(only_row(report, "io.events").number("count") == 2);
 }
 
 TEST_CASE("diff judges the columns that ask for it") {

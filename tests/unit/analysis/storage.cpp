@@ -19,7 +19,7 @@ TEST_CASE("a sorted log returns its records in order, however they came") {
         std::mt19937_64 random(disorder);
         std::vector<Record> added;
         for (uint64_t i = 0; i < 50'000; ++i)
-            log.add(added.emplace_back(Record{i / 3 + random() % disorder, random() >> i % 64}));
+            log.add() = added.emplace_back(Record{i / 3 + random() % disorder, random() >> i % 64});
         std::vector<Record> drained;
         log.drain([&](const Record& record) { drained.push_back(record); });
         CHECK(std::ranges::is_sorted(drained, {}, &Record::begin_ns));
@@ -34,7 +34,7 @@ TEST_CASE("an activity is found by its time and by its IDs, in any order") {
     BlockStore store(scratch.path(), 0);
     ActivityLog log(store);
     constexpr uint32_t count = 20'000;
-    for (uint32_t i = 1; i <= count; ++i) log.add({10 * i, 3 * i, 0, i, 0});
+    for (uint32_t i = 1; i <= count; ++i) log.add() = {10 * i, 3 * i, 0, i, 0};
     std::mt19937 random(1);
     for (uint32_t at = 0, step = 0; step < 20'000; ++step) {
         at = step % 10 == 0 ? random() % (11 * count) : at + random() % 50;

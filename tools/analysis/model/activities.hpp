@@ -46,12 +46,13 @@ class ActivityLog {
 public:
     explicit ActivityLog(BlockStore& store) : packed_(store), tail_{Activity{}} {}
 
-    void add(const Activity& activity) {
+    /// The caller fills it in.
+    Activity& add() {
         if (tail_.size() == Packed::block_records) [[unlikely]] {
             packed_.add(tail_);
             tail_.clear();
         }
-        tail_.push_back(activity);
+        return tail_.emplace_back();
     }
 
     Activity at_id(keel_id id) { return seek<&Activity::first_id>(by_id_, id); }

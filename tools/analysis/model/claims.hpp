@@ -22,7 +22,7 @@ public:
 
     /// A process's GPUs run side by side, so a claim on one of them counts for its share.
     void add(uint32_t cause, uint64_t begin_ns, uint64_t end_ns, uint32_t gpu = whole_process) {
-        if (begin_ns < end_ns) log_.add({begin_ns, end_ns, cause, gpu});
+        if (begin_ns < end_ns) log_.add() = {begin_ns, end_ns, cause, gpu};
     }
 
     /// `gpus` are the numbers of those that share the time. A claim on another is on the process.

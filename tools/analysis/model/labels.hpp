@@ -51,10 +51,13 @@ public:
 
     Label& of(uint32_t type_index, const EventType& type, const char* name) {
         if (!type.names_stay) return by_text(type_index, type, name);
-        Recent& recent = recent_[reinterpret_cast<uintptr_t>(name) * 0x9e3779b97f4a7c15 >> 56];
-        if (recent.name != name || recent.label->schema != &type.schema) [[unlikely]]
-            recent = {name, &by_text(type_index, type, name)};
-        return *recent.label;
+        const uintptr_t key = reinterpret_cast<uintptr_t>(name) + (uint64_t{type_index} << 48);
+        auto& [latest, earlier] = recent_[key * 0x9e3779b97f4a7c15 >> 55];
+        if (latest.key == key) [[likely]]
+            return *latest.label;
+        if (earlier.key != key) earlier = {key, &by_text(type_index, type, name)};
+        std::swap(latest, earlier);
+        return *latest.label;
     }
 
     Label& operator[](size_t number) const { return *all_[number]; }
@@ -62,8 +65,8 @@ public:
 
 private:
     struct Recent {
-        const char* name = nullptr;
-        Label* label = nullptr;
+        uintptr_t key;  ///< the name's address, with the type in the bits that it leaves free
+        Label* label;
     };
 
     Label& by_text(uint32_t type_index, const EventType& type, const char* name) {
@@ -75,7 +78,7 @@ private:
 
     std::vector<std::unique_ptr<Label>> all_;
     std::vector<std::unique_ptr<base::NameMap<Label*>>> by_type_;
-    std::array<Recent, 256> recent_{};
+    std::array<std::pair<Recent, Recent>, 512> recent_{};
 };
 
 }  // namespace keel::analysis

@@ -83,10 +83,11 @@ class SortedLog {
 public:
     explicit SortedLog(BlockStore& store) : packed_(store) {}
 
-    void add(const Record& record) {
-        batch_.push_back(record);
+    /// The caller fills it in, which is quicker than to copy a record that was just written.
+    Record& add() {
         if (batch_.size() == batch_records) [[unlikely]]
             pack_batch();
+        return batch_.emplace_back();
     }
 
     template <class Visit>

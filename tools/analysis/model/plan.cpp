@@ -44,6 +44,8 @@ Plan::Plan(trace::Reader& trace_reader, const Analysers& all_analysers)
             read_again[analyser].push_back((wants & KEEL_WANT_AGAIN) != 0);
         }
         choose_announcement(type);
+        type.is_plain = type.schema.shape == KEEL_SHAPE_SPAN && type.is_chosen && !type.is_pause &&
+                        type.at_end.empty() && !may_run_on_gpu(type.schema);
     }
 }
 

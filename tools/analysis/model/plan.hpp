@@ -19,6 +19,7 @@ struct Plan {
 
         bool is_chosen = true;  ///< by --kind. The states come from all events, whatever that says.
         bool needs_label_at_begin = false;
+        bool is_plain = false;  ///< a thread's span that is counted, and that no analyser follows
         std::vector<Subscription> at_begin;
         std::vector<Subscription> at_end;
         std::vector<Subscription> if_open;

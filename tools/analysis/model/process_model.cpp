@@ -45,8 +45,7 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
     if (known.follows_launches) activities.emplace(store, process.pid);
     if (observer) audience.wanted = UINT32_MAX;
     audience.tell = [this, observer](const keel_stretch& stretch) {
-        for (const auto& listener : sessions_)
-            if (listener) listener->on_state(stretch);
+        for (Session* listener : state_listeners_) listener->on_state(stretch);
         if (observer) observer(stretch);
     };
     for (uint32_t analyser = 0; analyser < sessions_.size(); ++analyser)
@@ -64,7 +63,7 @@ ProcessModel::Outcome ProcessModel::run(const trace::Progress& progress) {
         announced.push_back(std::max(type.announcement, least));
 
     const trace::ProcessSummary summary = plan.reader.read_process(
-        index, [this](const keel_event& event) { return take(event); },
+        index, [this](const keel_event& event) __attribute__((flatten)) { return take(event); },
         {.announce = {announced}, .reads_ahead = plan.reads_ahead, .progress = progress});
     if (outcome_ != Outcome::done) return outcome_;
     if (!knows_holes_ && (!summary.holes.empty() || summary.may_lack_its_end))
@@ -78,9 +77,16 @@ bool ProcessModel::give_up(Outcome outcome) {
     return false;
 }
 
+[[gnu::noinline]] void ProcessModel::begin_session(uint32_t analyser) {
+    sessions_[analyser] = std::make_unique<Session>(*this, analyser);
+    if (sessions_[analyser]->states() == 0) return;
+    audience.wanted |= sessions_[analyser]->states();
+    state_listeners_.push_back(sessions_[analyser].get());
+}
+
 inline Session& ProcessModel::session(uint32_t analyser) {
     if (!sessions_[analyser]) [[unlikely]]
-        sessions_[analyser] = std::make_unique<Session>(*this, analyser);
+        begin_session(analyser);
     return *sessions_[analyser];
 }
 
@@ -97,7 +103,7 @@ inline Thread& ProcessModel::thread_of(const keel_event& event) {
     return change_thread(event);
 }
 
-Thread& ProcessModel::change_thread(const keel_event& event) {
+[[gnu::noinline]] Thread& ProcessModel::change_thread(const keel_event& event) {
     Thread*& known = threads_by_id_[event.tid];
     if (known == nullptr) {
         const bool is_main = event.tid == process.pid;
@@ -122,7 +128,30 @@ inline bool ProcessModel::take(const keel_event& event) {
     const Plan::Type& type = plan.types[event.type];
     if (event.phase == KEEL_PHASE_BEGIN) return begin_span(event, type);
     if (event.begin_ns >= cut_.from_ns && event.end_ns <= cut_.to_ns) [[likely]]
-        return end_event(event, event, true, type);
+        return type.is_plain && !is_open(event) && !activities && !knows_holes_
+                   ? end_plain_span(event, type)
+                   : end_event(event, event, true, type);
+    return end_clipped(event, type);
+}
+
+/// What end_event comes to for a span that has ended and that only its name's totals care about.
+inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Type& type) {
+    latest_ns_ = std::max(latest_ns_, event.end_ns);
+    events_seen = {std::min(events_seen.begin_ns, event.begin_ns),
+                   std::max(events_seen.end_ns, event.end_ns)};
+    Thread& thread = thread_of(event);
+    if (thread.innermost_if(event.id) != nullptr)
+        thread.end_innermost(event.end_ns);
+    else
+        thread.add_unannounced(event);
+    Label& named = labels.of(event.type, type, event.name);
+    ++facts.events;
+    ++named.count;
+    named.add_span(event, event.tid);
+    return true;
+}
+
+[[gnu::noinline]] bool ProcessModel::end_clipped(const keel_event& event, const Plan::Type& type) {
     keel_event clipped = event;
     const bool is_inside = cut_.admit(clipped);
     if (!is_inside) {
@@ -212,8 +241,9 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     if (const Thread::Frame* frame = thread.innermost_if(event.id)) {
         moment.meaning = frame->meaning;
         thread.end_innermost(ns);
-    } else if (!plan.types[event.type].at_end.empty()) {
-        thread.advance(ns);
+    } else {
+        thread.add_unannounced(event);
+        if (!plan.types[event.type].at_end.empty()) thread.advance(ns);
     }
     if (is_open(event)) events_seen.end_ns = std::max(events_seen.end_ns, ns);
     moment.thread = thread.number;
@@ -221,22 +251,23 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     moment.thread_ns = thread.timeline.times().data();
 }
 
-void ProcessModel::add_operation(const keel_event& event, const Plan::Type& type, uint32_t meaning,
-                                 bool counts) {
+[[gnu::noinline]] void ProcessModel::add_operation(const keel_event& event, const Plan::Type& type,
+                                                   uint32_t meaning, bool counts) {
     Gpu& gpu = gpu_of(number_at(event, type.gpu.gpu, KEEL_NONE));
     if (!type.is_chosen) {
         audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
         return;
     }
-    const Operation operation{event.begin_ns,
-                              event.end_ns,
-                              activities->span_behind(event.parent),
-                              label->number,
-                              event.tid,
-                              static_cast<uint8_t>(meaning),
-                              meaning == KEEL_MEANING_COPY && type.gpu.is_transfer(event),
-                              is_open(event)};
-    gpu.operations.add(operation);
+    const keel_id launcher = activities->span_behind(event.parent);
+    Operation& operation = gpu.operations.add();
+    operation.begin_ns = event.begin_ns;
+    operation.end_ns = event.end_ns;
+    operation.launcher = launcher;
+    operation.label = label->number;
+    operation.tid = event.tid;
+    operation.meaning = static_cast<uint8_t>(meaning);
+    operation.is_transfer = meaning == KEEL_MEANING_COPY && type.gpu.is_transfer(event);
+    operation.is_open = is_open(event);
     if (is_open(event)) {
         gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
         return;

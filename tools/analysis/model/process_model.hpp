@@ -65,6 +65,8 @@ private:
     bool begin_span(const keel_event& event, const Plan::Type& type);
     bool end_event(const keel_event& whole, const keel_event& event, bool is_inside,
                    const Plan::Type& type);
+    bool end_plain_span(const keel_event& event, const Plan::Type& type);
+    bool end_clipped(const keel_event& event, const Plan::Type& type);
     void end_span(const keel_event& event, keel_moment& moment);
     void add_operation(const keel_event& event, const Plan::Type& type, uint32_t meaning,
                        bool counts);
@@ -72,6 +74,7 @@ private:
               const keel_moment& moment);
     Thread& thread_of(const keel_event& event);
     Thread& change_thread(const keel_event& event);
+    void begin_session(uint32_t analyser);
     Session& session(uint32_t analyser);
     [[nodiscard]] uint64_t end_ns() const { return std::max(exit_ns_, latest_ns_); }
     bool give_up(Outcome outcome);
@@ -87,6 +90,7 @@ private:
     std::unordered_map<uint64_t, Gpu*> gpus_by_agent_;
     Gpu* last_gpu_ = nullptr;
     std::vector<std::unique_ptr<Session>> sessions_;  // by analyser; null until it is needed
+    std::vector<Session*> state_listeners_;
 };
 
 }  // namespace keel::analysis

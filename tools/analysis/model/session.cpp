@@ -14,7 +14,10 @@ Session::Session(ProcessModel& process_model, uint32_t analyser)
       service_(analyser_.service) {
     offer_results();
     offer_reading();
-    model.audience.wanted |= service_.states;
+    ignore = [](const keel_analysis* analysis) {
+        of(analysis).service_.on_event = nullptr;
+        of(analysis).service_.states = 0;
+    };
     if (service_.begin_process != nullptr)
         check(service_.begin_process(this, &self_));
     else

@@ -22,6 +22,7 @@ public:
         if ((service_.states & KEEL_STATE_BIT(stretch.state)) != 0 && service_.on_state != nullptr)
             check(service_.on_state(self_, &stretch));
     }
+    [[nodiscard]] uint32_t states() const { return service_.states; }
     void end_process();
 
     /// Keel's own parts are analysers too, but may reach past the C interface.

@@ -83,7 +83,8 @@ public:
 
     void begin(const keel_event& event, uint32_t meaning, uint32_t label) {
         advance(event.begin_ns);
-        Frame frame = frames_.back();
+        Frame& frame = frames_.emplace_back(frames_.back());
+        const bool is_outermost = frames_.size() == 2;
         frame.id = event.id;
         frame.begin_ns = event.begin_ns;
         frame.label = label;
@@ -93,13 +94,24 @@ public:
         if ((event.flags & KEEL_EVENT_CAUSED) != 0) frame.cause = event.parent;
         if (const uint32_t state = state_of(meaning); state != no_state)
             frame.state = static_cast<uint8_t>(state);
-        else if (frames_.size() == 1)
+        else if (is_outermost)
             frame.state = KEEL_STATE_COMPUTING;
         // After a hole, a worker may be inside a region that it was not seen to enter.
-        is_known_ |= is_main || meaning == KEEL_MEANING_WORK || frames_.size() == 1;
+        is_known_ |= is_main || meaning == KEEL_MEANING_WORK || is_outermost;
         if (log_ != nullptr) log_begin(frame);
-        frames_.push_back(frame);
         timeline.change_to(state());
+    }
+
+    /// For a span that has ended, and whose begin was not announced.
+    void add_unannounced(const keel_event& event) {
+        if (is_main || frames_.size() != 1) return;
+        if (log_ != nullptr || next_hole_ns_ != UINT64_MAX || !is_known_) {
+            begin(event, KEEL_MEANING_PLAIN, 0);
+            return end_innermost(event.end_ns);
+        }
+        advance(event.begin_ns);
+        unclipped_ns_ = std::max(unclipped_ns_, event.end_ns);
+        timeline.spend(KEEL_STATE_COMPUTING, unrecorded_.clip(unclipped_ns_));
     }
 
     /// Null if that span's begin was not announced.
@@ -182,12 +194,13 @@ private:
             log_->has_ranges = true;
         }
         // An outermost span is logged for its time, which places it in another thread's ranges.
-        if (frames_.size() == 1 || !is_same_activity(frame, frames_.back())) log(frame, last_id_);
+        if (frames_.size() == 2 || !is_same_activity(frame, frames_[frames_.size() - 2]))
+            log(frame, last_id_);
     }
 
     void log(const Frame& frame, keel_id first_id) {
         logged_id_ = std::max(logged_id_, first_id);
-        log_->add({unclipped_ns_, logged_id_, frame.cause, frame.call, frame.range});
+        log_->add() = {unclipped_ns_, logged_id_, frame.cause, frame.call, frame.range};
     }
 
     std::vector<Frame> frames_;

@@ -147,9 +147,10 @@ private:
         model_.claims.add(*launching_.cause, last.end_ns, next.begin_ns, gpu.number);
         const Operation& kernel = last.is_kernel() ? last : last_kernel_.second;
         const uint64_t key = uint64_t{kernel.label} << 32 | kernel.range;
-        if (last_short_.second == nullptr || last_short_.first != key)
-            last_short_ = {key, &short_kernels_[key]};
-        ShortKernels& kernels = *last_short_.second;
+        if (kernel.label >= last_short_.size()) last_short_.resize(model_.labels.size());
+        auto& recent = last_short_[kernel.label];
+        if (recent.first != key) recent = {key, &short_kernels_[key]};
+        ShortKernels& kernels = *recent.second;
         kernels.gap_ns += gap_ns;
         if (!last.is_kernel() || !model_.is_in_window(last.begin_ns, last.end_ns)) return;
         ++kernels.count;
@@ -223,7 +224,7 @@ private:
     Idle launching_;
     Idle starting_;
     std::unordered_map<uint64_t, ShortKernels> short_kernels_;  // by the labels of kernel and range
-    std::pair<uint64_t, ShortKernels*> last_short_{};
+    std::vector<std::pair<uint64_t, ShortKernels*>> last_short_;  // by the kernel's label
 };
 
 }  // namespace

@@ -61,21 +61,26 @@ public:
         if (moment.meaning != KEEL_MEANING_RANGE) return;
         if (moment.thread_ns == nullptr) return add_free_range(event, moment);
         std::vector<OpenRange>& stack = stack_of(moment.thread);
-        if (event.phase == KEEL_PHASE_BEGIN) return stack.push_back({event.id, moment.now_ns});
-        if (stack.back().id != event.id) return add_free_range(event, moment);
+        if (event.phase == KEEL_PHASE_BEGIN) {
+            stack.emplace_back() = {event.id, moment.now_ns};
+            return;
+        }
+        if (stack.size() == 1 || stack.back().id != event.id) return add_free_range(event, moment);
 
-        const OpenRange range = stack.back();
-        stack.pop_back();
+        const OpenRange& range = stack.back();
+        OpenRange& outer = stack[stack.size() - 2];
         const uint64_t ns = moment.now_ns - range.begin_ns;
-        stack.back().nested_ns += ns;
-        stack.back().regions += range.regions;
-        stack.back().region_ns += range.region_ns;
-        if (moment.is_outside != 0) return;
-        Totals& totals = totals_of(model_.label->number);
-        totals.total_ns += ns;
-        totals.self_ns += ns - range.nested_ns;
-        totals.work.regions += range.regions;
-        totals.work.region_ns += range.region_ns;
+        outer.nested_ns += ns;
+        outer.regions += range.regions;
+        outer.region_ns += range.region_ns;
+        if (moment.is_outside == 0) {
+            Totals& totals = totals_of(model_.label->number);
+            totals.total_ns += ns;
+            totals.self_ns += ns - range.nested_ns;
+            totals.work.regions += range.regions;
+            totals.work.region_ns += range.region_ns;
+        }
+        stack.pop_back();
     }
 
     void end_process() {
@@ -124,7 +129,8 @@ private:
 
     /// Its first entry stands for no range.
     std::vector<OpenRange>& stack_of(uint32_t thread) {
-        if (thread >= stacks_.size()) stacks_.resize(thread + 1, {OpenRange()});
+        while (thread >= stacks_.size()) [[unlikely]]
+            stacks_.emplace_back(1);
         return stacks_[thread];
     }
     Totals& totals_of(uint32_t label) {

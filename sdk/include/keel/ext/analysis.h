@@ -195,6 +195,8 @@ typedef struct keel_analysis {
      * not if a filter left out kernels. For the handler of a description, since those come first.
      */
     void (*distrust)(const struct keel_analysis*, uint32_t state);
+    /* Asks for no more of this process's events and states. `end_process` is still called. */
+    void (*ignore)(const struct keel_analysis*);
 
     /* In `end_process`: another pass over the events that are KEEL_WANT_AGAIN, as `for_each`. */
     const char* (*read_again)(const struct keel_analysis*, keel_order,

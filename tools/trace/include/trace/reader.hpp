@@ -50,8 +50,8 @@ struct Stretch {
 };
 
 /// The thread spans that a pass also delivers when they begin, with KEEL_PHASE_BEGIN. A thread's
-/// begins and ends then come in the order of time. With any, so do the outermost spans of threads
-/// other than the main one.
+/// begins and ends then come in the order of time. With any, so does each outermost span of a
+/// thread other than the main one, if another begins inside it or it never ends.
 struct Announcements {
     enum Detail : uint8_t { none, bare, with_values };
     std::span<const Detail> types;  ///< by keel_event.type
@@ -103,7 +103,6 @@ using Progress = std::function<void(double)>;
 
 /// A pass over one process.
 struct ProcessPass {
-    Types types = {};
     Announcements announce = {};
     bool reads_ahead = true;  ///< on another core
     Progress progress = [](double) {};
