@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "batches.hpp"
+#include "clock.hpp"
 #include "guest.hpp"
 #include "process.hpp"
 #include "thread.hpp"
@@ -18,6 +19,7 @@ namespace {
 constinit std::array<keel_context*, KEEL_MAX_CONTEXTS> contexts{};
 constinit std::atomic<uint32_t> context_count = 0;
 constinit std::atomic<keel_context*> main_context = nullptr;
+constinit std::atomic<uint64_t> main_started_ns = 0;
 constinit std::atomic<bool> available = false;
 constinit std::atomic<bool> drain_running = false;
 
@@ -102,7 +104,10 @@ constexpr keel_contexts service{
         },
     .main = [] { return main_context.load(); },
     .start =
-        [](keel_context* context) { as_guest([&] { set_and_update(context->running, true); }); },
+        [](keel_context* context) {
+            if (context == main_context && !context->running) restart_watch();
+            as_guest([&] { set_and_update(context->running, true); });
+        },
     .stop =
         [](keel_context* context) { as_guest([&] { set_and_update(context->running, false); }); },
     .is_running = [](const keel_context* context) -> int { return context->running; },
@@ -137,7 +142,16 @@ void create_main_context(const std::vector<std::string>& include,
                          const std::vector<std::string>& exclude) {
     main_context = add_context(
         nullptr, {.size = sizeof(keel_context_config), .sink = KEEL_SINK_TRACE}, include, exclude);
+    restart_watch();
     set_and_update(main_context.load()->running, true);
+}
+
+void restart_watch() { main_started_ns = clock::now_ns(); }
+
+uint64_t watched_ns() {
+    const keel_context* main = main_context;
+    const uint64_t since_ns = main_started_ns;
+    return main != nullptr && main->running ? clock::now_ns() - since_ns : 0;
 }
 
 void set_trace_available(bool is_available) { set_and_update(available, is_available); }

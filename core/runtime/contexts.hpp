@@ -39,6 +39,10 @@ void apply_filters(Type& type);
 
 void create_main_context(const std::vector<std::string>& include,
                          const std::vector<std::string>& exclude);
+/// For how long this process would have recorded any event: since Keel was loaded, since the fork,
+/// or since the last pause. Zero during a pause.
+uint64_t watched_ns();
+void restart_watch();
 /// While the trace is unavailable, trace contexts want nothing.
 void set_trace_available(bool available);
 bool trace_available();

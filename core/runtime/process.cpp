@@ -41,6 +41,7 @@ void enter_child() {
         forget_thread();
     }
     set_drain_running(false);
+    restart_watch();
 }
 
 void create_trace(Process& self, std::unique_lock<std::mutex> opening) {

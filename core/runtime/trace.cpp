@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <format/checksum.hpp>
 
+#include "contexts.hpp"
 #include "guest.hpp"
 #include "process.hpp"
 #include "run_directory.hpp"
@@ -37,11 +38,13 @@ bool suits_mapping(const std::string& directory) {
 
 format::ProcessMeta describe_process(const TraceOptions& options) {
     std::error_code ignored;
+    // The trace is opened by the first event, but the time before that is part of the run.
+    const uint64_t earlier_ns = watched_ns();
     format::ProcessMeta meta{.pid = static_cast<uint64_t>(getpid()),
                              .rank = options.rank,
                              .rank_count = options.rank_count,
-                             .boot_ns = clock::now_ns(),
-                             .wall_ns = clock::read_ns(CLOCK_REALTIME),
+                             .boot_ns = clock::now_ns() - earlier_ns,
+                             .wall_ns = clock::read_ns(CLOCK_REALTIME) - earlier_ns,
                              .host = host_name(),
                              .boot_id = read_small_file("/proc/sys/kernel/random/boot_id"),
                              .program = std::filesystem::read_symlink("/proc/self/exe", ignored)};

@@ -23,7 +23,7 @@ struct ProcessMeta {
     uint64_t pid = 0;
     int64_t rank = -1;
     uint64_t rank_count = 0;  ///< in the whole job; 0 if not known
-    uint64_t boot_ns = 0;     ///< with wall_ns, ties this host's clock to the others'
+    uint64_t boot_ns = 0;     ///< its start; with wall_ns, ties this host's clock to the others'
     uint64_t wall_ns = 0;
     std::string host;
     std::string boot_id;  ///< processes that share one share a clock
