@@ -370,8 +370,7 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit, const 
     // It holds copies, since a load through a reference shows in the time for each event.
     const auto take =
         [unpacker = Unpacker(state_->schemas, state_->locations, state_->resolves_everything),
-         announced = how.announce.types, visit, &entry](StoredEvent& stored) mutable
-        __attribute__((flatten)) {
+         announced = how.announce.types, visit, &entry](StoredEvent& stored) mutable {
             const keel_event& event = stored.event;
             const bool is_bare = event.phase == KEEL_PHASE_BEGIN &&
                                  announced[event.type] != Announcements::with_values;

@@ -23,7 +23,8 @@ public:
 
     /// The same for an event that comes straight from the decoder, and so has its schema. A span
     /// that was unpacked at its begin has also kept its name.
-    [[gnu::always_inline]] bool unpack_decoded(StoredEvent& stored, Process& process) {
+    [[gnu::always_inline, gnu::flatten]] bool unpack_decoded(StoredEvent& stored,
+                                                             Process& process) {
         const Schema& type = Schema::of(*stored.event.schema);
         if (stored.event.name == nullptr || type.form != Schema::Form::numbers)
             return unpack_as(type, stored, process);

@@ -56,8 +56,7 @@ public:
         Serial& serial = thread_of(stretch.tid).serial;
         if (serial.after == nullptr || stretch.end_ns <= serial.claimed_until_ns) return;
         claim_serial(serial, stretch.begin_ns);
-        if (stretch.state == KEEL_STATE_NOT_RECORDED)
-            serial.unknown_ns += stretch.end_ns - serial.claimed_until_ns;
+        serial.interrupted_ns += stretch.end_ns - serial.claimed_until_ns;
         serial.claimed_until_ns = stretch.end_ns;
     }
 
@@ -94,8 +93,8 @@ private:
     }
 
     void add_other(const keel_event& event, const Layout& layout) {
-        constexpr size_t most_held = 1
-                                     << 16;  // lost events can leave locks that are never released
+        // Lost events can leave locks that are never released.
+        constexpr size_t most_held = 1 << 16;
         if (layout.kind == Kind::task_create) {
             ++site_of(event, layout).tasks_created;
             __builtin_prefetch(&task_work_.of(event.id));  // it mostly runs soon
@@ -111,11 +110,10 @@ private:
             if (const auto held = thread.held.extract(number_at(event, layout.lock)))
                 held.mapped().lock->held_ns +=
                     analysis_.recorded_ns(held.mapped().since_ns, event.begin_ns);
-        } else if (!thread.shares.empty() &&
-                   event.end_ns - event.begin_ns > thread.shares.back().turn.construct_ns) {
-            Turn& turn = thread.shares.back().turn;
-            turn.construct = {&site_of(event, layout), sub_kind_of(event, layout)};
-            turn.construct_ns = event.end_ns - event.begin_ns;
+        } else if (!thread.shares.empty()) {
+            thread.shares.back().turn.constructs.add(
+                {&site_of(event, layout), sub_kind_of(event, layout)},
+                event.end_ns - event.begin_ns);
         }
     }
 
@@ -293,7 +291,7 @@ private:
     /// lay.
     void add_start(const keel_moment& moment) {
         Site& start = sites_.named("the program's start");
-        if (const uint64_t ns = Times::of(moment.thread_ns).total_ns()) start.serial_after.add(ns);
+        if (const uint64_t ns = moment.thread_ns[KEEL_STATE_COMPUTING]) start.serial_after.add(ns);
         analysis_.claim(sites_.cause(start.serial_cause, "serial", start),
                         moment.now_ns - moment.thread_ns[KEEL_STATE_COMPUTING], moment.now_ns);
     }
@@ -308,7 +306,7 @@ private:
     void end_serial(Serial& serial, uint64_t end_ns) {
         if (serial.after == nullptr) return;
         claim_serial(serial, end_ns);
-        if (const uint64_t ns = serial.claimed_until_ns - serial.begin_ns - serial.unknown_ns)
+        if (const uint64_t ns = serial.claimed_until_ns - serial.begin_ns - serial.interrupted_ns)
             serial.after->serial_after.add(ns);
         serial = {};
     }

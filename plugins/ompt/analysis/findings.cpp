@@ -41,7 +41,8 @@ void find_imbalance(Conclusion run) {
         const std::string kind = row["kind"].text();
         const std::string place = row["location"].text();
         const std::string region = row["region"].text();
-        const std::string noun = kind.substr(0, kind.find('_'));
+        const std::string noun =
+            kind == "masked" ? "master or masked block" : kind.substr(0, kind.find('_'));
         run.finding({.kind = "imbalance",
                      .cause = cause_of(kind + " in " + region, row),
                      .what = "the threads' work is uneven: the average thread has " +
@@ -61,9 +62,10 @@ void find_contention(Conclusion run) {
     run.checked("waits for locks");
     for (const Row& lock : run.rows("openmp_locks")) {
         const std::string kind = lock["kind"].text();
-        const std::string thing = kind.ends_with("lock")
-                                      ? "a lock"
-                                      : "a section that is " + kind.substr(0, kind.find('_'));
+        const std::string thing = kind.ends_with("lock") ? "a lock"
+                                  : kind == "critical"
+                                      ? "a critical section"
+                                      : "an " + kind.substr(0, kind.find('_')) + " section";
         Finding finding{.kind = "lock_contention",
                         .cause = cause_of(kind, lock),
                         .where = lock["location"].text(),
@@ -119,10 +121,11 @@ void find_task_faults(Conclusion run) {
                              run.format(std::round(10 * busy) / 10, KEEL_UNIT_NUMBER) + " of " +
                              run.count(region["threads"].integer(), "thread") +
                              " busy, and the others wait",
-                     .where = "tasks " + leaders(run, "openmp_tasks", "location", "work_ns") +
+                     .where = "the tasks at " +
+                              leaders(run, "openmp_tasks", "location", "work_ns") +
                               ", in the region at " + region["location"].text(),
-                     .advice = "create more tasks before each taskwait, shorten the chain of "
-                               "dependences, or split the longest task",
+                     .advice = "create tasks sooner, and more before each taskwait; shorten the "
+                               "chain of dependences; or split the longest task",
                      .precedence = in_region});
     }
 }
@@ -145,16 +148,28 @@ void find_serial(Conclusion run, uint64_t threads) {
     // With a GPU at work, that time may not be the threads' to win back.
     if (!run.rows("kernels").empty() || !run.rows("gpu_idle").empty()) return;
     run.checked("serial code");
-    for (const Row& stretch : run.rows("openmp_serial"))
-        run.finding(
-            {.kind = "serial",
-             .cause = cause_of("serial", stretch),
-             .what = "the code is serial: one thread works while " + std::to_string(threads - 1) +
-                     (threads == 2 ? " waits" : " wait"),
-             .where = "after " + stretch["location"].text(),
-             .advice = "put that code in a parallel region, or overlap it with one as a task",
-             .precedence = outside_regions,
-             .least_share = least_share_of_the_usual});
+    Finding finding{
+        .kind = "serial",
+        .what = "the code is serial: one thread works while " + std::to_string(threads - 1) +
+                (threads == 2 ? " waits" : " wait"),
+        .advice = "put that code in a parallel region, or overlap it with one as a task",
+        .precedence = outside_regions,
+        .least_share = least_share_of_the_usual};
+    const auto stretches = run.rows("openmp_serial");
+    const uint64_t all_ns = run.sum("openmp_serial", "total_ns");
+    if (std::ranges::none_of(
+            stretches, [&](const Row& row) { return 2 * row["total_ns"].integer() >= all_ns; })) {
+        // No one place stands out, but together they may matter.
+        finding.cause = "serial\n";
+        finding.cause_is_prefix = true;
+        finding.where = "after " + leaders(run, "openmp_serial", "location", "total_ns");
+        return run.finding(finding);
+    }
+    for (const Row& stretch : stretches) {
+        finding.cause = cause_of("serial", stretch);
+        finding.where = "after " + stretch["location"].text();
+        run.finding(finding);
+    }
 }
 
 }  // namespace

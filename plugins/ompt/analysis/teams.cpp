@@ -19,7 +19,40 @@ void add_totals(const Run& run) {
     run.site->threads = std::max(run.site->threads, run.threads);
 }
 
+/// The one in which the busiest thread is furthest ahead of the average, if that explains most of
+/// its lead. Otherwise it is the region's own code.
+Construct uneven_construct(Site& region, const Run::Phase& phase) {
+    Construct uneven{&region};
+    uint64_t most_ns = (phase.most_work_ns - phase.sum.times.work_ns / phase.reported) / 2;
+    for (const auto& [construct, ns] : phase.of_the_busiest.longest) {
+        const uint64_t lead_ns =
+            ns - std::min(ns, phase.sum.constructs.of(construct) / phase.reported);
+        if (lead_ns <= most_ns) continue;
+        uneven = construct;
+        most_ns = lead_ns;
+    }
+    return uneven;
+}
+
 }  // namespace
+
+void ConstructTimes::add(const Construct& construct, uint64_t ns) {
+    auto* shortest = longest.data();
+    for (auto& entry : longest) {
+        if (entry.first == construct) {
+            entry.second += ns;
+            return;
+        }
+        if (entry.second < shortest->second) shortest = &entry;
+    }
+    if (ns > shortest->second) *shortest = {construct, ns};
+}
+
+uint64_t ConstructTimes::of(const Construct& construct) const {
+    for (const auto& [known, ns] : longest)
+        if (known == construct) return ns;
+    return 0;
+}
 
 void Turn::add_lock_wait(uint32_t cause, uint64_t ns) {
     auto known = std::ranges::find(lock_waits, cause, &std::pair<uint32_t, uint64_t>::first);
@@ -48,8 +81,10 @@ void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary,
     }
     Run::Phase& phase = run.phases[index];
     const Times& times = turn.times;
-    if (times.work_ns >= phase.most_work_ns)
-        phase.sum.construct = 2 * turn.construct_ns > times.work_ns ? turn.construct : Construct{};
+    if (times.work_ns >= phase.most_work_ns) phase.of_the_busiest = turn.constructs;
+    for (const auto& [construct, ns] : turn.constructs.longest)
+        if (ns != 0) phase.sum.constructs.add(construct, ns);
+    phase.most_with_locks_ns = std::max(phase.most_with_locks_ns, times.work_ns + times.lock_ns);
     phase.most_work_ns = std::max(phase.most_work_ns, times.work_ns);
     phase.most_busy_ns =
         std::max(phase.most_busy_ns, times.work_ns + times.lock_ns + times.outside_ns);
@@ -85,7 +120,13 @@ void Teams::judge(Site& site, const Run::Phase& phase) {
         analysis_.claim(cause, phase.end_ns - claimed_ns, phase.end_ns - claimed_ns + ns);
         return ns;
     };
-    for (const auto& [cause, ns] : sum.lock_waits) claim(cause, ns / threads);
+    // The threads that leave a queue first go on to wait at the barrier for the others.
+    const uint64_t queued_ns = sum.times.lock_ns / threads;
+    const uint64_t locks_ns = std::max(queued_ns, phase.most_with_locks_ns - phase.most_work_ns);
+    const auto less_locks = [&](uint64_t ns) { return ns - std::min(ns, locks_ns - queued_ns); };
+    for (const auto& [cause, ns] : sum.lock_waits)
+        claim(cause, static_cast<uint64_t>(__uint128_t{locks_ns} * ns /
+                                           std::max({sum.times.lock_ns, ns, uint64_t{1}})));
 
     const uint64_t waits_ns = sum.times.barrier_ns + sum.times.task_ns;
     if (sum.tasks != 0 && sum.task_work_ns < sum.tasks * longest_small_task_ns &&
@@ -97,11 +138,10 @@ void Teams::judge(Site& site, const Run::Phase& phase) {
     } else if (sum.tasks != 0 || sum.times.task_ns != 0) {
         site.tasking_ns += phase.length_ns;
         site.tasking_work_ns += sum.times.work_ns;
-        claim(sites_.cause(site.tasking_cause, "tasks", site), waits_ns / threads);
+        claim(sites_.cause(site.tasking_cause, "tasks", site), less_locks(waits_ns / threads));
     } else {
         const uint64_t busy_ns = sum.times.work_ns + sum.times.lock_ns + sum.times.outside_ns;
-        const Construct construct =
-            sum.construct.site != nullptr ? sum.construct : Construct{&site};
+        const Construct construct = uneven_construct(site, phase);
         Imbalance& imbalance = site.imbalances[construct];
         if (!imbalance.cause)
             imbalance.cause = analysis_.cause(cause_at(construct.kind + (" in " + site.text),
@@ -110,7 +150,7 @@ void Teams::judge(Site& site, const Run::Phase& phase) {
         imbalance.busiest_ns += phase.most_work_ns;
         imbalance.lost_ns +=
             claim(*imbalance.cause, std::min(phase.most_work_ns - sum.times.work_ns / threads,
-                                             phase.most_busy_ns - busy_ns / threads));
+                                             less_locks(phase.most_busy_ns - busy_ns / threads)));
         site.overhead_ns +=
             claim(overhead_cause_, phase.length_ns - std::min(phase.length_ns, phase.most_busy_ns));
     }

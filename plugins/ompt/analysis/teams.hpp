@@ -4,7 +4,8 @@
 // whole region, but not in their phases. Once every thread has reported a phase, its wall time is
 // split:
 //
-//     the average thread's work, and its waits for locks and for things outside OpenMP
+//     the average thread's work, and its waits for things outside OpenMP
+//     locks:     how much later the last thread is done than the busiest would be without them
 //     imbalance: the average wait at the barrier, as far as uneven work explains it
 //     overhead:  the time in which even the last thread to arrive was not yet there or still held
 //
@@ -16,13 +17,20 @@
 
 namespace keel::openmp {
 
+/// The time in the few constructs that took longest. With nowait, a phase has more than one.
+struct ConstructTimes {
+    std::array<std::pair<Construct, uint64_t>, 3> longest{};
+
+    void add(const Construct& construct, uint64_t ns);
+    [[nodiscard]] uint64_t of(const Construct& construct) const;
+};
+
 /// What one thread did in a phase.
 struct Turn {
     Times times;  ///< all of a nested region counts as work
     uint64_t tasks = 0;
     uint64_t task_work_ns = 0;
-    Construct construct;  ///< the one that took longest
-    uint64_t construct_ns = 0;
+    ConstructTimes constructs;
     std::vector<std::pair<uint32_t, uint64_t>> lock_waits;  ///< by cause
 
     void add_lock_wait(uint32_t cause, uint64_t ns);
@@ -32,9 +40,11 @@ struct Turn {
 struct Run {
     struct Phase {
         uint64_t reported = 0;
-        Turn sum;  ///< its construct is that of the busiest thread
+        Turn sum;
+        ConstructTimes of_the_busiest;
         uint64_t most_work_ns = 0;
-        uint64_t most_busy_ns = 0;  ///< outside waits for other threads and tasks
+        uint64_t most_with_locks_ns = 0;  ///< work and waits for locks
+        uint64_t most_busy_ns = 0;        ///< outside waits for other threads and tasks
         // As the thread that began the region saw it.
         uint64_t end_ns = 0;
         uint64_t length_ns = 0;

@@ -44,7 +44,7 @@ struct Share {
 struct Serial {
     Site* after = nullptr;  ///< null inside a region, and on a thread that has begun none
     uint64_t begin_ns = 0;
-    uint64_t unknown_ns = 0;
+    uint64_t interrupted_ns = 0;
     uint64_t claimed_until_ns = 0;
 };
 

@@ -77,7 +77,7 @@ Json report_of_work(const Trace& trace, const Simulator& simulator) {
         for (const Json& operation : simulator.truth(kind))
             if (!operation.value("name", "").starts_with("__amd"))
                 first_ns = std::min(first_ns, operation["begin_ns"].get<int64_t>());
-    const int64_t from_ns = first_ns - trace.events().at(0)["begin_ns"].get<int64_t>();
+    const int64_t from_ns = first_ns - trace.report()["begin_ns"].get<int64_t>();
     return Json::parse(testing::keel({"report", trace.directory(), "--json", "--from",
                                       std::to_string(from_ns) + "ns"})
                            .out);

@@ -118,4 +118,19 @@ TEST_CASE("a program that failed says so first, also later and in a diff") {
     CHECK_CONTAINS(keel({"diff", trace.directory(), trace.directory()}).out,
                    "the new run failed: sh exited");
     CHECK(Trace({{"true"}}).report()["failures"].empty());
+
+    const Trace sound({{built("omp-verdicts"), "one_team"}});
+    const Result gate = keel({"diff", sound.directory(), trace.directory(), "--fail-above", "1e6"});
+    CHECK(gate.status == 1);
+    CHECK(gate.err == "keel: the new run failed, and the old one did not\n");
+    CHECK(keel({"diff", trace.directory(), trace.directory(), "--fail-above", "0"}).status == 0);
+}
+
+TEST_CASE("the time before the first event is part of the run") {
+    if (!present(built("omp-verdicts"))) return;
+    const Verdict verdict("late_start");
+    CHECK(verdict.report["duration_ns"] >= 700'000'000);
+    REQUIRE(verdict.first_kind() == "serial");
+    CHECK(verdict.report["findings"][0]["time_ns"] >= 600'000'000);
+    CHECK(verdict.report["findings"][0]["where"] == "after the program's start");
 }

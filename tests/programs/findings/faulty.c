@@ -18,19 +18,23 @@ static double imbalance(int repaired) {
     return (ns[1] - ns[0]) / 2;
 }
 
+/* Without the queue, the region would last as long as its busiest thread works. */
 static double contention(int repaired) {
-    double waited_ns = 0;
-#pragma omp parallel num_threads(2) reduction(+ : waited_ns)
-    for (int i = 0; i < 3; ++i) {
+    double most_work_ns = 0;
+    double longest_ns = 0;
+#pragma omp parallel num_threads(2) reduction(max : most_work_ns, longest_ns)
+    {
         const double begin = omp_get_wtime();
+        double work_ns = 0;
+        for (int i = 0; i < 3; ++i) {
 #pragma omp critical
-        {
-            waited_ns += (omp_get_wtime() - begin) * 1e9;
-            if (!repaired) work(150);
+            if (!repaired) work_ns += work(150);
+            work_ns += work(repaired ? 200 : 5);
         }
-        work(repaired ? 200 : 5);
+        most_work_ns = work_ns;
+        longest_ns = (omp_get_wtime() - begin) * 1e9;
     }
-    return waited_ns / 2;
+    return longest_ns - most_work_ns;
 }
 
 static double serial(int repaired) {

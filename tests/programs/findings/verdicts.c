@@ -86,6 +86,17 @@ static void one_team(void) {
     work(600);
 }
 
+// In a function of its own, since a compiler starts the runtime on entering one that has a region.
+__attribute__((noinline)) static void short_region(void) {
+#pragma omp parallel num_threads(2)
+    work(100);
+}
+
+static void late_start(void) {
+    usleep(600000);
+    short_region();
+}
+
 int main(int argc, char** argv) {
     const char* name = argv[argc - 1];
     if (!strcmp(name, "two_loops")) two_loops();
@@ -94,5 +105,6 @@ int main(int argc, char** argv) {
     if (!strcmp(name, "dependence")) dependence();
     if (!strcmp(name, "ordered_loop")) ordered_loop();
     if (!strcmp(name, "one_team")) one_team();
+    if (!strcmp(name, "late_start")) late_start();
     printf("%.0f\n", worked_ns);
 }

@@ -9,21 +9,25 @@ constexpr uint64_t region_code = 0x10;
 
 /// A region of two threads, which `body` fills in for each.
 void parallel(Process& process, uint64_t begin_ns, uint64_t end_ns,
-              const std::function<void(Thread&, uint64_t index)>& body) {
-    const keel_id id = process.thread().begin(begin_ns, region, {region_code});
+              const std::function<void(Thread&, uint64_t index)>& body,
+              uint64_t code = region_code) {
+    const keel_id id = process.thread().begin(begin_ns, region, {code});
     for (const uint32_t index : {0, 1}) {
         Thread& thread = process.thread(index);
-        thread.begin(begin_ns, share, {2, index, region_code}, index != 0 ? id : 0);
+        thread.begin(begin_ns, share, {2, index, code}, index != 0 ? id : 0);
         body(thread, index);
         if (!process.is_killed) thread.end(end_ns);
     }
     if (!process.is_killed) process.thread().end(end_ns);
 }
 
-void even_work(Process& process, uint64_t begin_ns, uint64_t end_ns) {
-    parallel(process, begin_ns, end_ns, [&](Thread& thread, uint64_t) {
-        thread.span(end_ns, end_ns, omp_wait, {last_barrier, region_code});
-    });
+void even_work(Process& process, uint64_t begin_ns, uint64_t end_ns, uint64_t code = region_code) {
+    parallel(
+        process, begin_ns, end_ns,
+        [&](Thread& thread, uint64_t) {
+            thread.span(end_ns, end_ns, omp_wait, {last_barrier, code});
+        },
+        code);
 }
 
 }  // namespace
@@ -51,7 +55,30 @@ TEST_CASE("a queue at a lock is contention, and not imbalance") {
         thread.instant(index * 500 * ms, acquired, {0x40});
         thread.span((index + 1) * 500 * ms, 1000 * ms, omp_wait, {last_barrier, region_code});
     });
-    CHECK(findings_of(run.report()) == found("lock_contention", 250 * ms, "0x40"));
+    CHECK(findings_of(run.report()) == found("lock_contention", 500 * ms, "0x40"));
+}
+
+TEST_CASE("of two loops with no barrier between them, the uneven one is named") {
+    Run run;
+    parallel(run.process(1000 * ms), 0, 1000 * ms, [](Thread& thread, uint64_t index) {
+        thread.span(0, 600 * ms, loop, {0x20});
+        thread.span(600 * ms, index == 0 ? 1000 * ms : 600 * ms, loop, {0x30});
+        thread.span(index == 0 ? 1000 * ms : 600 * ms, 1000 * ms, omp_wait,
+                    {last_barrier, region_code});
+    });
+    CHECK(findings_of(run.report()) ==
+          found("imbalance", 200 * ms, "the loop at 0x30, in the region at 0x10"));
+}
+
+TEST_CASE("serial code that is spread over many places is one finding") {
+    Run run;
+    Process& process = run.process(1000 * ms);
+    for (uint64_t place = 0; place < 10; ++place)
+        even_work(process, place * 100 * ms, (place * 100 + 40) * ms, 0x100 + place);
+    const Report report = run.report();
+    REQUIRE(report.findings.size() == 1);
+    CHECK(report.findings[0].kind == "serial");
+    CHECK(report.findings[0].time_ns == 600 * ms);
 }
 
 TEST_CASE("a wait for a lock that never ends may be a deadlock") {
@@ -62,7 +89,7 @@ TEST_CASE("a wait for a lock that never ends may be a deadlock") {
         index == 0 ? thread.begin(100 * ms, acquire, {0x40})
                    : thread.begin(100 * ms, omp_wait, {last_barrier, region_code});
     });
-    CHECK(findings_of(run.report()) == found("lock_not_released", 450 * ms, "0x40"));
+    CHECK(findings_of(run.report()) == found("lock_not_released", 900 * ms, "0x40"));
 }
 
 TEST_CASE("overhead is the time in which no thread of a team works") {
@@ -82,6 +109,7 @@ TEST_CASE("serial code leaves out MPI, and a window's shares are of the window")
     process.thread().span(1500 * ms, 2000 * ms, mpi, {process.name("MPI_Barrier")});
     even_work(process, 2500 * ms, 3000 * ms);
     CHECK(findings_of(run.report()) == found("serial", 1500 * ms, "after 0x10"));
+    CHECK(only_row(run.report(), "openmp_serial").integer("total_ns") == 1500 * ms);
 
     const Report window = run.report(1000 * ms, 1030 * ms);
     CHECK(findings_of(window) == found("serial", 30 * ms, "after 0x10"));
@@ -132,7 +160,7 @@ TEST_CASE("a chain of tasks has too little parallelism, and a task's parts add u
     });
     const Report report = run.report();
     CHECK(findings_of(report) ==
-          found("low_parallelism", 500 * ms, "tasks 0x60, 0x50, in the region at 0x10"));
+          found("low_parallelism", 500 * ms, "the tasks at 0x60, 0x50, in the region at 0x10"));
     CHECK(row_with(report, "openmp_tasks", "location", "0x50").integer("max_ns") == 100 * ms);
     CHECK_FALSE(testing::contains(to_text(report, 200, 20), "schedule"));
 }

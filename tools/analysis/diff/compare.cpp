@@ -104,7 +104,7 @@ Table blank_table() {
                 {"verdict", "verdict"},
                 {"change", "change", Unit::fraction},
                 {"judged_change", "judged as", Unit::fraction},
-                {"speed_up", "times as fast", Unit::number},
+                {"speed_up", "", Unit::number},
                 {"change_ns", "by", Unit::ns},
                 {"old_ns", "old", Unit::ns},
                 {"new_ns", "new", Unit::ns},
@@ -204,7 +204,8 @@ std::vector<std::string> Diff::slower_by(double fraction) const {
     for (const Table* table : {&overall, &changes, &other_changes})
         for (const Row& row : rows_of(*table))
             if (row.text("verdict") == "slower" && row.number("judged_change") > fraction &&
-                !(is_faster && row.integer("is_part_of_run") != 0))
+                !(is_faster && row.integer("is_part_of_run") != 0) &&
+                std::ranges::find(names, row.text("name")) == names.end())
                 names.push_back(row.text("name"));
     return names;
 }

@@ -34,6 +34,7 @@ std::string to_json(const Report& report) {
               {"events", report.events},
               {"lost", report.lost},
               {"complete", report.gaps.empty()},
+              {"begin_ns", report.begin_ns},
               {"duration_ns", report.duration_ns},
               {"recorded_ns", report.recorded_ns},
               {"open_spans", report.open_spans},

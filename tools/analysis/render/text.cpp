@@ -58,8 +58,8 @@ std::string opening(const Report& report, size_t most) {
 
 std::string no_finding_sentence(const Report& report) {
     if (report.checked.empty())
-        return "No fault was looked for: that takes a timeline of kernels, of OpenMP threads or of "
-               "several ranks.";
+        return "No fault was looked for. Keel's checks need a timeline of GPU kernels, of several "
+               "OpenMP threads or of several ranks.";
     return fmt::format("No finding. Keel checked these, and none costs enough of the run: {}.",
                        fmt::join(report.checked, "; "));
 }

@@ -162,7 +162,8 @@ private:
                               or_empty(found->where), or_empty(found->advice)},
                              analyser_.name + "/" + or_empty(found->cause),
                              found->precedence,
-                             found->least_share});
+                             found->least_share,
+                             found->cause_is_prefix != 0});
     }
 
     const Analysers& analysers_;

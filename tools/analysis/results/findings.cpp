@@ -18,6 +18,15 @@ public:
             for (const std::string& cause : entry.first) by_cause_[cause].push_back(&entry);
     }
 
+    /// Makes the prefix one cause, which has the time of all that begin with it.
+    void join(const std::string& prefix) {
+        auto& entries = by_cause_[prefix];
+        entries.clear();
+        const auto belongs = [&](const std::string& cause) { return cause.starts_with(prefix); };
+        for (auto& entry : left_)
+            if (std::ranges::any_of(entry.first, belongs)) entries.push_back(&entry);
+    }
+
     uint64_t of(const std::string& cause) {
         uint64_t ns = 0;
         for (const auto* entry : by_cause_[cause]) ns += entry->second;
@@ -32,6 +41,7 @@ public:
                 entry->second, saturated(static_cast<long double>(entry->second) * fraction));
             entry->second -= ns;
             for (const std::string& other : entry->first) overlaps[other] += ns;
+            if (!entry->first.contains(cause)) overlaps[cause] += ns;
         }
         return overlaps;
     }
@@ -83,6 +93,7 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Clai
     std::vector<Finding> compared;
     for (const Proposal& proposal : proposals) {
         Finding finding = proposal.finding;
+        if (proposal.cause_is_prefix) unclaimed.join(proposal.cause);
         const bool has_own_time = finding.time_ns != 0;
         const uint64_t free_ns = unclaimed.of(proposal.cause);
         if (!has_own_time) finding.time_ns = free_ns / report.side_by_side;

@@ -11,6 +11,7 @@ struct Proposal {
     std::string cause;
     int32_t precedence;
     double least_share;
+    bool cause_is_prefix;
 };
 
 /// The costliest first. Their times add up to no more than the report's recorded time.

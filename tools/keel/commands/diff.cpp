@@ -41,16 +41,18 @@ int diff(const Options& options) {
     const auto setup = setup_for_reading(options.sources);
     const analysis::Analysers analysers = setup->analysers();
     const analysis::Report before = report_of(options, analysers, options.old_trace);
-    const analysis::Diff result =
-        analysis::compare(before, report_of(options, analysers, options.new_trace));
+    const analysis::Report after = report_of(options, analysers, options.new_trace);
+    const analysis::Diff result = analysis::compare(before, after);
     const std::vector<std::string> failures = result.slower_by(limit / 100);
-    // A gate that compared nothing must not pass.
-    const bool failed = !failures.empty() || (!result.comparable && limit != HUGE_VAL);
+    // A gate must not pass if it compared nothing, or if the run is only quicker because it failed.
+    const bool broke = limit != HUGE_VAL && before.failures.empty() && !after.failures.empty();
+    const bool failed = !failures.empty() || broke || (!result.comparable && limit != HUGE_VAL);
     std::fputs((options.json ? to_json(result, failed)
                              : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
                    .c_str(),
                stdout);
     std::fflush(stdout);
+    if (broke) std::fputs("keel: the new run failed, and the old one did not\n", stderr);
     for (const std::string& name : failures)
         std::fprintf(stderr, "keel: more than %g%% slower: %s\n", limit,
                      analysis::printable(name).c_str());

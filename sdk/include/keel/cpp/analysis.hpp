@@ -66,6 +66,7 @@ struct Finding {
     int32_t precedence = 0;
     double least_share = 0;
     uint64_t time_ns = 0;
+    bool cause_is_prefix = false;
 };
 
 /// A copyable view of keel_conclusion.
@@ -114,7 +115,8 @@ public:
     void finding(const Finding& found) const {
         const keel_finding finding{sizeof(keel_finding), found.precedence,    found.kind.c_str(),
                                    found.cause.c_str(),  found.time_ns,       found.least_share,
-                                   found.what.c_str(),   found.where.c_str(), found.advice.c_str()};
+                                   found.what.c_str(),   found.where.c_str(), found.advice.c_str(),
+                                   found.cause_is_prefix};
         self_->finding(self_, &finding);
     }
 

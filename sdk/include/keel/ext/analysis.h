@@ -224,6 +224,7 @@ typedef struct keel_finding {
     const char* what; /* a plain sentence, without the time and without a full stop */
     const char* where;
     const char* advice;
+    uint32_t cause_is_prefix; /* it then stands for every cause whose name begins so */
 } keel_finding;
 
 /* Its functions also read the tables of the report itself, and of other analysers by their full

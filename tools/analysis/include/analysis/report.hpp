@@ -43,10 +43,10 @@ struct Report {
 };
 
 /// The keys of the JSON that no analyser's table may have.
-inline constexpr std::array<std::string_view, 15> report_keys{
-    "run",         "program",     "events",     "lost",          "complete",
-    "duration_ns", "recorded_ns", "open_spans", "lost_by_cause", "failures",
-    "gaps",        "notices",     "findings",   "checked",       "processes"};
+inline constexpr std::array<std::string_view, 16> report_keys{
+    "run",         "program",     "events",     "lost",          "complete", "begin_ns",
+    "duration_ns", "recorded_ns", "open_spans", "lost_by_cause", "failures", "gaps",
+    "notices",     "findings",    "checked",    "processes"};
 
 Report conclude(Share share, const Analysers& analysers);
 inline Report make_report(trace::Reader& reader, const Analysers& analysers) {
