@@ -58,7 +58,7 @@ std::string opening(const Report& report, size_t most) {
 
 std::string no_finding_sentence(const Report& report) {
     if (report.checked.empty())
-        return "No fault was looked for. Keel's checks need a timeline of GPU kernels, of several "
+        return "No fault was looked for. Keel's checks need a timeline of kernels, of several "
                "OpenMP threads or of several ranks.";
     return fmt::format("No finding. Keel checked these, and none costs enough of the run: {}.",
                        fmt::join(report.checked, "; "));
