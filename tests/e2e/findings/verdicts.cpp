@@ -37,6 +37,12 @@ std::string opening_of(const std::string& text) {
     return text.substr(begin, end - begin);
 }
 
+/// Two ranks of mpi-late, each under a launcher of its own.
+Result run_late_job(const fs::path& trace, const std::string& setting, const std::string& delay) {
+    return run(mpirun(2) + Arguments{build_dir() / "bin/keel", "run", "-f", "none", "-o", trace,
+                                     "-s", setting, "--", built("mpi-late"), "5", "1", delay});
+}
+
 }  // namespace
 
 TEST_CASE("each uneven loop of a region is named") {
@@ -86,10 +92,7 @@ TEST_CASE("a region inside one team is work, once") {
 TEST_CASE("a job's summary in statistics mode equals keel report") {
     if (!present(built("mpi-late"))) return;
     const Scratch scratch;
-    const Result job =
-        run(mpirun(2) + Arguments{build_dir() / "bin/keel", "run", "-f", "none", "-o",
-                                  scratch / "t", "-s", "plugins.statistics.enabled=true", "--",
-                                  built("mpi-late"), "5", "1", "40"});
+    const Result job = run_late_job(scratch / "t", "plugins.statistics.enabled=true", "40");
     CHECK(opening_of(job.err) == opening_of(keel({"report", scratch / "t"}).out));
     CHECK_CONTAINS(job.err, "statistics only: 12 events");
 }
@@ -98,10 +101,7 @@ TEST_CASE(
     "a rank that was left out is not judged, and its launcher does not say that no rank matched") {
     if (!present(built("mpi-late"))) return;
     const Scratch scratch;
-    const Result job =
-        run(mpirun(2) + Arguments{build_dir() / "bin/keel", "run", "-f", "none", "-o",
-                                  scratch / "t", "-s", "plugins.recording.ranks=[1]", "--",
-                                  built("mpi-late"), "5", "1", "100"});
+    const Result job = run_late_job(scratch / "t", "plugins.recording.ranks=[1]", "100");
     CHECK_CONTAINS(job.err, "Ranks, by compute time");
     CHECK_FALSE(contains(job.err, "slow rank"));
     CHECK_FALSE(contains(job.err, "no rank matched"));

@@ -124,21 +124,24 @@ Gpu& ProcessModel::gpu_of(uint64_t agent) {
     return *(last_gpu_ = known);
 }
 
+inline void ProcessModel::note_seen(const keel_event& event) {
+    events_seen = {std::min(events_seen.begin_ns, event.begin_ns),
+                   std::max(events_seen.end_ns, event.end_ns)};
+}
+
 inline bool ProcessModel::take(const keel_event& event) {
     const Plan::Type& type = plan.types[event.type];
     if (event.phase == KEEL_PHASE_BEGIN) return begin_span(event, type);
     if (event.begin_ns >= cut_.from_ns && event.end_ns <= cut_.to_ns) [[likely]]
-        return type.is_plain && !is_open(event) && !activities && !knows_holes_
-                   ? end_plain_span(event, type)
-                   : end_event(event, event, true, type);
+        return type.is_plain && !is_open(event) ? end_plain_span(event, type)
+                                                : end_event(event, event, true, type);
     return end_clipped(event, type);
 }
 
 /// What end_event comes to for a span that has ended and that only its name's totals care about.
 inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Type& type) {
     latest_ns_ = std::max(latest_ns_, event.end_ns);
-    events_seen = {std::min(events_seen.begin_ns, event.begin_ns),
-                   std::max(events_seen.end_ns, event.end_ns)};
+    note_seen(event);
     Thread& thread = thread_of(event);
     if (thread.innermost_if(event.id) != nullptr)
         thread.end_innermost(event.end_ns);
@@ -208,8 +211,7 @@ bool ProcessModel::end_event(const keel_event& whole, const keel_event& event, b
     if (type.is_pause) [[unlikely]] {
         if (!knows_holes_) return give_up(Outcome::needs_holes);
     } else if (shape != KEEL_SHAPE_DESCRIPTION) {
-        events_seen = {std::min(events_seen.begin_ns, whole.begin_ns),
-                       std::max(events_seen.end_ns, whole.end_ns)};
+        note_seen(whole);
     }
     if (shape == KEEL_SHAPE_SPAN) end_span(whole, moment);
     if (runs_on_gpu(moment.meaning, shape)) {

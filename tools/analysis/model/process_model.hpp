@@ -61,6 +61,7 @@ public:
     Stretch events_seen{UINT64_MAX, 0};  ///< not counting descriptions and pauses
 
 private:
+    void note_seen(const keel_event& event);
     bool take(const keel_event& event);
     bool begin_span(const keel_event& event, const Plan::Type& type);
     bool end_event(const keel_event& whole, const keel_event& event, bool is_inside,
