@@ -10,3 +10,5 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
 else()
   keel_internal_library(keel_own_heap own_heap.cpp)
 endif()
+
+add_subdirectory(stacks)
