@@ -17,20 +17,24 @@ function(keel_add_subdirectories parent)
   endforeach()
 endfunction()
 
-# keel_builtin_plugin(NAME [EXPORTER | ON_REQUEST] SOURCE...): the SDK's keel_add_plugin, placed and installed.
-# An exporter is kept apart, so that it and its libraries never enter a profiled program. So
+# keel_builtin_plugin(NAME [EXPORTER | COMPANION | ON_REQUEST] SOURCE...): the SDK's keel_add_plugin, placed and installed.
+# An exporter or a companion is kept apart, so that it never enters a profiled program. So
 # is a plugin that is off by default, or every process would load it only to find that out.
 function(keel_builtin_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORTER;ON_REQUEST" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORTER;COMPANION;ON_REQUEST" "" "")
   set(folder keel/plugins)
   if(arg_EXPORTER)
     set(folder keel/exporters)
+  elseif(arg_COMPANION)
+    set(folder keel/companions)
   elseif(arg_ON_REQUEST)
     set(folder keel/on-request)
   endif()
   keel_add_plugin(${name} ${arg_UNPARSED_ARGUMENTS})
   if(arg_EXPORTER)
     target_link_libraries(${name} PRIVATE keel_exporting)
+  elseif(arg_COMPANION)
+    target_link_libraries(${name} PRIVATE keel_base)
   else()
     target_link_libraries(${name} PRIVATE keel_plugin_support keel_own_heap)
   endif()

@@ -32,6 +32,13 @@ constexpr keel_option event_options[] = {
     option("include", KEEL_OPTION_LIST, "[]", "patterns of KIND or KIND:NAME to record; none: all"),
     option("exclude", KEEL_OPTION_LIST, "[]", "patterns of KIND or KIND:NAME to leave out"),
 };
+constexpr keel_option stack_options[] = {
+    option("at_calls", KEEL_OPTION_BOOL, "true",
+           "record the stack of each launch, MPI call and region"),
+    option("own_code", KEEL_OPTION_LIST, "[]",
+           "patterns of files that count as yours, though installed"),
+    option("library_code", KEEL_OPTION_LIST, "[]", "patterns of files that count as a library's"),
+};
 constexpr keel_option log_options[] = {
     option("level", KEEL_OPTION_TEXT, R"("warning")", "what reaches standard error", levels),
 };
@@ -44,6 +51,7 @@ struct Section {
 constexpr Section sections[] = {{"output", output_options, &Settings::output},
                                 {"buffer", buffer_options, &Settings::buffer},
                                 {"events", event_options, &Settings::events},
+                                {"stacks", stack_options, &Settings::stacks},
                                 {"log", log_options, &Settings::log}};
 
 /// Catches what a check of one table cannot: a wrong table, or a good key in the wrong one.

@@ -1,5 +1,6 @@
 find_path(KEEL_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(KEEL_PROTOZERO_INCLUDE_DIR protozero/varint.hpp REQUIRED)
 add_library(keel_format INTERFACE)
 target_include_directories(keel_format INTERFACE include)
-target_include_directories(keel_format SYSTEM INTERFACE ${KEEL_XXHASH_INCLUDE_DIR})
-target_link_libraries(keel_format INTERFACE Keel::sdk)
+target_include_directories(keel_format SYSTEM INTERFACE ${KEEL_XXHASH_INCLUDE_DIR} ${KEEL_PROTOZERO_INCLUDE_DIR})
+target_link_libraries(keel_format INTERFACE keel_base)

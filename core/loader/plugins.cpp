@@ -40,7 +40,8 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
              entry.increment(error)) {
             if (entry->path().extension() != ".so") continue;
             const std::string stem = entry->path().stem();
-            if (folder == Folder::plugins) installed_.push_back(stem);
+            if (folder == Folder::plugins || folder == Folder::companions)
+                installed_.push_back(stem);
             // Hand-written makefiles tend to call it libNAME.so.
             files_.try_emplace(
                 stem.starts_with("lib") && folder == Folder::user ? stem.substr(3) : stem,
@@ -50,6 +51,7 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     for (const std::string& folder : settings.plugin_path) scan(folder, Folder::user);
     scan(library_dir_ / "keel/plugins", Folder::plugins);
     scan(library_dir_ / "keel/on-request", Folder::on_request);
+    scan(library_dir_ / "keel/companions", Folder::companions);
     scan(library_dir_ / "keel/exporters", Folder::exporters);
     scan(library_dir_ / "keel/analysers", Folder::analysers);
     std::sort(installed_.begin(), installed_.end());
@@ -117,7 +119,7 @@ std::vector<Plugin*> Plugins::load_all() {
 Plugin* Plugins::provider(const std::string& service) {
     if (Plugin* plugin = provider_among(selected_, service)) return plugin;
     for (const Folder folder : {Folder::user, Folder::plugins, Folder::on_request,
-                                Folder::exporters, Folder::analysers}) {
+                                Folder::companions, Folder::exporters, Folder::analysers}) {
         for (const auto& [name, file] : files_) {
             Plugin* plugin = file.folder == folder ? try_load(name, KEEL_LOG_INFO) : nullptr;
             if (plugin != nullptr && plugin->service_table(service) != nullptr) return plugin;
@@ -148,6 +150,15 @@ bool Plugins::switched_off(const std::string& name) const {
     const auto value = table->second.values.find("enabled");
     return value != table->second.values.end() &&
            std::holds_alternative<bool>(value->second.data) && !std::get<bool>(value->second.data);
+}
+
+bool Plugins::has_companion() const {
+    const config::Setting& enable = settings_.top["enable"];
+    return std::ranges::any_of(files_, [&](const auto& entry) {
+        const auto& [name, file] = entry;
+        return file.folder == Folder::companions && !switched_off(name) &&
+               (!enable.given || contains(enable.items, name));
+    });
 }
 
 std::string Plugins::chosen_by(const std::string& name) const {

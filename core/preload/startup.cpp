@@ -84,6 +84,8 @@ runtime::TraceOptions trace_options(const config::Settings& settings) {
         .exclude = settings.events["exclude"].items,
         .rank = job.rank,
         .rank_count = job.rank_count,
+        .records_stacks = settings.stacks["at_calls"].view.integer != 0,
+        .expects_samples = plugins->has_companion(),
         .settle_run = settle_run,
         .on_opened = [] { plugins->trace_opened(); }};
     options.keep_free_bytes = static_cast<uint64_t>(settings.output["keep_free"].view.integer);

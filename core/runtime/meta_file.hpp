@@ -28,6 +28,11 @@ public:
         for (Meta& meta : metas) queue(Meta::type, format::payload_of(std::move(meta)));
         write_queue();
     }
+    void add_payload(format::FrameType type, const std::string& payload) {
+        const std::lock_guard lock(mutex_);
+        queue(type, payload);
+        write_queue();
+    }
     /// Adds the schemas and strings that were registered since the last call.
     void add_registry();
     void add_note(const std::string& text);

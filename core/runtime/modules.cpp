@@ -42,13 +42,13 @@ format::ModuleMeta meta_of(const dl_phdr_info& library) {
     return meta;
 }
 
+}  // namespace
+
 std::string absolute_path(const std::string& name) {
     if (name.starts_with('/')) return name;
     char path[PATH_MAX];  // or the C library would call the program's malloc, on Keel's thread
     return realpath(name.empty() ? "/proc/self/exe" : name.c_str(), path) != nullptr ? path : name;
 }
-
-}  // namespace
 
 ForkMutex& modules_mutex() {
     static constinit ForkMutex mutex;

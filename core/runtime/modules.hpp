@@ -14,6 +14,9 @@ namespace keel::runtime {
 /// Held during a scan and across fork: glibc leaves its list of libraries locked in the child.
 ForkMutex& modules_mutex();
 
+/// The path of the library that the loader has under this name, which is empty for the program.
+std::string absolute_path(const std::string& name);
+
 class Modules {
 public:
     /// Adds to `meta` whatever was loaded since the last scan. Quick if nothing was.

@@ -13,6 +13,7 @@
 namespace keel::runtime {
 
 struct Thread;
+class CallStacks;
 
 struct Process {
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
@@ -29,6 +30,7 @@ struct Process {
     std::mutex threads_mutex;
     std::vector<Thread*> threads;  ///< in use
     std::vector<Thread*> spare_threads;
+    CallStacks* call_stacks = nullptr;  ///< made for the first stack, under `threads_mutex`
 };
 
 Process& process();

@@ -46,18 +46,28 @@ keel_id recording(Body&& body) noexcept {
 
 uint64_t resolve(keel_ticks ticks) { return ticks != KEEL_NOW ? ticks : clock::ticks(); }
 
+/// 0 unless the trace is to have one.
+uint32_t stack_of(Thread& thread, const Type& type, uint32_t sinks, const keel_value* given) {
+    return type.schema.stack != KEEL_STACK_NEVER && (sinks & trace_bit) != 0 &&
+                   thread.trace != nullptr
+               ? stack_for_event(thread, type, given)
+               : 0;
+}
+
 /// Writes a begin or an instant. Returns its ID, or 0 if it is lost.
 keel_id write_opening(Thread& thread, const Type& type, bool is_span, const Values& values,
-                      keel_id parent, keel_ticks ticks) {
+                      uint32_t stack, keel_id parent, keel_ticks ticks) {
     const bool caused = parent != KEEL_PARENT_CURRENT;
-    if (!thread.reserve(caused + values.words(), false)) return 0;
+    const size_t words = caused + values.words() + (stack != 0);
+    if (!thread.reserve(words, false)) return 0;
     const Op op =
         is_span ? (caused ? Op::begin_from : Op::begin) : (caused ? Op::instant_from : Op::instant);
     // The clock is read after any wait for a chunk, which is no part of the span.
-    uint64_t* out = thread.start_record(op, caused + values.words(), type.index, resolve(ticks));
-    if (caused) *out++ = parent;
-    values.encode(out);
-    thread.commit(out + values.words());
+    uint64_t* out = thread.start_record(op, words, type.index, resolve(ticks));
+    values.encode(out + caused);
+    if (caused) out[0] = parent;
+    if (stack != 0) out[words - 1] = stack;
+    thread.commit(out + words);
     return thread.next_traced_id++;
 }
 
@@ -106,11 +116,14 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
             return 0;
         }
         const Values values = Values::packed(type, Part::begin, given);
-        uint64_t span =
-            (sinks & trace_bit) != 0 ? write_opening(thread, type, true, values, parent, ticks) : 0;
+        const uint32_t stack = stack_of(thread, type, sinks, given);
+        uint64_t span = (sinks & trace_bit) != 0
+                            ? write_opening(thread, type, true, values, stack, parent, ticks)
+                            : 0;
         if (span == 0) span = thread.new_id() | Thread::untraced_mark;
         const keel_id id = Thread::id_of(span);
         const keel_id enclosing = thread.innermost();
+        if (stack != 0) note_span_with_stack(thread, type, id, stack);
         thread.spans[thread.depth++] = span;
         if (sinks > trace_bit) {
             notify_begin(thread, type, sinks, values, {id, parent, enclosing}, ticks);
@@ -146,7 +159,8 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
         const bool traced = (sinks & trace_bit) != 0;
         const bool is_description = type.schema.shape == KEEL_SHAPE_DESCRIPTION;
         keel_id id = traced && !is_description
-                         ? write_opening(thread, type, false, values, parent, ticks)
+                         ? write_opening(thread, type, false, values,
+                                         stack_of(thread, type, sinks, given), parent, ticks)
                          : 0;
         if (id == 0) id = thread.new_id();
         if (traced && is_description) write_description(thread, type, values, id);
@@ -173,7 +187,10 @@ keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurr
                           : is_end && given == nullptr ? Part::none
                                                        : Part::all;
         const Values values = Values::spread(type, part, given);
-        const size_t words = format::words_in<format::Emit> + values.words();
+        // A span that is reported whole has ended, so its thread is no longer where it began.
+        const bool begins_here = phase == KEEL_PHASE_BEGIN || type.schema.shape != KEEL_SHAPE_ASYNC;
+        const uint32_t stack = begins_here && !is_end ? stack_of(thread, type, sinks, given) : 0;
+        const size_t words = format::words_in<format::Emit> + values.words() + (stack != 0);
         if ((sinks & trace_bit) != 0 && thread.reserve(words, is_end)) {
             uint64_t* out = thread.start_record(Op::emit, words, type.index, thread.now());
             new (out) format::Emit{id,
@@ -185,6 +202,7 @@ keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurr
                                    part,
                                    0};
             values.encode(out + format::words_in<format::Emit>);
+            if (stack != 0) out[words - 1] = stack;
             for (size_t word = 8; word < words; word += 8) Thread::prefetch_after(out + word);
             thread.commit(out + words);
         }
@@ -305,9 +323,10 @@ void choose_recorders(Type& type) {
     };
     const uint32_t shape = type.schema.shape;
     const bool is_moment = shape == KEEL_SHAPE_INSTANT || shape == KEEL_SHAPE_COUNTER;
-    type.begin = shape == KEEL_SHAPE_SPAN ? fast(Part::begin).begin : begin_general;
+    const bool is_bare = type.schema.stack == KEEL_STACK_NEVER;
+    type.begin = shape == KEEL_SHAPE_SPAN && is_bare ? fast(Part::begin).begin : begin_general;
     type.end = shape == KEEL_SHAPE_SPAN ? fast(Part::end).end : end_general;
-    type.instant = is_moment ? fast(Part::begin).instant : instant_general;
+    type.instant = is_moment && is_bare ? fast(Part::begin).instant : instant_general;
     type.emit = emit;
 }
 

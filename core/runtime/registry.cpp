@@ -114,6 +114,8 @@ void check_schema(const keel_schema& schema) {
     try {
         check_fields(schema);
         check_meaning(adopt(&schema));
+        if (adopt(&schema).stack != KEEL_STACK_NEVER && schema.shape == KEEL_SHAPE_DESCRIPTION)
+            throw std::invalid_argument("a description cannot have a stack");
     } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(std::string("the event \"") + schema.kind +
                                     "\" is invalid: " + error.what());
@@ -134,6 +136,7 @@ const keel_type* add_type(const std::string& prefix, const keel_schema& schema) 
     type->schema.name = type->name.c_str();
     type->schema.fields = type->fields.data();
     type->schema.handle = nullptr;
+    if (!trace_settings().records_stacks) type->schema.stack = KEEL_STACK_NEVER;
     choose_recorders(*type);
     {
         const std::lock_guard lock(registry_mutex());

@@ -112,4 +112,11 @@ void add_to_rank_index(const std::string& directory, int64_t rank, const std::st
         write_small_file(folder + "/" + std::to_string(rank), O_CREAT, key + "\n");
 }
 
+FileOwner announce_file(const std::string& directory, int64_t rank) {
+    FileOwner owner{new_key(rank), host_name(), read_small_file("/proc/sys/kernel/random/boot_id"),
+                    clock::now_ns(), clock::read_ns(CLOCK_REALTIME)};
+    add_to_rank_index(directory, rank, owner.key);
+    return owner;
+}
+
 }  // namespace keel::runtime

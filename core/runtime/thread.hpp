@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "call_stacks.hpp"
 #include "clock.hpp"
 #include "pool.hpp"
 #include "subscribers.hpp"
@@ -47,6 +48,8 @@ struct ColdState {
     std::array<Ring*, KEEL_MAX_CONTEXTS> rings{};
     SubscribedSpans subscribed_spans;
     std::unique_ptr<uint64_t[]> deep_spans;
+    std::unique_ptr<StackScratch> stack_scratch;
+    CallStacks* call_stacks = nullptr;  ///< the process's, once the thread has its scratch
 };
 
 /// All zero is a valid state, in which every fast path fails: that of a thread that has not

@@ -90,6 +90,7 @@ Trace::Trace(const TraceOptions& options, std::string path, const std::string& k
 Pool Trace::make_pool(const TraceOptions& options, const std::string& key) {
     meta.add(describe_process(options));
     meta.add(describe_origin(directory));
+    if (options.expects_samples) meta.add_payload(format::FrameType::expects_samples, "");
     add_to_rank_index(directory, options.rank, key);
     const std::string name = key + format::pool_suffix;
     const std::string beside = directory + "/" + name;

@@ -16,7 +16,8 @@ inline constexpr Field byte_count = u64("bytes").in("bytes");
 inline constexpr keel_field api_fields[] = {string("function").label(), u64("result").at_end()};
 inline constexpr Schema api_event =
     span("api", api_fields, "A call to CUDA's runtime or driver, named for it")
-        .means(KEEL_MEANING_CALL);
+        .means(KEEL_MEANING_CALL)
+        .with_stack();
 
 inline constexpr keel_field kernel_fields[] = {
     string("kernel").label(),

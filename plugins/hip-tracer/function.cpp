@@ -158,6 +158,13 @@ Function::Function(std::string_view symbol, std::string_view signature,
     role = role_of(name, stream.has_value());
     per_thread = name.ends_with("_spt");
     schema = span("api", fields_).named(name.c_str()).means(KEEL_MEANING_CALL);
+    if (submits() ||
+        support::matches_any(
+            {"hip*alloc*", "hip*Alloc*", "hip*Free*", "hip*Synchronize*", "hipStreamWaitEvent*",
+             "hipHost*egister", "hipMemPrefetch*", "hipModuleLoad*", "hipGraphInstantiate*",
+             "hipMemCreate", "hipMemRelease", "hipMemMap", "hipMemUnmap"},
+            name.c_str()))
+        schema.stack = KEEL_STACK_ALWAYS;
 }
 
 }  // namespace keel::hip

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 #include <keel/cpp/schema.hpp>
+#include <support/patterns.hpp>
 
 #include "events.hpp"
 #include "hsa_enumerators.hpp"
@@ -99,6 +100,11 @@ ApiSchema::ApiSchema(std::string_view signature) {
     }
     schema =
         span("api", fields_).named(keep(name_of(signature))).means(KEEL_MEANING_CALL, api_cases);
+    if (support::matches_any({"*_allocate", "*_free", "*_copy*", "*_fill", "*_wait*", "*_lock*",
+                              "*_unlock", "*_prefetch*", "*_vmem_*map", "*_vmem_handle_create",
+                              "*_vmem_handle_release", "hsa_executable_freeze"},
+                             schema.name))
+        schema.stack = KEEL_STACK_ALWAYS;
 }
 
 }  // namespace keel::hsa_tracer

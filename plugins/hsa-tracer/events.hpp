@@ -41,7 +41,8 @@ inline constexpr keel_field dispatch_fields[] = {
 };
 inline constexpr Schema dispatch_event =
     async_span("dispatch", dispatch_fields, "A kernel, from its begin to its end on the GPU")
-        .means(KEEL_MEANING_KERNEL);
+        .means(KEEL_MEANING_KERNEL)
+        .with_stack();
 
 inline constexpr keel_enumerator barrier_types[] = {
     {1, "barrier_and"}, {2, "barrier_or"}, {3, "barrier_value"}, {}};  // keel_hsa_packet_kind
@@ -100,7 +101,8 @@ inline constexpr keel_field copy_fields[] = {
 };
 inline constexpr Schema copy_event =
     async_span("copy", copy_fields, "An asynchronous copy; if split, one share's times")
-        .means(KEEL_MEANING_COPY);
+        .means(KEEL_MEANING_COPY)
+        .with_stack();
 
 enum class Allocator { pool, virtual_memory };
 inline constexpr keel_enumerator allocators[] = {{0, "pool"}, {1, "virtual_memory"}, {}};
@@ -108,13 +110,15 @@ inline constexpr keel_field allocate_fields[] = {agent("agent").optional(), addr
                                                  byte_count, enumeration("kind", allocators)};
 inline constexpr Schema allocate_event =
     instant("allocate", allocate_fields, "Memory that the program allocated")
-        .means(KEEL_MEANING_ALLOCATION);
+        .means(KEEL_MEANING_ALLOCATION)
+        .with_stack();
 
 inline constexpr keel_field free_fields[] = {agent("agent").optional(), address("address"),
                                              byte_count, enumeration("kind", allocators),
                                              link("allocation")};
-inline constexpr Schema free_event =
-    instant("free", free_fields, "Memory that the program freed").means(KEEL_MEANING_ALLOCATION);
+inline constexpr Schema free_event = instant("free", free_fields, "Memory that the program freed")
+                                         .means(KEEL_MEANING_ALLOCATION)
+                                         .with_stack();
 
 inline constexpr keel_field in_use_fields[] = {agent_track, byte_count.as(KEEL_ROLE_VALUE)};
 inline constexpr Schema in_use_event =

@@ -30,11 +30,13 @@ constexpr keel_field late_fields[] = {function_field,     size_field,  peer_fiel
 constexpr keel_enumerator call_cases[] = {{KEEL_MEANING_COMMUNICATION_SET_UP, "MPI_Init*"},
                                           {KEEL_MEANING_COMMUNICATION_SET_UP, "MPI_Finalize"},
                                           {}};
-constexpr Schema early_call =
-    span("api", early_fields, "An MPI call").means(KEEL_MEANING_COMMUNICATION, call_cases);
+constexpr Schema early_call = span("api", early_fields, "An MPI call")
+                                  .means(KEEL_MEANING_COMMUNICATION, call_cases)
+                                  .with_stack();
 constexpr Schema late_call =
     span("api", late_fields, "A wait, or a receive from any source: its result names the peer")
-        .means(KEEL_MEANING_COMMUNICATION, call_cases);
+        .means(KEEL_MEANING_COMMUNICATION, call_cases)
+        .with_stack();
 
 constexpr uint64_t if_known(int64_t value) {
     return value >= 0 ? static_cast<uint64_t>(value) : KEEL_NONE;

@@ -37,10 +37,12 @@ inline constexpr keel_field parallel_fields[] = {codeptr_ra.label(),
 inline constexpr keel_enumerator parallel_cases[] = {{KEEL_MEANING_PLAIN, "true"}, {}};
 inline constexpr auto parallel =
     span("parallel", without_frame(parallel_fields), "A parallel or teams region")
-        .means(KEEL_MEANING_REGION, parallel_cases, "internal");
+        .means(KEEL_MEANING_REGION, parallel_cases, "internal")
+        .with_stack(KEEL_STACK_SPARINGLY);
 inline constexpr auto parallel_with_frame =
     span("parallel", parallel_fields, "The same, under the category \"frames\"")
-        .means(KEEL_MEANING_REGION, parallel_cases, "internal");
+        .means(KEEL_MEANING_REGION, parallel_cases, "internal")
+        .with_stack(KEEL_STACK_SPARINGLY);
 
 inline constexpr keel_field implicit_task_fields[] = {u64("actual_parallelism"), u64("index"),
                                                       flags("flags", task_flags),

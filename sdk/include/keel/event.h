@@ -41,6 +41,8 @@ typedef struct keel_event {
     uint32_t process; /* an index for keel_trace.process; 0 for a subscriber */
     uint32_t type;    /* the schema's index: small, dense and fixed */
     uint64_t self_ns; /* for an exporter: a span's length, less the spans nested directly in it */
+    uint32_t stack;   /* for keel_trace.stack; 0 if it has none, and always for a subscriber */
+    uint32_t reserved;
 } keel_event;
 
 static inline const keel_field* keel_schema_field(const keel_schema* schema, uint32_t index) {

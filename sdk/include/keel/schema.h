@@ -163,6 +163,18 @@ typedef enum keel_meaning {
     KEEL_MEANING_SCRATCH = 24
 } keel_meaning;
 
+/* Whether each event records the call stack of its thread, native and Python, so that the report
+ * can name the line that caused it. That takes about a microsecond. An async span has the stack of
+ * its BEGIN. An event inside a KEEL_MEANING_CALL that has a stack shares it, at no cost. */
+typedef enum keel_stack_use {
+    KEEL_STACK_NEVER = 0,
+    KEEL_STACK_ALWAYS = 1,
+    /* For very frequent events. For about 0.2 ms, one stack serves the events that are recorded at
+     * the same depth of the stack and, if the first field has KEEL_ROLE_CODE, with the same code.
+     */
+    KEEL_STACK_SPARINGLY = 2
+} keel_stack_use;
+
 struct keel_type;
 
 /* Keel keeps pointers to a schema and to all that it names: they must outlive the process. */
@@ -185,7 +197,7 @@ typedef struct keel_schema {
 
     /* The rest is new in interface 1.2. */
     uint32_t meaning; /* keel_meaning */
-    uint32_t reserved2;
+    uint32_t stack;   /* keel_stack_use */
     /* Where some events of the schema mean something else, or NULL. For example,
      * {{KEEL_MEANING_GPU_WAIT, "npuWait*"}, {0}}: each is a meaning and a shell pattern, and the
      * first that matches holds. The patterns are tried on the event's name or, if `case_field`

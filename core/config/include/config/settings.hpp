@@ -34,6 +34,7 @@ struct Settings {
     Options output;
     Options buffer;
     Options events;
+    Options stacks;
     Options log;
     std::vector<std::string> plugin_path;  ///< absolute
     std::map<std::string, Table> plugins;

@@ -20,6 +20,8 @@ inline constexpr const char* log_suffix = ".log";
 inline constexpr const char* pool_suffix = ".pool";
 /// Source locations that a reader has resolved; a trace has any number of these files.
 inline constexpr const char* symbols_suffix = ".symbols";
+/// What one launcher's companions saw, under a key like a process's: see samples.hpp.
+inline constexpr const char* samples_suffix = ".samples";
 /// A line of text about a process that could not open its trace.
 inline constexpr const char* unrecorded_suffix = ".unrecorded";
 /// A line about how the program failed, from its launcher. A rank's has that rank's key prefix.
@@ -54,8 +56,18 @@ enum class FrameType : uint16_t {
     origin = 28,
     lasting = 29,
     meaning = 30,
+    stacks = 31,           ///< a part of a stack table, also in a samples file: see stack_table.hpp
+    expects_samples = 34,  ///< with no payload: a companion was on
     // In a symbols file.
     symbol = 32,
+    stack_symbol = 33,
+    own_code = 35,
+    // In a samples file: see samples.hpp.
+    watch = 40,
+    sampled_process = 41,
+    sampled_thread = 42,
+    samples = 43,
+    usage = 44,
 };
 
 inline constexpr uint32_t frame_magic = 0x4c45454b;  // "KEEL"

@@ -181,6 +181,33 @@ struct SymbolMeta {
     KEEL_META_MEMBERS(path, build_id, offset, function, file, line)
 };
 
+struct FunctionMeta {
+    std::string function;
+    std::string file;
+    uint64_t line = 0;
+    KEEL_META_MEMBERS(function, file, line)
+};
+
+/// The functions at one frame of a stack: those that were inlined, and last the one around them.
+struct StackSymbolMeta {
+    static constexpr FrameType type = FrameType::stack_symbol;
+    std::string path;
+    std::string build_id;
+    uint64_t offset = 0;
+    uint64_t is_return = 0;
+    uint64_t sought_lines = 0;  ///< 0 if only the symbol table was read
+    std::vector<FunctionMeta> functions;
+    KEEL_META_MEMBERS(path, build_id, offset, is_return, sought_lines, functions)
+};
+
+/// The settings stacks.own_code and stacks.library_code of the run.
+struct OwnCodeMeta {
+    static constexpr FrameType type = FrameType::own_code;
+    std::vector<std::string> own;
+    std::vector<std::string> library;
+    KEEL_META_MEMBERS(own, library)
+};
+
 class MetaWriter {
 public:
     template <class... Members>

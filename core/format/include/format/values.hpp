@@ -1,10 +1,13 @@
 // How an event's values are stored. A number or an interned string is one word. A list is its
 // length and its items. Text is its length in bytes and then those bytes, with at least one NUL,
 // up to a whole word; or, if long, the handle of an interned string with the top bit set.
+//
+// One more word after the values of a begin, an instant or an emit is the number of its stack.
 #pragma once
 
 #include <keel/event.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <format/records.hpp>
@@ -46,6 +49,23 @@ public:
     /// Whether every value is one word.
     [[nodiscard]] bool fixed_size(Part part) const { return !varies_[static_cast<size_t>(part)]; }
     [[nodiscard]] std::span<const uint8_t> labels() const { return labels_; }
+
+    /// The stack of a record with these words after its header, or 0.
+    [[nodiscard]] uint32_t stack_in(Part part, std::span<const uint64_t> words) const {
+        size_t at = slots(part).size();
+        if (words.size() <= at) return 0;
+        if (!fixed_size(part)) {
+            at = 0;
+            for (const Slot slot : slots(part)) {
+                if (at >= words.size()) return 0;
+                const uint64_t word = words[at++];
+                if (slot.storage == Storage::list) at += std::min<uint64_t>(word, words.size());
+                if (slot.storage == Storage::text && (word & interned_text_bit) == 0)
+                    at += words_for_text(word);
+            }
+        }
+        return at < words.size() ? static_cast<uint32_t>(words[at]) : 0;
+    }
 
 private:
     static Storage storage_of(const keel_field& field) {

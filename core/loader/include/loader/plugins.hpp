@@ -9,8 +9,9 @@
 
 namespace keel::loader {
 
-/// In a program, exporters and analysers are never loaded and a service is there once its plugin
-/// has started. In the keel command, nothing is started and any provider is loaded when asked for.
+/// In a program, companions, exporters and analysers are never loaded and a service is there once
+/// its plugin has started. In the keel command, nothing is started and any provider is loaded when
+/// asked for.
 enum class Place { program, command };
 
 class Plugins {
@@ -22,6 +23,9 @@ public:
     /// every plugin that has one. Throws config::Error.
     const std::vector<Plugin*>& select();
     [[nodiscard]] const std::vector<Plugin*>& selected() const { return selected_; }
+
+    /// Whether one of the installed companions is on. It loads none.
+    [[nodiscard]] bool has_companion() const;
 
     /// The settings in force, as a config that gives the same result anywhere.
     [[nodiscard]] std::string to_toml(bool with_defaults) const;
@@ -57,6 +61,7 @@ private:
         user,
         plugins,
         on_request,
+        companions,
         exporters,
         analysers
     };  // in the order of search
@@ -65,7 +70,7 @@ private:
         Folder folder;
     };
     [[nodiscard]] bool is_out_of_place(Folder folder) const {
-        return place_ == Place::program && folder >= Folder::exporters;
+        return place_ == Place::program && folder >= Folder::companions;
     }
     Plugin* try_load(const std::string& name, keel_log_level level_of_failure);
     Plugin& adopt(const keel_plugin* description, const std::filesystem::path& file);

@@ -29,6 +29,8 @@ struct TraceOptions {
     std::vector<std::string> exclude;
     int64_t rank = -1;
     uint64_t rank_count = 0;
+    bool records_stacks = false;   ///< for the schemas that ask
+    bool expects_samples = false;  ///< a companion is on, so a reader tells the user if none came
     /// Runs before the trace is opened, and may change `directory` and `run`. It may throw.
     void (*settle_run)(TraceOptions&) = nullptr;
     /// Runs when this process, or a forked child, has opened its trace.
@@ -88,6 +90,18 @@ auto shielded(Body&& body) noexcept -> decltype(body()) {
 /// Creates `directory` for the run `run`. Returns false if another run has it. Throws
 /// std::runtime_error if it cannot be made.
 bool claim_directory(const std::string& directory, const std::string& run);
+/// For a file that the keel command adds to a trace: its key, and what places it in time.
+struct FileOwner {
+    std::string key;
+    std::string host;
+    std::string boot_id;
+    uint64_t boot_ns;
+    uint64_t wall_ns;
+};
+/// Also adds the key to the rank's index.
+FileOwner announce_file(const std::string& directory, int64_t rank);
+/// How many bytes may be written there before only the margin is left: see `keep_free_bytes`.
+uint64_t room_for_records(const std::string& directory, uint64_t keep_free_bytes);
 /// That many random hexadecimal digits, up to 16.
 std::string random_hex(int digits);
 

@@ -40,6 +40,9 @@ public:
     void claim(uint32_t cause, uint64_t begin_ns, uint64_t end_ns) const {
         self_->claim(self_, cause, begin_ns, end_ns);
     }
+    void blame(uint32_t cause, const keel_event& event, uint64_t ns) const {
+        self_->blame(self_, cause, &event, ns);
+    }
     [[nodiscard]] uint64_t recorded_ns(uint64_t begin_ns, uint64_t end_ns) const {
         return self_->recorded_ns(self_, begin_ns, end_ns);
     }
@@ -67,6 +70,7 @@ struct Finding {
     double least_share = 0;
     uint64_t time_ns = 0;
     bool cause_is_prefix = false;
+    const char* line_intro = nullptr;
 };
 
 /// A copyable view of keel_conclusion.
@@ -113,10 +117,10 @@ public:
     void notice(const std::string& sentence) const { self_->notice(self_, sentence.c_str()); }
     void checked(const char* what) const { self_->checked(self_, what); }
     void finding(const Finding& found) const {
-        const keel_finding finding{sizeof(keel_finding), found.precedence,    found.kind.c_str(),
-                                   found.cause.c_str(),  found.time_ns,       found.least_share,
-                                   found.what.c_str(),   found.where.c_str(), found.advice.c_str(),
-                                   found.cause_is_prefix};
+        const keel_finding finding{sizeof(keel_finding),  found.precedence,    found.kind.c_str(),
+                                   found.cause.c_str(),   found.time_ns,       found.least_share,
+                                   found.what.c_str(),    found.where.c_str(), found.advice.c_str(),
+                                   found.cause_is_prefix, found.line_intro};
         self_->finding(self_, &finding);
     }
 

@@ -91,6 +91,11 @@ struct Schema : keel_schema {
         schema.case_field = field;
         return schema;
     }
+    [[nodiscard]] constexpr Schema with_stack(keel_stack_use use = KEEL_STACK_ALWAYS) const {
+        Schema schema = *this;
+        schema.stack = use;
+        return schema;
+    }
     [[nodiscard]] constexpr Schema named(const char* event_name) const {
         Schema schema = *this;
         schema.name = event_name;

@@ -12,14 +12,14 @@ inline namespace v1 {
 namespace detail {
 
 /// `pass(call, user)` is a C function that calls `call(user, event)` for each event.
-template <class Visit, class Pass>
+template <class Item = keel_event, class Visit, class Pass>
 void visit_events(Visit& visit, Pass pass) {
     struct State {
         Visit& visit;
         std::exception_ptr error;
     } state{visit, nullptr};
     const char* failure = pass(
-        +[](void* user, const keel_event* event) {
+        +[](void* user, const Item* event) {
             auto& self = *static_cast<State*>(user);
             try {
                 self.visit(*event);
@@ -42,6 +42,13 @@ template <class Visit>
 void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
     detail::visit_events(
         visit, [&](auto call, void* user) { return trace.for_each(&trace, order, call, user); });
+}
+
+/// The same for `visit(const keel_sample&)`.
+template <class Visit>
+void for_each_sample(const keel_trace& trace, Visit&& visit) {
+    detail::visit_events<keel_sample>(
+        visit, [&](auto call, void* user) { return trace.for_each_sample(&trace, call, user); });
 }
 
 /// Calls `visit(const keel_field&, const keel_value*)` for each field; null stands for no value.

@@ -205,6 +205,10 @@ typedef struct keel_analysis {
      * NULL after the last of that name. It stays valid until the next call. */
     const void* (*lasting_memory)(const struct keel_analysis*, const char* name, uint32_t index,
                                   size_t* bytes);
+
+    /* Says that the line which recorded this event, if the event has a stack, is behind so much of
+     * the cause's time. Without this, the lines come from the samples in the cause's claims. */
+    void (*blame)(const struct keel_analysis*, uint32_t cause, const keel_event*, uint64_t ns);
 } keel_analysis;
 
 /* ---- The second step: the whole run ---- */
@@ -212,7 +216,7 @@ typedef struct keel_analysis {
 typedef struct keel_finding {
     uint32_t size;
     /* Where findings claim the same time, the highest keeps it and names the others in "also".
-     * Keel's own have from 10 to 90. */
+     * Keel's own faults have from 10 to 90. Hot functions and lines that block come after all. */
     int32_t precedence;
     const char* kind; /* for scripts; it gets the prefix, as a table's key does */
     /* The finding's time is what was claimed for this cause, averaged over the processes that ran
@@ -225,6 +229,9 @@ typedef struct keel_finding {
     const char* where;
     const char* advice;
     uint32_t cause_is_prefix; /* it then stands for every cause whose name begins so */
+    /* Keel adds the user's lines that are behind the cause to `where`. They come first if this is
+     * NULL, and else last, after these words. With "" they are left out. */
+    const char* line_intro;
 } keel_finding;
 
 /* Its functions also read the tables of the report itself, and of other analysers by their full

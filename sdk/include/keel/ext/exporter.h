@@ -5,6 +5,7 @@
 
 #include <keel/event.h>
 #include <keel/plugin.h>
+#include <keel/stack.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -52,7 +53,24 @@ typedef struct keel_location {
     const char* module;
     uint64_t offset;  /* in the module */
     const char* text; /* the best short form: "solve (heat.c:42)", "libm.so.6+0x1a2b" */
+    /* For the frames of a stack. */
+    uint32_t is_inlined; /* into the function of the next frame */
+    uint32_t is_own;     /* it is in the user's own code, and not in an installed library */
 } keel_location;
+
+/* What a thread was seen to do. Samples are no events: only `for_each_sample` gives them. */
+typedef struct keel_sample {
+    uint32_t size;
+    uint32_t activity; /* keel_activity */
+    /* One of the trace's processes; or one that recorded no event, and lists no threads. */
+    const keel_process* process;
+    const char* thread_name;
+    uint32_t tid;
+    uint32_t reserved;
+    uint64_t time_ns;
+    uint64_t weight_ns;      /* how much of the thread's time it stands for */
+    const keel_stack* stack; /* never NULL; equal pointers mean equal stacks */
+} keel_sample;
 
 typedef enum keel_order {
     KEEL_ORDER_ANY = 0, /* the fastest */
@@ -82,6 +100,14 @@ typedef struct keel_trace {
     const char* (*agent_name)(const struct keel_trace*, uint32_t process, uint64_t agent);
     /* Where the trace is, with any files that plugins keep there. */
     const char* directory;
+
+    /* The rest is new in interface 1.2. */
+
+    /* The stack of the thread that recorded the event, or NULL: see keel_schema.stack. */
+    const keel_stack* (*stack)(const struct keel_trace*, const keel_event*);
+    /* As `for_each`. One process's samples come together, in the order of time. */
+    const char* (*for_each_sample)(const struct keel_trace*,
+                                   int (*visit)(void* user, const keel_sample*), void* user);
 } keel_trace;
 
 typedef struct keel_exporter {

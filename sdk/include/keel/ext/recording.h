@@ -47,6 +47,26 @@ typedef struct keel_recording {
     int (*take_over)(void (*set_recording)(void* user, int recording), void* user);
 } keel_recording;
 
+/* The same provider answers for samples, which are taken outside the program. This service runs in
+ * `keel run`, and one thread at a time uses a plan. */
+#define KEEL_RECORDING_PLAN_SERVICE "keel.recording_plan/1"
+
+typedef enum keel_plan_verdict {
+    KEEL_PLAN_PAUSED = 0,
+    KEEL_PLAN_RECORDS = 1,
+    /* Only the program knows, as with a filter on ranges. Its own trace will tell. */
+    KEEL_PLAN_UP_TO_PROGRAM = 2
+} keel_plan_verdict;
+
+typedef struct keel_recording_plan {
+    uint32_t size;
+    /* `rank` is the launcher's, or -1. Returns NULL if it fails. */
+    void* (*open)(const keel_host*, const char* trace_directory, int64_t rank);
+    /* The keel_plan_verdict for a process that has run for this long. */
+    uint32_t (*at)(void* plan, uint64_t age_ns);
+    void (*close)(void* plan);
+} keel_recording_plan;
+
 #ifdef __cplusplus
 }
 #endif
