@@ -14,6 +14,7 @@
 #include "file_watch.hpp"
 #include "gate.hpp"
 #include "name_patterns.hpp"
+#include "plan.hpp"
 #include "settings.hpp"
 
 namespace keel::recording {
@@ -254,8 +255,10 @@ constexpr keel_launch_hook launch{sizeof(keel_launch_hook),
                                   [](const keel_host* host, const keel_launch* /*launch*/) {
                                       return failure_of([host] { const Settings checked(host); });
                                   }};
-constexpr keel_service provides[] = {
-    {KEEL_RECORDING_SERVICE, &service}, {KEEL_LAUNCH_SERVICE, &launch}, {}};
+constexpr keel_service provides[] = {{KEEL_RECORDING_SERVICE, &service},
+                                     {KEEL_RECORDING_PLAN_SERVICE, &plan_service},
+                                     {KEEL_LAUNCH_SERVICE, &launch},
+                                     {}};
 
 constexpr PluginInfo info{
     .name = "recording",

@@ -10,5 +10,5 @@ target_link_libraries(keel-cli PRIVATE keel_format keel_loader PkgConfig::KEEL_E
 target_link_options(keel-cli PRIVATE LINKER:--gc-sections)
 set_target_properties(keel-cli PROPERTIES OUTPUT_NAME keel RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a third of the build time
-target_sources(keel-cli PRIVATE event_patterns.cpp)
+target_sources(keel-cli PRIVATE companions.cpp event_patterns.cpp samples_file.cpp)
 install(TARGETS keel-cli RUNTIME DESTINATION bin)

@@ -77,11 +77,12 @@ private:
     _exit(error == ENOENT ? 127 : 126);
 }
 
-/// Returns the status of waitpid. `error_pipe` is null if the launcher keeps standard error.
-int await_end(pid_t program, SignalRelay& relay, InheritedDescriptors* error_pipe) {
+/// Returns the status of wait4. `error_pipe` is null if the launcher keeps standard error.
+int await_end(pid_t program, SignalRelay& relay, InheritedDescriptors* error_pipe, rusage& usage) {
     int stop_signal = 0;  // of a stop that the launcher has not yet followed
     while (true) {
-        for (int status = 0; waitpid(program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
+        for (int status = 0;
+             wait4(program, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage) > 0;) {
             if (WIFEXITED(status) || WIFSIGNALED(status)) return status;
             stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
         }
@@ -121,7 +122,7 @@ Launcher::Launcher(InheritedDescriptors descriptors) : descriptors_(std::move(de
     inherited_child_action_ = std::signal(SIGCHLD, SIG_DFL);  // if ignored, there is no status
 }
 
-Outcome Launcher::run(const Invocation& invocation) {
+Outcome Launcher::run(const Invocation& invocation, Onlooker& onlooker) {
     const Gate gate;
     const Timers timers;
     const pid_t program = fork();
@@ -143,7 +144,11 @@ Outcome Launcher::run(const Invocation& invocation) {
     if (invocation.is_last) descriptors_.release();
     gate.open();
     const bool may_release_error = invocation.is_last && !invocation.prints_summary;
-    const int status = await_end(program, relay, may_release_error ? &descriptors_ : nullptr);
+    rusage usage{};
+    onlooker.program_started(program);
+    const int status =
+        await_end(program, relay, may_release_error ? &descriptors_ : nullptr, usage);
+    onlooker.program_ended(usage);
     take_pending_signals();  // they were meant for the program
 
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

@@ -1,6 +1,8 @@
 // Running the profiled program as if the launcher were not there.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <csignal>
 #include <map>
 #include <string>
@@ -24,6 +26,16 @@ struct Invocation {
     bool prints_summary = true;  ///< the launcher needs standard error afterwards
 };
 
+/// Is told when each run of the program begins and ends. Every signal is blocked meanwhile.
+class Onlooker {
+public:
+    virtual void program_started(pid_t program) noexcept = 0;
+    virtual void program_ended(const rusage& usage) noexcept = 0;
+
+protected:
+    ~Onlooker() = default;
+};
+
 /// From its making until `allow_interruption`, every signal is held back for the program.
 class Launcher {
 public:
@@ -31,7 +43,7 @@ public:
 
     /// Runs the program to its end. A signal that is sent to the launcher alone is passed on; one
     /// that the program got too is not repeated. While the program is stopped, so is the launcher.
-    Outcome run(const Invocation& invocation);
+    Outcome run(const Invocation& invocation, Onlooker& onlooker);
 
     /// Lets Ctrl-C, SIGTERM and their like end the launcher again, after it has written `farewell`
     /// to standard error. Signals that only the program could have wanted stay blocked.

@@ -24,13 +24,13 @@ void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
 }
 
 /// Also when quiet, since this is when source lines are stored: the program may be rebuilt next.
-analysis::Share analyse(const fs::path& directory, std::optional<int64_t> rank,
-                        const analysis::Analysers& analysers, bool quiet) {
-    trace::Reader reader(directory,
+analysis::Share analyse(const Closing& closing, std::optional<int64_t> rank) {
+    trace::Reader reader(closing.share.directory(),
                          rank ? trace::Cut{.ranks = {*rank}, .isolated = true} : trace::Cut());
-    const ProgressLine progress(reader, "summarising", !quiet && !rank);
+    const ProgressLine progress(reader, "summarising", !closing.quiet && !rank);
+    reader.set_own_code(closing.own_code);
     reader.resolve_every_location();
-    analysis::Share share = analysis::read_share(reader, analysers);
+    analysis::Share share = analysis::read_share(reader, closing.analysers);
     const base::DelayedSignals delayed;
     reader.store_locations();
     return share;
@@ -81,7 +81,7 @@ void Closing::close_trace() const {
 }
 
 void Closing::summarise_and_export() const {
-    analysis::Share analysed = analyse(share.directory(), share.rank(), analysers, quiet);
+    analysis::Share analysed = analyse(*this, share.rank());
     if (share.rank()) {
         const base::DelayedSignals delayed;
         base::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
@@ -94,14 +94,16 @@ void Closing::summarise_and_export() const {
         // Under "srun keel run -- torchrun" the processes' ranks are not the launchers'.
         if (analysed.processes.size() != trace::count_processes(share.directory())) {
             close_processes(share.directory(), {});
-            analysed = analyse(share.directory(), {}, analysers, quiet);
+            analysed = analyse(*this, {});
         }
     }
     if (!quiet) {
         analysis::Report report = analysis::conclude(std::move(analysed), analysers);
         if (report.failures.empty() && !failure.empty()) report.failures = {failure};
         report.notices.insert(report.notices.begin(), notices.begin(), notices.end());
-        if (report.processes == 0 && report.notices.empty() && report.gaps.empty())
+        if (report.processes == 0 && !obstacle.empty())
+            report.notices.push_back(obstacle);
+        else if (is_empty(report) && report.notices.empty() && report.gaps.empty())
             report.notices.push_back(why_empty);
         std::fprintf(stderr, "keel: %s\n",
                      analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)).c_str());

@@ -10,10 +10,12 @@ struct Closing {
     const RunShare& share;
     const std::vector<Exporter>& exporters;
     const analysis::Analysers& analysers;
+    trace::OwnCode own_code;
     bool quiet;
     std::string failure;  ///< how the program failed, if it did
     std::vector<std::string> notices;
     std::string why_empty;  ///< said if there are no events and no notice explains that
+    std::string obstacle;   ///< to preloading, if there is one; said even if there are samples
 
     /// Takes in the buffers of this launcher's processes, and compresses their logs.
     void close_trace() const;

@@ -3,6 +3,7 @@
 
 #include <analysis/analysers.hpp>
 #include <loader/plugins.hpp>
+#include <trace/own_code.hpp>
 
 #include "command.hpp"
 
@@ -32,6 +33,10 @@ struct Setup {
 
     /// Keel's own, and those of the plugins on the path. They refer to this object.
     analysis::Analysers analysers();
+
+    [[nodiscard]] trace::OwnCode own_code() const {
+        return {settings.stacks["own_code"].items, settings.stacks["library_code"].items};
+    }
 
     std::string file;  ///< the config that was read, if any
     config::Settings settings;

@@ -6,6 +6,8 @@ keel_internal_library(keel_trace
   reader.cpp schemas.cpp sorter.cpp symbols.cpp symbols_code.cpp symbols_names.cpp)
 target_sources(keel_trace PRIVATE failures.cpp fallback_meanings.cpp listing.cpp liveness.cpp unrecorded.cpp)
 target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp)
+target_sources(keel_trace PRIVATE libraries.cpp own_code.cpp sample_files.cpp sample_pass.cpp samples.cpp
+               stack_book.cpp symbols_index.cpp symbols_unit.cpp symbols_zstd.cpp)
 target_include_directories(keel_trace PUBLIC include)
 target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_format fmt::fmt Threads::Threads
                       PkgConfig::KEEL_TRACE_DEPS)

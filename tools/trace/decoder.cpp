@@ -68,6 +68,7 @@ bool Decoder::add_descriptions() {
     event.process = process_;
     event.type = schema.index;
     event.self_ns = 0;
+    event.stack = event.reserved = 0;
 }
 
 [[gnu::always_inline]] inline void Decoder::announce(StoredEvent& stored, Words words) {
@@ -135,6 +136,7 @@ void Decoder::announce_outermost(Thread& thread) {
             if (op == Op::instant || op == Op::instant_from) {
                 start_event(instant_.event, thread, *schema, id, parent, thread.innermost());
                 instant_.words = words.subspan(caused);
+                instant_.event.stack = schema->layout.stack_in(Part::all, instant_.words);
                 pass_on(instant_);
                 return true;
             }
@@ -144,6 +146,7 @@ void Decoder::announce_outermost(Thread& thread) {
             OpenSpan& span = thread.spans.emplace_back();
             start_event(span.stored.event, thread, *schema, id, parent, enclosing);
             span.stored.part = Part::begin;
+            span.stored.event.stack = schema->layout.stack_in(Part::begin, words.subspan(caused));
             span.first_word = thread.words.size();
             span.nested_ns = 0;
             for (const uint64_t word : words.subspan(caused)) thread.words.push_back(word);
@@ -255,6 +258,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
     if (emit.tid != 0) event.tid = emit.tid;
     const bool is_async = schema.view.shape == KEEL_SHAPE_ASYNC;
+    event.stack = schema.layout.stack_in(emit.part, words);
     if (is_async && event.parent != 0) event.flags |= KEEL_EVENT_CAUSED;
     if (is_end)
         event.end_ns = end_ns;

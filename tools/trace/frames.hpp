@@ -2,7 +2,7 @@
 #pragma once
 
 #include <filesystem>
-#include <format/files.hpp>
+#include <format/meta.hpp>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -18,6 +18,16 @@ public:
     struct Found {
         format::Frame frame;
         std::string_view payload;  ///< until the next call
+
+        /// Nothing if the frame is of another type, or malformed.
+        template <class Meta>
+        [[nodiscard]] std::optional<Meta> as() const {
+            if (frame.type != Meta::type) return {};
+            Meta meta;
+            format::MetaReader reader(payload);
+            meta.visit(reader);
+            return reader.ok() ? std::optional(std::move(meta)) : std::nullopt;
+        }
     };
     /// Skips what is damaged. Throws std::runtime_error at a frame of a newer format.
     std::optional<Found> next();

@@ -45,7 +45,8 @@ std::optional<std::set<fs::path>> files_of_rank(const fs::path& directory, int64
     std::set<fs::path> files;
     std::ifstream index(path);
     for (std::string key; std::getline(index, key);)
-        for (const char* suffix : {format::meta_suffix, format::unrecorded_suffix})
+        for (const char* suffix :
+             {format::meta_suffix, format::unrecorded_suffix, format::samples_suffix})
             if (is_process_key(key) && fs::is_regular_file(directory / (key + suffix), ignored))
                 files.insert(directory / (key + suffix));
     return files;
@@ -71,6 +72,7 @@ Listing::Listing(const fs::path& directory, std::optional<int64_t> rank) {
         if (!is_process_key(name) || !name.starts_with(prefix)) continue;
         if (file.extension() == format::meta_suffix) stems.push_back(stem);
         if (file.extension() == format::unrecorded_suffix) unrecorded.push_back(file);
+        if (file.extension() == format::samples_suffix) samples.push_back(file);
         if (file.extension() == format::log_suffix &&
             !fs::exists(stem.string() + format::meta_suffix))
             logs_without_meta.push_back(file);

@@ -21,6 +21,7 @@ struct Listing {
     std::vector<std::filesystem::path> logs_without_meta;
     std::vector<std::filesystem::path> symbols;  ///< none for one rank, which resolves its own
     std::vector<std::filesystem::path> unrecorded;
+    std::vector<std::filesystem::path> samples;
 };
 
 }  // namespace keel::trace

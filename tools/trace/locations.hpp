@@ -3,8 +3,8 @@
 
 #include <mutex>
 
+#include "libraries.hpp"
 #include "process_files.hpp"
-#include "symbols.hpp"
 
 namespace keel::trace {
 
@@ -26,9 +26,7 @@ public:
     /// What one process has looked up lately.
     using Recents = std::vector<Recent>;
 
-    /// Starts from the locations that the trace has stored.
-    Locations(const std::filesystem::path& directory,
-              const std::vector<std::filesystem::path>& stored_files);
+    explicit Locations(Libraries& libraries) : libraries_(libraries) {}
 
     /// `boot_ns`, on the process's own clock, tells apart libraries that shared an address.
     Recent& locate(const ProcessFiles& files, Recents& recents, uint64_t address,
@@ -41,10 +39,6 @@ public:
     }
     /// `name`, followed by where it is.
     const char* label(const char* name, const keel_location& location);
-    /// Stores what was resolved, so that the trace reads the same after its program is rebuilt,
-    /// or on another machine. Does nothing if the directory is not writable.
-    void store() const;
-    [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
 private:
     struct Location {
@@ -53,23 +47,14 @@ private:
         std::string text;
         std::map<std::string, std::string, std::less<>> labels;
     };
-    struct Library {
-        bool opened = false;
-        std::unique_ptr<SymbolFile> symbols;
-        std::map<uint64_t, Symbol> stored;
-        std::map<uint64_t, Location> locations;
-    };
-    using LibraryName = std::pair<std::string, std::string>;  // path and build ID
     static constexpr size_t recent_count = 256;
 
     Recent look_up(const ProcessFiles& files, uint64_t address, uint64_t boot_ns);
     const keel_location& resolve(const LibraryName& name, uint64_t offset);
 
-    std::filesystem::path directory_;
-    std::mutex mutex_;  // guards the rest
-    std::map<LibraryName, Library> libraries_;
-    std::string unstored_;  // frames
-    std::vector<std::string> problems_;
+    Libraries& libraries_;
+    std::mutex mutex_;
+    std::map<LibraryName, std::map<uint64_t, Location>> locations_;  // by offset, under the mutex
 };
 
 }  // namespace keel::trace

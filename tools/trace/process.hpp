@@ -5,12 +5,13 @@
 #include <chrono>
 
 #include "locations.hpp"
+#include "stack_book.hpp"
 
 namespace keel::trace {
 
 struct Process {
-    Process(const std::filesystem::path& stem, Schemas& schemas)
-        : files(stem, schemas), key(files.key()) {}
+    Process(const std::filesystem::path& stem, Schemas& schemas, StackBook& book)
+        : files(stem, schemas), key(files.key()), stacks(book, files.stacks) {}
 
     void complete_view() {
         const format::ProcessMeta& meta = files.process;
@@ -52,7 +53,9 @@ struct Process {
 
     ProcessFiles files;
     std::string key;
-    uint64_t shift_ns = 0;  ///< modulo 2^64
+    StackBook::Resolver stacks;
+    std::optional<uint32_t> sampled;  ///< its index among the sampled processes
+    uint64_t shift_ns = 0;            ///< modulo 2^64
     keel_process view{};
     std::vector<const char*> arguments;
     std::vector<keel_thread> threads;

@@ -65,6 +65,7 @@ void ProcessFiles::read_meta(Schemas& shared) {
     clock = {};
     notes = {};
     descriptions = {};
+    stacks = {};
     damaged_meta_bytes = 0;
 
     FrameScanner scanner(file(format::meta_suffix));
@@ -82,6 +83,9 @@ void ProcessFiles::read_frame(format::FrameType type, std::string_view payload, 
     };
     on(std::type_identity<ProcessMeta>(), [&](auto& meta) { process = std::move(meta); });
     on(std::type_identity<OriginMeta>(), [&](auto& meta) { origin = meta; });
+    expects_samples |= type == FrameType::expects_samples;
+    if (type == FrameType::stacks && !stacks.add_part(payload))
+        damaged_meta_bytes += sizeof(Frame) + payload.size();
     if (type == FrameType::meaning) last_meaning_ = payload;
     if (uint64_t index = 0, meaning_index = 0; type == FrameType::schema) {
         MetaReader{payload}(index);

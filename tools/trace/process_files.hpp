@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <format/meta.hpp>
+#include <format/stack_table.hpp>
 #include <map>
 #include <optional>
 #include <trace/reader.hpp>
@@ -53,6 +54,8 @@ struct ProcessFiles {
     std::map<std::string, format::LossMeta> losses;
     std::vector<std::string> notes;
     std::vector<format::DescriptionMeta> descriptions;
+    format::StackTable stacks;
+    bool expects_samples = false;
 
 private:
     void read_meta(Schemas& shared);

@@ -10,6 +10,8 @@
 #include "locations.hpp"
 #include "process.hpp"
 #include "read_ahead.hpp"
+#include "sample_files.hpp"
+#include "sample_pass.hpp"
 #include "sorter.hpp"
 #include "unpacker.hpp"
 #include "unrecorded.hpp"
@@ -62,12 +64,14 @@ double record_bytes_of(const ProcessFiles& files) {
 }  // namespace
 
 struct Reader::State : keel_trace {
-    State(const fs::path& path, const Cut& wanted);
+    State(Reader& reader, const fs::path& path, const Cut& wanted);
 
     static State& of(const keel_trace* trace) {
         return *static_cast<State*>(const_cast<keel_trace*>(trace));
     }
     void open_processes();
+    uint64_t shift_of(const std::string& host, uint64_t boot_wall_ns);
+    void open_samples();
     void name_agents(Process& process);
     void fill_view();
 
@@ -79,15 +83,20 @@ struct Reader::State : keel_trace {
     template <class Visit>
     void visit_all(keel_order order, const Visit& visit, const Types& types = {});
 
+    Reader& owner;
     fs::path directory;
     Cut cut;
     std::string run;
     Listing listing;
     Schemas schemas;
     std::vector<char> kind_passes;
+    Libraries libraries;
+    Locations locations{libraries};
+    StackBook stack_book{libraries};
     std::vector<std::unique_ptr<Process>> processes;
-    Locations locations;
-    std::unique_ptr<Sorter> filled;  ///< by KEEL_ORDER_ANY_BEFORE_TIME
+    std::unique_ptr<SampleFiles> samples;
+    std::map<std::string, uint64_t> boot_times;  ///< by the wall clock, for each host
+    std::unique_ptr<Sorter> filled;              ///< by KEEL_ORDER_ANY_BEFORE_TIME
     bool resolves_everything = false;
     uint64_t begin_ns = 0;
     HostClock clock;
@@ -98,18 +107,21 @@ struct Reader::State : keel_trace {
     uint64_t until_sample = 1;
 };
 
-Reader::State::State(const fs::path& path, const Cut& wanted)
+Reader::State::State(Reader& reader, const fs::path& path, const Cut& wanted)
     : keel_trace{},
+      owner(reader),
       directory(path),
       cut(wanted),
       run(run_line_of(path)),
       listing(path, isolated_rank(cut)),
-      locations(path, listing.symbols) {
+      libraries(path, listing.symbols) {
+    unsetenv("DEBUGINFOD_URLS");  // or libdw asks a server about each library in a stack
     if (!run.ends_with('\n'))
         damage.insert(std::string(format::run_file) +
                       " is cut short or damaged: the run's ID is lost");
     run = run.substr(0, run.find_first_of("\r\n"));
     open_processes();
+    open_samples();
     for (uint32_t type = 0; type < schemas.size(); ++type)
         kind_passes.push_back(
             cut.kinds.empty() ||
@@ -123,7 +135,7 @@ Reader::State::State(const fs::path& path, const Cut& wanted)
 
 void Reader::State::open_processes() {
     for (const fs::path& stem : listing.stems)
-        processes.push_back(std::make_unique<Process>(stem, schemas));
+        processes.push_back(std::make_unique<Process>(stem, schemas, stack_book));
     for (fs::path log : listing.logs_without_meta)
         if (FrameScanner(log).next())
             damage.insert(log.replace_extension(format::meta_suffix).filename().string() +
@@ -134,30 +146,49 @@ void Reader::State::open_processes() {
                std::tie(b->files.process.rank, b->files.process.wall_ns);
     });
 
-    // Each host's first process says when that host booted, by the wall clock.
-    std::map<std::string, uint64_t> boot_times;
-    std::optional<uint64_t> first_boot_time;
-    begin_ns = processes.empty() ? 0 : UINT64_MAX;
+    begin_ns = UINT64_MAX;
     for (const auto& entry : processes) {
         const format::ProcessMeta& meta = entry->files.process;
         if (meta.wall_ns != 0) {
-            const uint64_t boot_time =
-                boot_times.try_emplace(meta.host + meta.boot_id, meta.wall_ns - meta.boot_ns)
-                    .first->second;
-            if (!first_boot_time) {
-                first_boot_time = boot_time;
-                clock = {meta.host + meta.boot_id, boot_time};
-            }
-            entry->shift_ns = boot_time - *first_boot_time;
+            entry->shift_ns = shift_of(meta.host + meta.boot_id, meta.wall_ns - meta.boot_ns);
             begin_ns = std::min(begin_ns, meta.boot_ns + entry->shift_ns);
         }
         entry->complete_view();
         name_agents(*entry);
     }
-    if (!first_boot_time) begin_ns = 0;
+}
+
+/// Each host's first process says when that host booted.
+uint64_t Reader::State::shift_of(const std::string& host, uint64_t boot_wall_ns) {
+    if (boot_times.empty()) clock = {host, boot_wall_ns};
+    return boot_times.try_emplace(host, boot_wall_ns).first->second - clock.boot_wall_ns;
+}
+
+/// The cut's ranks apply only now, so that the start of the trace and its leads do not depend on
+/// them.
+void Reader::State::open_samples() {
+    samples = std::make_unique<SampleFiles>(
+        listing.samples, stack_book, [this](const format::WatchMeta& watch) {
+            return shift_of(watch.host + watch.boot_id, watch.wall_ns - watch.boot_ns);
+        });
+    std::vector<const keel_process*> views;
+    views.reserve(processes.size());
+    for (const auto& entry : processes) views.push_back(&entry->view);
+    samples->relate(views);
+    for (uint32_t index = 0; index < samples->processes.size(); ++index) {
+        SampledProcess& sampled = samples->processes[index];
+        if (const auto traced = std::exchange(sampled.traced, {}))
+            processes[*traced]->sampled = index;
+        else if (sampled.is_lead)
+            begin_ns = std::min(begin_ns, sampled.life.begin_ns);
+    }
+    if (begin_ns == UINT64_MAX) begin_ns = 0;
     if (!cut.ranks.empty())
         std::erase_if(processes,
                       [&](const auto& entry) { return !cut.ranks.contains(entry->view.rank); });
+    for (uint32_t index = 0; index < processes.size(); ++index)
+        if (const auto sampled = processes[index]->sampled)
+            samples->processes[*sampled].traced = index;
 }
 
 void Reader::State::name_agents(Process& entry) {
@@ -196,6 +227,20 @@ void Reader::State::fill_view() {
             .locations
             .locate(entry.files, entry.recent_locations, address, event->begin_ns - entry.shift_ns)
             .location;
+    };
+    stack = [](const keel_trace* trace, const keel_event* event) {
+        const keel_stack* found = nullptr;
+        if (event->stack != 0)
+            failure_of([&] { found = &of(trace).owner.stack(event->process, event->stack); });
+        return found != nullptr && found->count != 0 ? found : nullptr;
+    };
+    for_each_sample = [](const keel_trace* trace, int (*visit)(void*, const keel_sample*),
+                         void* user) {
+        return failure_of([&] {
+            trace::for_each_sample(of(trace).owner, [&](const keel_sample& sample) {
+                return visit(user, &sample) == 0;
+            });
+        });
     };
     agent_name = [](const keel_trace* trace, uint32_t index, uint64_t agent) {
         auto& names = of(trace).processes[index]->agent_names;
@@ -329,7 +374,8 @@ void Reader::State::visit_all(keel_order order, const Visit& visit, const Types&
         filled = std::move(sorter);
 }
 
-Reader::Reader(const fs::path& directory, const Cut& cut) : state_(new State(directory, cut)) {}
+Reader::Reader(const fs::path& directory, const Cut& cut)
+    : state_(new State(*this, directory, cut)) {}
 Reader::~Reader() = default;
 
 const keel_trace& Reader::view() const { return *state_; }
@@ -346,7 +392,7 @@ std::vector<std::string> Reader::damage() const {
     return lines;
 }
 std::vector<std::string> Reader::symbol_problems() const {
-    std::vector<std::string> lines = state_->locations.problems();
+    std::vector<std::string> lines = state_->libraries.problems();
     std::ranges::sort(lines);  // threads find them in any order
     return lines;
 }
@@ -406,7 +452,41 @@ std::vector<std::string> Reader::lasting_memory(uint32_t index, std::string_view
     return state_->processes[index]->files.lasting_memory(name);
 }
 
-void Reader::resolve_every_location() { state_->resolves_everything = true; }
-void Reader::store_locations() { state_->locations.store(); }
+void Reader::resolve_every_location() {
+    state_->resolves_everything = true;
+    for (const auto& entry : state_->processes) entry->stacks.resolve_every_place();
+}
+void Reader::store_locations() { state_->libraries.store(); }
+
+void Reader::set_own_code(const OwnCode& border) { state_->libraries.set_own_code(border); }
+const keel_stack& Reader::stack(uint32_t index, uint32_t number) {
+    return state_->processes[index]->stacks[number];
+}
+const keel_stack& Reader::continued(const keel_stack& worker, const keel_stack& starter) {
+    return state_->stack_book.continued(worker, starter);
+}
+
+const std::deque<SampledProcess>& Reader::sampled_processes() const {
+    return state_->samples->processes;
+}
+const SamplingTotals& Reader::sampling_totals() const { return state_->samples->totals; }
+std::optional<uint32_t> Reader::sampled_index(uint32_t index) const {
+    return state_->processes[index]->sampled;
+}
+bool Reader::expects_samples(uint32_t index) const {
+    return state_->processes[index]->files.expects_samples;
+}
+
+Samples Reader::samples_of(uint32_t sampled) {
+    const Cut& cut = state_->cut;
+    if (!cut.kinds.empty() ||
+        (!cut.ranks.empty() && !cut.ranks.contains(sampled_processes()[sampled].view.rank)))
+        return {};
+    Samples samples = state_->samples->load(sampled);
+    std::erase_if(samples, [&](const Sample& sample) {
+        return sample.time_ns <= cut.from_ns || sample.time_ns > cut.to_ns;
+    });
+    return samples;
+}
 
 }  // namespace keel::trace

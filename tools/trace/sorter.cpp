@@ -9,8 +9,8 @@
 namespace keel::trace {
 namespace {
 
-// An event in the sorter is these words, then its self time and external ID unless they go
-// without saying, and then its values.
+// An event in the sorter is these words, then its self time, external ID and stack unless they
+// go without saying, and then its values.
 enum Word { shape, place, begin_ns, length_ns, id, parent, fixed_words };
 
 struct Shape {
@@ -23,12 +23,13 @@ struct Shape {
 };
 constexpr size_t most_part_words = (1 << 13) - 1;
 constexpr size_t block_bytes = 64 << 10;  // of one read or write
-constexpr size_t longest_entry = fixed_words + 2 + 2 * most_part_words;
+constexpr size_t extra_words = 3;
+constexpr size_t longest_entry = fixed_words + extra_words + 2 * most_part_words;
 static_assert(longest_entry <= Relay::batch_words);
 
 size_t length_of(const uint64_t* entry) {
     const auto form = std::bit_cast<Shape>(entry[shape]);
-    return fixed_words + size_t{2} * form.extended + form.first_words + form.end_words;
+    return fixed_words + extra_words * form.extended + form.first_words + form.end_words;
 }
 
 /// For the few words of most events, a call of memcpy would cost more than the copying.
@@ -50,12 +51,13 @@ void read_entry(const uint64_t* entry, StoredEvent& stored) {
     event.end_ns = entry[begin_ns] + entry[length_ns];
     event.self_ns = form.extended ? entry[fixed_words] : entry[length_ns];
     event.external_id = form.extended ? entry[fixed_words + 1] : 0;
+    event.stack = form.extended ? static_cast<uint32_t>(entry[fixed_words + 2]) : 0;
     event.tid = static_cast<uint32_t>(entry[place]);
     event.process = static_cast<uint32_t>(entry[place] >> 32);
     event.flags = form.flags;
     event.type = form.type;
     stored.part = static_cast<format::Part>(form.part);
-    stored.words = {entry + fixed_words + size_t{2} * form.extended, form.first_words};
+    stored.words = {entry + fixed_words + extra_words * form.extended, form.first_words};
     stored.end_words = {stored.words.data() + form.first_words, form.end_words};
 }
 
@@ -197,7 +199,7 @@ void Sorter::add(const StoredEvent& stored) {
                      std::min(stored.end_words.size(), most_part_words),
                      static_cast<uint64_t>(stored.part),
                      event.flags,
-                     event.self_ns != length || event.external_id != 0,
+                     event.self_ns != length || event.external_id != 0 || event.stack != 0,
                      event.type};
     uint64_t* entry = &filling_.words[filling_.used_words];
     entry[shape] = std::bit_cast<uint64_t>(form);
@@ -208,7 +210,8 @@ void Sorter::add(const StoredEvent& stored) {
     entry[parent] = event.parent;
     entry[fixed_words] = event.self_ns;
     entry[fixed_words + 1] = event.external_id;
-    uint64_t* out = entry + fixed_words + size_t{2} * form.extended;
+    entry[fixed_words + 2] = event.stack;
+    uint64_t* out = entry + fixed_words + extra_words * form.extended;
     out = copy_words(stored.words.data(), form.first_words, out);
     out = copy_words(stored.end_words.data(), form.end_words, out);
     filling_.used_words += static_cast<size_t>(out - entry);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace keel::trace {
 
@@ -23,6 +24,11 @@ public:
 
     /// For the call that returns to `address`, an address as the file has it.
     Symbol resolve_return(uint64_t address);
+    /// For a frame of a stack: the functions that were inlined there, the innermost first, and then
+    /// the one around them. Each but the first has the line at which it calls the one before.
+    std::vector<Symbol> functions_at(uint64_t address, bool is_return);
+    /// From the symbol table alone.
+    std::string name_at(uint64_t address);
 
 private:
     struct State;

@@ -123,15 +123,23 @@ std::vector<MachineCode::Call> MachineCode::runtime_jumps(uint64_t function_addr
     return jumps;
 }
 
+std::string_view MachineCode::import_called_before(uint64_t address) {
+    const uint64_t displacement = address - displacement_bytes;
+    const uint64_t target = relative_target(displacement);
+    if (bytes_from(displacement - call_through_slot.size()).starts_with(call_through_slot))
+        return import_through(target);
+    return bytes_from(displacement - call_relative.size()).starts_with(call_relative)
+               ? import_at(target)
+               : "";
+}
+
 MachineCode::Call MachineCode::call_returning_to(uint64_t address) {
     constexpr int most_tail_calls = 3;
     const uint64_t displacement = address - displacement_bytes;
     const uint64_t target = relative_target(displacement);
-    if (bytes_from(displacement - call_through_slot.size()).starts_with(call_through_slot))
-        return {address - 1, import_through(target)};
-    if (!bytes_from(displacement - call_relative.size()).starts_with(call_relative))
-        return {address - 1};
-    if (const std::string_view import = import_at(target); !import.empty())
+    if (const std::string_view import = import_called_before(address);
+        !import.empty() ||
+        !bytes_from(displacement - call_relative.size()).starts_with(call_relative))
         return {address - 1, import};
     const std::vector<Call> jumps = runtime_jumps(target, most_tail_calls);
     return jumps.size() == 1 ? jumps[0] : Call{jumps.empty() ? address - 1 : target};

@@ -27,6 +27,9 @@ public:
     /// the runtime, that jump instead; or the function's start, if it has several such jumps.
     Call call_returning_to(uint64_t address);
 
+    /// The function in another library whose call returns to `address`, if there is one.
+    std::string_view import_called_before(uint64_t address);
+
     /// The constant address that a call passes first, if `is_plausible` accepts it.
     uint64_t first_argument(uint64_t call, const std::function<bool(uint64_t)>& is_plausible);
 

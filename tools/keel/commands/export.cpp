@@ -24,6 +24,7 @@ int export_trace(const Options& options) {
         throw UsageError(options.format + " cannot go to standard output; give -o a path");
 
     const auto reader = options.cut.open(options.directory, false);
+    reader->set_own_code(setup.own_code());
     const ExportTarget target = options.output.empty()
                                     ? ExportTarget::in_trace(exporter, options.directory)
                                     : ExportTarget::named(exporter, options.output);

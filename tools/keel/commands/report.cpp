@@ -33,6 +33,7 @@ int report(const Options& options) {
     const auto setup = setup_for_reading(options.sources);
     const analysis::Analysers analysers = setup->analysers();
     const auto reader = options.cut.open(options.directory, true);
+    reader->set_own_code(setup->own_code());
     analysis::Report result = [&] {
         const ProgressLine progress(*reader, "reading");
         return analysis::make_report(*reader, analysers);

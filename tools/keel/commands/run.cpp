@@ -7,6 +7,7 @@
 
 #include "child.hpp"
 #include "closing.hpp"
+#include "companions.hpp"
 #include "export_target.hpp"
 #include "launch.hpp"
 #include "messages.hpp"
@@ -38,9 +39,13 @@ std::map<std::string, std::string> environment_for(const Setup& setup, const Lau
     return variables;
 }
 
-std::string why_empty(const Setup& setup, const std::string& program) {
-    if (const std::string obstacle = preload_obstacle(program); !obstacle.empty())
-        return program + " " + obstacle + ", so Keel cannot be preloaded into it";
+std::string why_not_preloaded(const std::string& program) {
+    const std::string obstacle = preload_obstacle(program);
+    return obstacle.empty() ? ""
+                            : program + " " + obstacle + ", so Keel cannot be preloaded into it";
+}
+
+std::string why_empty(const Setup& setup) {
     if (setup.settings.events["include"].given || setup.settings.events["exclude"].given)
         return "nothing that the program did passed the filter in [events]";
     std::vector<std::string> names;
@@ -74,7 +79,7 @@ int run(const Options& options) {
     Setup setup(options.sources);
     const std::string& name = options.program.front();
     const std::string program = find_program(name);
-    const Launch launch(setup, program);
+    Launch launch(setup, program);
     const std::vector<Exporter> exporters = Exporter::configured(setup);
     if (program.empty()) {
         std::error_code ignored;
@@ -94,11 +99,12 @@ int run(const Options& options) {
     invocation.variables[variable::run] = share.run();
     invocation.variables[variable::directory] = share.directory();
     unsetenv(variable::disable);
+    Companions companions(setup, share.directory(), launch.notices);
     Outcome outcome;
     for (uint32_t pass = 0; pass < launch.passes && outcome.status == 0; ++pass) {
         if (launch.passes > 1) invocation.variables["KEEL_PASS"] = std::to_string(pass);
         invocation.is_last = pass + 1 == launch.passes;
-        outcome = launcher.run(invocation);
+        outcome = launcher.run(invocation, companions);
     }
     if (outcome.start_error != 0) {
         say(fmt::format("cannot run {}: {}", program, std::strerror(outcome.start_error)));
@@ -114,13 +120,9 @@ int run(const Options& options) {
         // Of a job's launchers only the last prints a summary, and the job may be killed before.
         if (outcome.signal != 0 && share.rank() && !options.quiet) say(failure);
         const analysis::Analysers analysers = setup.analysers();
-        const Closing closing{share,
-                              exporters,
-                              analysers,
-                              options.quiet,
-                              failure,
-                              launch.notices,
-                              why_empty(setup, program)};
+        const Closing closing{
+            share,   exporters,      analysers,        setup.own_code(),          options.quiet,
+            failure, launch.notices, why_empty(setup), why_not_preloaded(program)};
         closing.close_trace();
         launcher.allow_interruption(outcome, options.quiet ? "" : farewell(share.directory()));
         closing.summarise_and_export();

@@ -4,6 +4,7 @@
 #include <keel/ext/exporter.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -12,6 +13,8 @@
 #include <set>
 #include <span>
 #include <string>
+#include <trace/own_code.hpp>
+#include <trace/samples.hpp>
 #include <vector>
 
 namespace keel::trace {
@@ -40,13 +43,6 @@ struct Cut {
         }
         return true;
     }
-};
-
-struct Stretch {
-    uint64_t begin_ns = 0;
-    uint64_t end_ns = 0;
-
-    auto operator<=>(const Stretch&) const = default;
 };
 
 /// The thread spans that a pass also delivers when they begin, with KEEL_PHASE_BEGIN. A thread's
@@ -148,6 +144,24 @@ public:
     /// keel_process_service.lasting_memory, in the order in which they were made.
     [[nodiscard]] std::vector<std::string> lasting_memory(uint32_t index,
                                                           std::string_view name) const;
+
+    /// Before any stack is asked for. The usual border leaves that of the run in force.
+    void set_own_code(const OwnCode& border);
+    /// One with no frames if the process has none of that number. For one thread at a time for each
+    /// process.
+    const keel_stack& stack(uint32_t index, uint32_t number);
+    /// A worker's stack, continued into that of the thread which began its parallel region.
+    const keel_stack& continued(const keel_stack& worker, const keel_stack& starter);
+
+    /// Parents come before their children. Those outside the cut's ranks have no samples.
+    [[nodiscard]] const std::deque<SampledProcess>& sampled_processes() const;
+    /// Which of those is this process that recorded events.
+    [[nodiscard]] std::optional<uint32_t> sampled_index(uint32_t index) const;
+    /// Whether a companion was on in the process's settings.
+    [[nodiscard]] bool expects_samples(uint32_t index) const;
+    /// Those inside the cut, in pauses too. Several threads may call this at once.
+    Samples samples_of(uint32_t sampled);
+    [[nodiscard]] const SamplingTotals& sampling_totals() const;
 
     void on_progress(Progress progress);
     /// Up to date whenever progress is told.
