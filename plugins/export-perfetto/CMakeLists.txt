@@ -1,8 +1,7 @@
-find_path(KEEL_PROTOZERO_INCLUDE_DIR protozero/varint.hpp)
 find_package(PkgConfig REQUIRED)
 pkg_search_module(KEEL_DEFLATER IMPORTED_TARGET libisal zlib)
-if(NOT KEEL_PROTOZERO_INCLUDE_DIR OR NOT KEEL_DEFLATER_FOUND)
-  message(STATUS "Skipping export-perfetto: it needs protozero's headers, and ISA-L or zlib")
+if(NOT KEEL_DEFLATER_FOUND)
+  message(STATUS "Skipping export-perfetto: it needs ISA-L or zlib")
   return()
 endif()
 

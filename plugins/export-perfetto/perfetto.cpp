@@ -7,6 +7,7 @@
 
 #include "compressed_file.hpp"
 #include "dictionary.hpp"
+#include "samples.hpp"
 #include "sequence.hpp"
 
 namespace keel::perfetto {
@@ -71,13 +72,25 @@ struct Annotation {
 class Writer {
 public:
     Writer(const keel_trace& trace, Arrows& arrows, CompressedFile& out)
-        : trace_(trace), arrows_(arrows), sequence_(out), timeline_(trace), dictionary_(0) {}
+        : trace_(trace),
+          arrows_(arrows),
+          sequence_(out),
+          samples_(out),
+          timeline_(trace),
+          dictionary_(0) {}
 
     void write(const keel_event& event) {
         if (is_slice(*event.schema))
             write_slice(event);
         else if (event.schema->shape == KEEL_SHAPE_COUNTER)
             write_readings(event);
+    }
+
+    void write(const keel_sample& sample) {
+        if (sample.activity != KEEL_RUNNING) return;
+        const Row& thread = timeline_.place(sample);
+        timeline_.for_each_new_row([this](const Row& added) { describe(added); });
+        samples_.write(sample, thread);
     }
 
     void finish() {
@@ -244,7 +257,7 @@ private:
         Message message(track, track_descriptor::process);
         message.add_varint(process_descriptor::pid, row.pid);
         message.add_text(process_descriptor::process_name, row.title);
-        const keel_process& process = *trace_.process(&trace_, row.process);
+        const keel_process& process = timeline_.process(row.process);
         for (uint32_t i = 0; i < process.argument_count; ++i)
             message.add_text(process_descriptor::cmdline, process.arguments[i]);
     }
@@ -268,6 +281,7 @@ private:
     const keel_trace& trace_;
     Arrows& arrows_;
     Sequence sequence_;
+    SampleSequence samples_;
     Timeline timeline_;
     Dictionary dictionary_;
     Text flag_names_;
@@ -282,6 +296,7 @@ void write_trace(Host host, const keel_trace& trace, const std::string& path) {
     Writer writer(trace, arrows, out);
     for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) { writer.write(event); });
     writer.finish();
+    for_each_sample(trace, [&](const keel_sample& sample) { writer.write(sample); });
     out.commit();
 }
 

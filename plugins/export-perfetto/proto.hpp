@@ -11,7 +11,7 @@ constexpr uint32_t packet = 1;
 namespace trace_packet {
 constexpr uint32_t clock_snapshot = 6, timestamp = 8, sequence_id = 10, track_event = 11,
                    interned_data = 12, sequence_flags = 13, compressed_packets = 50, defaults = 59,
-                   track_descriptor = 60;
+                   track_descriptor = 60, perf_sample = 66;
 enum SequenceFlags { state_cleared = 1 };
 }  // namespace trace_packet
 namespace packet_defaults {
@@ -52,13 +52,26 @@ constexpr uint32_t name_iid = 1, bool_value = 2, uint_value = 3, int_value = 4, 
 }
 namespace interned_data {
 constexpr uint32_t event_categories = 1, event_names = 2, debug_annotation_names = 3,
-                   source_locations = 4, debug_annotation_string_values = 29;
+                   source_locations = 4, function_names = 5, frames = 6, callstacks = 7,
+                   mapping_paths = 17, mappings = 19, debug_annotation_string_values = 29;
 }
 namespace interned_string {
 constexpr uint32_t iid = 1, text = 2;
 }
 namespace source_location {
 constexpr uint32_t iid = 1, file_name = 2, function_name = 3, line_number = 4;
+}
+namespace perf_sample {
+constexpr uint32_t pid = 2, tid = 3, callstack_iid = 4;
+}
+namespace callstack {
+constexpr uint32_t iid = 1, frame_ids = 2;
+}
+namespace frame {
+constexpr uint32_t iid = 1, function_name_id = 2, mapping_id = 3, rel_pc = 4;
+}
+namespace mapping {
+constexpr uint32_t iid = 1, path_string_ids = 7;
 }
 
 }  // namespace keel::perfetto

@@ -1,6 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS diff/*.cpp model/*.cpp render/*.cpp results/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS code/*.cpp diff/*.cpp model/*.cpp render/*.cpp results/*.cpp)
 keel_internal_library(keel_analysis ${sources})
 keel_add_parts(keel_analysis parts)
 target_include_directories(keel_analysis PUBLIC include)

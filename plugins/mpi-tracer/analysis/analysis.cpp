@@ -106,6 +106,7 @@ private:
         Calls& calls = calls_[event.name];
         const uint64_t ns = event.end_ns - event.begin_ns;
         ++calls.count;
+        if (moment.meaning == KEEL_MEANING_COMMUNICATION) analysis_.blame(cause_, event, ns);
         calls.total_ns += ns;
         calls.max_ns = std::max(calls.max_ns, ns);
         if (const uint64_t bytes = number_at(event, bytes_field_.second, KEEL_NONE);

@@ -71,6 +71,27 @@ std::string names_of(const std::vector<Computing>& ranks) {
     return names;
 }
 
+/// The line in which this rank spends most beyond what the median rank does, if the samples show
+/// one.
+std::string slow_line(Conclusion run, uint64_t slow_rank, size_t rank_count, uint64_t excess_ns) {
+    std::map<std::string, std::vector<uint64_t>> times;  // of each line, the most first
+    std::map<std::string, uint64_t> own;
+    for (const Row& row : run.rows("rank_lines")) {
+        times[row["line"].text()].push_back(row["total_ns"].integer());
+        if (row["rank"].integer() == slow_rank) own[row["line"].text()] = row["total_ns"].integer();
+    }
+    std::string best;
+    uint64_t best_ns = excess_ns / 10;
+    for (const auto& [line, ns] : own) {
+        times[line].resize(std::max(times[line].size(), rank_count));
+        if (const uint64_t median_ns = times[line][rank_count / 2]; ns > median_ns + best_ns) {
+            best = ", in " + line;
+            best_ns = ns - median_ns;
+        }
+    }
+    return best;
+}
+
 void find_slow_ranks(Conclusion run) {
     std::vector<Computing> ranks = computing_times(run);
     if (ranks.size() < 2) return;
@@ -86,6 +107,8 @@ void find_slow_ranks(Conclusion run) {
             ranks[ranks.size() / 2].rank["life_ns"].integer() + excess_ns / 2)
         return;
 
+    const std::string line =
+        slow_line(run, ranks.front().rank["rank"].integer(), ranks.size(), excess_ns);
     std::erase_if(ranks,
                   [&](const Computing& rank) { return rank.ns <= typical_ns + excess_ns / 2; });
     run.finding(
@@ -96,13 +119,14 @@ void find_slow_ranks(Conclusion run) {
                                  : "slow ranks hold up the others: they compute for up to ") +
                  run.time(typical_ns + excess_ns) + ", and the median rank for " +
                  run.time(typical_ns),
-         .where = names_of(ranks),
+         .where = names_of(ranks) + line,
          .advice = "compare keel report --rank " +
                    std::to_string(ranks.front().rank["rank"].integer()) +
                    " with another rank's: spread the work evenly, or check that host's binding, "
                    "clocks and other load",
          .precedence = precedence,
-         .time_ns = excess_ns});
+         .time_ns = excess_ns,
+         .line_intro = "the wait is in "});
 }
 
 }  // namespace

@@ -20,6 +20,14 @@ std::string cause_of(const std::string& what, const Row& row) {
     return cause_at(what, row["location"].text(), row["file"].text());
 }
 
+/// A construct with a line is the user's own. One without may be in a library that the user calls.
+const char* intro_for(const Row& row) {
+    return row["line"].integer() != 0 ? "" : "the time is in ";
+}
+const char* intro_for(const std::vector<Row>& rows) {
+    return rows.empty() ? "" : intro_for(rows[0]);
+}
+
 const char* advice_for_imbalance(const std::string& kind, bool has_tasks) {
     if (kind == "loop_dynamic" || kind == "loop_guided")
         return "smaller chunks, or the longest iterations first; a loop needs many more iterations "
@@ -52,7 +60,8 @@ void find_imbalance(Conclusion run) {
                                   ? place
                                   : "the " + noun + " at " + place + ", in the region at " + region,
                      .advice = advice_for_imbalance(kind, !run.rows("openmp_tasks").empty()),
-                     .precedence = in_region});
+                     .precedence = in_region,
+                     .line_intro = intro_for(row)});
     }
 }
 
@@ -69,7 +78,8 @@ void find_contention(Conclusion run) {
         Finding finding{.kind = "lock_contention",
                         .cause = cause_of(kind, lock),
                         .where = lock["location"].text(),
-                        .precedence = in_region};
+                        .precedence = in_region,
+                        .line_intro = intro_for(lock)};
         if (2 * lock["unfinished_wait_ns"].integer() > lock["wait_ns"].integer()) {
             finding.kind = "lock_not_released";
             finding.what = "this may be a deadlock: when the trace ends, threads have waited " +
@@ -110,7 +120,8 @@ void find_task_faults(Conclusion run) {
                      .where = leaders(run, "openmp_tasks", "location", "ran"),
                      .advice = "use a cut-off: below some size, call the function directly, or "
                                "give each task more work (grainsize, final)",
-                     .precedence = in_region});
+                     .precedence = in_region,
+                     .line_intro = intro_for(run.rows("openmp_tasks"))});
     for (const Row& region : run.rows("openmp_regions")) {
         if (region["tasking_ns"].integer() == 0) continue;
         const double busy = region["tasking_work_ns"].real() / region["tasking_ns"].real();
@@ -126,7 +137,8 @@ void find_task_faults(Conclusion run) {
                               ", in the region at " + region["location"].text(),
                      .advice = "create tasks sooner, and more before each taskwait; shorten the "
                                "chain of dependences; or split the longest task",
-                     .precedence = in_region});
+                     .precedence = in_region,
+                     .line_intro = intro_for(region)});
     }
 }
 
@@ -141,7 +153,8 @@ void find_overhead(Conclusion run) {
          .advice =
              "fewer, larger regions and nowait; and no more threads than there are idle cores",
          .precedence = in_region,
-         .least_share = least_share_of_the_usual});
+         .least_share = least_share_of_the_usual,
+         .line_intro = intro_for(run.rows("openmp_regions"))});
 }
 
 void find_serial(Conclusion run, uint64_t threads) {

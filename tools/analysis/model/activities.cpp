@@ -61,6 +61,10 @@ LaunchRanges Activities::ranges_of(keel_id launcher) {
         }
         const Activity activity = log->at_id(id);
         uint32_t node = activity.range;
+        if (step == 0) {
+            found.stack = activity.stack;
+            found.launched_ns = activity.begin_ns;
+        }
         if (activity.cause == 0 && !log->has_ranges && found.count == 0) {
             node = ranges_thread(*log).at_time(activity.begin_ns).range;
             found.is_borrowed = node != 0;

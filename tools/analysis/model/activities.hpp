@@ -14,10 +14,12 @@ namespace keel::analysis {
 /// It holds until the thread's next one.
 struct Activity {
     uint64_t begin_ns = 0;
-    keel_id first_id = 0;  ///< of the spans that begin meanwhile
-    keel_id cause = 0;     ///< the span on another thread for which this one works, or 0
-    uint32_t call = 0;     ///< the label of the outermost call or parallel region, or 0
-    uint32_t range = 0;    ///< the innermost range, as a node of the RangeTree, or 0
+    keel_id first_id = 0;     ///< of the spans that begin meanwhile
+    keel_id cause = 0;        ///< the span on another thread for which this one works, or 0
+    uint32_t call = 0;        ///< the label of the outermost call or parallel region, or 0
+    uint32_t range = 0;       ///< the innermost range, as a node of the RangeTree, or 0
+    uint32_t stack = 0;       ///< that of the innermost span which has one, or 0
+    uint32_t last_stack = 0;  ///< that of the latest, which may have ended
 };
 
 /// Each different nesting of ranges is a node. Node 0 is outside them all.
@@ -140,6 +142,8 @@ struct LaunchRanges {
     uint32_t count = 0;
     bool is_borrowed = false;  ///< from the thread that its own is taken to work for
     bool is_unknown = false;   ///< its parent is not in the trace
+    uint32_t stack = 0;        ///< of the call that launched it
+    uint64_t launched_ns = 0;  ///< when that began
 };
 
 /// All threads' activities.

@@ -69,8 +69,14 @@ uint32_t Claims::cause(const std::string& name) {
     return entry->second;
 }
 
+void Claims::add_lines_to(CauseLines& lines) const {
+    for (const auto& [stack, causes] : blamed_)
+        for (const auto& [key, ns] : causes)
+            add_line(lines, names_[key.first], key.second, {stack}, ns);
+}
+
 ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
-                           const std::vector<uint32_t>& gpus) {
+                           const std::vector<uint32_t>& gpus, std::span<Holdup> holdups) {
     const std::vector<uint32_t> sharers = gpus.empty() ? std::vector{whole_process} : gpus;
     Overlaps overlaps(names_.size(), unrecorded, sharers);
     log_.drain([&](Claim claim) {
@@ -78,6 +84,11 @@ ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
         claim.end_ns = std::min(claim.end_ns, life.end_ns);
         if (std::ranges::find(sharers, claim.gpu) == sharers.end()) claim.gpu = whole_process;
         if (claim.begin_ns < claim.end_ns) overlaps.add(claim);
+        while (!holdups.empty() && holdups[0].time_ns < claim.begin_ns)
+            holdups = holdups.subspan(1);
+        for (size_t i = 0; i < holdups.size() && holdups[i].time_ns < claim.end_ns; ++i)
+            if (std::ranges::count(holdups[i].causes, claim.cause) == 0)
+                holdups[i].causes.push_back(claim.cause);
     });
     overlaps.advance(life.end_ns);
 

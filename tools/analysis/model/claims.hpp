@@ -6,6 +6,7 @@
 
 #include <analysis/share.hpp>
 
+#include "code/holdups.hpp"
 #include "model/packed_blocks.hpp"
 #include "model/unrecorded.hpp"
 
@@ -19,15 +20,24 @@ public:
 
     uint32_t cause(const std::string& name);
     [[nodiscard]] size_t cause_count() const { return names_.size(); }
+    [[nodiscard]] const std::vector<std::string>& cause_names() const { return names_; }
 
     /// A process's GPUs run side by side, so a claim on one of them counts for its share.
     void add(uint32_t cause, uint64_t begin_ns, uint64_t end_ns, uint32_t gpu = whole_process) {
         if (begin_ns < end_ns) log_.add() = {begin_ns, end_ns, cause, gpu};
     }
 
+    /// Says that this stack, which may be null, is behind so much of the cause's time.
+    void blame(uint32_t cause, const keel_stack* stack, uint64_t ns,
+               Evidence evidence = Evidence::exact) {
+        if (stack != nullptr) blamed_[stack][{cause, evidence}] += ns;
+    }
+    void add_lines_to(CauseLines& lines) const;
+
     /// `gpus` are the numbers of those that share the time. A claim on another is on the process.
+    /// Each of the `holdups` learns which causes have claimed its moment.
     ClaimedTime settle(Stretch life, const Unrecorded& unrecorded,
-                       const std::vector<uint32_t>& gpus);
+                       const std::vector<uint32_t>& gpus, std::span<Holdup> holdups = {});
 
     struct Claim {
         uint64_t begin_ns;
@@ -40,6 +50,8 @@ private:
     std::vector<std::string> names_;
     std::map<std::string, uint32_t> numbers_;
     SortedLog<Claim> log_;
+    std::unordered_map<const keel_stack*, std::map<std::pair<uint32_t, Evidence>, uint64_t>>
+        blamed_;
 };
 
 }  // namespace keel::analysis

@@ -15,6 +15,9 @@ public:
     void add(Operation next) {
         const LaunchRanges ranges = context_.activities.ranges_of(next.launcher);
         next.range = context_.activities.tree.nodes()[ranges.nodes[0]].label;
+        next.stack = context_.stacks.for_user(
+            next.stack != nullptr ? next.stack : context_.stacks.numbered(ranges.stack), next.tid,
+            ranges.launched_ns, context_.activities);
         if (gpu_.agent != KEEL_NONE && next.is_open == 0) {
             run_until(next.begin_ns);
             if (now_ns_ < next.begin_ns) idle_until(next.begin_ns, &next);

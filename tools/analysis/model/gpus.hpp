@@ -2,6 +2,7 @@
 // until the pass is over, and then taken in the order in which they began.
 #pragma once
 
+#include "code/launch_stacks.hpp"
 #include "model/activities.hpp"
 #include "model/timeline.hpp"
 #include "model/unrecorded.hpp"
@@ -18,6 +19,7 @@ struct Operation {
     uint8_t is_transfer;  ///< a copy that leaves its GPU; one within it is launched like a kernel
     uint16_t is_open;
     uint32_t range = 0;  ///< the label of the innermost range that launched it; set by the sweep
+    const keel_stack* stack = nullptr;  ///< its own; the sweep gives it that of its launch
 
     [[nodiscard]] bool is_kernel() const {
         return meaning == KEEL_MEANING_KERNEL || meaning == KEEL_MEANING_COMMUNICATION;
@@ -55,6 +57,7 @@ struct GpuSweep {
     const Unrecorded& unrecorded;
     const StateAudience& audience;
     Activities& activities;
+    LaunchStacks& stacks;
     const std::vector<GpuObserver*>& observers;
     /// False if the process was cut off, and its last operations may never have been recorded.
     bool is_idle_at_the_end;

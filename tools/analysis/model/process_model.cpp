@@ -2,6 +2,7 @@
 
 #include <base/text.hpp>
 
+#include "code/general_claims.hpp"
 #include "model/session.hpp"
 
 namespace keel::analysis {
@@ -38,11 +39,21 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
       store(plan.reader.view().directory, plan.memory_bytes),
       labels(plan.types.size()),
       claims(store),
+      launch_stacks(plan.reader, index, process.pid, samples),
       cut_(plan.reader.cut()),
       knows_holes_(known.holes.has_value()),
       exit_ns_(plan.reader.end_ns(index)),
       sessions_(plan.analysers.all.size()) {
     if (known.follows_launches) activities.emplace(store, process.pid);
+    if (const std::optional<uint32_t> number = plan.reader.sampled_index(index)) {
+        sampled = &plan.reader.sampled_processes()[*number];
+        samples = plan.reader.samples_of(*number);
+        std::erase_if(samples, [this](const trace::Sample& sample) {
+            return sample.time_ns < process.begin_ns ||
+                   unrecorded.recorded_until(sample.time_ns) == sample.time_ns;
+        });
+        region_join_.emplace(samples);
+    }
     if (observer) audience.wanted = UINT32_MAX;
     audience.tell = [this, observer](const keel_stretch& stretch) {
         for (Session* listener : state_listeners_) listener->on_state(stretch);
@@ -111,6 +122,7 @@ inline Thread& ProcessModel::thread_of(const keel_event& event) {
             event.tid, threads.size(), is_main,
             is_main ? std::min(process.begin_ns, event.begin_ns) : event.begin_ns, unrecorded,
             audience, activities ? &*activities : nullptr);
+        if (region_join_) known->samples = region_join_->cursor_of(event.tid);
     }
     return *(last_thread_ = known);
 }
@@ -138,15 +150,28 @@ inline bool ProcessModel::take(const keel_event& event) {
     return end_clipped(event, type);
 }
 
+/// Spans end from the inside out, so the innermost that has a state gives it to the samples in it.
+inline void ProcessModel::cover_samples(Thread& thread, const keel_event& span, uint32_t meaning) {
+    if (!region_join_) return;
+    const std::span<trace::Sample* const> inside =
+        thread.samples.within(span.begin_ns, span.end_ns);
+    region_join_->note_span(span, meaning, inside);
+    for (trace::Sample* sample : inside)
+        if (sample->state == trace::Sample::no_state)
+            sample->state = static_cast<uint8_t>(state_of(meaning));
+}
+
 /// What end_event comes to for a span that has ended and that only its name's totals care about.
 inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Type& type) {
     latest_ns_ = std::max(latest_ns_, event.end_ns);
     note_seen(event);
     Thread& thread = thread_of(event);
-    if (thread.innermost_if(event.id) != nullptr)
+    if (const Thread::Frame* frame = thread.innermost_if(event.id)) {
+        cover_samples(thread, event, frame->meaning);
         thread.end_innermost(event.end_ns);
-    else
+    } else {
         thread.add_unannounced(event);
+    }
     Label& named = labels.of(event.type, type, event.name);
     ++facts.events;
     ++named.count;
@@ -242,6 +267,13 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     const uint64_t ns = (event.flags & trace::open_at_the_end) != 0 ? end_ns() : event.end_ns;
     if (const Thread::Frame* frame = thread.innermost_if(event.id)) {
         moment.meaning = frame->meaning;
+        if (ns == event.end_ns) [[likely]] {
+            cover_samples(thread, event, frame->meaning);
+        } else {
+            keel_event until_the_end = event;
+            until_the_end.end_ns = UINT64_MAX;
+            cover_samples(thread, until_the_end, frame->meaning);
+        }
         thread.end_innermost(ns);
     } else {
         thread.add_unannounced(event);
@@ -267,6 +299,7 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     operation.launcher = launcher;
     operation.label = label->number;
     operation.tid = event.tid;
+    operation.stack = launch_stacks.numbered(event.stack);
     operation.meaning = static_cast<uint8_t>(meaning);
     operation.is_transfer = meaning == KEEL_MEANING_COPY && type.gpu.is_transfer(event);
     operation.is_open = is_open(event);
@@ -277,6 +310,28 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     gpu.runs_kernels |= operation.is_kernel();
     gpu.kernels += counts && operation.is_kernel();
     gpu.copies += counts && meaning == KEEL_MEANING_COPY;
+}
+
+void ProcessModel::settle_claims(const std::vector<uint32_t>& working_gpus) {
+    std::vector<Holdup> holdups;
+    if (sampled != nullptr) holdups = holdups_of(plan.reader, *sampled, samples);
+    share.claimed = claims.settle(facts.life, unrecorded, working_gpus, holdups);
+    claims.add_lines_to(share.lines);
+    for (const auto& [causes, ns] : share.claimed)
+        facts.has_claims |= !std::ranges::all_of(causes, is_general);
+    claim_for_holdups(holdups, claims.cause_names(), process.rank, CodeRows(share, plan.analysers));
+    if (!holdups.empty()) share.leads.push_back({facts.program, facts.life, {}});
+}
+
+void ProcessModel::note_if_unsampled(trace::Ending ending) {
+    // The last samples of a process that still runs, or whose launcher was killed, are not written.
+    const uint64_t least_ns = ending == trace::Ending::exited ? 200'000'000 : 2'000'000'000;
+    if (sampled == nullptr && plan.reader.expects_samples(index) &&
+        length_of(facts.recorded) >= least_ns)
+        facts.notices.push_back(
+            facts.program +
+            " was not sampled, so only its calls have lines; to sample it, start it by "
+            "keel run, and in a job by srun keel run or mpirun keel run");
 }
 
 void ProcessModel::finish(const trace::ProcessSummary& summary) {
@@ -294,17 +349,19 @@ void ProcessModel::finish(const trace::ProcessSummary& summary) {
         thread.timeline.end_stretch();
     }
     if (summary.is_damaged) audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
+    if (region_join_) region_join_->finish(plan.reader, index);
+    while (!samples.empty() && samples.back().time_ns > facts.life.end_ns) samples.pop_back();
     std::vector<uint32_t> working_gpus;
     for (Gpu& gpu : gpus) {
-        sweep(gpu, {facts.life, unrecorded, audience, *activities, gpu_observers,
+        sweep(gpu, {facts.life, unrecorded, audience, *activities, launch_stacks, gpu_observers,
                     summary.ending == trace::Ending::exited});
         if (gpu.runs_kernels && gpu.agent != KEEL_NONE) working_gpus.push_back(gpu.number);
     }
     for (const auto& each : sessions_)
         if (each) each->end_process();
 
-    share.claimed = claims.settle(facts.life, unrecorded, working_gpus);
-    facts.has_claims = !share.claimed.empty();
+    settle_claims(working_gpus);
+    note_if_unsampled(summary.ending);
     facts.is_active = events_seen.begin_ns <= events_seen.end_ns && !facts.recorded.empty();
     facts.rank_count = summary.rank_count;
     facts.ending = summary.ending;

@@ -58,6 +58,9 @@ public:
     std::vector<GpuObserver*> gpu_observers;
     std::optional<Activities> activities;
     Claims claims;
+    const trace::SampledProcess* sampled = nullptr;  ///< null if it was not
+    trace::Samples samples;                          ///< those that were recorded
+    LaunchStacks launch_stacks;
     Stretch events_seen{UINT64_MAX, 0};  ///< not counting descriptions and pauses
 
 private:
@@ -69,6 +72,7 @@ private:
     bool end_plain_span(const keel_event& event, const Plan::Type& type);
     bool end_clipped(const keel_event& event, const Plan::Type& type);
     void end_span(const keel_event& event, keel_moment& moment);
+    void cover_samples(Thread& thread, const keel_event& span, uint32_t meaning);
     void add_operation(const keel_event& event, const Plan::Type& type, uint32_t meaning,
                        bool counts);
     void show(std::span<const Plan::Subscription> subscriptions, const keel_event& event,
@@ -80,12 +84,15 @@ private:
     [[nodiscard]] uint64_t end_ns() const { return std::max(exit_ns_, latest_ns_); }
     bool give_up(Outcome outcome);
     void finish(const trace::ProcessSummary& summary);
+    void settle_claims(const std::vector<uint32_t>& working_gpus);
+    void note_if_unsampled(trace::Ending ending);
 
     const trace::Cut& cut_;
     const bool knows_holes_;
     const uint64_t exit_ns_;
     uint64_t latest_ns_ = 0;
     Outcome outcome_ = Outcome::done;
+    std::optional<trace::RegionJoin> region_join_;
     std::unordered_map<uint32_t, Thread*> threads_by_id_;
     Thread* last_thread_ = nullptr;
     std::unordered_map<uint64_t, Gpu*> gpus_by_agent_;

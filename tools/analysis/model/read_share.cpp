@@ -5,6 +5,7 @@
 #include <thread>
 #include <trace/failures.hpp>
 
+#include "code/sampled_only.hpp"
 #include "model/passes.hpp"
 
 namespace keel::analysis {
@@ -103,6 +104,8 @@ Share read_share(trace::Reader& reader, const Analysers& analysers) {
     Share share(analysers);
     if (reader.view().process_count != 0) share.begin_ns = reader.begin_ns();
     analyse_all(plan, share);
+    add_sampled_only(reader, analysers, share);
+    share.sampling = reader.sampling_totals();
 
     const trace::Cut& cut = reader.cut();
     share.run = reader.run();
@@ -114,7 +117,8 @@ Share read_share(trace::Reader& reader, const Analysers& analysers) {
         share.meanings.try_emplace(type.schema.kind, type.schema.meaning);
     for (const std::string& line : reader.damage()) share.damage.insert(line);
     for (const std::string& line : reader.symbol_problems()) share.reading_notices.insert(line);
-    if (cut.from_ns != 0 && std::ranges::all_of(share.processes, [&](const ProcessFacts& process) {
+    if (cut.from_ns != 0 && share.samples == 0 &&
+        std::ranges::all_of(share.processes, [&](const ProcessFacts& process) {
             return process.life.end_ns <= cut.from_ns;
         }))
         share.reading_notices.insert("the window starts after the end of the trace");

@@ -89,6 +89,14 @@ void Session::offer_results() {
             self.model.claims.add(number, from_ns, to_ns);
         });
     };
+    blame = [](const keel_analysis* analysis, uint32_t number, const keel_event* event,
+               uint64_t ns) {
+        guard(analysis, [&](Session& self) {
+            if (number >= self.model.claims.cause_count())
+                throw std::invalid_argument("it blamed a line for a cause that it had not named");
+            self.model.claims.blame(number, self.model.launch_stacks.numbered(event->stack), ns);
+        });
+    };
     distrust = [](const keel_analysis* analysis, uint32_t state) {
         if (state < KEEL_STATE_COUNT)
             of(analysis).model.audience.distrusted |= KEEL_STATE_BIT(state);

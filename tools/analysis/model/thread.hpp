@@ -55,9 +55,10 @@ public:
     struct Frame {
         keel_id id = 0;
         uint64_t begin_ns = 0;
-        keel_id cause = 0;  ///< these three as in Activity
+        keel_id cause = 0;  ///< these four as in Activity
         uint32_t call = 0;
         uint32_t range = 0;
+        uint32_t stack = 0;
         uint32_t label = 0;  ///< 0 unless it is an activity or a range
         uint8_t meaning = KEEL_MEANING_PLAIN;
         uint8_t state = KEEL_STATE_NOT_RECORDED;
@@ -88,6 +89,7 @@ public:
         frame.id = event.id;
         frame.begin_ns = event.begin_ns;
         frame.label = label;
+        if (event.stack != 0) last_stack_ = frame.stack = event.stack;
         frame.meaning = static_cast<uint8_t>(meaning);
         if (meaning == KEEL_MEANING_REGION && frame.regions++ == 0)
             computing_in_regions_ns_ -= computing_ns();
@@ -154,6 +156,7 @@ public:
     const uint32_t number;
     const bool is_main;
     Timeline timeline;
+    trace::SampleCursor samples;
 
 private:
     [[nodiscard]] uint32_t state() const {
@@ -181,7 +184,7 @@ private:
     }
 
     static bool is_same_activity(const Frame& a, const Frame& b) {
-        return a.call == b.call && a.range == b.range && a.cause == b.cause;
+        return a.call == b.call && a.range == b.range && a.cause == b.cause && a.stack == b.stack;
     }
 
     void log_begin(Frame& frame) {
@@ -200,7 +203,8 @@ private:
 
     void log(const Frame& frame, keel_id first_id) {
         logged_id_ = std::max(logged_id_, first_id);
-        log_->add() = {unclipped_ns_, logged_id_, frame.cause, frame.call, frame.range};
+        log_->add() = {unclipped_ns_, logged_id_,  frame.cause, frame.call,
+                       frame.range,   frame.stack, last_stack_};
     }
 
     std::vector<Frame> frames_;
@@ -215,6 +219,7 @@ private:
     ActivityLog* log_;
     keel_id last_id_ = 0;
     keel_id logged_id_ = 0;
+    uint32_t last_stack_ = 0;
 };
 
 }  // namespace keel::analysis

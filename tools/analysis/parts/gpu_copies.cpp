@@ -65,7 +65,8 @@ public:
         const Key buffer{number(fields.source_address), number(fields.destination_address), bytes};
         if (fields.is_transfer(event) && buffer[0] != KEEL_NONE && buffer[1] != KEEL_NONE)
             add_transfer(buffer,
-                         {event.begin_ns, event.end_ns, model_.gpu_of(number(fields.gpu)).number});
+                         {event.begin_ns, event.end_ns, model_.gpu_of(number(fields.gpu)).number,
+                          event.parent, event.stack});
     }
 
     void end_process() {
@@ -81,6 +82,12 @@ public:
                 analysis_.add_row("exposed_copies",
                                   {model_.labels[label].name, exposed_ns_[label]});
         retire_buffers();
+        for (const auto& [copy, ns] : repeats_) {
+            const uint32_t stack = copy.stack != 0 || !model_.activities
+                                       ? copy.stack
+                                       : model_.activities->ranges_of(copy.launcher).stack;
+            model_.claims.blame(repeated_cause_, model_.launch_stacks.numbered(stack), ns);
+        }
     }
 
     static void conclude(Conclusion run) {
@@ -126,12 +133,15 @@ private:
         uint64_t begin_ns = 0;
         uint64_t end_ns = 0;
         uint32_t gpu = 0;
+        keel_id launcher = 0;
+        uint32_t stack = 0;
     };
     struct Buffer {
         uint32_t label = 0;
         uint64_t count = 0;
         uint64_t repeated_ns = 0;
         Transfer second;
+        Transfer last;
     };
 
     /// Twice may be chance. From the third copy on, all but the first are repeats.
@@ -140,6 +150,7 @@ private:
         if (buffers_.size() >= most_buffers) retire_buffers();
         Buffer& buffer = buffers_[key];
         buffer.label = model_.label->number;
+        buffer.last = transfer;
         const auto add_repeat = [&](const Transfer& repeat) {
             buffer.repeated_ns += repeat.end_ns - repeat.begin_ns;
             model_.claims.add(repeated_cause_, repeat.begin_ns, repeat.end_ns, repeat.gpu);
@@ -150,11 +161,13 @@ private:
     }
 
     void retire_buffers() {
-        for (const auto& [key, buffer] : buffers_)
-            if (buffer.count >= 3)
-                analysis_.add_row("repeated_copies",
-                                  {model_.labels[buffer.label].name, fmt::format("{:#x}", key[0]),
-                                   key[2], buffer.count - 1, buffer.repeated_ns});
+        for (const auto& [key, buffer] : buffers_) {
+            if (buffer.count < 3) continue;
+            analysis_.add_row("repeated_copies",
+                              {model_.labels[buffer.label].name, fmt::format("{:#x}", key[0]),
+                               key[2], buffer.count - 1, buffer.repeated_ns});
+            repeats_.emplace_back(buffer.last, buffer.repeated_ns);
+        }
         buffers_.clear();
     }
 
@@ -162,7 +175,9 @@ private:
                       trace::Stretch when) override {
         if (copy.meaning != KEEL_MEANING_COPY) return;
         if (copy.label >= exposed_ns_.size()) exposed_ns_.resize(copy.label + 1);
-        exposed_ns_[copy.label] += model_.unrecorded.recorded_ns(when.begin_ns, when.end_ns);
+        const uint64_t ns = model_.unrecorded.recorded_ns(when.begin_ns, when.end_ns);
+        exposed_ns_[copy.label] += ns;
+        model_.claims.blame(exposed_cause_, copy.stack, ns);
         model_.claims.add(exposed_cause_, when.begin_ns, when.end_ns, gpu.number);
     }
 
@@ -190,6 +205,8 @@ private:
     std::map<Key, Route> routes_;       // by label, source and destination
     std::map<Key, Buffer> buffers_;     // by both addresses and size
     std::vector<uint64_t> exposed_ns_;  // by label
+    /// The last copy of each repeated buffer. Its launch can only be looked up after the pass.
+    std::vector<std::pair<Transfer, uint64_t>> repeats_;
 };
 
 }  // namespace

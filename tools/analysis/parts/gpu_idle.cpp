@@ -126,12 +126,16 @@ private:
         analysis::ActivityLog& ranges = activities.ranges_thread(thread);
         const auto add_own_code = [&](uint64_t begin_ns, uint64_t end_ns,
                                       const Activity& activity) {
-            add_named(gpu, activities.tree.nodes()[activity.range].label, begin_ns, end_ns, next);
+            add_named(gpu, activities.tree.nodes()[activity.range].label, {begin_ns, end_ns}, next,
+                      nullptr);
         };
         thread.walk(last.end_ns, next.begin_ns,
                     [&](uint64_t begin_ns, uint64_t end_ns, const Activity& activity) {
                         if (activity.call != 0)
-                            add_named(gpu, activity.call, begin_ns, end_ns, next);
+                            add_named(gpu, activity.call, {begin_ns, end_ns}, next,
+                                      model_.launch_stacks.for_user(
+                                          model_.launch_stacks.numbered(activity.stack), next.tid,
+                                          begin_ns, activities));
                         else if (&ranges == &thread)
                             add_own_code(begin_ns, end_ns, activity);
                         else
@@ -145,6 +149,7 @@ private:
         if (gap_ns == 0) return;
         if (!launching_.cause) launching_.cause = analysis_.cause(launching);
         model_.claims.add(*launching_.cause, last.end_ns, next.begin_ns, gpu.number);
+        model_.claims.blame(*launching_.cause, next.stack, gap_ns);
         const Operation& kernel = last.is_kernel() ? last : last_kernel_.second;
         const uint64_t key = uint64_t{kernel.label} << 32 | kernel.range;
         if (kernel.label >= last_short_.size()) last_short_.resize(model_.labels.size());
@@ -158,15 +163,22 @@ private:
             model_.unrecorded.clip(last.end_ns) - model_.unrecorded.clip(last.begin_ns);
     }
 
-    void add_named(const Gpu& gpu, uint32_t label, uint64_t begin_ns, uint64_t end_ns,
-                   const Operation& next) {
+    /// `call` is the stack of the call that the host is in, if it is in one that has a stack.
+    void add_named(const Gpu& gpu, uint32_t label, trace::Stretch when, const Operation& next,
+                   const keel_stack* call) {
+        const auto [begin_ns, end_ns] = when;
         by_label_.resize(model_.labels.size());
         Idle& idle = by_label_[label];
-        if (add(idle, begin_ns, end_ns, next) == 0) return;
+        const uint64_t ns = add(idle, begin_ns, end_ns, next);
+        if (ns == 0) return;
         const analysis::Label& named = model_.labels[label];
         if (!idle.cause)
             idle.cause = analysis_.cause(activity_of(named.meaning) + ("/" + named.name));
         model_.claims.add(*idle.cause, begin_ns, end_ns, gpu.number);
+        if (call != nullptr)
+            model_.claims.blame(*idle.cause, call, ns);
+        else
+            model_.claims.blame(*idle.cause, next.stack, ns, analysis::Evidence::next_launch);
     }
 
     /// Returns how much of it is inside the window.

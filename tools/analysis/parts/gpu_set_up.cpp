@@ -25,7 +25,7 @@ public:
     explicit GpuSetUp(Analysis analysis) : analysis_(analysis), model_(model_of(analysis)) {}
 
     /// A call counts up to the end of its last load, since it may go on to wait for a copy.
-    void on_event(const keel_event& /*event*/, const keel_moment& moment) {
+    void on_event(const keel_event& event, const keel_moment& moment) {
         if (moment.meaning != KEEL_MEANING_CODE_LOAD) return;
         const auto& frames = model_.thread(moment.thread).frames();
         const auto call =
@@ -38,7 +38,9 @@ public:
         if (ns == 0) return;
         counted = {call->id, moment.now_ns};
         analysis_.add_row("gpu_set_up", {model_.labels[call->label].name, is_new, ns});
-        analysis_.claim(analysis_.cause("loading"), begin_ns, moment.now_ns);
+        const uint32_t cause = analysis_.cause("loading");
+        analysis_.claim(cause, begin_ns, moment.now_ns);
+        analysis_.blame(cause, event, ns);
     }
 
     static void conclude(Conclusion run) {

@@ -41,7 +41,16 @@ inline bool is_real_gpu(Analysis analysis, const analysis::Gpu& gpu) {
             !std::string_view(analysis.agent_name(gpu.agent)).starts_with("CPU"));
 }
 
-/// Of the findings about GPUs. A more particular cause keeps the time that a vaguer one also fits.
-enum Precedence : int32_t { idle = 40, exposed_copy = 45, repeated_copy = 50, set_up = 90 };
+/// A more particular cause keeps the time that a vaguer one also fits. Hot functions and lines that
+/// block have 0.
+enum Precedence : int32_t {
+    shared_core = 6,
+    kernels_of_line = 8,
+    idle = 40,
+    exposed_copy = 45,
+    repeated_copy = 50,
+    own_threads_share_cores = 75,
+    set_up = 90
+};
 
 }  // namespace keel::parts

@@ -43,6 +43,18 @@ std::string to_json(const Report& report) {
               {"gaps", report.gaps},
               {"notices", report.notices},
               {"checked", report.checked}};
+    const trace::SamplingTotals& sampling = report.sampling;
+    const auto usage = [&](uint64_t value) {
+        return sampling.peak_memory_bytes != 0 ? Json(value) : Json();
+    };
+    uint64_t lost_samples = 0;
+    for (const auto& [cause, count] : sampling.lost) lost_samples += count;
+    json.update({{"samples", report.samples},
+                 {"lost_samples", lost_samples},
+                 {"lost_samples_by_cause", sampling.lost},
+                 {"user_ns", usage(sampling.user_ns)},
+                 {"system_ns", usage(sampling.system_ns)},
+                 {"peak_memory_bytes", usage(sampling.peak_memory_bytes)}});
     json["findings"] = Json::array();
     for (const Finding& finding : report.findings)
         json["findings"].push_back({{"kind", finding.kind},

@@ -8,8 +8,20 @@ namespace {
 
 constexpr size_t summary_rows = 5;
 
+std::string usage_line(const Report& report) {
+    const trace::SamplingTotals& used = report.sampling;
+    if (used.peak_memory_bytes == 0) return "";
+    return fmt::format("CPU time: {} user, {} system; peak memory: {}\n", format_ns(used.user_ns),
+                       format_ns(used.system_ns), format_bytes(used.peak_memory_bytes));
+}
+
 std::string headline(const Report& report) {
-    if (report.processes == 0) return "no events were recorded\n";
+    if (is_empty(report)) return "no events were recorded\n";
+    if (report.processes == 0)
+        return fmt::format(
+            "{}: {}{}, {} samples\n", printable(report.program), format_ns(report.duration_ns),
+            is_partly_recorded(report) ? " (" + format_ns(report.recorded_ns) + " recorded)" : "",
+            format_cell(report.samples, Unit::count));
     return fmt::format(
         "{}: {}{}, {}{} thread{}, {} event{}{}\n", printable(report.program),
         format_ns(report.duration_ns),
@@ -28,7 +40,7 @@ std::string lines_of(const char* prefix, const std::vector<std::string>& lines, 
 }
 
 std::string findings_text(const Report& report, size_t most) {
-    if (report.processes == 0) return "";
+    if (is_empty(report)) return "";
     if (report.findings.empty()) return "\n" + printable(no_finding_sentence(report)) + "\n";
     std::string text = "\nWhat costs most\n";
     for (size_t i = 0; i < std::min(report.findings.size(), most); ++i) {
@@ -38,7 +50,7 @@ std::string findings_text(const Report& report, size_t most) {
                             shortened(printable(finding.what), 200));
         const auto add_line = [&text](const char* label, const std::string& words) {
             if (!words.empty())
-                text += fmt::format("     {:6} {}\n", label, shortened(printable(words), 400));
+                text += fmt::format("     {:6} {}\n", label, shortened(printable(words), 600));
         };
         add_line("where:", finding.where);
         add_line("try:", finding.advice);
@@ -51,6 +63,7 @@ std::string findings_text(const Report& report, size_t most) {
 /// A failure comes first, since the rest may describe only how the program got there.
 std::string opening(const Report& report, size_t most) {
     return lines_of("failed", report.failures, most) + headline(report) +
+           (is_empty(report) ? "" : usage_line(report)) +
            lines_of("incomplete", report.gaps, most) + lines_of("note", report.notices, most);
 }
 
@@ -87,6 +100,16 @@ std::string to_summary(const Report& report, size_t width) {
     for (const Table& table : report.tables)
         if (tables.empty() && table.key == "names" && !table.rows.empty())
             tables = "\n" + format_table(table, width, summary_rows);
+    // The user's lines; or, for an installed program, its functions.
+    for (const Table& table : report.tables) {
+        if ((table.key != "lines" && table.key != "functions") || table.rows.empty() ||
+            report.samples < least_samples)
+            continue;
+        if (table.key == "lines" ||
+            Row(table, table.rows[0]).integer("self_ns") > report.recorded_ns / 100)
+            tables += "\n" + format_table(table, width, summary_rows);
+        break;
+    }
     return opening(report, summary_rows) + findings_text(report, 3) + tables;
 }
 

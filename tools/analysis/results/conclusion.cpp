@@ -163,7 +163,10 @@ private:
                              analyser_.name + "/" + or_empty(found->cause),
                              found->precedence,
                              found->least_share,
-                             found->cause_is_prefix != 0});
+                             found->cause_is_prefix != 0,
+                             found->line_intro != nullptr
+                                 ? std::optional<std::string>(found->line_intro)
+                                 : std::nullopt});
     }
 
     const Analysers& analysers_;
@@ -202,7 +205,7 @@ Report conclude(Share share, const Analysers& analysers) {
     }
     tables.move_to(report.tables);
     std::ranges::stable_sort(report.tables, {}, &Table::position);
-    report.findings = choose_findings(std::move(proposals), share.claimed, report);
+    report.findings = choose_findings(std::move(proposals), share, report);
     return report;
 }
 

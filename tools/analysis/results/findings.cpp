@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "code/lines.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -9,6 +11,8 @@ constexpr double least_share_of_run = 0.05;
 constexpr uint64_t least_ns = 1'000'000;
 /// Another kind is named if it fits this much of a finding's time.
 constexpr double least_overlap = 0.1;
+/// A general finding below this also comes after a third party's that has a lower one.
+constexpr int32_t least_precedence_of_faults = 10;
 
 /// The claimed time that no finding has taken yet, added up over the processes.
 class Unclaimed {
@@ -51,13 +55,15 @@ private:
     std::map<std::string, std::vector<ClaimedTime::value_type*>> by_cause_;
 };
 
+/// All time is in some function, so it says nothing that a hot function fits too.
 std::vector<std::string> other_kinds(const Finding& finding,
                                      const std::map<std::string, uint64_t>& overlaps,
                                      const std::vector<Proposal>& proposals, uint64_t taken_ns) {
     std::map<std::string, uint64_t> by_kind;
     for (const Proposal& other : proposals)
         if (const auto found = overlaps.find(other.cause);
-            found != overlaps.end() && other.finding.kind != finding.kind)
+            found != overlaps.end() && other.finding.kind != finding.kind &&
+            (other.precedence != 0 || !is_general(other.cause)))
             by_kind[other.finding.kind] += found->second;
     std::vector<std::string> kinds;
     for (const auto& [kind, ns] : by_kind)
@@ -68,35 +74,55 @@ std::vector<std::string> other_kinds(const Finding& finding,
 
 /// Claims keep findings apart within a process. One that compares processes, such as a slow rank's
 /// delay, may still cover time in which that rank's own faults lie. Those then share what is left.
-void fit_into_run(std::vector<Finding>& compared, std::vector<Finding>& claimed, uint64_t left_ns) {
+/// The general findings, whose times are estimates, come last.
+void fit_into_run(std::vector<Finding>& compared, std::vector<Finding>& claimed,
+                  std::vector<Finding>& general, uint64_t left_ns) {
     for (Finding& finding : compared)
         left_ns -= finding.time_ns = std::min(finding.time_ns, left_ns);
-    long double claimed_ns = 0;
-    for (const Finding& finding : claimed) claimed_ns += finding.time_ns;
-    if (claimed_ns > left_ns)
-        for (Finding& finding : claimed)
-            finding.time_ns = saturated(finding.time_ns / claimed_ns * left_ns);
+    for (std::vector<Finding>* group : {&claimed, &general}) {
+        long double claimed_ns = 0;
+        for (const Finding& finding : *group) claimed_ns += finding.time_ns;
+        if (claimed_ns > left_ns)
+            for (Finding& finding : *group)
+                finding.time_ns = saturated(finding.time_ns / claimed_ns * left_ns);
+        left_ns -= std::min(left_ns, saturated(claimed_ns));
+    }
+}
+
+std::string with_users_line(const Proposal& proposal, const CauseLines& lines) {
+    const std::string& where = proposal.finding.where;
+    if (proposal.line_intro == "") return where;
+    const std::string line = describe_lines(lines, proposal.cause, proposal.cause_is_prefix);
+    if (line.empty() || where.empty()) return line + where;
+    return proposal.line_intro ? where + "; " + *proposal.line_intro + line : line + "; " + where;
 }
 
 }  // namespace
 
-std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const ClaimedTime& claimed,
+std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Share& share,
                                      const Report& report) {
     const auto is_worth_saying = [&](uint64_t ns, double least_share) {
         return ns >= least_ns &&
                static_cast<double>(ns) >= std::max(least_share_of_run, least_share) *
                                               static_cast<double>(report.recorded_ns);
     };
-    std::ranges::stable_sort(proposals, std::greater(), &Proposal::precedence);
-    Unclaimed unclaimed(claimed);
+    std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& proposal) {
+        const bool is_last =
+            is_general(proposal.cause) && proposal.precedence < least_precedence_of_faults;
+        return std::pair(!is_last, proposal.precedence);
+    });
+    Unclaimed unclaimed(share.claimed);
     std::vector<Finding> findings;
     std::vector<Finding> compared;
+    std::vector<Finding> general;
     for (const Proposal& proposal : proposals) {
         Finding finding = proposal.finding;
         if (proposal.cause_is_prefix) unclaimed.join(proposal.cause);
         const bool has_own_time = finding.time_ns != 0;
         const uint64_t free_ns = unclaimed.of(proposal.cause);
-        if (!has_own_time) finding.time_ns = free_ns / report.side_by_side;
+        if (!has_own_time)
+            finding.time_ns = free_ns / (is_general(proposal.cause) ? report.leads_side_by_side
+                                                                    : report.side_by_side);
         if (!is_worth_saying(finding.time_ns, proposal.least_share)) continue;
         const double fraction = !has_own_time || free_ns == 0
                                     ? 1
@@ -105,9 +131,14 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Clai
                                                         static_cast<double>(free_ns));
         auto overlaps = unclaimed.take(proposal.cause, fraction);
         finding.also = other_kinds(finding, overlaps, proposals, overlaps[proposal.cause]);
-        (has_own_time ? compared : findings).push_back(std::move(finding));
+        finding.where = with_users_line(proposal, share.lines);
+        (has_own_time                 ? compared
+         : is_general(proposal.cause) ? general
+                                      : findings)
+            .push_back(std::move(finding));
     }
-    fit_into_run(compared, findings, report.recorded_ns);
+    fit_into_run(compared, findings, general, report.recorded_ns);
+    findings.insert(findings.end(), general.begin(), general.end());
     findings.insert(findings.begin(), compared.begin(), compared.end());
     std::erase_if(findings,
                   [&](const Finding& finding) { return !is_worth_saying(finding.time_ns, 0); });

@@ -12,10 +12,11 @@ struct Proposal {
     int32_t precedence;
     double least_share;
     bool cause_is_prefix;
+    std::optional<std::string> line_intro;
 };
 
 /// The costliest first. Their times add up to no more than the report's recorded time.
-std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const ClaimedTime& claimed,
+std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Share& share,
                                      const Report& report);
 
 }  // namespace keel::analysis

@@ -80,33 +80,36 @@ std::string missing_ranks(const std::set<int64_t>& present, int64_t count) {
     return text;
 }
 
-uint64_t length_of_union(std::vector<Stretch> stretches) {
-    std::ranges::sort(stretches);
-    uint64_t ns = 0;
-    uint64_t counted_until_ns = 0;
-    for (const auto& [begin_ns, end_ns] : stretches) {
-        const uint64_t from_ns = std::max(begin_ns, counted_until_ns);
-        counted_until_ns = std::max(from_ns, end_ns);
-        ns += counted_until_ns - from_ns;
-    }
-    return ns;
+uint64_t most_at_once(const std::vector<Stretch>& lives) {
+    std::vector<std::pair<uint64_t, int>> changes;
+    for (const Stretch& life : lives)
+        changes.insert(changes.end(), {{life.begin_ns, 1}, {life.end_ns, -1}});
+    std::ranges::sort(changes);
+    int64_t living = 0;
+    int64_t most = 1;
+    for (const auto& [ns, change] : changes) most = std::max(most, living += change);
+    return static_cast<uint64_t>(most);
 }
 
 /// The ranks that recorded anything; or, if more, the most processes with claims that lived at
 /// once. Helpers that only set markers must not dilute the findings of the process that works.
 uint64_t side_by_side(const Processes& processes) {
     std::set<int64_t> ranks;
-    std::vector<std::pair<uint64_t, int>> changes;
+    std::vector<Stretch> lives;
     for (const ProcessFacts& process : processes) {
         if (process.is_active && process.rank >= 0) ranks.insert(process.rank);
-        if (process.has_claims)
-            changes.insert(changes.end(), {{process.life.begin_ns, 1}, {process.life.end_ns, -1}});
+        if (process.has_claims) lives.push_back(process.life);
     }
-    std::ranges::sort(changes);
-    int64_t living = 0;
-    int64_t most = std::max<int64_t>(std::ssize(ranks), 1);
-    for (const auto& [ns, change] : changes) most = std::max(most, living += change);
-    return static_cast<uint64_t>(most);
+    return std::max<uint64_t>(ranks.size(), most_at_once(lives));
+}
+
+/// An exec is only noticed some milliseconds late, so the first moments of a life do not count.
+uint64_t leads_side_by_side(const std::vector<Lead>& leads) {
+    std::vector<Stretch> lives;
+    lives.reserve(leads.size());
+    for (const auto& [program, life, recorded] : leads)
+        lives.push_back({life.begin_ns + (life.end_ns - life.begin_ns) / 4, life.end_ns});
+    return most_at_once(lives);
 }
 
 Table process_table(const Processes& processes) {
@@ -127,9 +130,8 @@ Table process_table(const Processes& processes) {
         table.rows.push_back(
             {process.key, process.program,
              process.rank >= 0 ? Cell(static_cast<uint64_t>(process.rank)) : Cell(), process.host,
-             process.pid, process.life.end_ns - process.life.begin_ns,
-             length_of_union(process.recorded), process.threads, process.events,
-             name_of(process.ending)});
+             process.pid, process.life.end_ns - process.life.begin_ns, length_of(process.recorded),
+             process.threads, process.events, name_of(process.ending)});
     return table;
 }
 
@@ -149,11 +151,22 @@ void add_totals(Report& report, const Share& share) {
         if (process.life.begin_ns < process.life.end_ns)
             end_ns = std::max(end_ns, process.life.end_ns);
     }
+    if (report.program.empty() && !share.leads.empty())
+        report.program = std::ranges::max(share.leads, {}, [](const Lead& lead) {
+                             return length_of(lead.recorded);
+                         }).program;
+    for (const Lead& lead : share.leads) {
+        recorded.insert(recorded.end(), lead.recorded.begin(), lead.recorded.end());
+        end_ns = std::max(end_ns, lead.life.end_ns);
+    }
     report.begin_ns = std::min(end_ns, share.begin_ns);
     report.duration_ns = end_ns - report.begin_ns;
-    report.recorded_ns = length_of_union(std::move(recorded));
+    report.recorded_ns = length_of(union_of(std::move(recorded)));
     report.processes = share.processes.size();
     report.side_by_side = side_by_side(share.processes);
+    report.leads_side_by_side = std::max(report.side_by_side, leads_side_by_side(share.leads));
+    report.samples = share.samples;
+    report.sampling = share.sampling;
 }
 
 /// Those of the whole run. Each process's own follow them.
@@ -199,6 +212,13 @@ void add_sentences(Report& report, const Share& share) {
         hosts.insert(process.host);
     }
     for (const std::string& line : share.reading_notices) add_once(report.notices, line);
+    for (const std::string& line : share.sampling.notes) add_once(report.notices, line);
+    for (const auto& [cause, samples] : share.sampling.lost)
+        report.notices.push_back(count_of(samples, "sample") + " lost: " + cause);
+    for (const auto& [library, ns] : share.without_lines)
+        if (ns >= std::max<uint64_t>(report.recorded_ns / 10, 100'000'000))
+            report.notices.push_back(library +
+                                     " has no line information; build it with -g to see its lines");
     if (hosts.size() > 1)
         report.notices.push_back(
             std::to_string(hosts.size()) +

@@ -25,10 +25,19 @@ void Share::add(Share&& other) {
         std::ranges::for_each(process.recorded, shift);
         processes.push_back(std::move(process));
     }
+    for (Lead& lead : other.leads) {
+        shift(lead.life);
+        std::ranges::for_each(lead.recorded, shift);
+        leads.push_back(std::move(lead));
+    }
 
     if (run.empty()) run = other.run;
     for (size_t i = 0; i < tables.size(); ++i) tables[i].add(std::move(other.tables[i]));
     for (const auto& [causes, ns] : other.claimed) claimed[causes] += ns;
+    for (const auto& [line, ns] : other.lines) lines[line] += ns;
+    for (const auto& [library, ns] : other.without_lines) without_lines[library] += ns;
+    samples += other.samples;
+    sampling.add(other.sampling);
     failures.insert(failures.end(), other.failures.begin(), other.failures.end());
     damage.merge(other.damage);
     reading_notices.merge(other.reading_notices);

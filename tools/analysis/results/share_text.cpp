@@ -5,6 +5,8 @@
 namespace keel::trace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stretch, begin_ns, end_ns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(HostClock, host, boot_wall_ns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SamplingTotals, lost, notes, user_ns, system_ns,
+                                   peak_memory_bytes)
 }  // namespace keel::trace
 
 namespace keel::analysis {
@@ -12,8 +14,10 @@ namespace keel::analysis {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessFacts, key, program, host, rank, rank_count, pid, threads,
                                    ending, life, recorded, is_active, has_claims, events,
                                    open_spans, lost_ends, lost, uncounted, notes, gaps, notices)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, run, clock, begin_ns, processes, claimed, failures,
-                                   damage, reading_notices, broken_analysers, meanings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lead, program, life, recorded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, run, clock, begin_ns, processes, claimed, lines, leads,
+                                   samples, sampling, without_lines, failures, damage,
+                                   reading_notices, broken_analysers, meanings)
 
 namespace {
 

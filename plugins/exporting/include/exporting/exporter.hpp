@@ -15,8 +15,9 @@ const char* run_export(const keel_host* host, const keel_trace* trace, const cha
 
 }  // namespace keel::exporting
 
-/// Defines the plugin "export-FORMAT". `write` is a keel::exporting::Export, and may throw.
-#define KEEL_BUILTIN_EXPORTER(format, write, file_name, to_stdout, help_text)             \
+/// Defines the plugin "export-FORMAT". `write` is a keel::exporting::Export, and may throw. Further
+/// arguments go to its PluginInfo, as `.options = options` does.
+#define KEEL_BUILTIN_EXPORTER(format, write, file_name, to_stdout, help_text, ...)        \
     constexpr keel_exporter exporter{sizeof(keel_exporter), to_stdout, file_name,         \
                                      keel::exporting::run_export<write>};                 \
     constexpr keel_service services[] = {{KEEL_EXPORTER_SERVICE(format), &exporter}, {}}; \
@@ -24,4 +25,4 @@ const char* run_export(const keel_host* host, const keel_trace* trace, const cha
                                 .version = KEEL_VERSION,                                  \
                                 .help = help_text,                                        \
                                 .flags = KEEL_PLUGIN_OFFLINE,                             \
-                                .provides = services}))
+                                __VA_ARGS__ __VA_OPT__(, ).provides = services}))

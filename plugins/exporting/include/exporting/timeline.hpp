@@ -33,7 +33,7 @@ struct Row {
     enum class Kind { process, thread, lane, counter };
     Kind kind;
     uint32_t index;    ///< rows are numbered from 0 as they appear
-    uint32_t process;  ///< an index for keel_trace.process
+    uint32_t process;  ///< an index for Timeline::process
     uint32_t parent;   ///< the index of its process's row
     uint32_t pid;
     uint32_t tid;       ///< for a lane, a number that no thread has
@@ -46,6 +46,7 @@ public:
     explicit Timeline(const keel_trace& trace)
         : trace_(trace), places_(trace), processes_(trace.process_count) {
         for (uint32_t i = 0; i < trace.process_count; ++i) {
+            indices_[processes_[i].info = trace.process(&trace, i)] = i;
             processes_[i].pid = ids_.claim(process(i).pid);
             several_hosts_ |= std::strcmp(process(i).host, process(0).host) != 0;
         }
@@ -66,6 +67,23 @@ public:
             }
         }
         return place_in_lane(event, end_ns);
+    }
+
+    /// The row of a sample's thread.
+    const Row& place(const keel_sample& sample) {
+        const auto [entry, is_new] = indices_.try_emplace(sample.process, processes_.size());
+        if (is_new)
+            processes_.push_back({.info = sample.process, .pid = ids_.claim(sample.process->pid)});
+        const keel_event on_thread{.tid = sample.tid, .process = entry->second};
+        Process& owner = processes_[entry->second];
+        if (!owner.threads.contains(sample.tid))
+            owner.thread_names[sample.tid] = sample.thread_name;
+        return *find_thread(owner, on_thread).row;
+    }
+
+    /// The trace's processes come first, and then those that only have samples.
+    [[nodiscard]] const keel_process& process(uint32_t index) const {
+        return *processes_[index].info;
     }
 
     /// Calls `visit(const Row&, const keel_field&, keel_value)` for each reading of a counter.
@@ -110,6 +128,7 @@ private:
         LeastFirst<std::pair<uint64_t, uint32_t>> busy;  // until when, and the row's index
     };
     struct Process {
+        const keel_process* info = nullptr;
         uint32_t pid = 0;
         const Row* row = nullptr;
         std::unordered_map<uint32_t, const char*> thread_names;
@@ -130,10 +149,6 @@ private:
         base::TextMap<Lanes>::value_type* lanes = nullptr;
         const Row* graph = nullptr;
     };
-
-    [[nodiscard]] const keel_process& process(uint32_t index) const {
-        return *trace_.process(&trace_, index);
-    }
 
     const Row& add(Row::Kind kind, uint32_t index, uint32_t tid, std::string_view title,
                    const char* unit = nullptr) {
@@ -258,6 +273,7 @@ private:
     Places places_;
     UniqueIds ids_;
     std::vector<Process> processes_;
+    std::unordered_map<const keel_process*, uint32_t> indices_;
     std::vector<Recent> recent_ = std::vector<Recent>(1024);  // spares building most titles
     std::deque<Row> rows_;
     uint32_t row_count_ = 0;

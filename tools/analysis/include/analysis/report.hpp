@@ -26,11 +26,14 @@ struct Report {
     uint64_t ranks = 0;
     /// How many processes worked at once. Their totals over this are elapsed time.
     uint64_t side_by_side = 1;
+    uint64_t leads_side_by_side = 1;  ///< the same for the general findings
     uint64_t threads = 0;
     uint64_t events = 0;
     uint64_t open_spans = 0;
     uint64_t lost = 0;
     std::map<std::string, uint64_t> lost_by_cause;
+    uint64_t samples = 0;
+    trace::SamplingTotals sampling;
 
     std::vector<std::string> failures;  ///< of the program
     /// Why the trace is not the whole story; none if it is.
@@ -43,14 +46,39 @@ struct Report {
 };
 
 /// The keys of the JSON that no analyser's table may have.
-inline constexpr std::array<std::string_view, 16> report_keys{
-    "run",         "program",     "events",     "lost",          "complete", "begin_ns",
-    "duration_ns", "recorded_ns", "open_spans", "lost_by_cause", "failures", "gaps",
-    "notices",     "findings",    "checked",    "processes"};
+inline constexpr std::array<std::string_view, 22> report_keys{"run",
+                                                              "program",
+                                                              "events",
+                                                              "lost",
+                                                              "complete",
+                                                              "begin_ns",
+                                                              "duration_ns",
+                                                              "recorded_ns",
+                                                              "open_spans",
+                                                              "lost_by_cause",
+                                                              "failures",
+                                                              "gaps",
+                                                              "notices",
+                                                              "findings",
+                                                              "checked",
+                                                              "processes",
+                                                              "samples",
+                                                              "lost_samples",
+                                                              "lost_samples_by_cause",
+                                                              "user_ns",
+                                                              "system_ns",
+                                                              "peak_memory_bytes"};
 
 Report conclude(Share share, const Analysers& analysers);
 inline Report make_report(trace::Reader& reader, const Analysers& analysers) {
     return conclude(read_share(reader, analysers), analysers);
+}
+
+/// Fewer say nothing of a program.
+inline constexpr uint64_t least_samples = 10;
+
+inline bool is_empty(const Report& report) {
+    return report.processes == 0 && report.findings.empty() && report.samples < least_samples;
 }
 
 /// Whether a pause, or the time between two processes, is a noticeable part of the run.

@@ -14,6 +14,25 @@ namespace keel::analysis {
 /// By the causes that all claimed it. A cause's name starts with its analyser's, and a slash.
 using ClaimedTime = std::map<std::set<std::string>, uint64_t>;
 
+/// Whether the cause is that of a general finding, which names code and no fault.
+inline bool is_general(std::string_view cause) { return cause.starts_with("code/"); }
+
+/// How it is known that a line is behind a cause. A later one is better.
+enum class Evidence {
+    next_launch,  ///< it is only the first line after the time in question
+    samples,
+    exact,  ///< by the stacks of events, or by samples that only this cause claims
+};
+/// By cause, evidence, the line, and what more there is to say of the line.
+using CauseLines = std::map<std::tuple<std::string, Evidence, std::string, std::string>, uint64_t>;
+
+/// A process whose code may have general findings: see trace::SampledProcess::is_lead.
+struct Lead {
+    std::string program;
+    trace::Stretch life;
+    std::vector<trace::Stretch> recorded;
+};
+
 struct ProcessFacts {
     std::string key;
     std::string program;  ///< without its folder
@@ -25,7 +44,8 @@ struct ProcessFacts {
     trace::Ending ending = trace::Ending::unknown;
     trace::Stretch life;  ///< within the window
     std::vector<trace::Stretch> recorded;
-    /// Whether it has events other than descriptions and pauses, and whether it claimed any time.
+    /// Whether it has events other than descriptions and pauses, and whether a fault claimed any
+    /// time.
     bool is_active = false;
     bool has_claims = false;
 
@@ -53,6 +73,12 @@ struct Share {
     std::vector<ProcessFacts> processes;
     std::vector<MergedRows> tables;  ///< as in Analysers::tables
     ClaimedTime claimed;
+    CauseLines lines;
+    std::vector<Lead> leads;
+    uint64_t samples = 0;
+    trace::SamplingTotals sampling;
+    std::map<std::string, uint64_t>
+        without_lines;                  ///< the time in the user's libraries that lack -g
     std::vector<std::string> failures;  ///< of the program
     std::set<std::string> damage;
     std::set<std::string> reading_notices;

@@ -1,0 +1,1 @@
+keel_builtin_plugin(export-folded EXPORTER folded.cpp)

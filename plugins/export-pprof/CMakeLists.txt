@@ -1,0 +1,8 @@
+find_package(ZLIB)
+if(NOT ZLIB_FOUND)
+  message(STATUS "Skipping export-pprof: it needs zlib")
+  return()
+endif()
+keel_builtin_plugin(export-pprof EXPORTER pprof.cpp)
+target_include_directories(export-pprof SYSTEM PRIVATE ${KEEL_PROTOZERO_INCLUDE_DIR})
+target_link_libraries(export-pprof PRIVATE ZLIB::ZLIB)

@@ -1,0 +1,123 @@
+#include "code/general_claims.hpp"
+
+#include <array>
+
+namespace keel::analysis {
+namespace {
+
+/// To follow "it" in a sentence, by keel_activity.
+constexpr std::array<const char*, KEEL_ACTIVITY_COUNT> doings{
+    "computes",
+    "waits for a core",
+    "sleeps",
+    "waits for a lock or for another thread",
+    "waits for a child process",
+    "waits at a pipe, a socket or a terminal",
+    "waits for a file",
+    "is blocked in the operating system"};
+
+struct General {
+    const char* kind;
+    std::string place;  ///< tells the cause from others of its kind
+    std::string name = {};
+    std::string detail = {};
+
+    [[nodiscard]] std::string cause() const { return kind + ("\n" + place); }
+};
+
+/// Nothing where a wait has findings of its own, or where the code is not known.
+std::optional<General> general_cause_of(const Holdup& holdup) {
+    const Culprit& culprit = holdup.culprit;
+    if (holdup.activity == KEEL_WAITING_FOR_CORE) return General{code::waiting_for_core};
+    const keel_location* subject = subject_of(*culprit.stack);
+    if (subject == nullptr && (culprit.waiter == nullptr || culprit.waiter->own < 0)) return {};
+    if (holdup.state == KEEL_STATE_WAITING_FOR_RANK)
+        return General{code::blocking_line, subject->text, "", "waits for other ranks"};
+    if (is_waiting(holdup.state)) return {};
+    if (culprit.waiter != nullptr && culprit.waiter->own >= 0)
+        return General{code::waiting_for_workers, subject_of(*culprit.waiter)->text,
+                       culprit.is_other_process ? "process" : "thread", doings[holdup.activity]};
+    if (is_importing(*culprit.stack)) return General{code::hot_function, "", code::imports};
+    if (holdup.activity != KEEL_RUNNING)
+        return General{code::blocking_line, subject->text, "", doings[holdup.activity]};
+    const std::string name = *subject->function != '\0' ? subject->function : subject->text;
+    return General{code::hot_function, name + "\n" + subject->file + subject->module, name,
+                   culprit.stack->own < 0 ? "library" : ""};
+}
+
+void add_rank_lines(const std::vector<Holdup>& holdups, int64_t rank, const CodeRows& rows) {
+    constexpr size_t most_lines = 100;
+    std::map<std::string_view, uint64_t> totals;
+    for (const Holdup& holdup : holdups)
+        if (const keel_location* subject = subject_of(*holdup.culprit.stack);
+            subject != nullptr && holdup.state != KEEL_STATE_WAITING_FOR_RANK)
+            totals[subject->text] += holdup.weight_ns;
+    std::vector<std::pair<std::string_view, uint64_t>> ranked(totals.begin(), totals.end());
+    std::ranges::stable_sort(ranked, std::greater(),
+                             &std::pair<std::string_view, uint64_t>::second);
+    for (const auto& [line, ns] : std::span(ranked).first(std::min(ranked.size(), most_lines)))
+        rows.add("rank_lines", {rank, line.data(), ns});
+}
+
+}  // namespace
+
+std::vector<Holdup> holdups_of(trace::Reader& reader, const trace::SampledProcess& process,
+                               const trace::Samples& samples) {
+    if (!process.is_lead) return {};
+    Holdups holdups(process, samples);
+    for (std::vector<uint32_t> below = process.children; !below.empty();) {
+        const uint32_t index = below.back();
+        below.pop_back();
+        const trace::SampledProcess& worker = reader.sampled_processes()[index];
+        holdups.add_worker(worker, reader.samples_of(index));
+        below.insert(below.end(), worker.children.begin(), worker.children.end());
+    }
+    return holdups.take();
+}
+
+void claim_for_holdups(const std::vector<Holdup>& holdups,
+                       const std::vector<std::string>& cause_names, int64_t rank,
+                       const CodeRows& rows) {
+    std::map<std::tuple<Culprit, uint8_t, uint8_t, std::vector<uint32_t>>, Holdup> alike;
+    for (const Holdup& holdup : holdups)
+        if (const auto [entry, is_new] = alike.try_emplace(
+                {holdup.culprit, holdup.activity, holdup.state, holdup.causes}, holdup);
+            !is_new)
+            entry->second.weight_ns += holdup.weight_ns;
+
+    Share& share = rows.share;
+    std::map<std::set<std::string>, std::map<std::string, uint64_t>> wanted;  // by the other causes
+    for (const auto& [key, holdup] : alike) {
+        std::set<std::string> causes;
+        for (const uint32_t cause : holdup.causes) causes.insert(cause_names[cause]);
+        for (const std::string& cause : causes)
+            if (!is_general(cause))
+                add_line(share.lines, cause, Evidence::samples, holdup.culprit, holdup.weight_ns);
+        const std::optional<General> general = general_cause_of(holdup);
+        if (!general) continue;
+        const std::string cause = code::analyser_name + ("/" + general->cause());
+        rows.add("code_causes", {general->kind, general->cause(), general->name, general->detail,
+                                 holdup.weight_ns});
+        // The finding may be left with only the time that nothing else claims, so that goes first.
+        add_line(share.lines, cause, causes.empty() ? Evidence::exact : Evidence::samples,
+                 holdup.culprit, holdup.weight_ns);
+        wanted[causes][cause] += holdup.weight_ns;
+    }
+    for (const auto& [others, generals] : wanted) {
+        long double wanted_ns = 0;
+        for (const auto& [cause, ns] : generals) wanted_ns += ns;
+        // The other causes' time is exact, and the samples in it may add up to more.
+        const long double scale =
+            others.empty() ? 1 : std::min(1.0L, share.claimed[others] / std::max(wanted_ns, 1.0L));
+        for (const auto& [cause, ns] : generals) {
+            std::set<std::string> all = others;
+            all.insert(cause);
+            const uint64_t moved_ns = saturated(ns * scale);
+            share.claimed[all] += moved_ns;
+            if (!others.empty()) share.claimed[others] -= std::min(moved_ns, share.claimed[others]);
+        }
+    }
+    if (rank >= 0) add_rank_lines(holdups, rank, rows);
+}
+
+}  // namespace keel::analysis

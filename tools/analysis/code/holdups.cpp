@@ -1,0 +1,102 @@
+#include "code/holdups.hpp"
+
+#include <base/text.hpp>
+
+namespace keel::analysis {
+namespace {
+
+using trace::Sample;
+
+bool may_wait_for_workers(const Sample& sample) {
+    if (is_waiting(sample.state))
+        return sample.state != KEEL_STATE_WAITING_FOR_GPU &&
+               sample.state != KEEL_STATE_WAITING_FOR_RANK;
+    return sample.activity == KEEL_WAITING_FOR_LOCK || sample.activity == KEEL_WAITING_FOR_CHILD ||
+           sample.activity == KEEL_WAITING_FOR_MESSAGE;
+}
+
+/// How well a worker's sample explains a wait. A higher one wins.
+enum Fit : uint64_t { none, waits_itself, runs_unseen, library_runs, is_blocked, runs };
+
+Fit fit_of(const Sample& wait, const Sample& worker, bool is_other_process) {
+    if (is_waiting(worker.state) ||
+        (wait.activity == KEEL_WAITING_FOR_CHILD && !is_other_process) ||
+        (is_waiting(wait.state) && is_other_process))
+        return none;
+    const bool is_users = worker.stack->own >= 0;
+    if (worker.is_runnable() && worker.stack->count == 0) return runs_unseen;
+    if (worker.is_runnable())
+        return is_users || is_other_process || wait.stack->own < 0 ? runs : library_runs;
+    // A thread that sleeps in the background has nothing to do with a wait for a socket.
+    const bool may_be_awaited = is_other_process || wait.activity != KEEL_WAITING_FOR_MESSAGE;
+    if (worker.activity == KEEL_SLEEPING || worker.activity == KEEL_WAITING_FOR_FILE)
+        return may_be_awaited &&
+                       (is_users || (is_other_process && wait.activity == KEEL_WAITING_FOR_CHILD))
+                   ? is_blocked
+                   : none;
+    // A script only stands for the program that it runs.
+    return is_other_process && is_users && wait.stack->own < 0 ? waits_itself : none;
+}
+
+bool is_bound_to_one_core(const trace::SampledProcess& process, uint32_t tid) {
+    const auto thread = process.threads.find(tid);
+    return thread != process.threads.end() && !thread->second.cores.empty() &&
+           thread->second.cores.find_first_of(",-") == std::string::npos;
+}
+
+}  // namespace
+
+Holdups::Holdups(const trace::SampledProcess& lead, const trace::Samples& samples) {
+    for (const Sample& sample : samples) {
+        if (sample.tid != lead.view.pid) continue;
+        if (may_wait_for_workers(sample)) waits_.push_back({&sample, holdups_.size()});
+        holdups_.push_back({sample.time_ns,
+                            sample.weight_ns,
+                            {sample.stack, nullptr, false, base::base_name(lead.program)},
+                            sample.activity,
+                            sample.state});
+    }
+    for (const Sample& sample : samples)
+        if (sample.tid != lead.view.pid) offer(lead, sample, false);
+}
+
+void Holdups::add_worker(const trace::SampledProcess& process, const trace::Samples& samples) {
+    for (const Sample& sample : samples) offer(process, sample, true);
+}
+
+void Holdups::offer(const trace::SampledProcess& process, const Sample& sample,
+                    bool is_other_process) {
+    // Threads are not sampled at the same moments. Their samples are widened, or some waits would
+    // seem to have no worker.
+    const uint64_t margin_ns = std::min<uint64_t>(sample.weight_ns / 2, 10'000'000) + 1'000'000;
+    const uint64_t from_ns =
+        sample.time_ns - std::min(sample.time_ns, sample.weight_ns + margin_ns);
+    for (auto wait = std::ranges::lower_bound(
+             waits_, from_ns, {}, [](const Wait& each) { return each.sample->time_ns; });
+         wait != waits_.end() && wait->sample->time_ns <= sample.time_ns + margin_ns; ++wait) {
+        const Fit fit = fit_of(*wait->sample, sample, is_other_process);
+        const uint64_t now_ns = wait->sample->time_ns;
+        // A blocked sample that does cover the moment outranks a running one that is only near it.
+        const bool is_near = now_ns + sample.weight_ns < sample.time_ns || now_ns > sample.time_ns;
+        uint64_t lot =
+            (now_ns ^ sample.time_ns * 3 ^ sample.tid ^ uint64_t{sample.activity} << 40) *
+            0x9e3779b97f4a7c15;
+        lot = (lot ^ lot >> 29) * 0xbf58476d1ce4e5b9;
+        const uint64_t score = uint64_t{fit >= is_blocked && !is_near} << 63 | fit << 60 | lot >> 4;
+        if (fit == none || score <= wait->best_score) continue;
+        wait->best_score = score;
+        Holdup& holdup = holdups_[wait->holdup];
+        // A library's own threads, as those of PyTorch's backward pass, work for the line that
+        // waits.
+        holdup.culprit = fit == library_runs
+                             ? Culprit{wait->sample->stack}
+                             : Culprit{sample.stack, wait->sample->stack, is_other_process,
+                                       base::base_name(process.program)};
+        // More workers than cores is no fault, as long as they may use them all.
+        const bool is_queued =
+            sample.activity == KEEL_WAITING_FOR_CORE && !is_bound_to_one_core(process, sample.tid);
+        holdup.activity = is_queued ? uint8_t{KEEL_RUNNING} : sample.activity;
+    }
+}
+
+}  // namespace keel::analysis

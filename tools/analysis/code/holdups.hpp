@@ -1,0 +1,51 @@
+// What held a lead process back at each of its main thread's samples.
+//
+// A main thread that runs, sleeps or reads a file is its own cause. One that waits at a lock, a
+// pipe or a barrier waits for whichever of its other threads and descendants were at work just
+// then. If several were, the sample goes to one of them at random, so that each gets its share.
+#pragma once
+
+#include <trace/samples.hpp>
+
+#include "code/lines.hpp"
+
+namespace keel::analysis {
+
+struct Holdup {
+    uint64_t time_ns;
+    uint64_t weight_ns;
+    Culprit culprit;
+    uint8_t activity;                   ///< the culprit's
+    uint8_t state;                      ///< the main thread's, as in Sample
+    std::vector<uint32_t> causes = {};  ///< that have claimed this moment
+};
+
+class Holdups {
+public:
+    Holdups(const trace::SampledProcess& lead, const trace::Samples& samples);
+
+    /// For each descendant of the lead.
+    void add_worker(const trace::SampledProcess& process, const trace::Samples& samples);
+    /// In the order of time.
+    std::vector<Holdup> take() { return std::move(holdups_); }
+
+private:
+    struct Wait {
+        const trace::Sample* sample;
+        size_t holdup;
+        uint64_t best_score = 0;
+    };
+
+    void offer(const trace::SampledProcess& process, const trace::Sample& sample,
+               bool is_other_process);
+
+    std::vector<Holdup> holdups_;
+    std::vector<Wait> waits_;
+};
+
+/// Whether the thread's events show that it waits, although it may spin.
+inline bool is_waiting(uint8_t state) {
+    return state >= KEEL_STATE_WAITING_FOR_GPU && state <= KEEL_STATE_WAITING_FOR_RANK;
+}
+
+}  // namespace keel::analysis

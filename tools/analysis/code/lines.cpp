@@ -1,0 +1,128 @@
+#include "code/lines.hpp"
+
+#include <fmt/format.h>
+
+#include <analysis/table.hpp>
+
+namespace keel::analysis {
+namespace {
+
+constexpr size_t longest_name = 100;
+
+std::span<const keel_location* const> frames_of(const keel_stack& stack) {
+    return {stack.frames, stack.count};
+}
+
+/// A long name gives way, and its file and line stay.
+std::string text_of(const keel_location& frame) {
+    const std::string_view function = frame.function;
+    return shortened(std::string(function), longest_name) + (frame.text + function.size());
+}
+
+std::string callee_of(const keel_stack& stack) {
+    if (stack.own <= 0) return {};
+    if (is_importing(stack)) return "import";
+    const keel_location& callee = *stack.frames[stack.own - 1];
+    if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
+    return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;
+}
+
+/// The next of the user's frames. A region's body and the code around it are one function.
+std::string caller_of(const keel_stack& stack) {
+    if (stack.own < 0) return {};
+    const std::string_view function = stack.frames[stack.own]->function;
+    for (const keel_location* frame : frames_of(stack).subspan(static_cast<size_t>(stack.own)))
+        if (frame->is_own != 0 && *frame->function != '\0' && frame->function != function)
+            return text_of(*frame);
+    return {};
+}
+
+std::string details_of(const Culprit& culprit) {
+    std::string text;
+    if (const std::string caller = caller_of(*culprit.stack); !caller.empty())
+        text += ", called from " + caller;
+    if (const std::string callee = callee_of(*culprit.stack); !callee.empty())
+        text += ", in its call of " + callee;
+    if (culprit.waiter != nullptr && culprit.waiter->own >= 0)
+        text += fmt::format(", in another {}, for which {} waits",
+                            culprit.is_other_process ? "process" : "thread",
+                            text_of(*subject_of(*culprit.waiter)));
+    return text;
+}
+
+struct Line {
+    std::string text;
+    uint64_t ns = 0;
+    std::string details;  ///< those with the most time
+    uint64_t details_ns = 0;
+};
+
+}  // namespace
+
+const keel_location* subject_of(const keel_stack& stack) {
+    if (stack.own >= 0) return stack.frames[stack.own];
+    for (const keel_location* frame : frames_of(stack))
+        if (*frame->function != '\0' && *frame->function != '(') return frame;
+    return stack.count != 0 ? stack.frames[0] : nullptr;
+}
+
+bool is_importing(const keel_stack& stack) {
+    return stack.own > 0 &&
+           std::string_view(stack.frames[stack.own - 1]->file).starts_with("<frozen importlib");
+}
+
+void add_line(CauseLines& lines, const std::string& cause, Evidence evidence,
+              const Culprit& culprit, uint64_t ns) {
+    const keel_location* subject = subject_of(*culprit.stack);
+    const bool has_waiter = culprit.waiter != nullptr && culprit.waiter->own >= 0;
+    if (subject == nullptr && !has_waiter) return;
+    std::string text = subject != nullptr ? text_of(*subject) : "code that was not sampled";
+    if (culprit.stack->own < 0 && !culprit.program.empty() &&
+        !text.ends_with(fmt::format("({})", culprit.program)))
+        text += fmt::format(" in {}", culprit.program);
+    if (culprit.stack->own < 0 && has_waiter)
+        lines[{cause, evidence, text_of(*subject_of(*culprit.waiter)),
+               ", which waits for " + text}] += ns;
+    else
+        lines[{cause, evidence, text, details_of(culprit)}] += ns;
+}
+
+std::string describe_lines(const CauseLines& lines, const std::string& cause, bool is_prefix) {
+    std::map<Evidence, std::map<std::string, Line>> found;
+    std::map<Evidence, uint64_t> totals;
+    for (auto entry = lines.lower_bound({cause, {}, {}, {}}); entry != lines.end(); ++entry) {
+        const auto& [name, evidence, text, details] = entry->first;
+        if (is_prefix ? !name.starts_with(cause) : name != cause) break;
+        Line& line = found[evidence][text];
+        line.text = text;
+        line.ns += entry->second;
+        if (entry->second > line.details_ns) line.details = details;
+        line.details_ns = std::max(line.details_ns, entry->second);
+        totals[evidence] += entry->second;
+    }
+    // The best kind of evidence, unless there is too little of it.
+    uint64_t most_ns = 0;
+    for (const auto& [evidence, ns] : totals) most_ns = std::max(most_ns, ns);
+    std::erase_if(totals, [&](const auto& total) { return total.second <= most_ns / 5; });
+    if (totals.empty()) return {};
+    const auto [evidence, total_ns] = *totals.rbegin();
+
+    constexpr size_t most_lines = 3;
+    constexpr double least_share = 0.15;
+    std::vector<Line> ranked;
+    for (auto& [text, line] : found[evidence]) ranked.push_back(std::move(line));
+    std::ranges::stable_sort(ranked, std::greater(), &Line::ns);
+    const auto share_of = [whole = static_cast<double>(total_ns)](const Line& line) {
+        return static_cast<double>(line.ns) / whole;
+    };
+    std::string text = evidence == Evidence::next_launch ? "the code before " : "";
+    if (share_of(ranked[0]) < 1 - least_share)
+        text += fmt::format("{:.0f}% in ", 100 * share_of(ranked[0]));
+    text += ranked[0].text + ranked[0].details;
+    for (size_t i = 1;
+         i < std::min(ranked.size(), most_lines) && share_of(ranked[i]) >= least_share; ++i)
+        text += fmt::format("; {:.0f}% in {}", 100 * share_of(ranked[i]), ranked[i].text);
+    return text;
+}
+
+}  // namespace keel::analysis

@@ -1,0 +1,31 @@
+// The user's line in a stack, and the sentence part that names the lines of a finding.
+#pragma once
+
+#include <analysis/share.hpp>
+
+namespace keel::analysis {
+
+/// The user's innermost frame; or else the innermost with a name; or null.
+const keel_location* subject_of(const keel_stack& stack);
+/// Whether the user's line is a Python import.
+bool is_importing(const keel_stack& stack);
+
+/// Who holds the run back in one stack. `waiter` is the thread that waits for it, if that is
+/// another.
+struct Culprit {
+    const keel_stack* stack = nullptr;
+    const keel_stack* waiter = nullptr;
+    bool is_other_process = false;
+    std::string_view program = {};  ///< that `stack` is in, without its folder; may be empty
+
+    auto operator<=>(const Culprit&) const = default;
+};
+
+void add_line(CauseLines& lines, const std::string& cause, Evidence evidence,
+              const Culprit& culprit, uint64_t ns);
+
+/// "load (data.py:41), called from train (train.py:50), in its call of read", and the other lines
+/// that have a good part of the time. Empty if none is known.
+std::string describe_lines(const CauseLines& lines, const std::string& cause, bool is_prefix);
+
+}  // namespace keel::analysis

@@ -1,0 +1,42 @@
+// One process's time, by function and by line.
+#pragma once
+
+#include <analysis/share.hpp>
+
+#include "code/tables.hpp"
+
+namespace keel::analysis {
+
+/// Adds to the tables of code/tables.hpp in a share.
+class CodeRows {
+public:
+    CodeRows(Share& share, const Analysers& analysers);
+
+    void add(const char* table, std::initializer_list<keel::Cell> cells) const;
+
+    Share& share;
+
+private:
+    const Analysers& analysers_;
+    const Analyser& analyser_;
+};
+
+class Profile {
+public:
+    void add_samples(const trace::SampledProcess& process, const trace::Samples& samples,
+                     const CodeRows& rows);
+    void add_gpu_time(const keel_stack& launch, uint64_t ns) { by_stack_[&launch].gpu_ns += ns; }
+    /// Adds the rows of functions and lines.
+    void finish(const CodeRows& rows) const;
+
+    struct Times {
+        uint64_t running_ns = 0;
+        uint64_t blocked_ns = 0;
+        uint64_t gpu_ns = 0;
+    };
+
+private:
+    std::unordered_map<const keel_stack*, Times> by_stack_;
+};
+
+}  // namespace keel::analysis

@@ -1,0 +1,59 @@
+#include "code/sampled_only.hpp"
+
+#include <base/text.hpp>
+
+#include "code/general_claims.hpp"
+
+namespace keel::analysis {
+namespace {
+
+using trace::Stretch;
+
+/// Such a process has no record of its pauses, but has samples whenever it was not paused.
+std::vector<Stretch> recorded_by(const trace::Samples& samples, Stretch life) {
+    uint64_t usual_ns = 0;
+    std::vector<Stretch> covered{{life.begin_ns, life.begin_ns + 1}};
+    for (const trace::Sample& sample : samples) {
+        covered.push_back(
+            {std::max(life.begin_ns, sample.time_ns - std::min(sample.time_ns, sample.weight_ns)),
+             sample.time_ns});
+        usual_ns += sample.weight_ns / samples.size();
+    }
+    std::vector<Stretch> recorded =
+        union_of(std::move(covered), std::max<uint64_t>(4 * usual_ns, 40'000'000));
+    std::erase(recorded, Stretch{life.begin_ns, life.begin_ns + 1});
+    return recorded;
+}
+
+}  // namespace
+
+void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& whole) {
+    std::vector<trace::RecordedLife> lives;
+    lives.reserve(whole.processes.size());
+    for (const ProcessFacts& process : whole.processes)
+        lives.push_back({process.life, process.recorded});
+    const trace::SharedPauses pauses(lives);
+
+    Profile profile;
+    Share share(analysers);
+    const CodeRows rows(share, analysers);
+    const auto& processes = reader.sampled_processes();
+    for (uint32_t index = 0; index < processes.size(); ++index) {
+        const trace::SampledProcess& process = processes[index];
+        trace::Samples samples = process.traced ? trace::Samples() : reader.samples_of(index);
+        pauses.remove_from(samples);
+        profile.add_samples(process, samples, rows);
+        if (samples.empty() || !process.is_lead) continue;
+
+        claim_for_holdups(holdups_of(reader, process, samples), {}, process.view.rank, rows);
+        const Stretch life{std::max(process.life.begin_ns, reader.cut().from_ns),
+                           std::min(process.life.end_ns, reader.cut().to_ns)};
+        share.leads.push_back({std::string(base::base_name(process.program)), life,
+                               without(recorded_by(samples, life), pauses.pauses())});
+        share.begin_ns = std::min(share.begin_ns, life.begin_ns);
+    }
+    profile.finish(rows);
+    whole.add(std::move(share));
+}
+
+}  // namespace keel::analysis
