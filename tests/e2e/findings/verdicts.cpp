@@ -10,7 +10,14 @@ struct Verdict {
     explicit Verdict(const std::string& name)
         : trace(
               {.program = {built("omp-verdicts"), name}, .env = {{"OMP_WAIT_POLICY", "passive"}}}),
-          report(trace.report()) {}
+          report(trace.report()) {
+        // These programs sleep in place of work, which is no verdict on OpenMP.
+        Json& findings = report["findings"];
+        findings.erase(
+            std::remove_if(findings.begin(), findings.end(),
+                           [](const Json& finding) { return finding["kind"] == "blocking_line"; }),
+            findings.end());
+    }
 
     [[nodiscard]] std::string first_kind() const {
         return report["findings"].empty() ? "" : report["findings"][0]["kind"];
@@ -132,5 +139,7 @@ TEST_CASE("the time before the first event is part of the run") {
     CHECK(verdict.report["duration_ns"] >= 700'000'000);
     REQUIRE(verdict.first_kind() == "serial");
     CHECK(verdict.report["findings"][0]["time_ns"] >= 600'000'000);
-    CHECK(verdict.report["findings"][0]["where"] == "after the program's start");
+    const std::string where = verdict.report["findings"][0]["where"];
+    CHECK(where.starts_with("late_start (verdicts.c:96)"));
+    CHECK(where.ends_with("; after the program's start"));
 }

@@ -157,7 +157,7 @@ TEST_CASE("the late rank is named, and not those that wait for it") {
     const Json finding = slow_rank(report);
     REQUIRE_MESSAGE(!finding.is_null(), trace.report_text());
     const std::string host = report["ranks"][0]["host"];
-    CHECK(finding["where"] == "rank 2 on " + host);
+    CHECK(finding["where"].get<std::string>().starts_with("rank 2 on " + host + ", in main"));
     CHECK(finding["time_ns"].get<double>() == doctest::Approx(true_excess_ns(trace)).epsilon(0.1));
     CHECK(row_with(report["ranks"], "rank", 0)["mpi_ns"] >
           row_with(report["ranks"], "rank", 2)["mpi_ns"]);

@@ -148,7 +148,7 @@ TEST_CASE("a new analyser, and the example, reach the summary, the report, the p
         };
         CHECK_CONTAINS(with_it("rm -rf a b; keel run -c $c -o a -- ./app 100").err,
                        "\n" + title + "\n");
-        CHECK_CONTAINS(with_it("keel report a -c $c").out, "where: checkpoint 1");
+        CHECK_CONTAINS(with_it("keel report a -c $c").out, "in its call of usleep; checkpoint 1");
         CHECK_CONTAINS(with_it("keel report a -c $c --html -").out, title);
         const Json report = Json::parse(with_it("KEEL_CONFIG=$c keel report a --json").out);
         CHECK(report["findings"].at(0)["kind"].get<std::string>().starts_with(name + "."));

@@ -36,6 +36,7 @@ inline void add_chunk(std::string& pool, const format::Frame& frame, std::string
 
 inline void write_trace(std::string_view input) {
     std::map<std::string, std::string> files{{format::run_file, "fuzzed\n"}};
+    bool is_in_samples = false;
     for (int process = 0; input.size() >= sizeof(format::Frame);) {
         format::Frame frame;
         std::memcpy(&frame, input.data(), sizeof frame);
@@ -49,7 +50,13 @@ inline void write_trace(std::string_view input) {
             continue;
         }
         frame.format_version = format::version;
-        files[frame.type == FrameType::symbol   ? std::string("0123abcd") + format::symbols_suffix
+        is_in_samples =
+            frame.type == FrameType::watch || (is_in_samples && frame.type != FrameType::process);
+        const bool is_symbol = frame.type == FrameType::symbol ||
+                               frame.type == FrameType::stack_symbol ||
+                               frame.type == FrameType::own_code;
+        files[is_symbol                         ? std::string("0123abcd") + format::symbols_suffix
+              : is_in_samples                   ? stem + format::samples_suffix
               : frame.type < FrameType::process ? stem + format::log_suffix
                                                 : stem + format::meta_suffix] +=
             frame.checksum == UINT32_MAX ? std::string(whole) : format::framed(frame, payload);

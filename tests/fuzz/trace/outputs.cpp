@@ -29,7 +29,10 @@ void show(trace::Reader& reader, const analysis::Report& report, size_t choice) 
     } else if (choice == 1) {
         to_html(report, analysis::draw_picture(reader, analysers, report));
     } else {
-        static const keel_host host{.log = [](const keel_host*, keel_log_level, const char*) {}};
+        static const keel_setting setting{.integer = 1, .text = "wall"};
+        static const keel_host host{
+            .option = [](const keel_host*, const char*) { return &setting; },
+            .log = [](const keel_host*, keel_log_level, const char*) {}};
         const char* failure =
             exporters[choice - 2]->write(&host, &reader.view(), (folder.path / "export").c_str());
         require(failure == nullptr, failure);

@@ -1,0 +1,7 @@
+keel_add_test(stacks calls.cpp exports.cpp planted.cpp sampling.cpp scripted.cpp
+              LIBRARIES keel_analysis_testing)
+
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_add_test(gpu-stacks gpus.cpp LIBRARIES keel_gpu_testing)
+endif()

@@ -1,0 +1,174 @@
+// The analysis of samples with scripted times, whose results are exact.
+#include <format/checksum.hpp>
+#include <format/samples.hpp>
+#include <random>
+#include <testing/analysers.hpp>
+
+#include "planted.hpp"
+
+using namespace testing;
+namespace format = keel::format;
+
+namespace {
+
+constexpr uint64_t ms = 1'000'000;
+constexpr uint64_t start_ns = 1000 * ms;
+constexpr uint64_t period_ms = 10;
+
+/// A samples file. Process N has the ID 100 N, which is also that of its main thread.
+class Script {
+public:
+    Script() { add(format::WatchMeta{-1, start_ns, 5000 * ms, "host", "boot"}); }
+
+    void process(uint64_t number, uint64_t parent, uint64_t begin_ms = 0) {
+        add(format::SampledProcessMeta{number, parent, 100 * number, start_ns + begin_ms * ms,
+                                       "/home/app"});
+    }
+    void thread(uint64_t tid, const std::string& cores) {
+        add(format::SampledThreadMeta{tid / 100, tid, "", cores});
+    }
+
+    /// The thread is in this function of app.py, or in one of a library's if the name starts with
+    /// "_".
+    void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
+               const std::string& function, uint32_t line) {
+        const keel_frame frames[] = {
+            {.kind = KEEL_FRAME_SOURCE,
+             .function = function.c_str(),
+             .file = function[0] == '_' ? "/usr/lib/pool.py" : "/home/app.py",
+             .line = line}};
+        const uint32_t stack = table_.add(frames);
+        if (const std::string part = table_.take_part(); !part.empty())
+            bytes_ += format::framed({.type = format::FrameType::stacks}, part);
+        std::string samples;
+        uint64_t previous_us = 0;
+        for (uint64_t end_ms = from_ms + period_ms; end_ms <= to_ms; end_ms += period_ms) {
+            const format::StoredSample sample{tid / 100,
+                                              tid,
+                                              static_cast<uint64_t>(activity),
+                                              (start_ns + end_ms * ms) / 1000,
+                                              period_ms * 1000,
+                                              stack};
+            sample.put(samples, std::exchange(previous_us, sample.time_us));
+        }
+        bytes_ += format::framed({.type = format::FrameType::samples}, samples);
+    }
+
+    Json report(const keel::trace::Cut& cut = {}, size_t missing_bytes = 0) {
+        write_file(scratch_ / "keel-run", "scripted\n");
+        write_file(scratch_ / "host-1-00000000.samples",
+                   bytes_.substr(0, bytes_.size() - missing_bytes));
+        return Json::parse(to_json(report_of(scratch_.path(), cut)));
+    }
+
+private:
+    template <class Meta>
+    void add(const Meta& meta) {
+        bytes_ += format::framed({.type = Meta::type}, format::payload_of(meta));
+    }
+
+    Scratch scratch_;
+    format::StackTableWriter table_;
+    std::string bytes_;
+};
+
+/// "KIND MILLISECONDS WHERE" for each finding.
+std::vector<std::string> brief(const Json& report) {
+    std::vector<std::string> lines;
+    for (const Json& finding : report["findings"])
+        lines.push_back(finding["kind"].get<std::string>() + " " +
+                        std::to_string(finding["time_ns"].get<uint64_t>() / ms) + " " +
+                        finding["where"].get<std::string>());
+    return lines;
+}
+
+}  // namespace
+
+TEST_CASE("scripted: each of the main thread's moments goes to one finding") {
+    Script script;
+    script.process(1, 0);
+    script.process(2, 1);
+    script.spend(100, 0, 300, KEEL_RUNNING, "parse", 5);
+    script.spend(100, 300, 400, KEEL_RUNNING, "parse", 6);
+    script.spend(100, 400, 700, KEEL_SLEEPING, "retry", 9);
+    script.spend(100, 700, 1500, KEEL_WAITING_FOR_MESSAGE, "gather", 12);
+    script.spend(200, 0, 1500, KEEL_RUNNING, "solve", 20);
+    script.spend(101, 0, 1500, KEEL_SLEEPING, "heartbeat", 30);
+    const Json report = script.report();
+    CHECK(brief(report) == std::vector<std::string>{
+                               "waiting_for_workers 800 solve (app.py:20), in another process, for "
+                               "which gather (app.py:12) waits",
+                               "hot_function 400 75% in parse (app.py:5); 25% in parse (app.py:6)",
+                               "blocking_line 300 retry (app.py:9)"});
+    CHECK(report["recorded_ns"] == 1500 * ms);
+    CHECK(report["samples"] == 450);
+    CHECK(total_of(report["functions"], "function", "parse", "self_ns") == 400 * ms);
+}
+
+TEST_CASE("scripted: a thread that sleeps in the background is not blamed for a wait at a socket") {
+    Script script;
+    script.process(1, 0);
+    script.spend(100, 0, 500, KEEL_WAITING_FOR_MESSAGE, "download", 3);
+    script.spend(101, 0, 500, KEEL_SLEEPING, "heartbeat", 30);
+    CHECK(brief(script.report()) ==
+          std::vector<std::string>{"blocking_line 500 download (app.py:3)"});
+}
+
+TEST_CASE("scripted: a library's own threads compute for the line that waits for them") {
+    Script script;
+    script.process(1, 0);
+    script.spend(100, 0, 500, KEEL_WAITING_FOR_LOCK, "step", 7);
+    script.spend(101, 0, 500, KEEL_RUNNING, "_work", 1);
+    CHECK(brief(script.report()) == std::vector<std::string>{"hot_function 500 step (app.py:7)"});
+}
+
+TEST_CASE(
+    "scripted: a damaged samples file gets a notice, keeps the rest, and leaves the events "
+    "complete") {
+    Script script;
+    script.process(1, 0);
+    script.spend(100, 0, 300, KEEL_RUNNING, "parse", 5);
+    script.spend(100, 300, 600, KEEL_RUNNING, "parse", 5);
+    const Json report = script.report({}, 7);
+    CHECK(brief(report) == std::vector<std::string>{"hot_function 300 parse (app.py:5)"});
+    CHECK_CONTAINS(report["notices"].dump(), "is cut short or damaged");
+    CHECK(report["complete"] == true);
+}
+
+TEST_CASE("scripted: findings never add up to more than the run, and adjoining windows add up") {
+    for (uint32_t seed = 0; seed < 40; ++seed) {
+        CAPTURE(seed);
+        std::mt19937 random(seed);
+        Script script;
+        const uint64_t processes = 1 + random() % 4;
+        for (uint64_t number = 1; number <= processes; ++number) {
+            script.process(number, random() % number);
+            for (uint64_t tid = 100 * number, last = tid + random() % 3; tid <= last; ++tid) {
+                script.thread(tid, random() % 2 == 0 ? "0" : "0-3");
+                for (uint64_t now_ms = 0, length_ms = 0; now_ms < 2000; now_ms += length_ms) {
+                    length_ms = period_ms * (1 + random() % 40);
+                    script.spend(tid, now_ms, now_ms + length_ms,
+                                 static_cast<keel_activity>(random() % KEEL_ACTIVITY_COUNT),
+                                 std::array{"a", "b", "_c"}[random() % 3], 1 + random() % 3);
+                }
+            }
+        }
+        const uint64_t middle_ns = random() % 2000 * ms + 1;
+        const Json whole = script.report();
+        const Json first = script.report({.to_ns = middle_ns, .clip = true});
+        const Json second = script.report({.from_ns = middle_ns, .clip = true});
+        for (const Json& report : {whole, first, second}) {
+            uint64_t found_ns = 0;
+            for (const Json& finding : report["findings"])
+                found_ns += finding["time_ns"].get<uint64_t>();
+            CHECK(found_ns <= report["recorded_ns"]);
+            CHECK(report["recorded_ns"] <= report["duration_ns"]);
+        }
+        CHECK(first["samples"].get<uint64_t>() + second["samples"].get<uint64_t>() ==
+              whole["samples"]);
+        for (const char* column : {"self_ns", "blocked_ns"})
+            CHECK(total_of(first["functions"], "function", "a", column) +
+                      total_of(second["functions"], "function", "a", column) ==
+                  total_of(whole["functions"], "function", "a", column));
+    }
+}

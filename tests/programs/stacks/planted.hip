@@ -1,0 +1,47 @@
+// planted-hip CASE: each case has one cause, on the line that is marked with its name. On the
+// simulator a kernel lasts 10 us and 1 ns for each work-item.
+#include <hip/hip_runtime.h>
+#include <unistd.h>
+
+#include <string>
+
+extern "C" __global__ void solve() {}
+extern "C" __global__ void smooth() {}
+
+namespace {
+
+void check(hipError_t status) {
+    if (status != hipSuccess) exit(1);
+}
+
+[[gnu::noinline]] void read_input() {
+    check(usleep(120'000) == 0 ? hipSuccess : hipErrorUnknown);  // planted: input
+}
+
+[[gnu::noinline]] void step(bool reads) {
+    smooth<<<10'000, 1000>>>();                   // planted: minor
+    solve<<<reads ? 10'000 : 150'000, 1000>>>();  // planted: kernel
+    check(hipDeviceSynchronize());                // planted: wait
+    if (reads) read_input();
+}
+
+[[gnu::noinline]] void upload() {
+    constexpr size_t bytes = 8 << 20;
+    char* host = nullptr;
+    char* device = nullptr;
+    check(hipHostMalloc(&host, bytes));
+    check(hipMalloc(&device, bytes));  // planted: allocation
+    for (int i = 0; i < 60; ++i) {
+        check(hipMemcpy(device, host, bytes, hipMemcpyHostToDevice));  // planted: copy
+        smooth<<<1, 64>>>();
+    }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const std::string name = argc > 1 ? argv[1] : "";
+    if (name == "copy") upload();
+    for (int i = 0; i < 10 && name != "copy"; ++i) step(name == "input");
+    check(hipDeviceSynchronize());
+}
