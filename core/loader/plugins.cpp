@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <config/suggest.hpp>
 #include <loader/plugins.hpp>
+#include <ranges>
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
 
@@ -52,8 +53,13 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     scan(library_dir_ / "keel/plugins", Folder::plugins);
     scan(library_dir_ / "keel/on-request", Folder::on_request);
     scan(library_dir_ / "keel/companions", Folder::companions);
-    scan(library_dir_ / "keel/exporters", Folder::exporters);
-    scan(library_dir_ / "keel/analysers", Folder::analysers);
+    // A program never loads these. It only needs their names if its settings may mention one.
+    const auto is_known = [this](const std::string& name) { return files_.contains(name); };
+    if (place == Place::command || !std::ranges::all_of(settings.top["enable"].items, is_known) ||
+        !std::ranges::all_of(std::views::keys(settings.plugins), is_known)) {
+        scan(library_dir_ / "keel/exporters", Folder::exporters);
+        scan(library_dir_ / "keel/analysers", Folder::analysers);
+    }
     std::sort(installed_.begin(), installed_.end());
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
     offer(KEEL_PROCESS_SERVICE, &runtime::process_service());

@@ -239,13 +239,13 @@ uint32_t walk(Thread& thread, StackScratch& scratch) {
 
 }  // namespace
 
-uint32_t stack_for_event(Thread& thread, const Type& type, const keel_value* values) {
+EventStack stack_for_event(Thread& thread, const Type& type, const keel_value* values) {
     ColdState& cold = thread.cold();
     if (cold.call_stacks == nullptr) prepare(cold);
-    if (cold.call_stacks == nullptr) return 0;
+    if (cold.call_stacks == nullptr) return {};
     StackScratch& scratch = *cold.stack_scratch;
-    if (is_inside_call(thread, scratch)) return scratch.call_stack;
-    if (type.schema.stack != KEEL_STACK_SPARINGLY) return walk(thread, scratch);
+    if (is_inside_call(thread, scratch)) return {scratch.call_stack};
+    if (type.schema.stack != KEEL_STACK_SPARINGLY) return {walk(thread, scratch)};
 
     // About 0.2 ms, whether ticks are cycles or nanoseconds. A walk takes about a 200th of that.
     constexpr uint64_t lasting_ticks = 400'000;
@@ -254,16 +254,16 @@ uint32_t stack_for_event(Thread& thread, const Type& type, const keel_value* val
                          (has_code ? values[0].u64 : 0) + type.index;
     StackScratch::Recent& recent = scratch.recent[key * 0x9e3779b97f4a7c15 >> 59];
     const uint64_t now = thread.now();
-    if (recent.key != key || now - recent.ticks > lasting_ticks)
-        recent = {key, now, walk(thread, scratch)};
-    return recent.stack;
+    if (recent.key == key && now - recent.ticks <= lasting_ticks) return {recent.stack, now};
+    recent = {key, now, walk(thread, scratch)};
+    return {recent.stack};
 }
 
-void note_span_with_stack(Thread& thread, const Type& type, keel_id id, uint32_t stack) {
+void lend_stack_of_call(Thread& thread, uint32_t stack) {
     StackScratch& scratch = *thread.cold().stack_scratch;
-    if (type.schema.meaning != KEEL_MEANING_CALL || is_inside_call(thread, scratch)) return;
-    scratch.call_id = id;
-    scratch.call_depth = thread.depth;
+    if (is_inside_call(thread, scratch)) return;
+    scratch.call_depth = thread.depth - 1;
+    scratch.call_id = Thread::id_of(thread.spans[scratch.call_depth]);
     scratch.call_stack = stack;
 }
 

@@ -38,10 +38,14 @@ struct StackScratch {
     bool is_walking = false;
 };
 
-/// Returns 0 if the stack is unknown. `values` are those of the event's begin. The thread has
-/// joined the trace.
-uint32_t stack_for_event(Thread& thread, const Type& type, const keel_value* values);
-/// After a span with that stack has begun, and before it is counted in Thread::depth.
-void note_span_with_stack(Thread& thread, const Type& type, keel_id id, uint32_t stack);
+struct EventStack {
+    uint32_t number = 0;          ///< 0 if the stack is unknown
+    keel_ticks ticks = KEEL_NOW;  ///< the time, if the clock was the last thing that was read
+};
+
+/// `values` are those of the event's begin. The thread has joined the trace.
+EventStack stack_for_event(Thread& thread, const Type& type, const keel_value* values);
+/// The thread's innermost span is a call with that stack, which the events inside it then share.
+void lend_stack_of_call(Thread& thread, uint32_t stack);
 
 }  // namespace keel::runtime

@@ -46,11 +46,13 @@ keel_id recording(Body&& body) noexcept {
 
 uint64_t resolve(keel_ticks ticks) { return ticks != KEEL_NOW ? ticks : clock::ticks(); }
 
+bool is_call(const Type& type) { return type.schema.meaning == KEEL_MEANING_CALL; }
+
 /// 0 unless the trace is to have one.
 uint32_t stack_of(Thread& thread, const Type& type, uint32_t sinks, const keel_value* given) {
     return type.schema.stack != KEEL_STACK_NEVER && (sinks & trace_bit) != 0 &&
                    thread.trace != nullptr
-               ? stack_for_event(thread, type, given)
+               ? stack_for_event(thread, type, given).number
                : 0;
 }
 
@@ -123,8 +125,8 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
         if (span == 0) span = thread.new_id() | Thread::untraced_mark;
         const keel_id id = Thread::id_of(span);
         const keel_id enclosing = thread.innermost();
-        if (stack != 0) note_span_with_stack(thread, type, id, stack);
         thread.spans[thread.depth++] = span;
+        if (stack != 0 && is_call(type)) lend_stack_of_call(thread, stack);
         if (sinks > trace_bit) {
             notify_begin(thread, type, sinks, values, {id, parent, enclosing}, ticks);
             thread.spans[thread.depth - 1] |= Thread::subscribed_mark;
@@ -243,20 +245,35 @@ bool has_fast_room(const Thread& thread, size_t words) {
             words < std::min<size_t>(thread.fast_limit - thread.cursor, format::max_record_words));
 }
 
+bool only_trace_wants(const keel_type* handle, const Thread& thread) {
+    return __atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) ==
+           __atomic_load_n(&thread.fast_sinks, __ATOMIC_RELAXED);
+}
+
+/// An event's values, and then the number of its stack.
+template <class Payload>
+struct WithStack {
+    [[nodiscard]] size_t words() const { return values.words() + 1; }
+    void encode(uint64_t* out) const {
+        values.encode(out);
+        out[values.words()] = stack;
+    }
+    Payload values;
+    uint32_t stack;
+};
+
+/// Returns 0, with nothing written, if the event must take the general path.
 template <bool IsSpan, class Payload>
-keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id parent,
-                  keel_ticks ticks) {
+[[gnu::always_inline]] inline keel_id try_open_fast(const keel_type* handle, const Payload& values,
+                                                    keel_id parent, keel_ticks ticks) {
     Thread& thread = *current_thread;
-    const Payload values = Payload::packed(type_of(handle), Part::begin, given);
     const uint64_t now = fast_time(thread, ticks);
     const uint64_t delta = now - thread.last_ticks;
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
-    if (__atomic_load_n(&handle->enabled, __ATOMIC_RELAXED) !=
-            __atomic_load_n(&thread.fast_sinks, __ATOMIC_RELAXED) ||
-        !has_fast_room(thread, values.words()) || !format::fits_delta(delta) ||
-        (IsSpan && depth == thread.span_room)) [[unlikely]]
-        return (IsSpan ? begin_general : instant_general)(handle, given, parent, ticks);
+    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, values.words()) ||
+        !format::fits_delta(delta) || (IsSpan && depth == thread.span_room)) [[unlikely]]
+        return 0;
 
     const uint32_t schema = type_of(handle).index;
     if (parent == KEEL_PARENT_CURRENT) {
@@ -274,6 +291,33 @@ keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id pare
         thread.spans[depth] = id;
         thread.depth = depth + 1;
     }
+    if (id == 0) __builtin_unreachable();  // which spares the callers' test
+    return id;
+}
+
+template <bool IsSpan, class Payload>
+keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id parent,
+                  keel_ticks ticks) {
+    const Payload values = Payload::packed(type_of(handle), Part::begin, given);
+    if (const keel_id id = try_open_fast<IsSpan>(handle, values, parent, ticks)) [[likely]]
+        return id;
+    return (IsSpan ? begin_general : instant_general)(handle, given, parent, ticks);
+}
+
+template <class Payload>
+keel_id begin_with_stack(const keel_type* handle, const keel_value* given, keel_id parent,
+                         keel_ticks ticks) {
+    Thread& thread = *current_thread;
+    // A thread that has room has joined the trace.
+    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0))
+        return begin_general(handle, given, parent, ticks);
+    const Type& type = type_of(handle);
+    const EventStack stack = stack_for_event(thread, type, given);
+    const WithStack<Payload> values{Payload::packed(type, Part::begin, given), stack.number};
+    const keel_id id =
+        try_open_fast<true>(handle, values, parent, ticks != KEEL_NOW ? ticks : stack.ticks);
+    if (id == 0) return begin_general(handle, given, parent, ticks);
+    if (stack.number != 0 && is_call(type)) lend_stack_of_call(thread, stack.number);
     return id;
 }
 
@@ -298,13 +342,14 @@ void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel
 
 struct FastPaths {
     decltype(keel_type::begin) begin;
+    decltype(keel_type::begin) begin_with_stack;
     decltype(keel_type::end) end;
     decltype(keel_type::instant) instant;
 };
 
 template <class Payload>
-constexpr FastPaths fast_paths{open_fast<true, Payload>, end_fast<Payload>,
-                               open_fast<false, Payload>};
+constexpr FastPaths fast_paths{open_fast<true, Payload>, begin_with_stack<Payload>,
+                               end_fast<Payload>, open_fast<false, Payload>};
 
 template <size_t... Words>
 FastPaths fast_paths_for(const Type& type, Part part, std::index_sequence<Words...> /*counts*/) {
@@ -324,7 +369,9 @@ void choose_recorders(Type& type) {
     const uint32_t shape = type.schema.shape;
     const bool is_moment = shape == KEEL_SHAPE_INSTANT || shape == KEEL_SHAPE_COUNTER;
     const bool is_bare = type.schema.stack == KEEL_STACK_NEVER;
-    type.begin = shape == KEEL_SHAPE_SPAN && is_bare ? fast(Part::begin).begin : begin_general;
+    type.begin = shape != KEEL_SHAPE_SPAN ? begin_general
+                 : is_bare                ? fast(Part::begin).begin
+                                          : fast(Part::begin).begin_with_stack;
     type.end = shape == KEEL_SHAPE_SPAN ? fast(Part::end).end : end_general;
     type.instant = is_moment && is_bare ? fast(Part::begin).instant : instant_general;
     type.emit = emit;

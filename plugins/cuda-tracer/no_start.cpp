@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
+#include <memory>
 
 namespace keel::cuda_tracer {
 namespace {
@@ -22,11 +23,11 @@ bool host_has_driver() {
 }
 
 bool has_section(const char* program, const std::string& name) {
-    std::ifstream file(program, std::ios::binary);
+    // A C++ stream would bring the locales, which every profiled process would then set up.
+    const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(program, "re"), fclose);
     const auto read_at = [&](uint64_t offset, void* into, size_t bytes) {
-        return file.seekg(static_cast<std::streamoff>(offset))
-            .read(static_cast<char*>(into), static_cast<std::streamsize>(bytes))
-            .good();
+        return file && pread(fileno(file.get()), into, bytes, static_cast<off_t>(offset)) ==
+                           static_cast<ssize_t>(bytes);
     };
     Elf64_Ehdr header{};
     Elf64_Shdr names{};
