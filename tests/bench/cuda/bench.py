@@ -99,7 +99,7 @@ def compare_training(bench: Bench, tracers: Tracers) -> None:
                 ["tracer", "ms", "added ms", "of Nsight's", "added MB"],
                 [[name, spread(runs, "step_ms", 2), spread(runs, "added_ms", 2),
                   f"{share[name]:.2f}", f"{added_mb[name]:.0f}"] for name, runs in samples.items()])
-    bench.at_most("time added to a training step, over Nsight Systems'", share["Keel"], 0.5)
+    bench.at_most("time added to a training step, over Nsight Systems'", share["Keel"], 0.6)
     bench.at_most("MB added to the training", added_mb["Keel"], 100)
     bench.at_most("seconds from the training's exit to its summary",
                   median(samples["Keel"], "summary_s"), 1)

@@ -56,6 +56,23 @@ TEST_CASE("each line has the GPU time that it launched, with samples or without"
           total_of(report["kernels"], "name", "solve", "total_ns"));
 }
 
+TEST_CASE("a line that waits for the GPU in a loop is named, and not the short kernels") {
+    const Runtime runtime = each_runtime();
+    if (!present(runtime.hip_program("planted-hip"))) return;
+    const Json report = hip_report(runtime, "poll");
+    REQUIRE(report["gpu_waits"].size() == 1);
+    const Json& waits = report["gpu_waits"][0];
+    CHECK_CONTAINS(waits["location"], hip_line("poll"));
+    CHECK(waits["name"] == "hipStreamSynchronize");
+    CHECK(waits["idle_ns"] ==
+          total_of(report["gpu_idle"], "activity", "launching short kernels", "total_ns"));
+    // On a slow host the gaps are longer, and HIP's set-up may dwarf them.
+    for (const Json& finding : report["findings"]) {
+        CHECK(finding["kind"] != "launch_bound");
+        if (finding["kind"] == "frequent_waits") CHECK_CONTAINS(finding["where"], hip_line("poll"));
+    }
+}
+
 TEST_CASE("a repeated copy is named by its line") {
     const Runtime runtime = each_runtime();
     if (!present(runtime.hip_program("planted-hip"))) return;

@@ -112,6 +112,13 @@ TEST_CASE("Python: a hot line, a collection, a sleep and a command are named") {
                    " in sleep");
 }
 
+TEST_CASE("Python: what a library imports for a line counts as an import") {
+    const Json finding =
+        check_names(python_report("import"), "hot_function", line_of("planted.py", "import"));
+    CHECK(finding["what"] == "Python imports modules");
+    CHECK_CONTAINS(finding["where"], "in its call of reload");
+}
+
 TEST_CASE("Python: a wait for a pool or a loader says what the workers were doing") {
     const Json pool =
         check_names(python_report("pool"), "waiting_for_workers", line_of("planted.py", "crunch"));

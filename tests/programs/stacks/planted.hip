@@ -37,11 +37,19 @@ void check(hipError_t status) {
     }
 }
 
+[[gnu::noinline]] void poll() {
+    for (int i = 0; i < 3000; ++i) {
+        smooth<<<1, 64>>>();
+        check(hipStreamSynchronize(nullptr));  // planted: poll
+    }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::string name = argc > 1 ? argv[1] : "";
     if (name == "copy") upload();
-    for (int i = 0; i < 10 && name != "copy"; ++i) step(name == "input");
+    if (name == "poll") poll();
+    for (int i = 0; i < 10 && (name == "input" || name == "kernel"); ++i) step(name == "input");
     check(hipDeviceSynchronize());
 }

@@ -1,6 +1,8 @@
 """planted.py CASE: each case has one cause, on the line that is marked with its name."""
 
+import argparse
 import gc
+import importlib
 import multiprocessing
 import queue
 import subprocess
@@ -37,6 +39,12 @@ def collect() -> None:
         gc.collect()  # planted: collect
 
 
+def load_late() -> None:
+    end = time.thread_time() + 0.6
+    while time.thread_time() < end:
+        importlib.reload(argparse)  # planted: import
+
+
 def pool() -> None:
     with multiprocessing.Pool(2) as workers:
         workers.map(crunch, [0.8, 0.05], 1)  # planted: pool
@@ -52,5 +60,5 @@ def shell() -> None:
 
 if __name__ == "__main__":
     cases = {"crunch": lambda: crunch(0.6), "loader": consume, "collect": collect, "pool": pool,
-             "sleep": wait, "shell": shell}
+             "sleep": wait, "shell": shell, "import": load_late}
     cases[sys.argv[1]]()

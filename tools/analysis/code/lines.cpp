@@ -19,10 +19,21 @@ std::string text_of(const keel_location& frame) {
     return shortened(std::string(function), longest_name) + (frame.text + function.size());
 }
 
+bool is_importer(const keel_location* frame) {
+    return std::string_view(frame->file).starts_with("<frozen importlib");
+}
+
+/// The function that a shim wraps is the one that the user called.
+bool is_shim(const keel_location& frame) {
+    return std::string_view(frame.module).find("/keel/shims/") != std::string_view::npos;
+}
+
 std::string callee_of(const keel_stack& stack) {
     if (stack.own <= 0) return {};
-    if (is_importing(stack)) return "import";
-    const keel_location& callee = *stack.frames[stack.own - 1];
+    if (is_importer(stack.frames[stack.own - 1])) return "import";
+    int32_t index = stack.own - 1;
+    while (index > 0 && is_shim(*stack.frames[index])) --index;
+    const keel_location& callee = *stack.frames[index];
     if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
     return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;
 }
@@ -67,8 +78,8 @@ const keel_location* subject_of(const keel_stack& stack) {
 }
 
 bool is_importing(const keel_stack& stack) {
-    return stack.own > 0 &&
-           std::string_view(stack.frames[stack.own - 1]->file).starts_with("<frozen importlib");
+    const size_t callees = stack.own >= 0 ? static_cast<size_t>(stack.own) : stack.count;
+    return std::ranges::any_of(frames_of(stack).first(callees), is_importer);
 }
 
 void add_line(CauseLines& lines, const std::string& cause, Evidence evidence,

@@ -7,7 +7,7 @@ namespace keel::analysis {
 
 /// The user's innermost frame; or else the innermost with a name; or null.
 const keel_location* subject_of(const keel_stack& stack);
-/// Whether the user's line is a Python import.
+/// Whether the user's line is a Python import, or calls a library that imports on its first use.
 bool is_importing(const keel_stack& stack);
 
 /// Who holds the run back in one stack. `waiter` is the thread that waits for it, if that is

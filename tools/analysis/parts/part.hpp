@@ -47,6 +47,7 @@ enum Precedence : int32_t {
     shared_core = 6,
     kernels_of_line = 8,
     idle = 40,
+    frequent_waits = 42,
     exposed_copy = 45,
     repeated_copy = 50,
     own_threads_share_cores = 75,
