@@ -59,7 +59,7 @@ tar -C "$work" --owner=0 --group=0 -czf "$stage.tar.gz" "$name"
 trial=$(mktemp -d)
 trap 'rm -rf "$trial"' EXIT
 tar -C "$trial" -xzf "$stage.tar.gz"
-if ldd "$trial/$name/bin/keel" "$trial/$name"/lib/keel/{exporters,analysers}/*.so | grep -F -e "$toolchain" -e 'not found'; then
+if ldd "$trial/$name/bin/keel" "$trial/$name"/lib/keel/{exporters,analysers,companions}/*.so | grep -F -e "$toolchain" -e 'not found'; then
     echo "the package depends on the libraries above" >&2
     exit 1
 fi

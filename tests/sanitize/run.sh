@@ -11,7 +11,7 @@ build=$plain/$name
 prefix=$build/prefix
 reports=$build/reports
 
-# What enters a program, and under ASan also the exporters and the tests that link our code.
+# What enters a program, and under ASan also the exporters, the sampler and the tests that link our code.
 products='lib/libkeel\.so|lib/keel/(plugins|on-request|shims)/[^:]+'
 units=()
 # A test that starts Keel in both ways takes one under each sanitizer.
@@ -23,7 +23,7 @@ address)
     flags='-fsanitize=address,undefined -fno-sanitize=function,vptr -fno-sanitize-recover=all'
     flags+=' -shared-libsan -D_GLIBCXX_ASSERTIONS'
     runtime=$(realpath "$($CC -print-file-name="libclang_rt.asan-$(uname -m).so")")
-    products+='|lib/keel/exporters/[^:]+'
+    products+='|lib/keel/(exporters|companions)/[^:]+'
     units=(pool config kfd-stream pal-model hsa-tracer-unit recording-unit)
     ;;
 thread)

@@ -83,6 +83,7 @@ NEEDS = [
     Need("CUDA 12.8", r"this CUDA cannot copy in batches", lambda _: False),
     Need("the CUDA toolkit", r"KEEL_(CUDA|CUPTI|NVCC)|/(lib)?(cuda|cupti)-",
          lambda _: has_cuda_toolkit()),
+    Need("JAX", r"JAX is not installed", lambda _: succeeds("python3 -c 'import jax'")),
     Need("PyTorch", r"PyTorch is not installed", lambda _: succeeds("python3 -c 'import torch'")),
     Need("CUDA 12.8 or later", r"cannot copy in batches",
          lambda _: not succeeds("nvcc --version | grep -E 'release (11|12\\.[0-7],)'")),

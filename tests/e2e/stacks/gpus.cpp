@@ -91,3 +91,15 @@ TEST_CASE("GPU: each planted cause in PyTorch is named by its line") {
         CHECK_CONTAINS(findings[0]["where"].dump() + findings[1]["where"].dump(), line);
     }
 }
+
+TEST_CASE("GPU: each planted cause in JAX is named by its line") {
+    if (!has_gpu()) return;
+    if (run({"python3", "-c", "import jax"}).status != 0) return skip("JAX is not installed");
+    for (const std::string name : {"dataset", "sleep", "step"}) {
+        const Json findings =
+            findings_of(sampled({"python3", planted_source("planted_jax.py"), name, "6"}).report());
+        REQUIRE(findings.size() >= 2);
+        CHECK_CONTAINS(findings[0]["where"].dump() + findings[1]["where"].dump(),
+                       line_of("planted_jax.py", name) + ")");
+    }
+}

@@ -52,6 +52,11 @@ TEST_CASE("C: a program built without -g gets the names of its functions, and a 
                    "planted-c-bare has no line information; build it with -g");
 }
 
+TEST_CASE("an installed program with no names goes by its own, and not by the C library's start") {
+    const Json report = sampled({"sh", "-c", "seq 5000000 | gzip -9 > /dev/null"}).report();
+    CHECK(check_names(report, "hot_function", "gzip")["where"] == "gzip");
+}
+
 TEST_CASE("C: a sleep is named, also where frames need the pointer that the kernel does not tell") {
     for (const char* program : {"planted-c", "planted-c-O0"}) {
         const Json report = report_for(program, "sleep");

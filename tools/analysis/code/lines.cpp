@@ -28,6 +28,13 @@ bool is_shim(const keel_location& frame) {
     return std::string_view(frame.module).find("/keel/shims/") != std::string_view::npos;
 }
 
+/// Every stack has one of these, so it tells nothing about a program whose own names are stripped.
+bool starts_thread(std::string_view function) {
+    return function.starts_with("__libc_start_") || function == "_start" ||
+           function == "start_thread" || function == "clone" || function.starts_with("__clone") ||
+           function == "clone3";
+}
+
 std::string callee_of(const keel_stack& stack) {
     if (stack.own <= 0) return {};
     if (is_importer(stack.frames[stack.own - 1])) return "import";
@@ -73,7 +80,8 @@ struct Line {
 const keel_location* subject_of(const keel_stack& stack) {
     if (stack.own >= 0) return stack.frames[stack.own];
     for (const keel_location* frame : frames_of(stack))
-        if (*frame->function != '\0' && *frame->function != '(') return frame;
+        if (*frame->function != '\0' && *frame->function != '(' && !starts_thread(frame->function))
+            return frame;
     return stack.count != 0 ? stack.frames[0] : nullptr;
 }
 
@@ -88,7 +96,7 @@ void add_line(CauseLines& lines, const std::string& cause, Evidence evidence,
     const bool has_waiter = culprit.waiter != nullptr && culprit.waiter->own >= 0;
     if (subject == nullptr && !has_waiter) return;
     std::string text = subject != nullptr ? text_of(*subject) : "code that was not sampled";
-    if (culprit.stack->own < 0 && !culprit.program.empty() &&
+    if (culprit.stack->own < 0 && !culprit.program.empty() && text != culprit.program &&
         !text.ends_with(fmt::format("({})", culprit.program)))
         text += fmt::format(" in {}", culprit.program);
     if (culprit.stack->own < 0 && has_waiter)
