@@ -1,5 +1,6 @@
 #include "blocking.hpp"
 
+#include <linux/futex.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -26,15 +27,25 @@ std::optional<Blocking> Blocking::from(std::string_view line) {
     if (line.starts_with('-')) {
         take_until(line, ' ');
     } else {
-        constexpr int further_arguments = 4;
+        constexpr int further_arguments = 3;
         found.call = take_number(line);
         found.first_argument = take_number(line, 16);
         found.second_argument = take_number(line, 16);
+        found.third_argument = take_number(line, 16);
         for (int i = 0; i < further_arguments; ++i) take_until(line, ' ');
     }
     found.registers.sp = take_number(line, 16);
     found.registers.pc = take_number(line, 16, '\n');
     return found.registers.sp != 0 ? std::optional(found) : std::nullopt;
+}
+
+/// A join waits for the kernel to clear a word that holds the thread's ID. Unlike the futex of a
+/// mutex or a condition variable within a process, that one is not private.
+uint32_t Blocking::joined_thread() const {
+    const uint32_t operation = static_cast<uint32_t>(second_argument) & ~FUTEX_CLOCK_REALTIME;
+    return call == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
+               ? static_cast<uint32_t>(third_argument)
+               : 0;
 }
 
 keel_activity Blocking::activity(const std::string& folder) const {

@@ -84,14 +84,17 @@ Unwinder& Thread::unwinder(const Owner& owner) {
 
 void Thread::add(const Owner& owner, uint32_t activity, const Frames& frames, uint64_t time_ns,
                  uint64_t weight_ns) const {
-    const keel_new_sample sample{.size = sizeof(keel_new_sample),
-                                 .process = owner.number,
-                                 .tid = tid_,
-                                 .activity = activity,
-                                 .time_ns = time_ns,
-                                 .weight_ns = weight_ns,
-                                 .frames = frames.data(),
-                                 .frame_count = static_cast<uint32_t>(frames.size())};
+    const keel_new_sample sample{
+        .size = sizeof(keel_new_sample),
+        .process = owner.number,
+        .tid = tid_,
+        .activity = activity,
+        .time_ns = time_ns,
+        .weight_ns = weight_ns,
+        .frames = frames.data(),
+        .frame_count = static_cast<uint32_t>(frames.size()),
+        .woke = is_waking_,
+        .awaited_tid = activity == KEEL_WAITING_FOR_LOCK ? joined_thread_ : 0};
     owner.context.watch.add_sample(&owner.context.watch, &sample);
     ++owner.context.sample_count;
 }
@@ -178,10 +181,12 @@ void Thread::sample_blocked(const Owner& owner, uint64_t now_ns) {
     if (!system_call_) system_call_.emplace(folder_ + "/syscall");
     const std::optional<Blocking> blocking = Blocking::from(system_call_->line());
     // The wait of the last look went on for some of the time since.
+    is_waking_ = true;
     if (blocked_on_)
         pay(owner, blocked_ns_, *blocked_on_, blocked_frames_,
             now_ns - static_cast<uint64_t>(interval_ns_ / 2),
             std::min(blocked_ns_, interval_ns_) / (blocking ? 2 : 1));
+    is_waking_ = false;
     blocked_on_.reset();
     if (!blocking) return;
 
@@ -191,6 +196,7 @@ void Thread::sample_blocked(const Owner& owner, uint64_t now_ns) {
     if (!still || still->registers.sp != blocking->registers.sp) return;
     blocked_frames_ = std::move(frames);
     blocked_on_ = blocking->activity(folder_);
+    joined_thread_ = blocking->joined_thread();
     pay(owner, blocked_ns_, *blocked_on_, blocked_frames_, now_ns);
 }
 

@@ -84,6 +84,8 @@ private:
     Frames running_frames_;  // the latest of each kind
     Frames blocked_frames_;
     std::optional<keel_activity> blocked_on_;  // none if it was not blocked at the last look
+    uint32_t joined_thread_ = 0;
+    bool is_waking_ = false;  // while the last part of a wait is paid
     uint64_t looks_while_running_ = 0;
     uint32_t quiet_looks_ = 0;
     uint32_t skipped_looks_ = 0;

@@ -104,3 +104,17 @@ TEST_CASE("the stored trace of each format version opens whole") {
     }
     CHECK(versions >= 1);
 }
+
+TEST_CASE("the stored trace with stacks and samples keeps its lines and their times") {
+    const fs::path stored = source_dir() / "tests/traces/stacks-1";
+    const Scratch copy;
+    fs::copy(stored, copy.path());
+    const Json report = json_report(copy.path());
+    const Json expected = Json::parse(read_file(stored / "expected.json"));
+    for (const char* key : {"events", "samples", "complete", "user_ns"})
+        CHECK(report[key] == expected.at(key));
+    REQUIRE(report["lines"].size() == expected.at("lines").size());
+    for (size_t i = 0; i < report["lines"].size(); ++i)
+        for (const auto& [key, value] : expected["lines"][i].items())
+            CHECK(report["lines"][i][key] == value);
+}

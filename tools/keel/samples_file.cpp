@@ -48,10 +48,14 @@ void SamplesFile::introduce(uint64_t number, uint64_t tid) {
 
 void SamplesFile::add_sample(const keel_new_sample& sample, bool only_if_program_records) {
     introduce(sample.process, sample.tid);
-    const format::StoredSample stored{
+    using format::StoredSample;
+    const StoredSample stored{
         sample.process,
         sample.tid,
-        sample.activity | (only_if_program_records ? format::StoredSample::if_program_records : 0),
+        (sample.activity & StoredSample::activity_mask) |
+            (sample.woke != 0 ? StoredSample::woke : 0) |
+            (only_if_program_records ? StoredSample::if_program_records : 0) |
+            uint64_t{sample.awaited_tid} << StoredSample::awaited_shift,
         sample.time_ns / ns_per_us,
         (sample.weight_ns + ns_per_us / 2) / ns_per_us,
         segment_->stacks.add(runtime::adopt_all(sample.frames, sample.frame_count))};

@@ -45,6 +45,10 @@ void Sources::add_file_option(Command& command) {
 void Sources::add_options(Command& command) {
     add_file_option(command);
     command.option("-p,--plugins", "PLUGIN,...", plugins, "the exact set of plugins");
+    add_setting_option(command);
+}
+
+void Sources::add_setting_option(Command& command) {
     command.option("-s,--set", "KEY=VALUE", assignments, "one setting, such as buffer.size=64MiB",
                    false);
 }

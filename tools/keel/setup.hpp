@@ -18,6 +18,7 @@ struct Sources {
     std::vector<std::string> formats = {};
 
     void add_file_option(Command& command);
+    void add_setting_option(Command& command);
     /// -c, -s and -p.
     void add_options(Command& command);
 };

@@ -29,8 +29,8 @@ bool for_each_stored(std::string_view payload, Visit visit) {
 
 /// One that a later version has added is some kind of wait.
 uint8_t activity_of(const StoredSample& sample) {
-    return static_cast<uint8_t>(std::min<uint64_t>(
-        sample.activity & ~StoredSample::if_program_records, KEEL_WAITING_FOR_OTHER));
+    return static_cast<uint8_t>(
+        std::min<uint64_t>(sample.activity & StoredSample::activity_mask, KEEL_WAITING_FOR_OTHER));
 }
 
 }  // namespace
@@ -147,7 +147,13 @@ void SampleFiles::match(const std::vector<const keel_process*>& traced) {
     }
 }
 
-void SampleFiles::choose_leads() {
+void SampleFiles::choose_leads(const std::vector<const keel_process*>& traced) {
+    std::vector<Stretch> traced_lives;
+    traced_lives.reserve(traced.size());
+    for (const keel_process* process : traced)
+        traced_lives.push_back({process->begin_ns, process->alive_ns});
+    traced_lives = union_of(std::move(traced_lives));
+
     // A parent comes before its children, so this goes from the leaves up.
     std::vector<bool> has_traced_below(processes.size());
     std::vector<uint64_t> running_ns(processes.size());
@@ -166,11 +172,13 @@ void SampleFiles::choose_leads() {
         const uint64_t life_ns = process.life.end_ns - process.life.begin_ns;
         has_lead_above[index] = process.parent && (processes[*process.parent].is_lead ||
                                                    has_lead_above[*process.parent]);
-        // Beside a traced program, a script's other steps count if they work, as `tee` does not.
-        const bool works = has_traced_below[index]
-                               ? life_ns >= shortest_step_ns && 2 * process.running_ns > life_ns
-                               : !process.parent || (life_ns >= shortest_step_ns &&
-                                                     10 * running_ns[index] > life_ns);
+        // A script's other steps count if they work, as `tee` does not, or if they run alone.
+        const bool is_alone = 2 * length_of(without({process.life}, traced_lives)) > life_ns;
+        const bool works =
+            has_traced_below[index]
+                ? life_ns >= shortest_step_ns && 2 * process.running_ns > life_ns
+                : !process.parent || (life_ns >= shortest_step_ns &&
+                                      (is_alone || 10 * running_ns[index] > life_ns));
         process.is_lead = !has_lead_above[index] && (process.traced || works);
     }
 }
@@ -192,7 +200,7 @@ void SampleFiles::relate(const std::vector<const keel_process*>& traced) {
         if (process.parent) processes[*process.parent].children.push_back(index);
     }
     match(traced);
-    choose_leads();
+    choose_leads(traced);
 }
 
 SampleFiles::Loaded SampleFiles::read(const File& file) {
@@ -211,7 +219,9 @@ SampleFiles::Loaded SampleFiles::read(const File& file) {
                 loaded[known->second].push_back(
                     {time_ns, sample.weight_us * ns_per_us, &stacks[sample.stack],
                      static_cast<uint32_t>(sample.tid), activity_of(sample),
-                     (sample.activity & StoredSample::if_program_records) != 0});
+                     (sample.activity & StoredSample::if_program_records) != 0, Sample::no_state,
+                     (sample.activity & StoredSample::woke) != 0,
+                     static_cast<uint32_t>(sample.activity >> StoredSample::awaited_shift)});
         });
     }
     return loaded;

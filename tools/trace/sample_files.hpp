@@ -45,7 +45,7 @@ private:
                      const format::SampledProcessMeta& meta);
     bool tally(const File& file, std::string_view payload);
     void match(const std::vector<const keel_process*>& traced);
-    void choose_leads();
+    void choose_leads(const std::vector<const keel_process*>& traced);
     Loaded read(const File& file);
 
     StackBook& book_;

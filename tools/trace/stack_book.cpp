@@ -35,6 +35,13 @@ bool is_glue(const Symbol& symbol) {
            (is_cudas && symbol.file.empty());
 }
 
+/// A worker that Python has forked still has its parent's frames below this one, but never returns
+/// to them.
+bool starts_worker(const keel_location* frame) {
+    return std::string_view(frame->function).ends_with("_bootstrap") &&
+           std::string_view(frame->file).ends_with("/multiprocessing/process.py");
+}
+
 /// A frame with a line goes first: one without may be in a static library, or the linker's stub.
 int32_t index_of_own(const std::vector<const keel_location*>& frames) {
     std::string_view outermost_source;
@@ -141,6 +148,10 @@ const keel_stack& StackBook::Resolver::operator[](uint64_t number) {
         const Frames& more = frames_at(table_.nodes[node].place);
         frames.insert(frames.end(), more.begin(), more.end());
         is_whole = !more.empty() && table_.nodes[node].caller == 0;
+    }
+    if (const auto start = std::ranges::find_if(frames, starts_worker); start != frames.end()) {
+        frames.erase(start + 1, frames.end());
+        is_whole = true;
     }
     return *(stacks_[number] = &book_.stack_of(std::move(frames), is_whole));
 }

@@ -71,21 +71,27 @@ std::string names_of(const std::vector<Computing>& ranks) {
     return names;
 }
 
+struct SlowLine {
+    std::string text;
+    bool blocks = false;  ///< for most of its time
+};
+
 /// The line in which this rank spends most beyond what the median rank does, if the samples show
 /// one.
-std::string slow_line(Conclusion run, uint64_t slow_rank, size_t rank_count, uint64_t excess_ns) {
+SlowLine slow_line(Conclusion run, uint64_t slow_rank, size_t rank_count, uint64_t excess_ns) {
     std::map<std::string, std::vector<uint64_t>> times;  // of each line, the most first
-    std::map<std::string, uint64_t> own;
+    std::map<std::string, Row> own;
     for (const Row& row : run.rows("rank_lines")) {
         times[row["line"].text()].push_back(row["total_ns"].integer());
-        if (row["rank"].integer() == slow_rank) own[row["line"].text()] = row["total_ns"].integer();
+        if (row["rank"].integer() == slow_rank) own.emplace(row["line"].text(), row);
     }
-    std::string best;
+    SlowLine best;
     uint64_t best_ns = excess_ns / 10;
-    for (const auto& [line, ns] : own) {
+    for (const auto& [line, row] : own) {
+        const uint64_t ns = row["total_ns"].integer();
         times[line].resize(std::max(times[line].size(), rank_count));
         if (const uint64_t median_ns = times[line][rank_count / 2]; ns > median_ns + best_ns) {
-            best = ", in " + line;
+            best = {", in " + line, 2 * row["blocked_ns"].integer() > ns};
             best_ns = ns - median_ns;
         }
     }
@@ -107,23 +113,29 @@ void find_slow_ranks(Conclusion run) {
             ranks[ranks.size() / 2].rank["life_ns"].integer() + excess_ns / 2)
         return;
 
-    const std::string line =
+    const SlowLine line =
         slow_line(run, ranks.front().rank["rank"].integer(), ranks.size(), excess_ns);
     std::erase_if(ranks,
                   [&](const Computing& rank) { return rank.ns <= typical_ns + excess_ns / 2; });
+    const char* subject =
+        ranks.size() == 1 ? (line.blocks ? "a slow rank holds up the others: it is outside MPI for "
+                                         : "a slow rank holds up the others: it computes for ")
+        : line.blocks     ? "slow ranks hold up the others: they are outside MPI for up to "
+                          : "slow ranks hold up the others: they compute for up to ";
     run.finding(
         {.kind = "slow_rank",
          .cause = waiting,
-         .what = std::string(ranks.size() == 1
-                                 ? "a slow rank holds up the others: it computes for "
-                                 : "slow ranks hold up the others: they compute for up to ") +
-                 run.time(typical_ns + excess_ns) + ", and the median rank for " +
+         .what = subject + run.time(typical_ns + excess_ns) + ", and the median rank for " +
                  run.time(typical_ns),
-         .where = names_of(ranks) + line,
-         .advice = "compare keel report --rank " +
-                   std::to_string(ranks.front().rank["rank"].integer()) +
-                   " with another rank's: spread the work evenly, or check that host's binding, "
-                   "clocks and other load",
+         .where = names_of(ranks) + line.text,
+         .advice =
+             line.blocks
+                 ? "that line sleeps or waits: make it shorter, or let it run in the background"
+                 : "compare keel report --rank " +
+                       std::to_string(ranks.front().rank["rank"].integer()) +
+                       " with another rank's: spread the work evenly, or check that host's "
+                       "binding, "
+                       "clocks and other load",
          .precedence = precedence,
          .time_ns = excess_ns,
          .line_intro = "the wait is in "});

@@ -66,9 +66,9 @@ TEST_CASE("folded stacks have the report's times, and a name cannot split a line
     CHECK(blocked_ns > 0.4e9);
     CHECK(folded_total(export_as(trace, "folded"), ";wait (a:b") ==
           blocked_ns + total_of(functions, "function", "wait", "total_ns"));
-    write_file(scratch / "keel.toml",
-               "[plugins.export-folded]\nweight = \"blocked\"\nlines = false");
-    CHECK(folded_total(export_as(trace, "folded", {"-c", scratch / "keel.toml"}),
+    CHECK(folded_total(export_as(trace, "folded",
+                                 {"-s", "plugins.export-folded.weight=blocked", "-s",
+                                  "plugins.export-folded.lines=false"}),
                        ";<module>;wait;") == blocked_ns);
 }
 

@@ -54,7 +54,7 @@ TEST_CASE("C: a program built without -g gets the names of its functions, and a 
 
 TEST_CASE("an installed program with no names goes by its own, and not by the C library's start") {
     const Json report = sampled({"sh", "-c", "seq 5000000 | gzip -9 > /dev/null"}).report();
-    CHECK(check_names(report, "hot_function", "gzip")["where"] == "gzip");
+    CHECK(findings_of(report).at(0)["where"] == "gzip");
 }
 
 TEST_CASE("C: a sleep is named, also where frames need the pointer that the kernel does not tell") {
@@ -78,6 +78,12 @@ TEST_CASE("C: a wait for a lock or a pipe says what the other side was doing") {
                                   line_of("planted.c", "crunch"));
     CHECK(pipe["what"] == "the main thread waits for a worker process, which computes");
     CHECK_CONTAINS(pipe["where"], line_of("planted.c", "pipe"));
+}
+
+TEST_CASE("C: a join names the thread that it waits for, and not one that sleeps beside it") {
+    const Json finding = check_names(report_for("planted-c", "join"), "waiting_for_workers",
+                                     line_of("planted.c", "joined"));
+    CHECK(finding["where"].get<std::string>().starts_with("fetch ("));
 }
 
 TEST_CASE("C: threads that are bound to one core are found") {
@@ -127,7 +133,9 @@ TEST_CASE("Python: what a library imports for a line counts as an import") {
 TEST_CASE("Python: a wait for a pool or a loader says what the workers were doing") {
     const Json pool =
         check_names(python_report("pool"), "waiting_for_workers", line_of("planted.py", "crunch"));
-    CHECK_CONTAINS(pool["where"], line_of("planted.py", "pool"));
+    CHECK_CONTAINS(pool["where"], "while pool (" + line_of("planted.py", "pool"));
+    // The workers were forked below that line, but it has not called their code.
+    CHECK(!contains(pool["where"], "called from"));
     const Json loader = check_names(python_report("loader"), "waiting_for_workers",
                                     line_of("planted.py", "loader"));
     CHECK_CONTAINS(loader["where"], line_of("planted.py", "consumer"));
@@ -174,6 +182,17 @@ TEST_CASE("OpenMP: a worker's stack continues into the code that began its regio
     }
 }
 
+TEST_CASE("a script's step that only waits is found beside a step that records events") {
+    if (!present(built("planted-openmp"))) return;
+    const Json report = sampled({"sh", "-c", R"("$0" | cat && "$1" "$2" sleep)",
+                                 built("planted-openmp"), python, planted_source("planted.py")})
+                            .report();
+    const std::string findings = report["findings"].dump();
+    CHECK_CONTAINS(findings, line_of("planted.py", "sleep"));
+    CHECK_CONTAINS(findings, line_of("planted_openmp.c", "region"));
+    CHECK(findings.find("in cat") == std::string::npos);
+}
+
 TEST_CASE("MPI: a sleeping rank is named with its line, wherever keel run stands") {
     if (!present(built("planted-mpi"))) return;
     const Scratch scratch;
@@ -184,14 +203,32 @@ TEST_CASE("MPI: a sleeping rank is named with its line, wherever keel run stands
     const Result inside = run(mpirun(3) + keel_run("inside") + program);
     run(keel_run("outside") + mpirun(3) + program);
     for (const char* name : {"inside", "outside"}) {
-        const Json finding =
-            check_names(json_report(scratch / name), "slow_rank", line_of("planted_mpi.c", "late"));
+        const Json report = json_report(scratch / name);
+        const Json finding = check_names(report, "slow_rank", line_of("planted_mpi.c", "late"));
+        CHECK_CONTAINS(finding["what"], "it is outside MPI for");
+        for (const Json& other : report["findings"]) {
+            CHECK(!contains(other["where"], "keel::"));
+            if (other != finding)
+                CHECK(!contains(other["where"], line_of("planted_mpi.c", "late") + ")"));
+        }
         CHECK_CONTAINS(finding["where"], "rank 1 on ");
         CHECK_CONTAINS(finding["where"],
                        "the wait is in main (" + line_of("planted_mpi.c", "reduce"));
         if (name == std::string("inside"))
             CHECK_CONTAINS(inside.err, finding["where"].get<std::string>());
     }
+}
+
+TEST_CASE("keel diff shows the function that got slower, and fails only on what was measured") {
+    const Trace before = sampled({built("planted-c"), "crunch", "0.3"});
+    const Trace after = sampled({built("planted-c"), "crunch", "1.2"});
+    const Result result = run({build_dir() / "bin/keel", "diff", "--json", "--fail-above", "10",
+                               before.directory(), after.directory()});
+    const Json row = Json::parse(result.out)["functions"].at(0);
+    CHECK(row["name"] == "crunch");
+    CHECK(row["verdict"] == "slower");
+    CHECK(row["change_ns"].get<double>() == doctest::Approx(0.9e9).epsilon(0.25));
+    CHECK(!contains(result.err, "crunch"));
 }
 
 TEST_CASE("the known faults get their lines") {

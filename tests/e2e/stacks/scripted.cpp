@@ -29,7 +29,7 @@ public:
     }
 
     /// The thread is in this function of app.py, or in one of a library's if the name starts with
-    /// "_".
+    /// "_". A wait ends at `to_ms`.
     void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
                const std::string& function, uint32_t line) {
         const keel_frame frames[] = {
@@ -43,12 +43,14 @@ public:
         std::string samples;
         uint64_t previous_us = 0;
         for (uint64_t end_ms = from_ms + period_ms; end_ms <= to_ms; end_ms += period_ms) {
-            const format::StoredSample sample{tid / 100,
-                                              tid,
-                                              static_cast<uint64_t>(activity),
-                                              (start_ns + end_ms * ms) / 1000,
-                                              period_ms * 1000,
-                                              stack};
+            const format::StoredSample sample{
+                tid / 100,
+                tid,
+                static_cast<uint64_t>(activity) |
+                    (end_ms == to_ms ? format::StoredSample::woke : 0),
+                (start_ns + end_ms * ms) / 1000,
+                period_ms * 1000,
+                stack};
             sample.put(samples, std::exchange(previous_us, sample.time_us));
         }
         bytes_ += format::framed({.type = format::FrameType::samples}, samples);
@@ -96,8 +98,8 @@ TEST_CASE("scripted: each of the main thread's moments goes to one finding") {
     script.spend(101, 0, 1500, KEEL_SLEEPING, "heartbeat", 30);
     const Json report = script.report();
     CHECK(brief(report) == std::vector<std::string>{
-                               "waiting_for_workers 800 solve (app.py:20), in another process, for "
-                               "which gather (app.py:12) waits",
+                               "waiting_for_workers 800 solve (app.py:20), in another process, "
+                               "while gather (app.py:12) waits",
                                "hot_function 400 75% in parse (app.py:5); 25% in parse (app.py:6)",
                                "blocking_line 300 retry (app.py:9)"});
     CHECK(report["recorded_ns"] == 1500 * ms);
@@ -112,6 +114,24 @@ TEST_CASE("scripted: a thread that sleeps in the background is not blamed for a 
     script.spend(101, 0, 500, KEEL_SLEEPING, "heartbeat", 30);
     CHECK(brief(script.report()) ==
           std::vector<std::string>{"blocking_line 500 download (app.py:3)"});
+}
+
+TEST_CASE("scripted: of two workers that sleep, the one that wakes with the waiter is named") {
+    Script script;
+    script.process(1, 0);
+    for (uint64_t from_ms = 0; from_ms < 900; from_ms += 300) {
+        script.spend(100, from_ms, from_ms + 300, KEEL_WAITING_FOR_LOCK, "train", 3);
+        script.spend(101, from_ms, from_ms + 300, KEEL_SLEEPING, "load", 20);
+    }
+    script.spend(100, 900, 1300, KEEL_WAITING_FOR_LOCK, "linger", 9);
+    script.spend(100, 1300, 1500, KEEL_RUNNING, "save", 12);
+    script.spend(102, 0, 750, KEEL_SLEEPING, "heartbeat", 30);
+    script.spend(102, 750, 1500, KEEL_SLEEPING, "heartbeat", 30);
+    CHECK(brief(script.report()) ==
+          std::vector<std::string>{"waiting_for_workers 900 load (app.py:20), in another thread, "
+                                   "while train (app.py:3) waits",
+                                   "blocking_line 400 linger (app.py:9)",
+                                   "hot_function 200 save (app.py:12)"});
 }
 
 TEST_CASE("scripted: a library's own threads compute for the line that waits for them") {

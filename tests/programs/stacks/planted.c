@@ -62,6 +62,24 @@ static void wait_for_lock(void) {
     pthread_join(holder, NULL);
 }
 
+static void* watch(void* unused) {
+    sleep(60);
+    return unused;
+}
+
+static void* fetch(void* unused) {
+    usleep(600000); /* planted: joined */
+    return unused;
+}
+
+static void join_one_of_two(void) {
+    pthread_t watchdog;
+    pthread_t fetcher;
+    pthread_create(&watchdog, NULL, watch, NULL);
+    pthread_create(&fetcher, NULL, fetch, NULL);
+    pthread_join(fetcher, NULL);
+}
+
 static int read_from_child(void) {
     int ends[2];
     char byte = 0;
@@ -92,6 +110,7 @@ int main(int argc, char** argv) {
     if (strcmp(name, "inlined") == 0) relax(0.6);
     if (strcmp(name, "sleep") == 0) poll_for_input();
     if (strcmp(name, "lock") == 0) wait_for_lock();
+    if (strcmp(name, "join") == 0) join_one_of_two();
     if (strcmp(name, "one-core") == 0) share_one_core();
     return strcmp(name, "pipe") == 0 ? read_from_child() : 0;
 }

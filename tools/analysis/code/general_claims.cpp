@@ -48,15 +48,18 @@ std::optional<General> general_cause_of(const Holdup& holdup) {
 void add_rank_lines(const std::vector<Holdup>& holdups, int64_t rank, const CodeRows& rows) {
     constexpr size_t most_lines = 100;
     std::map<std::string_view, uint64_t> totals;
-    for (const Holdup& holdup : holdups)
-        if (const keel_location* subject = subject_of(*holdup.culprit.stack);
-            subject != nullptr && holdup.state != KEEL_STATE_WAITING_FOR_RANK)
-            totals[subject->text] += holdup.weight_ns;
+    std::map<std::string_view, uint64_t> blocked;
+    for (const Holdup& holdup : holdups) {
+        const keel_location* subject = subject_of(*holdup.culprit.stack);
+        if (subject == nullptr || holdup.state == KEEL_STATE_WAITING_FOR_RANK) continue;
+        totals[subject->text] += holdup.weight_ns;
+        if (holdup.activity > KEEL_WAITING_FOR_CORE) blocked[subject->text] += holdup.weight_ns;
+    }
     std::vector<std::pair<std::string_view, uint64_t>> ranked(totals.begin(), totals.end());
     std::ranges::stable_sort(ranked, std::greater(),
                              &std::pair<std::string_view, uint64_t>::second);
     for (const auto& [line, ns] : std::span(ranked).first(std::min(ranked.size(), most_lines)))
-        rows.add("rank_lines", {rank, line.data(), ns});
+        rows.add("rank_lines", {rank, line.data(), ns, blocked[line]});
 }
 
 }  // namespace

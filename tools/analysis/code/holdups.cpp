@@ -16,7 +16,16 @@ bool may_wait_for_workers(const Sample& sample) {
 }
 
 /// How well a worker's sample explains a wait. A higher one wins.
-enum Fit : uint64_t { none, waits_itself, runs_unseen, library_runs, is_blocked, runs };
+enum Fit : uint64_t {
+    none,
+    waits_itself,
+    runs_unseen,
+    library_runs,
+    is_blocked,
+    wakes_with_waiter,
+    is_joined,
+    runs
+};
 
 Fit fit_of(const Sample& wait, const Sample& worker, bool is_other_process) {
     if (is_waiting(worker.state) ||
@@ -29,7 +38,11 @@ Fit fit_of(const Sample& wait, const Sample& worker, bool is_other_process) {
         return is_users || is_other_process || wait.stack->own < 0 ? runs : library_runs;
     // A thread that sleeps in the background has nothing to do with a wait for a socket.
     const bool may_be_awaited = is_other_process || wait.activity != KEEL_WAITING_FOR_MESSAGE;
-    if (worker.activity == KEEL_SLEEPING || worker.activity == KEEL_WAITING_FOR_FILE)
+    if (!is_other_process && wait.awaited_tid == worker.tid &&
+        worker.activity != KEEL_WAITING_FOR_LOCK)
+        return is_joined;
+    if (worker.activity == KEEL_SLEEPING || worker.activity == KEEL_WAITING_FOR_FILE ||
+        (worker.activity == KEEL_WAITING_FOR_MESSAGE && !is_other_process))
         return may_be_awaited &&
                        (is_users || (is_other_process && wait.activity == KEEL_WAITING_FOR_CHILD))
                    ? is_blocked
@@ -47,34 +60,51 @@ bool is_bound_to_one_core(const trace::SampledProcess& process, uint32_t tid) {
 }  // namespace
 
 Holdups::Holdups(const trace::SampledProcess& lead, const trace::Samples& samples) {
+    size_t ended = 0;  // how many of the waits have their end
+    const auto end_waits = [&] {
+        for (; ended < waits_.size(); ++ended) waits_[ended].end_ns = waits_.back().sample->time_ns;
+    };
     for (const Sample& sample : samples) {
         if (sample.tid != lead.view.pid) continue;
         if (may_wait_for_workers(sample)) waits_.push_back({&sample, holdups_.size()});
+        if (sample.woke || !may_wait_for_workers(sample)) end_waits();
         holdups_.push_back({sample.time_ns,
                             sample.weight_ns,
                             {sample.stack, nullptr, false, base::base_name(lead.program)},
                             sample.activity,
                             sample.state});
     }
+    end_waits();
+    const Wakefulness wakefulness(samples);
     for (const Sample& sample : samples)
-        if (sample.tid != lead.view.pid) offer(lead, sample, false);
+        if (sample.tid != lead.view.pid) offer(lead, sample, wakefulness, false);
 }
 
 void Holdups::add_worker(const trace::SampledProcess& process, const trace::Samples& samples) {
-    for (const Sample& sample : samples) offer(process, sample, true);
+    const Wakefulness wakefulness(samples);
+    for (const Sample& sample : samples) offer(process, sample, wakefulness, true);
 }
 
 void Holdups::offer(const trace::SampledProcess& process, const Sample& sample,
-                    bool is_other_process) {
+                    const Wakefulness& wakefulness, bool is_other_process) {
     // Threads are not sampled at the same moments. Their samples are widened, or some waits would
     // seem to have no worker.
     const uint64_t margin_ns = std::min<uint64_t>(sample.weight_ns / 2, 10'000'000) + 1'000'000;
     const uint64_t from_ns =
         sample.time_ns - std::min(sample.time_ns, sample.weight_ns + margin_ns);
+    // A blocked thread's last look came up to a sample's length before its end.
+    const bool is_last = !sample.is_runnable() && wakefulness.is_last(sample);
+    const uint64_t to_ns = sample.time_ns + (is_last ? sample.weight_ns : 0) + margin_ns;
     for (auto wait = std::ranges::lower_bound(
              waits_, from_ns, {}, [](const Wait& each) { return each.sample->time_ns; });
-         wait != waits_.end() && wait->sample->time_ns <= sample.time_ns + margin_ns; ++wait) {
-        const Fit fit = fit_of(*wait->sample, sample, is_other_process);
+         wait != waits_.end() && wait->sample->time_ns <= to_ns; ++wait) {
+        Fit fit = fit_of(*wait->sample, sample, is_other_process);
+        // A child or a joined thread may itself wait for others, long before it ends.
+        if (fit == is_blocked && wait->sample->activity != KEEL_WAITING_FOR_CHILD &&
+            wait->sample->awaited_tid == 0)
+            fit = !wakefulness.may_run_at(sample.tid, wait->end_ns) ? none
+                  : wakefulness.is_restless(sample.tid)             ? is_blocked
+                                                                    : wakes_with_waiter;
         const uint64_t now_ns = wait->sample->time_ns;
         // A blocked sample that does cover the moment outranks a running one that is only near it.
         const bool is_near = now_ns + sample.weight_ns < sample.time_ns || now_ns > sample.time_ns;

@@ -2,12 +2,14 @@
 //
 // A main thread that runs, sleeps or reads a file is its own cause. One that waits at a lock, a
 // pipe or a barrier waits for whichever of its other threads and descendants were at work just
-// then. If several were, the sample goes to one of them at random, so that each gets its share.
+// then. If several were, the sample goes to one of them at random, so that each gets its share. A
+// worker that is itself blocked counts only if it may have ended the wait.
 #pragma once
 
 #include <trace/samples.hpp>
 
 #include "code/lines.hpp"
+#include "code/wakefulness.hpp"
 
 namespace keel::analysis {
 
@@ -33,11 +35,12 @@ private:
     struct Wait {
         const trace::Sample* sample;
         size_t holdup;
+        uint64_t end_ns = 0;  ///< of the whole wait that the sample is a part of
         uint64_t best_score = 0;
     };
 
     void offer(const trace::SampledProcess& process, const trace::Sample& sample,
-               bool is_other_process);
+               const Wakefulness& wakefulness, bool is_other_process);
 
     std::vector<Holdup> holdups_;
     std::vector<Wait> waits_;

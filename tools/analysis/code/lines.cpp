@@ -23,9 +23,10 @@ bool is_importer(const keel_location* frame) {
     return std::string_view(frame->file).starts_with("<frozen importlib");
 }
 
-/// The function that a shim wraps is the one that the user called.
-bool is_shim(const keel_location& frame) {
-    return std::string_view(frame.module).find("/keel/shims/") != std::string_view::npos;
+/// The function that Keel wraps is the one that the user called.
+bool is_keels(const keel_location& frame) {
+    const std::string_view module = frame.module;
+    return module.find("/lib/keel/") != std::string_view::npos || module.ends_with("/libkeel.so");
 }
 
 /// Every stack has one of these, so it tells nothing about a program whose own names are stripped.
@@ -39,7 +40,7 @@ std::string callee_of(const keel_stack& stack) {
     if (stack.own <= 0) return {};
     if (is_importer(stack.frames[stack.own - 1])) return "import";
     int32_t index = stack.own - 1;
-    while (index > 0 && is_shim(*stack.frames[index])) --index;
+    while (index > 0 && is_keels(*stack.frames[index])) --index;
     const keel_location& callee = *stack.frames[index];
     if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
     return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;
@@ -62,7 +63,7 @@ std::string details_of(const Culprit& culprit) {
     if (const std::string callee = callee_of(*culprit.stack); !callee.empty())
         text += ", in its call of " + callee;
     if (culprit.waiter != nullptr && culprit.waiter->own >= 0)
-        text += fmt::format(", in another {}, for which {} waits",
+        text += fmt::format(", in another {}, while {} waits",
                             culprit.is_other_process ? "process" : "thread",
                             text_of(*subject_of(*culprit.waiter)));
     return text;

@@ -50,7 +50,8 @@ inline constexpr keel_column core_columns[] = {column::key("host"), column::key(
                                                column::time("running_ns"), column::time("wait_ns")};
 /// For analysers that compare ranks: the lines at which each one's main thread was not waiting.
 inline constexpr keel_column rank_line_columns[] = {column::key("rank", nullptr, KEEL_UNIT_COUNT),
-                                                    column::key("line"), column::time("total_ns")};
+                                                    column::key("line"), column::time("total_ns"),
+                                                    column::time("blocked_ns")};
 
 inline constexpr keel_table tables[] = {
     table(

@@ -118,6 +118,23 @@ Table blank_table() {
                 {"is_part_of_run", "", Unit::count, KEEL_MERGE_SUM, KEEL_COLUMN_PRIVATE}}};
 }
 
+/// A function with too few samples may be absent from one run by chance, so it is left out.
+void add_functions(Diff& diff, const Report& before, const Report& after) {
+    constexpr double least_ns = 5e7;
+    const std::array<Figures, 2> sides{functions_of(before), functions_of(after)};
+    if (sides[0].empty() || sides[1].empty() || diff.by_elapsed_time) return;
+    std::map<Figures::key_type, std::array<const Figure*, 2>> pairs;
+    for (size_t side = 0; side < 2; ++side)
+        for (const auto& [key, figure] : sides[side]) pairs[key][side] = &figure;
+    const Whole whole{0, static_cast<double>(before.recorded_ns),
+                      static_cast<double>(std::max(before.recorded_ns, after.recorded_ns))};
+    for (const auto& [key, figures] : pairs)
+        if (std::ranges::any_of(figures, [](const Figure* figure) {
+                return figure != nullptr && figure->own_ns >= least_ns;
+            }))
+            diff.functions.rows.push_back(row_for(key, figures[0], figures[1], whole));
+}
+
 void add_notices(Diff& diff, const Report& before, const Report& after) {
     for (const auto& [which, report] : {std::pair("old", &before), std::pair("new", &after)}) {
         for (const std::string& failure : report->failures)
@@ -150,6 +167,7 @@ Diff compare(const Report& before, const Report& after) {
     Diff diff{before.duration_ns,
               after.duration_ns,
               before.ranks != after.ranks || before.threads != after.threads,
+              blank_table(),
               blank_table(),
               blank_table(),
               blank_table()};
@@ -188,7 +206,8 @@ Diff compare(const Report& before, const Report& after) {
     }
     // Runs with no spans at all still have their lengths.
     diff.comparable |= !has_names && before.recorded_ns != 0 && after.recorded_ns != 0;
-    for (Table* table : {&diff.overall, &diff.changes, &diff.other_changes})
+    add_functions(diff, before, after);
+    for (Table* table : {&diff.overall, &diff.changes, &diff.other_changes, &diff.functions})
         table->sort_by("absolute_change_ns");
     std::ranges::stable_partition(
         diff.overall.rows, [](const std::vector<Cell>& row) { return row[0] == Cell("run"); });

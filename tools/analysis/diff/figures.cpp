@@ -163,6 +163,22 @@ Figures figures_of(const Report& report, Scale scale) {
     return figures;
 }
 
+Figures functions_of(const Report& report) {
+    constexpr double usual_period_ns = 1e7;
+    const std::vector<Row> lines = rows_of(report.tables, "lines");
+    std::map<std::string, double> totals;
+    for (const Row& row : lines.empty() ? rows_of(report.tables, "functions") : lines)
+        totals[row.text("function")] +=
+            row.number("self_ns") + (lines.empty() ? 0 : row.number("blocked_ns"));
+    Figures figures;
+    for (const auto& [name, ns] : totals) {
+        Figure figure = elapsed_figure(Group::function, ns);
+        figure.amount.error = std::hypot(figure.amount.error, std::sqrt(ns * usual_period_ns));
+        if (ns > 0) figures.emplace(std::pair("function", name), figure);
+    }
+    return figures;
+}
+
 bool holds_statistics(const Report& report) {
     return std::ranges::any_of(report.tables, [](const Table& table) {
         return (table.flags & KEEL_TABLE_EVENT_TOTALS) != 0 && !table.rows.empty() &&

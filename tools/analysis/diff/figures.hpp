@@ -11,7 +11,7 @@ struct Estimate {
 };
 
 struct Figure {
-    enum class Group { wall, state, named, runtime_span, other_span, column };
+    enum class Group { wall, state, named, runtime_span, other_span, column, function };
 
     Group group;
     Cell total;  ///< over all threads and processes
@@ -36,6 +36,9 @@ enum class Scale {
 };
 
 Figures figures_of(const Report& report, Scale scale);
+
+/// The sampled time of the user's functions; or, if no line is the user's, of every function.
+Figures functions_of(const Report& report);
 
 /// Whether its totals are those of the statistics plugin, which knows nothing of threads.
 bool holds_statistics(const Report& report);

@@ -37,7 +37,7 @@ Finding about_cores(Conclusion run) {
     const uint64_t count = count_cores(cores);
     const uint64_t threads = rows[0]["waiting_threads"].integer();
     finding.where = (count == 1 ? "core " : "cores ") + cores + " of " + rows[0]["host"].text();
-    finding.line_intro = "meanwhile in ";
+    finding.line_intro = "meanwhile: ";
     const bool fills_them = 3 * rows[0]["running_ns"].integer() > 2 * count * run->recorded_ns;
     if (threads <= count || (count != 1 && !fills_them)) return finding;
     // Then the threads only seem to be unevenly loaded, or slow to start.
@@ -59,6 +59,12 @@ Finding about_function(Conclusion run, const Row& row) {
             .what = "Python imports modules",
             .advice =
                 "it is paid once: import less, or later; python -X importtime lists the modules"};
+    if (row["name"].text() == "(in the kernel)")
+        return {.what = "the program works in the operating system, as in reads or page faults",
+                .advice =
+                    "an ordinary user's perf events do not reach there; to see the line, add "
+                    "-s plugins.sampler.signal=true",
+                .line_intro = ""};
     return {.what = "the program computes in " + run.format(row["name"], KEEL_UNIT_NAME),
             .advice = detail == "library"
                           ? "that is an installed library: give it less work, or see "
@@ -74,7 +80,11 @@ Finding about(Conclusion run, const Row& row) {
     if (kind == code::waiting_for_workers)
         return {.what = "the main thread waits for a worker " + row["name"].text() + ", which " +
                         detail,
-                .advice = "make that work cheaper, or spread it over more workers and more evenly"};
+                .advice =
+                    row["name"].text() == "thread"
+                        ? "make that work cheaper or more even; more threads help only if "
+                          "it holds no lock, such as Python's GIL"
+                        : "make that work cheaper, or spread it over more workers and more evenly"};
     if (kind == code::blocking_line)
         return {.what = "the program " + detail,
                 .advice = "wait there less often or less long, or do other work meanwhile"};

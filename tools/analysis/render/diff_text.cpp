@@ -26,7 +26,8 @@ std::string to_text(const Diff& diff, size_t width) {
     for (const std::string& notice : diff.notices) text += "note: " + printable(notice) + "\n";
     Table shown{.columns = diff.overall.columns};
     size_t unchanged = 0;
-    for (const Table* table : {&diff.overall, &diff.changes, &diff.other_changes}) {
+    for (const Table* table :
+         {&diff.overall, &diff.functions, &diff.changes, &diff.other_changes}) {
         for (const std::vector<Cell>& cells : table->rows) {
             if (const std::string verdict = Row(*table, cells).text("verdict");
                 verdict == "noise" || verdict == "negligible")

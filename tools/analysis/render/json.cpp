@@ -75,7 +75,8 @@ std::string to_json(const Diff& diff, bool failed) {
                     {"by_elapsed_time", diff.by_elapsed_time},
                     {"overall", json_of(diff.overall)},
                     {"changes", json_of(diff.changes)},
-                    {"other_changes", json_of(diff.other_changes)}};
+                    {"other_changes", json_of(diff.other_changes)},
+                    {"functions", json_of(diff.functions)}};
     return text_of(json);
 }
 

@@ -89,6 +89,24 @@ void fit_into_run(std::vector<Finding>& compared, std::vector<Finding>& claimed,
     }
 }
 
+/// A finding that compares processes, such as a slow rank, may have named the cause's line. Its
+/// time is one process's, and a general finding's is their average.
+uint64_t time_already_named(const std::string& cause, const std::vector<Proposal>& proposals,
+                            const CauseLines& lines, uint64_t side_by_side) {
+    uint64_t most_ns = 0;
+    for (const Proposal& other : proposals) {
+        if (other.finding.time_ns == 0) continue;
+        uint64_t ns = 0;
+        for (auto entry = lines.lower_bound({cause, {}, {}, {}}); entry != lines.end(); ++entry) {
+            const auto& [name, evidence, text, details] = entry->first;
+            if (name != cause) break;
+            if (other.finding.where.ends_with(" " + text)) ns += entry->second;
+        }
+        most_ns = std::max(most_ns, std::min(ns, other.finding.time_ns));
+    }
+    return most_ns / side_by_side;
+}
+
 std::string with_users_line(const Proposal& proposal, const CauseLines& lines) {
     const std::string& where = proposal.finding.where;
     if (proposal.line_intro == "") return where;
@@ -123,6 +141,10 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
         if (!has_own_time)
             finding.time_ns = free_ns / (is_general(proposal.cause) ? report.leads_side_by_side
                                                                     : report.side_by_side);
+        if (is_general(proposal.cause) && is_worth_saying(finding.time_ns, 0))
+            finding.time_ns -=
+                std::min(finding.time_ns, time_already_named(proposal.cause, proposals, share.lines,
+                                                             report.leads_side_by_side));
         if (!is_worth_saying(finding.time_ns, proposal.least_share)) continue;
         const double fraction = !has_own_time || free_ns == 0
                                     ? 1

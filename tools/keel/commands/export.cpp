@@ -46,6 +46,7 @@ void add_export(Command& keel) {
     command.option("-o,--output", "PATH", options.output,
                    "where; - is standard output; by default inside DIR");
     options.sources.add_file_option(command);
+    options.sources.add_setting_option(command);
     options.cut.add_to(command);
     command.action([] { return export_trace(options); });
 }

@@ -52,6 +52,10 @@ struct UsageMeta {
 struct StoredSample {
     /// Added to the activity: the sample counts only if the program was recording at that time.
     static constexpr uint64_t if_program_records = 64;
+    /// So are keel_new_sample's `woke` times this, and its `awaited_tid` shifted by this.
+    static constexpr uint64_t woke = 32;
+    static constexpr int awaited_shift = 7;
+    static constexpr uint64_t activity_mask = woke - 1;
 
     uint64_t process = 0;
     uint64_t tid = 0;

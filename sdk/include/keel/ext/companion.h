@@ -34,6 +34,9 @@ typedef struct keel_new_sample {
     uint64_t weight_ns;       /* how much of the thread's time the sample stands for */
     const keel_frame* frames; /* the innermost first */
     uint32_t frame_count;
+    /* These two tell whom a blocked thread waits for. Both may be 0. */
+    uint32_t woke;        /* 1 if the wait ended about `time_ns`, within `weight_ns` either way */
+    uint32_t awaited_tid; /* the thread for whose end it waits */
     uint32_t reserved;
 } keel_new_sample;
 

@@ -15,6 +15,7 @@ struct Diff {
     Table overall;        ///< the wall time, and then the states
     Table changes;        ///< kernels, copies, regions and ranges; the largest change first
     Table other_changes;  ///< all other spans, and the columns that analysers ask to have judged
+    Table functions;      ///< estimates from samples, which never fail a run
     std::vector<std::string> notices = {};
     bool comparable = false;  ///< something is in both
 

@@ -25,6 +25,8 @@ struct Sample {
     /// It counts only if some process of the program was recording then.
     bool is_conditional = false;
     uint8_t state = no_state;  ///< the keel_state that its thread's events give it, if any
+    bool woke = false;         ///< these two as in keel_new_sample
+    uint32_t awaited_tid = 0;
 
     [[nodiscard]] bool is_runnable() const { return activity <= KEEL_WAITING_FOR_CORE; }
 };
