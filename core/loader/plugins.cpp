@@ -27,6 +27,8 @@ Plugin* provider_among(const std::vector<Plugin*>& plugins, const std::string& s
     return nullptr;
 }
 
+bool bounds_trace(const Plugin* plugin) { return plugin->has_flag(KEEL_PLUGIN_BOUNDS_TRACE); }
+
 std::string this_keel() {
     return "this is Keel " KEEL_VERSION " with interface " + interface_version();
 }
@@ -163,7 +165,9 @@ bool Plugins::has_companion() const {
     return std::ranges::any_of(files_, [&](const auto& entry) {
         const auto& [name, file] = entry;
         return file.folder == Folder::companions && !switched_off(name) &&
-               (!enable.given || contains(enable.items, name));
+               (enable.given ? contains(enable.items, name)
+                             : settings_.plugins.contains(name) ||
+                                   std::ranges::none_of(selected_, bounds_trace));
     });
 }
 
@@ -188,6 +192,9 @@ const std::vector<Plugin*>& Plugins::select() {
     for (const auto& [name, table] : settings_.plugins) consider(name, table.origin, !enable.given);
     for (const std::string& name : enable.items) consider(name, enable.origin, true);
     for (const std::string& name : enable.given ? std::vector<std::string>() : installed_) {
+        if (files_.at(name).folder == Folder::companions &&
+            std::ranges::any_of(wanted, bounds_trace))
+            continue;
         // Nobody asked for this one, so if it is unfit the rest go on.
         const Plugin* plugin =
             try_load(name, place_ == Place::command ? KEEL_LOG_WARNING : KEEL_LOG_INFO);

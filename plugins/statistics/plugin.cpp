@@ -191,7 +191,7 @@ constexpr PluginInfo info{
     .name = "statistics",
     .version = KEEL_VERSION,
     .help = "Counts, totals and percentiles in place of a trace, in constant memory and disk",
-    .flags = KEEL_PLUGIN_STOP_LAST,
+    .flags = KEEL_PLUGIN_STOP_LAST | KEEL_PLUGIN_BOUNDS_TRACE,
     .options = options,
     .events = events<file_event, text_event>,
     .provides = provides,

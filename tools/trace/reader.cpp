@@ -93,6 +93,7 @@ struct Reader::State : keel_trace {
     Libraries libraries;
     Locations locations{libraries};
     StackBook stack_book{libraries};
+    bool gave_samples = false;
     std::vector<std::unique_ptr<Process>> processes;
     std::unique_ptr<SampleFiles> samples;
     std::map<std::string, uint64_t> boot_times;  ///< by the wall clock, for each host
@@ -236,6 +237,7 @@ void Reader::State::fill_view() {
     };
     for_each_sample = [](const keel_trace* trace, int (*visit)(void*, const keel_sample*),
                          void* user) {
+        of(trace).gave_samples = true;
         return failure_of([&] {
             trace::for_each_sample(of(trace).owner, [&](const keel_sample& sample) {
                 return visit(user, &sample) == 0;
@@ -391,6 +393,7 @@ std::vector<std::string> Reader::damage() const {
     }
     return lines;
 }
+bool Reader::gave_samples() const { return state_->gave_samples; }
 std::vector<std::string> Reader::symbol_problems() const {
     std::vector<std::string> lines = state_->libraries.problems();
     std::ranges::sort(lines);  // threads find them in any order

@@ -120,7 +120,10 @@ enum keel_plugin_flags {
     KEEL_PLUGIN_OFFLINE = 1 << 1,
     /* Run `stop` after the destructors of every library, the plugin's own among them, so that it
      * sees the events which they cause. Only for plugins with no static object to destroy. */
-    KEEL_PLUGIN_STOP_LAST = 1 << 2
+    KEEL_PLUGIN_STOP_LAST = 1 << 2,
+    /* It keeps the trace to a fixed size. Samples grow with the run, so the companions that are on
+     * by default then stay off, unless the user names them. New in interface 1.2. */
+    KEEL_PLUGIN_BOUNDS_TRACE = 1 << 3
 };
 
 typedef struct keel_plugin {

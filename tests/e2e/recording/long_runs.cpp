@@ -58,6 +58,11 @@ TEST_CASE("statistics cap their names and their files") {
     CHECK(bytes_in(trace.directory()) < 200'000);
 }
 
+TEST_CASE("statistics leave out the samples, which grow with the run, unless they are asked for") {
+    CHECK(Trace({{"sleep", "0.3"}, statistics}).report()["samples"] == 0);
+    CHECK(Trace({{"sleep", "0.3"}, statistics + "[plugins.sampler]"}).report()["samples"] > 0);
+}
+
 TEST_CASE("statistics time kernels as the GPU did, also those that end in a pause") {
     const Simulator simulator(each_runtime());
     const Trace trace = simulator.trace({{built("recording-kernels"), code_object()},

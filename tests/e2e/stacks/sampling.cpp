@@ -47,7 +47,9 @@ TEST_CASE("samples stay out of what released scripts count") {
     CHECK(report["processes"].empty());
     CHECK(report["names"].empty());
     CHECK(report["complete"] == true);
-    CHECK(trace.events().empty());
+    const Result exported = keel({"export", trace.directory(), "-f", "jsonl", "-o", "-"});
+    CHECK(exported.out.empty());
+    CHECK_CONTAINS(exported.err, "the trace has only samples");
     CHECK(!contains(trace.result().err, "no events were recorded"));
     CHECK_CONTAINS(trace.result().err, "; peak memory: ");
 }

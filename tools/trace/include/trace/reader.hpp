@@ -139,6 +139,8 @@ public:
     /// What the passes so far found damaged, and the libraries whose symbols they could not use.
     [[nodiscard]] std::vector<std::string> damage() const;
     [[nodiscard]] std::vector<std::string> symbol_problems() const;
+    /// Whether an exporter has asked for the samples.
+    [[nodiscard]] bool gave_samples() const;
 
     /// The blocks of this name that a process which did not exit had from
     /// keel_process_service.lasting_memory, in the order in which they were made.
