@@ -19,5 +19,6 @@ int main(void) {
     clock_gettime(CLOCK_MONOTONIC, &start);
     for (int i = 0; i < 300000; ++i) descend(20);
     clock_gettime(CLOCK_MONOTONIC, &end);
-    return printf("result seconds=%f\n", (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec)) < 0;
+    return printf("result seconds=%f\n", (double)(end.tv_sec - start.tv_sec) +
+                                             1e-9 * (double)(end.tv_nsec - start.tv_nsec)) < 0;
 }

@@ -28,7 +28,8 @@ static double span_ns(const keel_type* type) {
 
 static double libunwind_ns(void) {
     void* frames[most_frames];
-    int (*unwind)(void**, int) = (int (*)(void**, int))dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace");
+    int (*unwind)(void**, int) =
+        (int (*)(void**, int))dlsym(dlopen("libunwind.so.8", RTLD_NOW), "unw_backtrace");
     unwind(frames, most_frames);
     const double start_ns = now_ns();
     for (int i = 0; i < calls; ++i) unwind(frames, most_frames);

@@ -1,4 +1,5 @@
-// Any bytes, as the memory of a process: a library, its unwind tables, a stack, and Python's frames.
+// Any bytes, as the memory of a process: a library, its unwind tables, a stack, and Python's
+// frames.
 #include <fuzz.hpp>
 #include <stacks/frames.hpp>
 #include <stacks/x86_64.hpp>
@@ -31,7 +32,8 @@ void unwind(const Bytes& memory, const Image& image, size_t size) {
     for (uint64_t pc = base; pc < base + size; pc += 7) {
         const FoundRule found = find_rule(memory, image, pc);
         Registers registers{pc, base + pc % 64 * 8, base + 512, true};
-        step_out(registers, found.rule, [&](uint64_t address, uint64_t& word) { return memory.get(address, word); });
+        step_out(registers, found.rule,
+                 [&](uint64_t address, uint64_t& word) { return memory.get(address, word); });
         call_before(memory, pc);
     }
 }
@@ -39,12 +41,14 @@ void unwind(const Bytes& memory, const Image& image, size_t size) {
 void walk_python(const Python& python, const Bytes& memory, size_t size) {
     std::array<PythonFrame, 8> frames;
     for (uint64_t address = 0; address < size; address += 56) {
-        require(python.walk(memory, address, frames).count <= frames.size(), "frames stay in their array");
+        require(python.walk(memory, address, frames).count <= frames.size(),
+                "frames stay in their array");
         if (const auto code = python.read_code(memory, address))
             require(code->function.size() <= 16384, "a name has a limit");
     }
     const uint64_t state = python.thread_state_of(memory, 1);
-    require(state == 0 || python.belongs_to(memory, state, 1), "a thread state is that of its thread");
+    require(state == 0 || python.belongs_to(memory, state, 1),
+            "a thread state is that of its thread");
 }
 
 }  // namespace
@@ -61,6 +65,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     if (!image) return 0;
     const Library library(memory, std::move(*image), "fuzzed");
     unwind(memory, library.image, size);
-    if (library.python && library.python->is_supported()) walk_python(*library.python, Bytes(bytes, true), size);
+    if (library.python && library.python->is_supported())
+        walk_python(*library.python, Bytes(bytes, true), size);
     return 0;
 }
