@@ -4,7 +4,7 @@ import sys
 import time
 from typing import Any
 
-import jax  # type: ignore[import-not-found]
+import jax  # type: ignore
 
 CASE = sys.argv[1]
 SECONDS = float(sys.argv[2]) if len(sys.argv) > 2 else 15

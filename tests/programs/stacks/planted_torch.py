@@ -1,4 +1,4 @@
-"""planted_torch.py CASE: training on a GPU with one cause, on the line that is marked with its name."""
+"""planted_torch.py CASE: training on a GPU with one cause, on the line marked with its name."""
 
 import gc
 import io
@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any
 
-import torch  # type: ignore[import-not-found]
+import torch  # type: ignore
 
 CASE = sys.argv[1]
 SECONDS = float(sys.argv[2]) if len(sys.argv) > 2 else 15
