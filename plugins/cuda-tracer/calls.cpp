@@ -32,6 +32,7 @@ struct Function {
     std::atomic<keel_string> label = 0;  ///< interned at the first call, as most are never called
     Role role = Role::plain;
     bool recorded = false;
+    bool has_stack = false;
 };
 
 /// Without the suffixes for its revision and for the default stream: "cudaMemcpy_ptds_v7000".
@@ -84,6 +85,9 @@ public:
         const Patterns chosen = host.list_option("api");
         const Patterns excluded = host.list_option("exclude");
         const bool with_defaults = std::ranges::count(chosen, "default") != 0;
+        if (chosen != Patterns{"default"})
+            if (const keel_type* type = host->declare(host.get(), &bare_api_event))
+                Event<bare_api_event>::handle = type;
         for (const auto domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
             for (CUpti_CallbackId id = 1; id < most_functions; ++id) {
                 const char* name = nullptr;
@@ -91,7 +95,8 @@ public:
                 Function& function = function_at(domain, id);
                 function.name = plain_name(name);
                 function.role = role_of(function.name);
-                function.recorded = ((with_defaults && is_default(function)) ||
+                function.has_stack = is_default(function);
+                function.recorded = ((with_defaults && function.has_stack) ||
                                      matches_any(chosen, function.name.c_str())) &&
                                     !matches_any(excluded, function.name.c_str());
                 if (function.recorded || function.role != Role::plain)
@@ -125,11 +130,13 @@ private:
         if (is_runtime && recorded) thread.in_runtime = enters;
         if (enters) return enter(function, recorded, call);
 
-        if (recorded)
-            Event<api_event>::end(*call.correlationData,
-                                  call.functionReturnValue != nullptr
-                                      ? *static_cast<const uint32_t*>(call.functionReturnValue)
-                                      : 0);
+        const uint32_t result = recorded && call.functionReturnValue != nullptr
+                                    ? *static_cast<const uint32_t*>(call.functionReturnValue)
+                                    : 0;
+        if (recorded && function.has_stack)
+            Event<api_event>::end(*call.correlationData, result);
+        else if (recorded)
+            Event<bare_api_event>::end(*call.correlationData, result);
         if (function.role == Role::stops_profiler) set_paused(true);
     }
 
@@ -137,7 +144,9 @@ private:
         if (function.role == Role::starts_profiler) set_paused(false);
         bool muted = false;
         if (recorded) {
-            *call.correlationData = Event<api_event>::begin(label_of(function));
+            *call.correlationData = function.has_stack
+                                        ? Event<api_event>::begin(label_of(function))
+                                        : Event<bare_api_event>::begin(label_of(function));
             muted = *call.correlationData == 0 && Event<api_event>::enabled();
         }
         if (function.role != Role::queues_work && function.role != Role::copies) return;

@@ -14,10 +14,12 @@ inline constexpr Field graph_number = u64("graph").optional();
 inline constexpr Field byte_count = u64("bytes").in("bytes");
 
 inline constexpr keel_field api_fields[] = {string("function").label(), u64("result").at_end()};
-inline constexpr Schema api_event =
+/// For the calls that are not recorded by default. PyTorch makes ten of those for each launch, and
+/// their stacks would cost three times as much as the rest of tracing.
+inline constexpr Schema bare_api_event =
     span("api", api_fields, "A call to CUDA's runtime or driver, named for it")
-        .means(KEEL_MEANING_CALL)
-        .with_stack();
+        .means(KEEL_MEANING_CALL);
+inline constexpr Schema api_event = bare_api_event.with_stack();
 
 inline constexpr keel_field kernel_fields[] = {
     string("kernel").label(),

@@ -58,6 +58,11 @@ TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:ate
 
 # The patterns that apply to this sanitizer, as one.
 left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
+# CTest would ignore a pattern that it cannot compile, and run every test.
+if ctest --test-dir "$plain" -N -E "$left_out" | grep -F ': heap:'; then
+    echo "CTest does not understand the patterns of left-out.txt" >&2
+    exit 1
+fi
 status=0
 # GCC 12's TSan can collide with the mappings that newer kernels choose at random.
 "$here/../skips/ctest.sh" "$plain" setarch -R env KEEL_TEST_PREFIX="$prefix" KEEL_TEST_VIA=$via \
