@@ -68,6 +68,7 @@ std::vector<Holdup> holdups_of(trace::Reader& reader, const trace::SampledProces
                                const trace::Samples& samples) {
     if (!process.is_lead) return {};
     Holdups holdups(process, samples);
+    if (!holdups.has_waits()) return holdups.take();
     for (std::vector<uint32_t> below = process.children; !below.empty();) {
         const uint32_t index = below.back();
         below.pop_back();

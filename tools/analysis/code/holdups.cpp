@@ -74,6 +74,7 @@ Holdups::Holdups(const trace::SampledProcess& lead, const trace::Samples& sample
                             sample.activity,
                             sample.state});
     }
+    if (!has_waits()) return;
     end_waits();
     const Wakefulness wakefulness(samples);
     for (const Sample& sample : samples)

@@ -26,6 +26,8 @@ class Holdups {
 public:
     Holdups(const trace::SampledProcess& lead, const trace::Samples& samples);
 
+    /// If not, no worker can have held the lead back.
+    [[nodiscard]] bool has_waits() const { return !waits_.empty(); }
     /// For each descendant of the lead.
     void add_worker(const trace::SampledProcess& process, const trace::Samples& samples);
     /// In the order of time.
