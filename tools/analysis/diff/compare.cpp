@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <analysis/diff.hpp>
 #include <cmath>
+#include <utility>
 
 #include "diff/figures.hpp"
 
@@ -118,21 +119,33 @@ Table blank_table() {
                 {"is_part_of_run", "", Unit::count, KEEL_MERGE_SUM, KEEL_COLUMN_PRIVATE}}};
 }
 
+/// Each name's old and new figure, of which one may be null.
+std::map<Figures::key_type, std::array<const Figure*, 2>> paired(const Figures& before,
+                                                                 const Figures& after) {
+    std::map<Figures::key_type, std::array<const Figure*, 2>> pairs;
+    for (const auto& [key, figure] : before) pairs[key][0] = &figure;
+    for (const auto& [key, figure] : after) pairs[key][1] = &figure;
+    return pairs;
+}
+
+Whole whole_of(double category, const Report& before, const Report& after) {
+    return {category, static_cast<double>(before.recorded_ns),
+            static_cast<double>(std::max(before.recorded_ns, after.recorded_ns))};
+}
+
 /// A function with too few samples may be absent from one run by chance, so it is left out.
 void add_functions(Diff& diff, const Report& before, const Report& after) {
     constexpr double least_ns = 5e7;
-    const std::array<Figures, 2> sides{functions_of(before), functions_of(after)};
-    if (sides[0].empty() || sides[1].empty() || diff.by_elapsed_time) return;
-    std::map<Figures::key_type, std::array<const Figure*, 2>> pairs;
-    for (size_t side = 0; side < 2; ++side)
-        for (const auto& [key, figure] : sides[side]) pairs[key][side] = &figure;
-    const Whole whole{0, static_cast<double>(before.recorded_ns),
-                      static_cast<double>(std::max(before.recorded_ns, after.recorded_ns))};
-    for (const auto& [key, figures] : pairs)
+    if (diff.by_elapsed_time) return;
+    const Figures old_figures = functions_of(before);
+    const Figures new_figures = functions_of(after);
+    if (old_figures.empty() || new_figures.empty()) return;
+    for (const auto& [key, figures] : paired(old_figures, new_figures))
         if (std::ranges::any_of(figures, [](const Figure* figure) {
                 return figure != nullptr && figure->own_ns >= least_ns;
             }))
-            diff.functions.rows.push_back(row_for(key, figures[0], figures[1], whole));
+            diff.functions.rows.push_back(
+                row_for(key, figures[0], figures[1], whole_of(0, before, after)));
 }
 
 void add_notices(Diff& diff, const Report& before, const Report& after) {
@@ -178,16 +191,11 @@ Diff compare(const Report& before, const Report& after) {
     const Figures new_figures = figures_of(after, scale);
     follow_moved_lines(old_figures, new_figures);
 
-    std::map<Figures::key_type, std::array<const Figure*, 2>> pairs;
     std::map<std::string, double> categories;
-    for (size_t side = 0; side < 2; ++side) {
-        for (const auto& [key, figure] : side == 0 ? old_figures : new_figures) {
-            pairs[key][side] = &figure;
-            categories[key.first] += figure.amount.value / 2;
-        }
-    }
+    for (const Figures* side : {&std::as_const(old_figures), &new_figures})
+        for (const auto& [key, figure] : *side) categories[key.first] += figure.amount.value / 2;
     bool has_names = false;
-    for (const auto& [key, figures] : pairs) {
+    for (const auto& [key, figures] : paired(old_figures, new_figures)) {
         const auto [old, now] = figures;
         const Group group = (old != nullptr ? old : now)->group;
         const bool is_overall = group == Group::wall || group == Group::state;
@@ -200,9 +208,7 @@ Diff compare(const Report& before, const Report& after) {
                        : group == Group::named ? diff.changes
                                                : diff.other_changes;
         table.rows.push_back(
-            row_for(key, old, now,
-                    {categories[key.first], static_cast<double>(before.recorded_ns),
-                     static_cast<double>(std::max(before.recorded_ns, after.recorded_ns))}));
+            row_for(key, old, now, whole_of(categories[key.first], before, after)));
     }
     // Runs with no spans at all still have their lengths.
     diff.comparable |= !has_names && before.recorded_ns != 0 && after.recorded_ns != 0;
