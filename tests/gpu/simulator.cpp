@@ -36,6 +36,15 @@ Runtime each_runtime() {
     return runtime;
 }
 
+fs::path machine_with_slow_links(const Scratch& scratch) {
+    fs::copy(build_dir() / "share/keel/gpusim/gfx90a", scratch / "slow",
+             fs::copy_options::recursive);
+    run({"sh", "-c",
+         "sed -i 's/_bandwidth .*/_bandwidth 1000/' slow/nodes/*/io_links/*/properties"},
+        {}, scratch.path());
+    return scratch / "slow";
+}
+
 fs::path code_object(const std::string& name, const std::string& chip) {
     return built(name + "-" + chip + ".hsaco");
 }

@@ -89,15 +89,9 @@ void check_gpu_fault(const GpuFault& fault,
                      const std::function<double(const Simulator&)>& cost_of) {
     const fs::path program = system_runtime().hip_program("faulty-hip");
     if (!present(program)) return;
-    // Links of 1 GB/s, so that the simulated time of a copy outweighs the real work of making it.
     const Scratch scratch;
-    fs::copy(build_dir() / "share/keel/gpusim/gfx90a", scratch / "slow",
-             fs::copy_options::recursive);
-    run({"sh", "-c",
-         "sed -i 's/_bandwidth .*/_bandwidth 1000/' slow/nodes/*/io_links/*/properties"},
-        {}, scratch.path());
     Arguments flags = fault.flags;
-    flags.insert(flags.end(), {"--topology", scratch / "slow"});
+    flags.insert(flags.end(), {"--topology", machine_with_slow_links(scratch)});
     const Simulator simulator(system_runtime(), flags);
     const Environment env{{"HSA_XNACK", fault.kind == "thrashing" ? "1" : "0"}};
 

@@ -9,14 +9,8 @@ using namespace testing;
 namespace {
 
 Json hip_report(const Runtime& runtime, const std::string& name, Via via = Via::keel_run) {
-    // Links of 1 GB/s, so that the simulated time of a copy outweighs the real work of making it.
     const Scratch scratch;
-    fs::copy(build_dir() / "share/keel/gpusim/gfx90a", scratch / "slow",
-             fs::copy_options::recursive);
-    run({"sh", "-c",
-         "sed -i 's/_bandwidth .*/_bandwidth 1000/' slow/nodes/*/io_links/*/properties"},
-        {}, scratch.path());
-    const Trace trace = Simulator(runtime, {"--topology", scratch / "slow"})
+    const Trace trace = Simulator(runtime, {"--topology", machine_with_slow_links(scratch)})
                             .trace({.program = {runtime.hip_program("planted-hip"), name},
                                     .config = usual_sampling(),
                                     .via = via});

@@ -34,6 +34,10 @@ Runtime each_runtime();
 /// A code object from keel_code_objects; "kernels" is tests/gpu/kernels.cl.
 fs::path code_object(const std::string& name = "kernels", const std::string& chip = "gfx90a");
 
+/// Makes a machine for --topology there. Its links carry 1 GB/s, so that the simulated time of a
+/// copy outweighs the real work of making it.
+fs::path machine_with_slow_links(const Scratch& scratch);
+
 /// One configuration of keel-gpusim. Each run replaces the truth file of the one before.
 class Simulator {
 public:
