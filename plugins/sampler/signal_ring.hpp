@@ -12,8 +12,6 @@ public:
     /// `reader` is any living thread of the process. Returns how many samples were overwritten.
     uint64_t drain(AddressSpace& space, uint32_t reader,
                    const std::function<void(uint32_t tid, const Snapshot&)>& visit);
-    /// False until the shim is found in the process.
-    [[nodiscard]] bool is_found() const { return address_ != 0; }
 
 private:
     uint64_t address_ = 0;

@@ -83,7 +83,7 @@ Unwinder& Thread::unwinder(const Owner& owner) {
 }
 
 void Thread::add(const Owner& owner, uint32_t activity, const Frames& frames, uint64_t time_ns,
-                 uint64_t weight_ns) const {
+                 uint64_t weight_ns, bool woke) const {
     const keel_new_sample sample{
         .size = sizeof(keel_new_sample),
         .process = owner.number,
@@ -93,19 +93,19 @@ void Thread::add(const Owner& owner, uint32_t activity, const Frames& frames, ui
         .weight_ns = weight_ns,
         .frames = frames.data(),
         .frame_count = static_cast<uint32_t>(frames.size()),
-        .woke = is_waking_,
+        .woke = woke,
         .awaited_tid = activity == KEEL_WAITING_FOR_LOCK ? joined_thread_ : 0};
     owner.context.watch.add_sample(&owner.context.watch, &sample);
     ++owner.context.sample_count;
 }
 
 void Thread::pay(const Owner& owner, int64_t& account_ns, uint32_t activity, const Frames& frames,
-                 uint64_t time_ns, int64_t most_ns) const {
+                 uint64_t time_ns, int64_t most_ns, bool woke) const {
     constexpr int64_t least_ns = 20'000;
     const int64_t weight_ns = std::min(account_ns, most_ns);
     if (weight_ns < least_ns) return;
     account_ns -= weight_ns;
-    add(owner, activity, frames, time_ns, static_cast<uint64_t>(weight_ns));
+    add(owner, activity, frames, time_ns, static_cast<uint64_t>(weight_ns), woke);
 }
 
 /// A thread is often named and bound soon after its start, and seldom later.
@@ -181,12 +181,10 @@ void Thread::sample_blocked(const Owner& owner, uint64_t now_ns) {
     if (!system_call_) system_call_.emplace(folder_ + "/syscall");
     const std::optional<Blocking> blocking = Blocking::from(system_call_->line());
     // The wait of the last look went on for some of the time since.
-    is_waking_ = true;
     if (blocked_on_)
         pay(owner, blocked_ns_, *blocked_on_, blocked_frames_,
             now_ns - static_cast<uint64_t>(interval_ns_ / 2),
-            std::min(blocked_ns_, interval_ns_) / (blocking ? 2 : 1));
-    is_waking_ = false;
+            std::min(blocked_ns_, interval_ns_) / (blocking ? 2 : 1), /*woke=*/true);
     blocked_on_.reset();
     if (!blocking) return;
 

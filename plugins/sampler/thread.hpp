@@ -50,9 +50,9 @@ private:
     void sample_unseen_running(const Owner& owner, uint64_t now_ns);
     /// Takes up to `most_ns` out of the account.
     void pay(const Owner& owner, int64_t& account_ns, uint32_t activity, const Frames& frames,
-             uint64_t time_ns, int64_t most_ns = INT64_MAX) const;
+             uint64_t time_ns, int64_t most_ns = INT64_MAX, bool woke = false) const;
     void add(const Owner& owner, uint32_t activity, const Frames& frames, uint64_t time_ns,
-             uint64_t weight_ns) const;
+             uint64_t weight_ns, bool woke = false) const;
     Unwinder& unwinder(const Owner& owner);
 
     const uint32_t tid_;
@@ -85,7 +85,6 @@ private:
     Frames blocked_frames_;
     std::optional<keel_activity> blocked_on_;  // none if it was not blocked at the last look
     uint32_t joined_thread_ = 0;
-    bool is_waking_ = false;  // while the last part of a wait is paid
     uint64_t looks_while_running_ = 0;
     uint32_t quiet_looks_ = 0;
     uint32_t skipped_looks_ = 0;

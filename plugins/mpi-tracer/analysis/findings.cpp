@@ -134,8 +134,7 @@ void find_slow_ranks(Conclusion run) {
                  : "compare keel report --rank " +
                        std::to_string(ranks.front().rank["rank"].integer()) +
                        " with another rank's: spread the work evenly, or check that host's "
-                       "binding, "
-                       "clocks and other load",
+                       "binding, clocks and other load",
          .precedence = precedence,
          .time_ns = excess_ns,
          .line_intro = "the wait is in "});
