@@ -55,6 +55,9 @@ export ASAN_OPTIONS=$common:detect_odr_violation=0:detect_leaks=0:verify_asan_li
 export UBSAN_OPTIONS=$common:print_stacktrace=1
 export TSAN_OPTIONS=$common:suppressions=$here/thread.supp:ignore_noninstrumented_modules=1
 TSAN_OPTIONS+=:die_after_fork=0:report_thread_leaks=0:report_signal_unsafe=0:atexit_sleep_ms=0
+# GCC 12's TSan takes a plugin's thread-local block that lies 16 bytes into a page for one with an
+# old glibc's header. It then clears the range that those 16 bytes seem to name, and may crash.
+TSAN_OPTIONS+=:intercept_tls_get_addr=0
 
 # The patterns that apply to this sanitizer, as one.
 left_out=$(sed -nE "s/^(both|$name) +//p" "$here/left-out.txt" | paste -sd'|')
