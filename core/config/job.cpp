@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <base/numbers.hpp>
 #include <base/read_file.hpp>
+#include <base/text.hpp>
 #include <config/job.hpp>
 #include <config/settings.hpp>
 
@@ -201,6 +202,8 @@ bool torchrun_is_inside(const Launcher& outer) {
 
 /// Null if this process has no rank.
 const Launcher* innermost_launcher() {
+    // What MPI_Comm_spawn starts is numbered from 0 again, and is no rank of the job.
+    if (!environment("OMPI_PARENT_PORT").empty() || number_in("PMI_SPAWNED") > 0) return nullptr;
     const Launcher* found = std::ranges::find_if(launchers, &Launcher::applies);
     if (found == std::end(launchers)) found = nullptr;
     // RANK is too common a name to trust alone.
@@ -222,6 +225,28 @@ std::string digest(const std::string& text) {
 std::string process_identity(const std::string& pid) {
     constexpr int start_time_field = 22;
     return pid + "@" + status_field(pid, start_time_field);
+}
+
+bool is_one_of_several_tasks() {
+    constexpr int parent_field = 4;
+    const Launcher* launcher = innermost_launcher();
+    if (launcher == nullptr || launcher == &torchrun || launcher->count() < 2 ||
+        number_in("OMPI_NUM_APP_CTX") > 1)
+        return false;
+    const Origin origin = origin_of(launcher->rank);
+    if (origin.rank_root != std::to_string(getpid())) return false;
+
+    // A script may have ended with an exec of this program. Then a shell has named it in "_", or
+    // the launcher was given another command.
+    const std::string arguments = process_file("self", "cmdline");
+    const std::string_view name = base::base_name(arguments.c_str());
+    const std::string command = environment("OMPI_COMMAND");
+    if (base::base_name(environment("_")) == name ||
+        (!command.empty() && base::base_name(command) != name))
+        return false;
+    const std::string above = process_file(status_field(origin.starter, parent_field), "cmdline");
+    return !base::base_name(above.c_str()).starts_with("mpi") ||
+           above.ends_with(arguments.substr(arguments.find('\0')));
 }
 
 Job current_job() {

@@ -27,12 +27,22 @@ enum class Role : uint8_t {
     stops_profiler
 };
 
+/// Which of a call's first two arguments are a stream and an event; -1 for none.
+struct Handles {
+    int8_t stream = -1;
+    int8_t event = -1;
+
+    [[nodiscard]] bool any() const { return stream >= 0 || event >= 0; }
+};
+
 struct Function {
     std::string name;
     std::atomic<keel_string> label = 0;  ///< interned at the first call, as most are never called
     Role role = Role::plain;
     bool recorded = false;
     bool has_stack = false;
+    Handles handles;
+    bool is_per_thread = false;  ///< its default stream is the thread's own
 };
 
 /// Without the suffixes for its revision and for the default stream: "cudaMemcpy_ptds_v7000".
@@ -49,6 +59,19 @@ Role role_of(const std::string& name) {
         return Role::copies;
     if (is({"*Node*"})) return Role::plain;
     return is({"*Launch*", "*Memcpy*", "*Memset*"}) ? Role::queues_work : Role::plain;
+}
+
+Handles handles_of(const std::string& name) {
+    const auto is = [&](const Patterns& patterns) { return matches_any(patterns, name.c_str()); };
+    if (is({"cuEventRecord*", "cudaEventRecord*"})) return {.stream = 1, .event = 0};
+    if (is({"cuStreamWaitEvent", "cudaStreamWaitEvent"})) return {.stream = 0, .event = 1};
+    if (is({"cuStreamSynchronize", "cudaStreamSynchronize"})) return {.stream = 0};
+    if (is({"cuEventSynchronize", "cudaEventSynchronize"})) return {.event = 0};
+    return {};
+}
+
+void* argument_of(const CUpti_CallbackData& call, int8_t index) {
+    return static_cast<void* const*>(call.functionParams)[index];
 }
 
 /// Whether it launches, copies, allocates or waits.
@@ -72,7 +95,7 @@ constinit thread_local Thread thread [[gnu::tls_model("initial-exec")]];
 class Calls {
 public:
     Calls(Host host, const Cupti& cupti, Launches& launches)
-        : host_(host), pause_(host), launches_(launches) {
+        : host_(host), cupti_(cupti), pause_(host), launches_(launches) {
         const auto forward = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                 const void* call) {
             static_cast<Calls*>(self)->on_call(domain, id,
@@ -96,9 +119,13 @@ public:
                 function.name = plain_name(name);
                 function.role = role_of(function.name);
                 function.has_stack = is_default(function);
-                function.recorded = ((with_defaults && function.has_stack) ||
-                                     matches_any(chosen, function.name.c_str())) &&
-                                    !matches_any(excluded, function.name.c_str());
+                function.handles = handles_of(function.name);
+                function.is_per_thread =
+                    std::string_view(name).find("_ptsz") != std::string_view::npos;
+                function.recorded =
+                    ((with_defaults && (function.has_stack || function.handles.any())) ||
+                     matches_any(chosen, function.name.c_str())) &&
+                    !matches_any(excluded, function.name.c_str());
                 if (function.recorded || function.role != Role::plain)
                     cupti.cuptiEnableCallback(1, subscriber, domain, id);
             }
@@ -133,7 +160,9 @@ private:
         const uint32_t result = recorded && call.functionReturnValue != nullptr
                                     ? *static_cast<const uint32_t*>(call.functionReturnValue)
                                     : 0;
-        if (recorded && function.has_stack)
+        if (recorded && function.handles.any())
+            end_order(function, call, result);
+        else if (recorded && function.has_stack)
             Event<api_event>::end(*call.correlationData, result);
         else if (recorded)
             Event<bare_api_event>::end(*call.correlationData, result);
@@ -144,9 +173,7 @@ private:
         if (function.role == Role::starts_profiler) set_paused(false);
         bool muted = false;
         if (recorded) {
-            *call.correlationData = function.has_stack
-                                        ? Event<api_event>::begin(label_of(function))
-                                        : Event<bare_api_event>::begin(label_of(function));
+            *call.correlationData = begin(function, call);
             muted = *call.correlationData == 0 && Event<api_event>::enabled();
         }
         if (function.role != Role::queues_work && function.role != Role::copies) return;
@@ -164,6 +191,35 @@ private:
         }
     }
 
+    keel_id begin(Function& function, const CUpti_CallbackData& call) const {
+        const keel_string label = label_of(function);
+        if (!function.handles.any())
+            return function.has_stack ? Event<api_event>::begin(label)
+                                      : Event<bare_api_event>::begin(label);
+        const uint64_t event =
+            function.handles.event >= 0
+                ? reinterpret_cast<uintptr_t>(argument_of(call, function.handles.event))
+                : KEEL_NONE;
+        return function.has_stack ? Event<order_event>::begin(label, event)
+                                  : Event<bare_order_event>::begin(label, event);
+    }
+
+    void end_order(const Function& function, const CUpti_CallbackData& call,
+                   uint32_t result) const {
+        const keel_id id = *call.correlationData;
+        uint32_t number = 0;
+        const bool has_stream =
+            id != 0 && result == 0 && function.handles.stream >= 0 &&
+            cupti_.cuptiGetStreamIdEx(
+                call.context, static_cast<CUstream>(argument_of(call, function.handles.stream)),
+                function.is_per_thread, &number) == CUPTI_SUCCESS;
+        const uint64_t stream = has_stream ? number : KEEL_NONE;
+        if (function.has_stack)
+            Event<order_event>::end(id, result, stream);
+        else
+            Event<bare_order_event>::end(id, result, stream);
+    }
+
     keel_string label_of(Function& function) const {
         if (function.label.load(std::memory_order_acquire) == 0) [[unlikely]]
             slowly(host_, [&] { function.label = host_.intern(function.name); });
@@ -175,6 +231,7 @@ private:
     }
 
     Host host_;
+    const Cupti& cupti_;
     support::ProgramPause pause_;
     Launches& launches_;
     std::array<Function, size_t{2} * most_functions> functions_;

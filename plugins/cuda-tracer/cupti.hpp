@@ -13,6 +13,7 @@ namespace keel::cuda_tracer {
     X(cuptiSubscribe)                         \
     X(cuptiGetCallbackName)                   \
     X(cuptiEnableCallback)                    \
+    X(cuptiGetStreamIdEx)                     \
     X(cuptiActivityRegisterTimestampCallback) \
     X(cuptiActivityRegisterCallbacks)         \
     X(cuptiActivityEnable)                    \

@@ -20,6 +20,15 @@ inline constexpr Schema bare_api_event =
     span("api", api_fields, "A call to CUDA's runtime or driver, named for it")
         .means(KEEL_MEANING_CALL);
 inline constexpr Schema api_event = bare_api_event.with_stack();
+/// For the calls that order the GPU's work. A stream is only looked up once the call has accepted
+/// it.
+inline constexpr keel_field order_fields[] = {
+    string("function").label(), u64("result").at_end(),
+    u64("stream").as(KEEL_ROLE_STREAM).optional().at_end(), address("event").optional()};
+inline constexpr Schema bare_order_event =
+    span("api", order_fields, "A call that records an event, or waits for one or for a stream")
+        .means(KEEL_MEANING_CALL);
+inline constexpr Schema order_event = bare_order_event.with_stack();
 
 inline constexpr keel_field kernel_fields[] = {
     string("kernel").label(),

@@ -121,7 +121,7 @@ constexpr const char* wants[] = {KEEL_MARKERS_SERVICE, KEEL_RECORDING_SERVICE, n
 constexpr keel_option options[] = {
     option("api", KEEL_OPTION_LIST, R"(["default"])",
            "Functions to record, as shell patterns; \"default\" is those that launch, copy, "
-           "allocate or wait"),
+           "allocate, wait or record an event"),
     option("exclude", KEEL_OPTION_LIST, "[]", "Functions not to record, whatever api says"),
     option("nvtx", KEEL_OPTION_BOOL, "true", "Pass NVTX ranges and marks to the markers plugin"),
     option("activity_buffer", KEEL_OPTION_SIZE, R"("256KiB")",
@@ -138,7 +138,8 @@ constexpr PluginInfo info{
     .prefix = "cuda",
     .flags = KEEL_PLUGIN_DEFAULT,
     .options = options,
-    .events = events<api_event, kernel_event, copy_event, memset_event, device_event, cupti_event>,
+    .events = events<api_event, order_event, bare_order_event, kernel_event, copy_event,
+                     memset_event, device_event, cupti_event>,
     .provides = provides,
     .wants = wants,
     .environment = environment,

@@ -7,6 +7,8 @@
 
 #include "compressed_file.hpp"
 #include "dictionary.hpp"
+#include "message_arrows.hpp"
+#include "path_track.hpp"
 #include "samples.hpp"
 #include "sequence.hpp"
 
@@ -71,9 +73,11 @@ struct Annotation {
 
 class Writer {
 public:
-    Writer(const keel_trace& trace, Arrows& arrows, CompressedFile& out)
+    Writer(const keel_trace& trace, Arrows& arrows, const MessageArrows& messages,
+           CompressedFile& out)
         : trace_(trace),
           arrows_(arrows),
+          messages_(messages),
           sequence_(out),
           samples_(out),
           timeline_(trace),
@@ -139,6 +143,8 @@ private:
         }
         at = put_ids(at, event);
         if (arrows_.any()) at = put_arrows(at, event);
+        if (messages_.any() && MessageArrows::may_have_any(event))
+            at = put_messages(at, event, row);
         sequence_.close_event(at, event.begin_ns, dictionary_.take_news());
         if (span && !is_open(event)) sequence_.end_slice_later(uuid_of(row.index), event.end_ns);
     }
@@ -213,6 +219,16 @@ private:
         });
     }
 
+    [[gnu::noinline]] char* put_messages(const char* at, const keel_event& call, const Row& row) {
+        messages_.arriving(call, [&](uint64_t id) {
+            sequence_.end_arrow_later(uuid_of(row.index), call.end_ns, id);
+        });
+        return sequence_.add_fields(at, 0, [&](Message& message) {
+            messages_.leaving(call,
+                              [&](uint64_t id) { message.add_fixed64(track_event::flow_ids, id); });
+        });
+    }
+
     [[gnu::always_inline]] static char* put_argument(char* at, uint64_t key, uint32_t field,
                                                      uint64_t value) {
         return put_pair(at, track_event::debug_annotations, debug_annotation::name_iid, key, field,
@@ -280,6 +296,7 @@ private:
 
     const keel_trace& trace_;
     Arrows& arrows_;
+    const MessageArrows& messages_;
     Sequence sequence_;
     SampleSequence samples_;
     Timeline timeline_;
@@ -290,18 +307,33 @@ private:
 void write_trace(Host host, const keel_trace& trace, const std::string& path) {
     CompressedFile out(path);
     Arrows arrows(trace);
-    for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME,
-                   [&](const keel_event& event) { arrows.count(event); });
+    bool communicates = false;
+    for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
+        arrows.count(event);
+        communicates |= MessageArrows::may_have_any(event);
+    });
     arrows.warn_of_omissions(host);
-    Writer writer(trace, arrows, out);
+    MessageArrows messages;
+    if (communicates && host.option("messages").integer != 0) messages.find(host, trace);
+    Writer writer(trace, arrows, messages, out);
     for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) { writer.write(event); });
     writer.finish();
     for_each_sample(trace, [&](const keel_sample& sample) { writer.write(sample); });
+    if (host.option("critical_path").integer != 0) {
+        PathTrack path_track(out);
+        for_each_path_step(trace, [&](const keel_path_step& step) { path_track.write(step); });
+        path_track.finish();
+    }
     out.commit();
 }
+
+constexpr keel_option options[] = {
+    option("messages", KEEL_OPTION_BOOL, "true", "Draw an arrow for each message between ranks"),
+    option("critical_path", KEEL_OPTION_BOOL, "false", "Add a track that shows the critical path")};
 
 }  // namespace
 }  // namespace keel::perfetto
 
 KEEL_BUILTIN_EXPORTER("perfetto", keel::perfetto::write_trace, "trace.pftrace", false,
-                      "A timeline for Perfetto, in its native format")
+                      "A timeline for Perfetto, in its native format",
+                      .options = keel::perfetto::options)

@@ -42,13 +42,15 @@ enum Unit { unspecified = 0, time_ns = 1, size_bytes = 3 };
 }  // namespace counter_descriptor
 namespace track_event {
 constexpr uint32_t category_iids = 3, debug_annotations = 4, type = 9, name_iid = 10,
-                   track_uuid = 11, counter_value = 30, source_location_iid = 34,
-                   double_counter_value = 44, flow_ids = 47, terminating_flow_ids = 48;
+                   track_uuid = 11, categories = 22, name = 23, counter_value = 30,
+                   source_location_iid = 34, double_counter_value = 44, flow_ids = 47,
+                   terminating_flow_ids = 48;
 enum Type { slice_begin = 1, slice_end = 2, instant = 3, counter = 4 };
 }  // namespace track_event
 namespace debug_annotation {
 constexpr uint32_t name_iid = 1, bool_value = 2, uint_value = 3, int_value = 4, double_value = 5,
-                   string_value = 6, pointer_value = 7, array_values = 12, string_value_iid = 17;
+                   string_value = 6, pointer_value = 7, name = 10, array_values = 12,
+                   string_value_iid = 17;
 }
 namespace interned_data {
 constexpr uint32_t event_categories = 1, event_names = 2, debug_annotation_names = 3,

@@ -6,6 +6,7 @@
 // follows another is never taken for its child.
 #pragma once
 
+#include <map>
 #include <queue>
 
 #include "compressed_file.hpp"
@@ -89,6 +90,11 @@ public:
             add_to_others({time_ns, track});
     }
 
+    /// An arrow that arrives at the end of a slice.
+    void end_arrow_later(uint64_t track, uint64_t time_ns, uint64_t arrow) {
+        arrows_.emplace(End{time_ns, track}, arrow);
+    }
+
     /// Writes the ends that are due at `time_ns` or before.
     [[gnu::always_inline]] void end_slices_until(uint64_t time_ns) {
         if (next_end_.track != 0) {
@@ -136,7 +142,15 @@ private:
     }
 
     [[gnu::always_inline]] void write_end(End end) {
-        close_event(open_event(track_event::slice_end, end.track, 0), end.time_ns);
+        char* at = open_event(track_event::slice_end, end.track, 0);
+        close_event(arrows_.empty() ? at : put_arrows(at, end), end.time_ns);
+    }
+
+    [[gnu::noinline]] char* put_arrows(const char* at, End end) {
+        return add_fields(at, 0, [&](Message& event) {
+            while (const auto arrow = arrows_.extract(end))
+                event.add_fixed64(track_event::terminating_flow_ids, arrow.mapped());
+        });
     }
 
     [[gnu::noinline]] void add_to_others(End end) {
@@ -179,6 +193,7 @@ private:
     // it is the earliest of all.
     End next_end_{};
     std::priority_queue<End, std::vector<End>, std::greater<>> later_ends_;
+    std::multimap<End, uint64_t> arrows_;
 };
 
 }  // namespace keel::perfetto

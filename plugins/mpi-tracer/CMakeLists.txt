@@ -1,4 +1,4 @@
-keel_builtin_plugin(mpi-tracer plugin.cpp library.cpp)
+keel_builtin_plugin(mpi-tracer plugin.cpp library.cpp communicators.cpp)
 keel_builtin_shim(keel-mpi ${CMAKE_CURRENT_SOURCE_DIR}/shim.map shim.c probes.c)
 # probes.c edits the symbol table, which it finds by its GNU hash and must not share with code.
 target_link_options(keel-mpi PRIVATE LINKER:--hash-style=gnu,-z,separate-code)

@@ -33,14 +33,14 @@ bool Library::is_known_not_to_run() const {
     return initialized.address != nullptr && (!initialized(&started) || started == 0);
 }
 
-Library::State Library::bind() {
-    if (is_known_not_to_run()) return State::not_started;  // as at each call of an MPI session
+Library::State Library::bind(const void* session) {
+    if (session == nullptr && is_known_not_to_run()) return State::not_started;
     const std::lock_guard lock(mutex_);
-    if (state_ == State::not_started) state_ = find_functions();
+    if (state_ == State::not_started) state_ = find_functions(session);
     return state_;
 }
 
-Library::State Library::find_functions() {
+Library::State Library::find_functions(const void* session) {
     const keel_search search = keel_find_function("PMPI_Get_library_version", nullptr);
     // MPICH's libmpi_abi has the interface of the MPI 5 standard, not its own.
     if (search.function == nullptr || strstr(search.library.path, "libmpi_abi") != nullptr)
@@ -66,7 +66,8 @@ Library::State Library::find_functions() {
     get_elements_ = find("PMPI_Get_elements_x");
     test_cancelled_ = find("PMPI_Test_cancelled");
     if (!found_all) return State::unknown;
-    if (is_known_not_to_run()) return State::not_started;
+    world_is_of_session_ = is_known_not_to_run();
+    if (world_is_of_session_ && session == nullptr) return State::not_started;
 
     static char version[8192];  // the larger MPI_MAX_LIBRARY_VERSION_STRING
     int length = 0;
@@ -77,11 +78,14 @@ Library::State Library::find_functions() {
         world_handle_ = 0x44000000;
         null_handle_ = 0x04000000;
         byte_type_ = 0x4c00010d;
+        null_request_ = 0x2c000000;
     } else {
         // By their Fortran numbers: the objects themselves may have been copied into the program.
         auto* comm_f2c = reinterpret_cast<Word (*)(int)>(find("PMPI_Comm_f2c").address);
         auto* type_f2c = reinterpret_cast<Word (*)(int)>(find("PMPI_Type_f2c").address);
+        auto* request_f2c = reinterpret_cast<Word (*)(int)>(find("PMPI_Request_f2c").address);
         if (!found_all) return State::unknown;
+        null_request_ = request_f2c(0);
         world_handle_ = comm_f2c(0);
         null_handle_ = comm_f2c(2);
         byte_type_ = type_f2c(1);
@@ -93,59 +97,26 @@ Library::State Library::find_functions() {
         static_cast<Library*>(library)->release(static_cast<Communicator*>(value));
         return 0;
     };
-    const bool ready = create_keyval(never_copy, forget, &keyval_, this) &&
-                       comm_rank_(world_handle_, &world_.rank) &&
-                       comm_group_(world_handle_, &world_.group) &&
-                       group_size_(world_.group, &world_.size);
+    const Function group_rank = find("PMPI_Group_rank");
+    const Function group_of_set =
+        world_is_of_session_ ? find("PMPI_Group_from_session_pset") : Function();
+    const bool ready =
+        found_all && create_keyval(never_copy, forget, &keyval_, this) &&
+        (world_is_of_session_ ? group_of_set(handle_at(session, 0), "mpi://WORLD", &world_.group)
+                              : comm_group_(world_handle_, &world_.group)) &&
+        group_rank(world_.group, &world_.rank) && group_size_(world_.group, &world_.size);
     return ready ? State::ready : State::unknown;
 }
 
-Communicator* Library::communicator(Word argument) {
-    const Word comm = handle(argument);
-    if (comm == world_handle_) return &world_;
-    Communicator* known = nullptr;
-    int found = 0;
-    if (comm == null_handle_ || comm == 0 || !comm_get_attr_(comm, keyval_, &known, &found))
-        return nullptr;
-    return found != 0 ? known : describe(comm);
+void Library::add_session(const void* session) {
+    ++sessions_;
+    bind(session);
 }
 
-Communicator* Library::describe(Word comm) {
-    const std::lock_guard lock(mutex_);
-    Communicator* known = nullptr;
-    if (int found = 0; comm_get_attr_(comm, keyval_, &known, &found) && found != 0) return known;
-
-    std::unique_ptr<Communicator> fresh(new (std::nothrow) Communicator);
-    int is_inter = 0;
-    if (fresh == nullptr || !comm_test_inter_(comm, &is_inter) || !comm_rank_(comm, &fresh->rank) ||
-        !(is_inter != 0 ? comm_remote_group_ : comm_group_)(comm, &fresh->group))
-        return nullptr;
-    fresh->is_inter = is_inter != 0;
-    group_size_(fresh->group, &fresh->size);
-    fresh->world_ranks.reset(new (std::nothrow) std::atomic<int>[static_cast<size_t>(fresh->size)]);
-    if (fresh->world_ranks != nullptr && comm_set_attr_(comm, keyval_, fresh.get()))
-        return fresh.release();
-    group_free_(&fresh->group);
-    return nullptr;
-}
-
-void Library::release(Communicator* communicator) const {
-    if (communicator == nullptr || --communicator->holders != 0) return;
-    if (state_ == State::ready) group_free_(&communicator->group);
-    delete communicator;
-}
-
-int Library::world_rank(Communicator* communicator, int rank) const {
-    if (communicator == nullptr || rank < 0 || rank >= communicator->size) return -1;
-    if (communicator == &world_) return rank;
-    // One at a time, since Open MPI searches the whole world for each.
-    std::atomic<int>& slot = communicator->world_ranks[static_cast<size_t>(rank)];
-    int known = slot.load(std::memory_order_relaxed);
-    if (known == 0) {
-        if (!translate_ranks_(communicator->group, 1, &rank, world_.group, &known)) return -1;
-        slot.store(++known, std::memory_order_relaxed);
-    }
-    return known - 1;
+void Library::remove_session() {
+    if (--sessions_ != 0 || state_ != State::ready || !world_is_of_session_) return;
+    group_free_(&world_.group);
+    state_ = State::not_started;
 }
 
 int64_t Library::bytes(int64_t count, Word datatype) const {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <support/shared_map.hpp>
 
 #include "signatures.hpp"
 
@@ -20,8 +21,11 @@ struct Abi {
 };
 inline constexpr size_t most_status_ints = 6;
 
-/// What is kept about a communicator, as an attribute, so that MPI says when it is freed.
+/// What is kept about a communicator, as an attribute, so that MPI says when it is freed. A
+/// window or a file has one of its own.
 struct Communicator {
+    uint64_t id = 0;  ///< the same in all of its members; 0 if not known
+    std::atomic<uint64_t> collectives = 0;
     int rank = 0;
     int size = 0;  ///< of the remote group, for an intercommunicator
     bool is_inter = false;
@@ -39,7 +43,14 @@ struct Message {
     int64_t bytes = -1;
 };
 
-/// Any thread may use this, between MPI_Init and MPI_Finalize.
+inline int64_t total_of(int64_t bytes, int64_t more_bytes) {
+    return more_bytes < 0 ? bytes : std::max<int64_t>(bytes, 0) + more_bytes;
+}
+
+/// 0 if `parent` is.
+uint64_t child_id(uint64_t parent, uint64_t number);
+
+/// Any thread may use this, between MPI_Init and MPI_Finalize, or while there is a session.
 class Library {
 public:
     enum class State { not_started, ready, unknown, finished };
@@ -50,6 +61,10 @@ public:
         return state != State::not_started ? state : bind();
     }
     void finish() { state_ = State::finished; }
+    /// After MPI_Session_init, and before MPI_Session_finalize.
+    void add_session(const void* session);
+    void remove_session();
+    [[nodiscard]] bool has_sessions() const { return sessions_ > 0; }
     /// Whether `state` would do slow work, once MPI has started: it searches and calls the library.
     [[nodiscard]] bool needs_binding() const {
         return state_.load(std::memory_order_acquire) == State::not_started &&
@@ -64,12 +79,30 @@ public:
         return abi_->handles_are_pointers ? static_cast<const Word*>(array)[index]
                                           : static_cast<const uint32_t*>(array)[index];
     }
+    [[nodiscard]] bool is_null_request(Word request) const { return request == null_request_; }
 
     /// Null for MPI_COMM_NULL.
     Communicator* communicator(Word argument);
     void release(Communicator* communicator) const;
     /// Negative for MPI_PROC_NULL, MPI_ROOT, MPI_ANY_SOURCE and a process of another world.
     int world_rank(Communicator* communicator, int rank) const;
+
+    // For what a call has just made. `origin` stands for that call, if it is collective.
+    void name(Word comm, uint64_t origin);
+    /// For one that may not be used yet, and that has the members of its parent.
+    void name_later(Word comm, uint64_t origin) { later_ids_.replace(comm, origin); }
+    void name_by_members(Word comm);
+    void add_members(Word window_or_file, Word comm, uint64_t origin);
+
+    /// Null if it is not known.
+    [[nodiscard]] Communicator* members_of(Word window_or_file) const {
+        Communicator* const* members = windows_and_files_.find(window_or_file);
+        return members != nullptr ? *members : nullptr;
+    }
+    /// The same, for the caller to release.
+    Communicator* take_members_of(Word window_or_file) {
+        return windows_and_files_.take(window_or_file).value_or(nullptr);
+    }
 
     [[nodiscard]] int64_t bytes(int64_t count, Word datatype) const;
     /// Only for the status of a request: MPICH's probes leave that bit as it was.
@@ -87,9 +120,13 @@ private:
     };
 
     [[nodiscard]] bool is_known_not_to_run() const;
-    State bind();
-    State find_functions();
+    /// `session` points to the handle of one, if MPI_Init may not have been called.
+    State bind(const void* session = nullptr);
+    State find_functions(const void* session);
     Communicator* describe(Word handle);
+    [[nodiscard]] Communicator* read_members(Word comm) const;
+    /// 0 if some member is of another world.
+    [[nodiscard]] uint64_t digest_of(Word group) const;
 
     std::atomic<State> state_ = State::not_started;
     std::mutex mutex_;  ///< for the first sight of the library or of a communicator
@@ -98,8 +135,14 @@ private:
     Word world_handle_ = 0;
     Word null_handle_ = 0;
     Word byte_type_ = 0;
+    Word null_request_ = 0;
     int keyval_ = 0;
-    Communicator world_;
+    Communicator world_{.id = 1};
+    std::atomic<int> sessions_ = 0;
+    bool world_is_of_session_ = false;
+    support::SharedMap<Communicator*> windows_and_files_;
+    support::SharedMap<uint64_t> later_ids_;        ///< by handle
+    support::SharedMap<uint64_t> made_by_members_;  ///< how many, by the digest of those
     Function comm_rank_, comm_group_, comm_remote_group_, comm_test_inter_, comm_get_attr_,
         comm_set_attr_, group_size_, group_free_, translate_ranks_, type_size_, get_elements_,
         test_cancelled_;

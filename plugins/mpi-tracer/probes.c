@@ -7,7 +7,8 @@
  * - Each gets a hidden version, which references still match but dlsym does not. dlsym then fails
  *   with its usual error; a resolver's NULL would leave dlerror() empty, which crashes ctypes.
  *   The versions are shown again once MPI is seen.
- * It also clears the weak references that were bound before it ran.
+ * A function that the process's MPI lacks, as one of version 3 lacks MPI_Send_c, is hidden
+ * likewise. It also clears the weak references that were bound before it ran.
  *
  * The exports cannot be indirect from the start. The loader relocates a preloaded library after the
  * program's libraries, and prints a complaint for each reference that reaches it before then. */
@@ -54,9 +55,14 @@ static void hide(const char* name, keel_mpi_resolver resolver) {
     ((ElfW(Half)*)shim.versions)[index] = HIDDEN_FIRST_VERSION;
 }
 
+static void hide_if_absent(const char* name, keel_mpi_resolver resolver) {
+    if (!is_defined_elsewhere(name)) hide(name, resolver);
+}
+
 /* Other threads may be looking the symbol up, so this makes one store. */
 static void show(const char* name, keel_mpi_resolver resolver) {
     (void)resolver;
+    if (!is_defined_elsewhere(name)) return;
     __atomic_store_n((ElfW(Half)*)&shim.versions[index_of(name)], NO_VERSION, __ATOMIC_RELAXED);
 }
 
@@ -70,8 +76,8 @@ static void edit_exports(keel_mpi_visitor edit) {
 }
 
 void* keel_mpi_resolve(const char* name, void* wrapper) {
-    if (__atomic_load_n(&mpi_was_seen, __ATOMIC_RELAXED)) return wrapper;
     if (!is_defined_elsewhere(name)) return NULL;
+    if (__atomic_load_n(&mpi_was_seen, __ATOMIC_RELAXED)) return wrapper;
     /* Else it is a solver's stand-in. */
     if (is_defined_elsewhere("PMPI_Init") &&
         !__atomic_exchange_n(&mpi_was_seen, true, __ATOMIC_RELAXED))
@@ -89,14 +95,13 @@ static int find_shim(struct dl_phdr_info* object, size_t size, void* unused) {
     return 1;
 }
 
-__attribute__((constructor)) static void hide_unless_mpi_is_loaded(void) {
+__attribute__((constructor)) static void hide_what_is_absent(void) {
     came_with_program = is_defined_elsewhere("PMPI_Init");
-    if (came_with_program) return;
     const int program_errno = errno;
     dl_iterate_phdr(find_shim, NULL);
     keel_clear_weak_references(&shim);
     /* A tool such as patchelf may have moved the tables. */
     if ((uintptr_t)shim.symbols < tables_end && (uintptr_t)shim.versions < tables_end)
-        edit_exports(hide);
+        edit_exports(came_with_program ? hide_if_absent : hide);
     errno = program_errno;
 }

@@ -140,6 +140,7 @@ static int forward_by_caller(keel_mpi_call call, const char* name, const void* c
 #define PARAMETERS_10 PARAMETERS_9, keel_mpi_word a10
 #define PARAMETERS_11 PARAMETERS_10, keel_mpi_word a11
 #define PARAMETERS_12 PARAMETERS_11, keel_mpi_word a12
+#define PARAMETERS_13 PARAMETERS_12, keel_mpi_word a13
 #define ARGUMENTS_0 0
 #define ARGUMENTS_1 a1
 #define ARGUMENTS_2 ARGUMENTS_1, a2
@@ -153,6 +154,7 @@ static int forward_by_caller(keel_mpi_call call, const char* name, const void* c
 #define ARGUMENTS_10 ARGUMENTS_9, a10
 #define ARGUMENTS_11 ARGUMENTS_10, a11
 #define ARGUMENTS_12 ARGUMENTS_11, a12
+#define ARGUMENTS_13 ARGUMENTS_12, a13
 
 #define WRAPPER(symbol, call, count)                                                         \
     static int wrap_##symbol(PARAMETERS_##count) {                                           \
@@ -164,14 +166,14 @@ static int forward_by_caller(keel_mpi_call call, const char* name, const void* c
     }                                                                                        \
     KEEL_EXPORT int symbol(PARAMETERS_##count) __attribute__((alias("wrap_" #symbol)));      \
     static void* resolve_##symbol(void) { return keel_mpi_resolve(#symbol, (void*)wrap_##symbol); }
-#define WRAPPERS(name, count, letters)                     \
+#define WRAPPERS(name, count, letters, role)               \
     _Static_assert(sizeof(letters) == (count) + 1, #name); \
     WRAPPER(MPI_##name, KEEL_MPI_##name, count)            \
     WRAPPER(PMPI_##name, KEEL_MPI_##name, count)
 
 KEEL_MPI_CALLS(WRAPPERS)
 
-#define VISIT(name, count, letters)          \
+#define VISIT(name, count, letters, role)    \
     visit("MPI_" #name, resolve_MPI_##name); \
     visit("PMPI_" #name, resolve_PMPI_##name);
 

@@ -24,6 +24,14 @@ def output(argv: Sequence[object], env: Optional[Mapping[str, object]] = None) -
     return done.stdout
 
 
+def mpirun(ranks: int, spinning: bool = False) -> list[object]:
+    """Open MPI's, over shared memory. Unless `spinning`, a rank that waits gives up its core."""
+    settings = {"pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo",
+                "mpi_yield_when_idle": int(not spinning)}
+    return ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+            *(word for pair in settings.items() for word in ("--mca", *pair)), "-n", ranks]
+
+
 def measure(argv: Sequence[object], env: Optional[Mapping[str, object]] = None) -> Sample:
     """The values on the program's "result KEY=NUMBER ..." lines, and its elapsed_ms."""
     start = time.perf_counter()

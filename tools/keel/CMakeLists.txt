@@ -11,4 +11,5 @@ target_link_options(keel-cli PRIVATE LINKER:--gc-sections)
 set_target_properties(keel-cli PROPERTIES OUTPUT_NAME keel RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a third of the build time
 target_sources(keel-cli PRIVATE companions.cpp event_patterns.cpp samples_file.cpp)
+target_sources(keel-cli PRIVATE export_links.cpp importing.cpp mpi_tasks.cpp shared_reading.cpp)
 install(TARGETS keel-cli RUNTIME DESTINATION bin)

@@ -7,8 +7,10 @@
 #include <base/hidden_folder.hpp>
 #include <base/replace_file.hpp>
 #include <fstream>
+#include <sstream>
 #include <trace/failures.hpp>
 
+#include "export_links.hpp"
 #include "export_target.hpp"
 #include "messages.hpp"
 #include "progress.hpp"
@@ -36,30 +38,62 @@ analysis::Share analyse(const Closing& closing, std::optional<int64_t> rank) {
     return share;
 }
 
+/// The last launcher walks the path alone, while the job's nodes stand idle.
+constexpr uint64_t most_events_of_rank = 20'000'000;
+constexpr uintmax_t most_trail_bytes = 1 << 30;
+constexpr const char* too_large_for_path =
+    "this job is too large for its summary to follow the critical path; keel report does, and "
+    "mpirun keel report shares the work";
+
+void leave_share(const Closing& closing, analysis::Share& share) {
+    uint64_t events = 0;
+    for (const analysis::ProcessFacts& process : share.processes) events += process.events;
+    if (events > most_events_of_rank) share.reading_notices.insert(too_large_for_path);
+    if (events > most_events_of_rank || closing.quiet) share.trails.clear();
+    std::ostringstream bytes;
+    save_share(share, bytes);
+    const base::DelayedSignals delayed;
+    base::replace_file(closing.share.folder("summaries") / std::to_string(*closing.share.rank()),
+                       std::move(bytes).str());
+}
+
 analysis::Share merge_shares(const RunShare& run, const analysis::Analysers& analysers) {
     std::map<long, fs::path> files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(run.folder("summaries")))
+    uintmax_t bytes = 0;
+    for (const fs::directory_entry& entry : fs::directory_iterator(run.folder("summaries"))) {
         files[std::atol(entry.path().filename().c_str())] = entry.path();
+        if (std::error_code ignored; entry.is_regular_file(ignored))
+            bytes += entry.file_size(ignored);
+    }
+    const auto store =
+        bytes <= most_trail_bytes ? analysis::make_trail_store(run.directory()) : nullptr;
     analysis::Share whole(analysers);
     for (const auto& [rank, path] : files) {
         try {
             std::ifstream file(path);
-            whole.add(analysis::from_text({std::istreambuf_iterator<char>(file), {}}, analysers));
+            whole.add(analysis::load_share(file, analysers, store));
         } catch (const std::exception&) {
             whole.damage.insert(
                 fmt::format("rank {} left no summary; keel report reads its events", rank));
         }
+        // Only a job that does not say how many ranks it has may merge them again.
+        if (std::error_code ignored; run.knows_rank_count()) fs::remove(path, ignored);
     }
+    if (!store) whole.reading_notices.insert(too_large_for_path);
+    if (whole.reading_notices.contains(too_large_for_path)) whole.trails.clear();
     return whole;
 }
 
 /// One that fails does not keep the others from being written.
-void export_all(const std::vector<Exporter>& exporters, const fs::path& directory, bool quiet) {
-    trace::Reader reader(directory);
-    for (const Exporter& exporter : exporters) {
+void export_all(const Closing& closing) {
+    const fs::path& directory = closing.share.directory();
+    const bool quiet = closing.quiet;
+    const auto reader = with_links(std::make_unique<trace::Reader>(directory), {}, closing.own_code,
+                                   [&] { return closing.analysers; });
+    for (const Exporter& exporter : closing.exporters) {
         try {
             const ExportTarget target = ExportTarget::in_trace(exporter, directory);
-            target.write(reader, !quiet);
+            target.write(*reader, !quiet);
             if (!quiet)
                 say(fmt::format("{} export in {}", exporter.format(), for_shell(target.path())));
         } catch (const std::runtime_error& error) {
@@ -82,11 +116,7 @@ void Closing::close_trace() const {
 
 void Closing::summarise_and_export() const {
     analysis::Share analysed = analyse(*this, share.rank());
-    if (share.rank()) {
-        const base::DelayedSignals delayed;
-        base::replace_file(share.folder("summaries") / std::to_string(*share.rank()),
-                           analysis::to_text(analysed));
-    }
+    if (share.rank()) leave_share(*this, analysed);
     if (!share.leave()) return;
 
     if (share.rank()) {
@@ -109,7 +139,7 @@ void Closing::summarise_and_export() const {
                      analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)).c_str());
         say(fmt::format("trace in {0}; for more: keel report {0}", for_shell(share.directory())));
     }
-    if (!exporters.empty()) export_all(exporters, share.directory(), quiet);
+    if (!exporters.empty()) export_all(*this);
 }
 
 }  // namespace keel::cli

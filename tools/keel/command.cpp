@@ -85,6 +85,11 @@ void Command::positional(const std::string& name, std::string& target, const std
     expand_if_path(app_->add_option(name, target, help)->type_name("")->required(required), name);
 }
 
+void Command::positionals(const std::string& name, std::vector<std::string>& target,
+                          const std::string& help) {
+    app_->add_option(name, target, help)->type_name("")->required();
+}
+
 void Command::rest(const std::string& name, std::vector<std::string>& target,
                    const std::string& help) {
     app_->prefix_command();

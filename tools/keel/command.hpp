@@ -40,6 +40,9 @@ public:
                 std::vector<std::string>& target, const std::string& help, bool commas = true);
     void positional(const std::string& name, std::string& target, const std::string& help,
                     bool required = true);
+    /// One or more.
+    void positionals(const std::string& name, std::vector<std::string>& target,
+                     const std::string& help);
     /// Everything from the first word that is not an option, or from "--".
     void rest(const std::string& name, std::vector<std::string>& target, const std::string& help);
 

@@ -51,18 +51,23 @@ void CutOptions::add_to(Command& command) {
     command.option("--kind", "PATTERN,...", kinds, "only these kinds, such as 'ompt.*'");
 }
 
-std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bool clip) const {
+trace::Cut CutOptions::cut(bool clip) const {
     trace::Cut cut{.clip = clip, .ranks = parse_ranks(ranks), .kinds = kinds};
     if (!from.empty()) cut.from_ns = static_cast<uint64_t>(config::parse_duration(from, "--from"));
     if (!to.empty()) cut.to_ns = static_cast<uint64_t>(config::parse_duration(to, "--to"));
     if (cut.from_ns > cut.to_ns) throw UsageError("--from " + from + " is after --to " + to);
+    return cut;
+}
+
+std::unique_ptr<trace::Reader> CutOptions::open(const std::string& directory, bool clip) const {
+    const trace::Cut chosen = cut(clip);
     {
         const base::DelayedSignals delayed;  // or Ctrl-C would leave a half-compressed log
         trace::collect_pools(directory);
     }
     try {
-        auto reader = std::make_unique<trace::Reader>(directory, cut);
-        warn_if_unmatched(reader->view(), cut);
+        auto reader = std::make_unique<trace::Reader>(directory, chosen);
+        warn_if_unmatched(reader->view(), chosen);
         return reader;
     } catch (const trace::NotATrace& error) {
         throw UsageError(error.what());

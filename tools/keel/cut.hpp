@@ -9,6 +9,8 @@ namespace keel::cli {
 
 struct CutOptions {
     void add_to(Command& command);
+    /// Throws UsageError.
+    [[nodiscard]] trace::Cut cut(bool clip) const;
     /// Throws UsageError, also if `directory` is no trace.
     [[nodiscard]] std::unique_ptr<trace::Reader> open(const std::string& directory,
                                                       bool clip) const;

@@ -17,6 +17,7 @@ public:
     [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
     /// The rank whose processes are this launcher's; none if all are.
     [[nodiscard]] std::optional<int64_t> rank() const;
+    [[nodiscard]] bool knows_rank_count() const;
 
     /// Makes a folder in which the launchers meet. Throws if it cannot, or if a link is there.
     [[nodiscard]] std::filesystem::path folder(const std::string& name) const;
@@ -30,7 +31,6 @@ private:
     /// These two return false if another run has the directory.
     bool start_alone(const config::Settings& settings, const std::string& program);
     bool join_ranks(const config::Settings& settings, const std::string& program);
-    [[nodiscard]] bool knows_rank_count() const;
     void mark_running() const;
 
     config::Job job_ = config::current_job();

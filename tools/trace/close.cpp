@@ -12,6 +12,7 @@
 #include <format/checksum.hpp>
 #include <fstream>
 
+#include "compressed_log.hpp"
 #include "pieces.hpp"
 #include "unrecorded.hpp"
 
@@ -21,43 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 using File = base::OpenFile;
-
-class CompressedLog {
-public:
-    explicit CompressedLog(const fs::path& directory)
-        : drafts_(directory), draft_(drafts_.add()), file_(draft_, O_WRONLY) {}
-
-    bool add(const Piece& piece) {
-        const size_t bytes = ZSTD_compressCCtx(zstd_.get(), packed_.data(), packed_.size(),
-                                               piece.records.data(), piece.records.size_bytes(), 1);
-        if (ZSTD_isError(bytes) != 0) throw std::runtime_error(ZSTD_getErrorName(bytes));
-        file_.write(format::framed({.type = format::FrameType::zstd_piece,
-                                    .serial = piece.serial,
-                                    .tid = piece.tid,
-                                    .offset_bytes = piece.offset_bytes},
-                                   {packed_.data(), bytes}));
-        return true;
-    }
-
-    void move_to(const fs::path& target) {
-        file_.close();
-        base::publishing::copy_permissions(target, draft_);
-        errno = base::publishing::move_into_place(draft_, target);
-        if (errno != 0) base::throw_errno();
-    }
-
-private:
-    base::Drafts drafts_;
-    fs::path draft_;
-    base::OpenFile file_;
-    std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
-    std::string packed_ = std::string(ZSTD_compressBound(format::max_chunk_bytes), '\0');
-};
-
-template <class Meta>
-std::string frame_of(const Meta& meta) {
-    return format::framed({.type = Meta::type}, format::payload_of(meta));
-}
 
 enum class Purpose {
     closing,

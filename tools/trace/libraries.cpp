@@ -12,15 +12,14 @@
 namespace keel::trace {
 namespace {
 
-/// A file is named for its content, since the ranks of a job mostly resolve the same addresses.
-std::string file_name_for(const std::string& frames) {
-    const format::Frame whole{.payload_bytes = static_cast<uint32_t>(frames.size())};
-    return fmt::format("{:08x}{}", format::checksum(whole, frames.data()), format::symbols_suffix);
-}
-
 bool is_vdso(const std::string& path) { return path == "[vdso]" || path.starts_with("linux-vdso"); }
 
 }  // namespace
+
+std::string symbols_file_name(const std::string& frames) {
+    const format::Frame whole{.payload_bytes = static_cast<uint32_t>(frames.size())};
+    return fmt::format("{:08x}{}", format::checksum(whole, frames.data()), format::symbols_suffix);
+}
 
 Libraries::Libraries(std::filesystem::path directory,
                      const std::vector<std::filesystem::path>& stored_files)
@@ -48,7 +47,7 @@ void Libraries::read_stored(const std::filesystem::path& file) {
                 std::move(frame);
         }
     }
-    if (const std::string name = file.filename(); name != file_name_for(intact))
+    if (const std::string name = file.filename(); name != symbols_file_name(intact))
         problems_.push_back(name +
                             " is cut short or damaged, so some function names and "
                             "lines are only known if the program is still there");
@@ -67,7 +66,7 @@ void Libraries::set_own_code(const OwnCode& border) {
 
 void Libraries::store() const {
     if (unstored_.empty()) return;
-    const std::filesystem::path path = directory_ / file_name_for(unstored_);
+    const std::filesystem::path path = directory_ / symbols_file_name(unstored_);
     try {
         if (!std::filesystem::exists(path)) base::replace_file(path, unstored_);
     } catch (const std::system_error&) {  // the next reader resolves them again

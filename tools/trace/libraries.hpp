@@ -16,6 +16,9 @@ namespace keel::trace {
 
 using LibraryName = std::pair<std::string, std::string>;  ///< its path and its build ID
 
+/// A file is named for its content, since the ranks of a job mostly resolve the same addresses.
+std::string symbols_file_name(const std::string& frames);
+
 /// Several threads may look up symbols at once.
 class Libraries {
 public:

@@ -56,6 +56,13 @@ std::optional<int64_t> isolated_rank(const Cut& cut) {
     return cut.isolated && cut.ranks.size() == 1 ? std::optional(*cut.ranks.begin()) : std::nullopt;
 }
 
+template <class Source, class Item>
+const char* pass_on(const Source& source, int (*visit)(void*, const Item*), void* user) {
+    return failure_of([&] {
+        if (source) source([&](const Item& item) { return visit(user, &item) == 0; });
+    });
+}
+
 /// How many bytes of records a process has, as near as can be told without reading them.
 double record_bytes_of(const ProcessFiles& files) {
     return std::max(1.0, static_cast<double>(files.record_bytes.value_or(files.log_bytes)));
@@ -70,7 +77,7 @@ struct Reader::State : keel_trace {
         return *static_cast<State*>(const_cast<keel_trace*>(trace));
     }
     void open_processes();
-    uint64_t shift_of(const std::string& host, uint64_t boot_wall_ns);
+    uint64_t shift_of(const std::string& host, const std::string& boot_id, uint64_t boot_wall_ns);
     void open_samples();
     void name_agents(Process& process);
     void fill_view();
@@ -104,6 +111,7 @@ struct Reader::State : keel_trace {
     std::mutex damage_mutex;
     std::set<std::string> damage;
     Progress progress = [](double) {};
+    Links links;
     PassSoFar pass;
     uint64_t until_sample = 1;
 };
@@ -151,7 +159,7 @@ void Reader::State::open_processes() {
     for (const auto& entry : processes) {
         const format::ProcessMeta& meta = entry->files.process;
         if (meta.wall_ns != 0) {
-            entry->shift_ns = shift_of(meta.host + meta.boot_id, meta.wall_ns - meta.boot_ns);
+            entry->shift_ns = shift_of(meta.host, meta.boot_id, meta.wall_ns - meta.boot_ns);
             begin_ns = std::min(begin_ns, meta.boot_ns + entry->shift_ns);
         }
         entry->complete_view();
@@ -160,9 +168,11 @@ void Reader::State::open_processes() {
 }
 
 /// Each host's first process says when that host booted.
-uint64_t Reader::State::shift_of(const std::string& host, uint64_t boot_wall_ns) {
-    if (boot_times.empty()) clock = {host, boot_wall_ns};
-    return boot_times.try_emplace(host, boot_wall_ns).first->second - clock.boot_wall_ns;
+uint64_t Reader::State::shift_of(const std::string& host, const std::string& boot_id,
+                                 uint64_t boot_wall_ns) {
+    if (boot_times.empty()) clock = {host + boot_id, boot_wall_ns};
+    return boot_times.try_emplace(host + boot_id, boot_wall_ns).first->second - clock.boot_wall_ns +
+           static_cast<uint64_t>(cut.host_offsets_ns[host]);
 }
 
 /// The cut's ranks apply only now, so that the start of the trace and its leads do not depend on
@@ -170,7 +180,7 @@ uint64_t Reader::State::shift_of(const std::string& host, uint64_t boot_wall_ns)
 void Reader::State::open_samples() {
     samples = std::make_unique<SampleFiles>(
         listing.samples, stack_book, [this](const format::WatchMeta& watch) {
-            return shift_of(watch.host + watch.boot_id, watch.wall_ns - watch.boot_ns);
+            return shift_of(watch.host, watch.boot_id, watch.wall_ns - watch.boot_ns);
         });
     std::vector<const keel_process*> views;
     views.reserve(processes.size());
@@ -244,6 +254,10 @@ void Reader::State::fill_view() {
             });
         });
     };
+    for_each_message = [](const keel_trace* trace, int (*visit)(void*, const keel_message*),
+                          void* user) { return pass_on(of(trace).links.messages, visit, user); };
+    for_each_path_step = [](const keel_trace* trace, int (*visit)(void*, const keel_path_step*),
+                            void* user) { return pass_on(of(trace).links.path, visit, user); };
     agent_name = [](const keel_trace* trace, uint32_t index, uint64_t agent) {
         auto& names = of(trace).processes[index]->agent_names;
         const auto known = names.find(agent);
@@ -399,6 +413,7 @@ std::vector<std::string> Reader::symbol_problems() const {
     std::ranges::sort(lines);  // threads find them in any order
     return lines;
 }
+void Reader::set_links(Links links) { state_->links = std::move(links); }
 void Reader::on_progress(Progress progress) { state_->progress = std::move(progress); }
 const PassSoFar& Reader::pass_so_far() const { return state_->pass; }
 void Reader::for_each(keel_order order, const Visitor& visit, const Types& types) {

@@ -1,1 +1,2 @@
-keel_builtin_analyser(mpi-analysis analysis.cpp findings.cpp)
+keel_builtin_analyser(mpi-analysis analysis.cpp exchanges.cpp findings.cpp hangs.cpp wait_findings.cpp)
+target_include_directories(mpi-analysis PRIVATE ..)

@@ -1,21 +1,24 @@
 // Each rank's time, split into computing and communicating, and the MPI calls by name.
 //
 // A rank computes unless a thread waits for other ranks or a GPU runs a kernel that communicates;
-// and even then, while one of its other kernels runs. MPI's start and shutdown are left out.
+// and even then, while one of its other kernels runs. MPI's start and shutdown are left out, and so
+// is a listener: a thread that is in no team, and waits beside a main thread that communicates.
 #include <base/name_map.hpp>
 #include <optional>
+#include <set>
 
 #include "coverage.hpp"
+#include "hangs.hpp"
 #include "tables.hpp"
 
 namespace keel::ranks {
 namespace {
 
-bool is_mpi_call(const keel_schema& schema) { return std::string_view(schema.kind) == "mpi.api"; }
+bool is_of_mpi(const keel_schema& schema) { return Layout::kind_of(schema) != Layout::Kind::other; }
 
 bool has_mpi_calls(const keel_trace& trace) {
     for (uint32_t type = 0; type < trace.schema_count; ++type)
-        if (is_mpi_call(*trace.schema(&trace, type))) return true;
+        if (is_of_mpi(*trace.schema(&trace, type))) return true;
     return false;
 }
 
@@ -25,7 +28,8 @@ public:
         KEEL_STATE_BIT(KEEL_STATE_WAITING_FOR_RANK) | KEEL_STATE_BIT(KEEL_STATE_NOT_RECORDED);
 
     static uint32_t wants(const keel_schema& schema) {
-        if (is_mpi_call(schema)) return KEEL_WANT_EVENTS | KEEL_WANT_OUTSIDE;
+        if (is_of_mpi(schema) || schema.meaning == KEEL_MEANING_WORK)
+            return KEEL_WANT_EVENTS | KEEL_WANT_OUTSIDE;
         const bool may_be_kernel =
             schema.meaning == KEEL_MEANING_KERNEL || schema.meaning == KEEL_MEANING_COMMUNICATION;
         return may_be_kernel && schema.shape == KEEL_SHAPE_ASYNC ? KEEL_WANT_EVENTS : 0;
@@ -39,12 +43,19 @@ public:
           mpi_(analysis),
           communication_(analysis),
           kernels_(analysis),
-          any_(analysis) {
+          any_(analysis),
+          exchanges_(analysis),
+          layouts_(analysis->trace->schema_count) {
         if (process_.rank < 0 && !has_mpi_calls(*analysis->trace)) analysis->ignore(analysis.get());
     }
 
     void on_event(const keel_event& event, const keel_moment& moment) {
-        if (event.schema->shape == KEEL_SHAPE_SPAN) return add_call(event, moment);
+        if (moment.meaning == KEEL_MEANING_WORK) return add_team_thread(event.tid);
+        std::optional<Layout>& layout = layouts_[event.type];
+        if (!layout) [[unlikely]]
+            layout.emplace(*event.schema);
+        if (layout->kind == Layout::Kind::request) return exchanges_.add_request(event, *layout);
+        if (layout->kind != Layout::Kind::other) return add_call(event, *layout, moment);
         if (process_.rank < 0) return;
         if (moment.meaning != KEEL_MEANING_COMMUNICATION) {
             kernels_.add(event.begin_ns, event.end_ns);
@@ -58,16 +69,23 @@ public:
 
     void on_state(const keel_stretch& stretch) {
         if (process_.rank < 0) return;
-        if (stretch.state == KEEL_STATE_WAITING_FOR_RANK)
+        if (stretch.tid != process_.pid)
+            add_other_thread(stretch);
+        else if (stretch.state == KEEL_STATE_WAITING_FOR_RANK)
             add_wait(mpi_, stretch.begin_ns, stretch.end_ns);
-        else if (stretch.tid == process_.pid)
+        else if (stretch.state == KEEL_STATE_NOT_RECORDED)
             unknown_.emplace_back(stretch.begin_ns, stretch.end_ns);
     }
 
     void end_process() {
+        add_open_calls(analysis_, exchanges_);
+        settle_other_threads();
+        if (spawns_ != 0 || (process_.rank < 0 && started_ns_ != 0))
+            analysis_.add_row("spawning", {spawns_, spawns_ == 0});
         for (const auto& [name, calls] : calls_)
-            analysis_.add_row("mpi_calls", {name, calls.count, calls.total_ns, calls.max_ns,
-                                            calls.bytes ? Cell(*calls.bytes) : Cell()});
+            if (calls.count != 0)
+                analysis_.add_row("mpi_calls", {name, calls.count, calls.total_ns, calls.max_ns,
+                                                calls.bytes ? Cell(*calls.bytes) : Cell()});
         // An MPI that cannot start usually ends the process from inside MPI_Init, by _exit or a
         // signal, so the tracer has no chance to say so.
         const bool has_ended =
@@ -79,39 +97,58 @@ public:
     }
 
 private:
-    struct Calls {
-        uint64_t count = 0;
-        uint64_t total_ns = 0;
-        uint64_t max_ns = 0;
-        std::optional<uint64_t> bytes;
-    };
-
     void add_wait(Coverage& kind, uint64_t begin_ns, uint64_t end_ns) {
         kind.add(begin_ns, end_ns);
         any_.add(begin_ns, end_ns);
         analysis_.claim(cause_, begin_ns, end_ns);
     }
 
-    void add_call(const keel_event& event, const keel_moment& moment) {
-        main_thread_calls_ |= event.tid == process_.pid;
-        if (moment.meaning == KEEL_MEANING_COMMUNICATION_SET_UP) {
-            if (std::string_view(event.name) == "MPI_Finalize")
-                finalising_ns_ = event.begin_ns;
-            else
-                started_ns_ = is_open(event) ? UINT64_MAX : event.end_ns;
+    void add_team_thread(uint32_t tid) {
+        if (tid != process_.pid && tid != last_team_thread_)
+            team_threads_.insert(last_team_thread_ = tid);
+    }
+
+    void add_other_thread(const keel_stretch& stretch) {
+        constexpr size_t most_undecided = 1 << 16;
+        if (stretch.state != KEEL_STATE_WAITING_FOR_RANK) return;
+        undecided_.push_back(stretch);
+        if (undecided_.size() == most_undecided) settle_other_threads();
+    }
+
+    void settle_other_threads() {
+        for (const keel_stretch& stretch : undecided_)
+            if (!main_thread_communicates_ || team_threads_.contains(stretch.tid))
+                add_wait(mpi_, stretch.begin_ns, stretch.end_ns);
+        undecided_.clear();
+    }
+
+    void add_call(const keel_event& event, const Layout& layout, const keel_moment& moment) {
+        Function& function = calls_[event.name];
+        if (function.name.empty()) function = Function::named(event.name);
+        if (layout.kind == Layout::Kind::polling)
+            exchanges_.add_polling(*moment.whole, function);
+        else
+            exchanges_.add_call(*moment.whole, layout, function, moment.now_ns);
+        const bool is_main = event.tid == process_.pid;
+        main_thread_calls_ |= is_main;
+        main_thread_communicates_ |= is_main && moment.meaning == KEEL_MEANING_COMMUNICATION;
+        spawns_ += function.has_role(KEEL_MPI_SPAWNS);
+        if (function.has_role(KEEL_MPI_ENDS_MPI)) {
+            finalising_ns_ = event.begin_ns;
+        } else if (function.has_role(KEEL_MPI_STARTS_MPI)) {
+            finalising_ns_ = UINT64_MAX;  // sessions may follow each other
+            if (started_ns_ == 0) started_ns_ = is_open(event) ? UINT64_MAX : event.end_ns;
         }
         if (moment.is_outside != 0) return;
-        if (event.schema != bytes_field_.first)
-            bytes_field_ = {event.schema, number_field(*event.schema, "bytes")};
-        Calls& calls = calls_[event.name];
-        const uint64_t ns = event.end_ns - event.begin_ns;
-        ++calls.count;
+        const uint64_t ns =
+            (is_open(event) ? std::max(moment.now_ns, event.begin_ns) : event.end_ns) -
+            event.begin_ns;
+        ++function.count;
         if (moment.meaning == KEEL_MEANING_COMMUNICATION) analysis_.blame(cause_, event, ns);
-        calls.total_ns += ns;
-        calls.max_ns = std::max(calls.max_ns, ns);
-        if (const uint64_t bytes = number_at(event, bytes_field_.second, KEEL_NONE);
-            bytes != KEEL_NONE)
-            calls.bytes = calls.bytes.value_or(0) + bytes;
+        function.total_ns += ns;
+        function.max_ns = std::max(function.max_ns, ns);
+        if (const uint64_t bytes = number_at(event, layout.bytes, KEEL_NONE); bytes != KEEL_NONE)
+            function.bytes = function.bytes.value_or(0) + bytes;
     }
 
     void add_times() {
@@ -156,8 +193,14 @@ private:
     uint64_t stuck_since_ns_ = UINT64_MAX;  // in a kernel that communicates
     bool main_thread_calls_ = false;
     std::vector<std::pair<uint64_t, uint64_t>> unknown_;  // of the main thread
-    base::NameMap<Calls> calls_;
-    std::pair<const keel_schema*, int> bytes_field_{};
+    bool main_thread_communicates_ = false;
+    std::vector<keel_stretch> undecided_;  // the waits of threads that may be listeners
+    std::set<uint32_t> team_threads_;
+    uint32_t last_team_thread_ = 0;
+    uint64_t spawns_ = 0;
+    base::NameMap<Function> calls_;
+    Exchanges exchanges_;
+    std::vector<std::optional<Layout>> layouts_;  // by type
 };
 
 }  // namespace
@@ -167,4 +210,4 @@ KEEL_ANALYSER(
     keel::analyser<keel::ranks::Rank>(keel::ranks::tables,
                                       KEEL_ANALYSER_NO_PREFIX | KEEL_ANALYSER_EVERY_PROCESS),
     .name = "mpi-analysis", .version = KEEL_VERSION,
-    .help = "The report's tables of ranks and MPI calls, and the finding about slow ranks")
+    .help = "The report's tables of ranks and MPI calls, and the findings about ranks that wait")

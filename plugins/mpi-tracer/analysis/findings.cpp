@@ -4,7 +4,9 @@
 #include <cmath>
 #include <map>
 
+#include "hangs.hpp"
 #include "tables.hpp"
+#include "wait_findings.hpp"
 
 namespace keel::ranks {
 namespace {
@@ -137,14 +139,20 @@ void find_slow_ranks(Conclusion run) {
                        "binding, clocks and other load",
          .precedence = precedence,
          .time_ns = excess_ns,
-         .line_intro = "the wait is in "});
+         .line_intro = "waiting: "});
 }
 
 }  // namespace
 
 void conclude(Conclusion run) {
     add_ranks(run);
+    find_hangs(run);
     find_slow_ranks(run);
+    find_waits(run);
+    if (run.sum("spawning", "calls") != 0 && run.sum("spawning", "children") == 0)
+        run.gap(
+            "the processes that MPI_Comm_spawn started were not recorded; start the job as keel "
+            "run -- mpirun ...");
 }
 
 }  // namespace keel::ranks

@@ -28,7 +28,29 @@ inline constexpr keel_column call_columns[] = {
     column::name("name", "name"), column::count("count", "count"),
     column::time("total_ns", "total"), column::most("max_ns", "max", KEEL_UNIT_NS),
     column::sum("bytes", "bytes", KEEL_UNIT_BYTES)};
+inline constexpr keel_column blocked_columns[] = {
+    column::key("rank", "rank"),      column::name("name", "in"),
+    column::name("location", "line"), column::key("waits_for", "waits for"),
+    column::key("tag", "tag"),        column::most("age_ns", "age", KEEL_UNIT_NS)};
+/// A call that waits for several requests has a row for each.
+inline constexpr keel_column open_columns[] = {column::key("rank"),
+                                               column::key("call"),
+                                               column::key("name"),
+                                               column::key("location"),
+                                               column::key("peer"),
+                                               column::key("tag"),
+                                               column::key("comm"),
+                                               column::key("sequence"),
+                                               column::most("age_ns", nullptr, KEEL_UNIT_NS)};
+inline constexpr keel_column use_columns[] = {column::key("comm"), column::key("rank"),
+                                              column::count("entered")};
+inline constexpr keel_column spawn_columns[] = {column::count("calls"), column::count("children")};
 inline constexpr keel_table tables[] = {
+    table({"blocked_ranks", "Ranks that were in MPI when the trace ended", blocked_columns, "rank",
+           1, KEEL_TABLE_IN_SUMMARY}),
+    table({.key = "open_calls", .columns = open_columns, .flags = KEEL_TABLE_PRIVATE}),
+    table({.key = "communicator_use", .columns = use_columns, .flags = KEEL_TABLE_PRIVATE}),
+    table({.key = "spawning", .columns = spawn_columns, .flags = KEEL_TABLE_PRIVATE}),
     table(
         {"ranks", "Ranks, by compute time", rank_columns, "compute_ns", 3, KEEL_TABLE_IN_SUMMARY}),
     table({.key = "rank_processes", .columns = process_columns, .flags = KEEL_TABLE_PRIVATE}),
@@ -37,7 +59,7 @@ inline constexpr keel_table tables[] = {
 /// The cause for all the time that a rank waits for others.
 inline constexpr const char* waiting = "waiting";
 
-/// Makes the table of ranks from their processes, and finds the slow ones.
+/// Makes the table of ranks from their processes, and adds the findings.
 void conclude(Conclusion run);
 
 }  // namespace keel::ranks

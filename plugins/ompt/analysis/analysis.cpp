@@ -2,8 +2,7 @@
 // pause, a window or an MPI call inside a region needs no care here.
 #include <cstring>
 
-#include "events.hpp"
-#include "threads.hpp"
+#include "links.hpp"
 
 namespace keel::openmp {
 namespace {
@@ -20,6 +19,8 @@ public:
         if (!std::string_view(schema.kind).starts_with("ompt.")) return 0;
         const Layout layout(schema);
         if (layout.is_followed()) return KEEL_WANT_EVENTS | KEEL_WANT_BEGINS | KEEL_WANT_OUTSIDE;
+        if (layout.kind == Kind::task_create || layout.kind == Kind::released)
+            return KEEL_WANT_EVENTS | KEEL_WANT_OUTSIDE;
         return layout.kind != Kind::other ? KEEL_WANT_EVENTS : 0;
     }
     static void conclude(Conclusion run) { openmp::conclude(run); }
@@ -28,20 +29,25 @@ public:
         : analysis_(analysis),
           layouts_(analysis->trace->schema_count),
           sites_(analysis),
-          teams_(analysis, sites_) {}
+          teams_(analysis, sites_),
+          links_(analysis) {}
 
     void on_event(const keel_event& event, const keel_moment& moment) {
         std::optional<Layout>& layout = layouts_[event.type];
         if (!layout) [[unlikely]]
             layout.emplace(*event.schema);
-        if (!layout->is_followed()) return add_other(event, *layout);
         if (layout->internal >= 0 && number_at(event, layout->internal) != 0) return;
         Thread& thread = thread_of(event.tid);
+        if (event.phase != KEEL_PHASE_BEGIN)
+            links_.at_end(thread, *moment.whole, *layout, moment.meaning);
+        if (!layout->is_followed())
+            return moment.is_outside == 0 ? add_other(thread, event, *layout) : void();
         const Times now = Times::of(moment.thread_ns);
         if (event.phase == KEEL_PHASE_BEGIN) {
             thread.frames.push_back({event.id, moment.now_ns, now.in_openmp_ns()});
             if (layout->kind == Kind::region) begin_region(thread, event, *layout, moment);
             if (layout->kind == Kind::share) begin_share(thread, event, *layout, moment);
+            links_.at_begin(thread, *moment.whole, *layout, moment.meaning);
         } else if (thread.frames.back().id == event.id && thread.frames.size() > 1) {
             const Frame frame = thread.frames.back();
             thread.frames.pop_back();
@@ -70,6 +76,9 @@ public:
         sites_.add_rows();
         analysis_.add_row("openmp_totals", {parallel_ns_, teams_.small_tasks, teams_.small_task_ns,
                                             largest_team_, barriers_});
+        const Teams::Totals& all = teams_.outermost;
+        analysis_.add_row("team_times", {analysis_.process().key, largest_team_, parallel_ns_,
+                                         all.team_ns, all.busiest_ns, all.busy_ns, all.outside_ns});
     }
 
 private:
@@ -92,7 +101,7 @@ private:
         return *name != '\0' ? name : layout.kind == Kind::construct ? event.schema->name : "other";
     }
 
-    void add_other(const keel_event& event, const Layout& layout) {
+    void add_other(Thread& thread, const keel_event& event, const Layout& layout) {
         // Lost events can leave locks that are never released.
         constexpr size_t most_held = 1 << 16;
         if (layout.kind == Kind::task_create) {
@@ -100,7 +109,6 @@ private:
             __builtin_prefetch(&task_work_.of(event.id));  // it mostly runs soon
             return;
         }
-        Thread& thread = thread_of(event.tid);
         if (layout.kind == Kind::acquired) {
             Waits& lock = site_of(event, layout).locks[sub_kind_of(event, layout)];
             ++lock.acquisitions;
@@ -242,6 +250,9 @@ private:
         const Times now = Times::of(moment.thread_ns);
         end_phase(share, run, moment);
         run.times = run.times + (now - share.at_begin - share.left_out);
+        const Times whole = now - share.at_begin;
+        run.busy_ns += whole.work_ns + whole.outside_ns;
+        run.most_busy_ns = std::max(run.most_busy_ns, whole.work_ns + whole.outside_ns);
         ++run.threads_done;
         thread.shares.pop_back();
         if (!thread.regions.empty() && thread.regions.back().id == event.parent)
@@ -276,7 +287,9 @@ private:
         add_overhead(region, moment);
         const Times times = Times::of(moment.thread_ns) - region.at_begin;
         if (moment.is_outside == 0) region.site->runs.add(times.total_ns());
-        teams_.run_of(region.id).end_ns = moment.now_ns;
+        Run& run = teams_.run_of(region.id);
+        run.end_ns = moment.now_ns;
+        if (thread.shares.empty() && thread.regions.empty()) run.outermost_ns = times.total_ns();
         teams_.settle_if_done(region.id);
         if (!thread.shares.empty()) {
             leave_out(thread.shares.back(), times);
@@ -315,6 +328,7 @@ private:
     std::vector<std::optional<Layout>> layouts_;  // by type
     Sites sites_;
     Teams teams_;
+    Links links_;
     TaskWork task_work_;
     std::unordered_map<uint32_t, Thread> threads_;
     std::pair<uint32_t, Thread*> last_thread_{};

@@ -53,7 +53,14 @@ inline constexpr keel_column total_columns[] = {
     column::time("parallel_ns"), column::count("small_tasks"), column::time("small_task_ns"),
     column::most("threads", nullptr, KEEL_UNIT_COUNT), column::count("barriers")};
 
+/// For the report's "efficiency": see Teams::Totals.
+inline constexpr keel_column team_columns[] = {
+    column::key("process"),    column::count("threads"),   column::time("parallel_ns"),
+    column::time("team_ns"),   column::time("busiest_ns"), column::time("busy_ns"),
+    column::time("outside_ns")};
+
 inline constexpr keel_table tables[] = {
+    table({.key = "team_times", .columns = team_columns, .flags = KEEL_TABLE_PRIVATE}),
     table({"openmp_regions", "OpenMP parallel regions", region_columns, "total_ns", 20,
            KEEL_TABLE_IN_SUMMARY}),
     table({"openmp_imbalance", "OpenMP imbalance, between one barrier and the next",

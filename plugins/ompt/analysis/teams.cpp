@@ -13,12 +13,6 @@ constexpr size_t most_open = 1 << 17;
 constexpr uint64_t task_cost_ns = 2'000;
 constexpr uint64_t longest_small_task_ns = 5'000;
 
-void add_totals(const Run& run) {
-    if (run.site == nullptr) return;
-    run.site->times = run.site->times + run.times;
-    run.site->threads = std::max(run.site->threads, run.threads);
-}
-
 /// The one in which the busiest thread is furthest ahead of the average, if that explains most of
 /// its lead. Otherwise it is the region's own code.
 Construct uneven_construct(Site& region, const Run::Phase& phase) {
@@ -159,6 +153,18 @@ void Teams::judge(Site& site, const Run::Phase& phase) {
 void Teams::add_overhead(Site& site, uint64_t end_ns, uint64_t ns) {
     site.overhead_ns += ns;
     analysis_.claim(overhead_cause_, end_ns - ns, end_ns);
+}
+
+void Teams::add_totals(const Run& run) {
+    if (run.site == nullptr) return;
+    run.site->times = run.site->times + run.times;
+    run.site->threads = std::max(run.site->threads, run.threads);
+    if (run.outermost_ns == 0) return;
+    const uint64_t busiest_ns = run.threads * std::min(run.most_busy_ns, run.outermost_ns);
+    outermost.team_ns += run.threads * run.outermost_ns;
+    outermost.busiest_ns += busiest_ns;
+    outermost.busy_ns += std::min(run.busy_ns, busiest_ns);
+    outermost.outside_ns += run.times.outside_ns;
 }
 
 void Teams::settle_if_done(keel_id region) {

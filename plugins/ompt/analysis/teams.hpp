@@ -56,6 +56,9 @@ struct Run {
     uint64_t threads = 0;
     uint64_t threads_done = 0;
     Times times = {};
+    uint64_t outermost_ns = 0;  ///< its length, unless it is nested
+    uint64_t busy_ns = 0;       ///< its threads' time outside their waits for each other
+    uint64_t most_busy_ns = 0;
     uint64_t phases_done = 0;
     std::vector<Phase> phases;  ///< those that follow, from `first_open` on
     size_t first_open = 0;
@@ -78,10 +81,19 @@ public:
     void settle_if_done(keel_id region);
     void settle_all();
 
+    /// Each is a sum over the threads of each region.
+    struct Totals {
+        uint64_t team_ns = 0;     ///< of the region's length
+        uint64_t busiest_ns = 0;  ///< of its Run::most_busy_ns
+        uint64_t busy_ns = 0;
+        uint64_t outside_ns = 0;
+    };
+    Totals outermost;
     uint64_t small_tasks = 0;
     uint64_t small_task_ns = 0;
 
 private:
+    void add_totals(const Run& run);
     void judge(Site& site, const Run::Phase& phase);
 
     Analysis analysis_;

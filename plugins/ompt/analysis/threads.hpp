@@ -60,6 +60,7 @@ struct Thread {
     Serial serial;
     /// It was in a region whose begin was not recorded, so its next is not the program's first.
     bool missed_a_region = false;
+    uint64_t last_signal_ns = 0;  ///< to its team
     std::unordered_map<uint64_t, Held> held;
 };
 

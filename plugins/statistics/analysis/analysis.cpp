@@ -44,6 +44,8 @@ public:
         if (const char* name = text_of(event, "file")) {
             path_ = analysis_->trace->directory / fs::path(name).filename();
             origin_ = {.begin_ns = event.begin_ns, .process = event.process};
+            // With no timeline, the time between its events is not known to be computing.
+            analysis_->distrust(analysis_.get(), KEEL_STATE_COMPUTING);
         }
     }
 

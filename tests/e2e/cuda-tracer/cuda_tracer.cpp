@@ -1,5 +1,6 @@
 #include <set>
 
+#include "../findings/two_streams.hpp"
 #include "common.hpp"
 
 using namespace testing;
@@ -183,6 +184,10 @@ TEST_CASE("GPU: the options choose the calls, and work without its call keeps it
     CHECK(trace.events("cuda.api", "cudaGetDevice").size() == 1);
     CHECK(trace.parent_of(trace.events("cuda.kernel").at(0))["name"] == "work");
     CHECK_CONTAINS(trace.report_text(), "no CUDA function matches \"cudaLunch\"");
+}
+
+TEST_CASE("GPU: the critical path crosses two streams at their event") {
+    if (has_gpu()) check_two_streams(Trace({{built("stalls-cuda"), "two_streams"}}));
 }
 
 TEST_CASE("GPU: each kernel of a graph is under the launch that replayed it") {

@@ -1,6 +1,7 @@
 // The Perfetto and Chrome exports, as Perfetto's own UI and trace processor read them.
 #include <set>
 
+#include "../mpi/launchers.hpp"
 #include "exports.hpp"
 
 using namespace testing;
@@ -36,6 +37,7 @@ Json load_in_perfetto(const Arguments& files) {
                           {"flows", flows_sql},
                           {"counters", counters_sql},
                           {"args", args_sql},
+                          {"path", "select dur from slice where category = 'critical_path'"},
                           {"stats", stats_sql}};
     Arguments command = {"python3", source_dir() / "tests/e2e/export/perfetto_ui.py",
                          conda_prefix("perfetto"), "--queries", queries.dump()};
@@ -189,6 +191,20 @@ TEST_CASE("Perfetto reads an OpenMP program, and more names than the exporter re
              {std::string("same"), std::to_string(i) + std::string(30'000, 'x')})
             expected.push_back({name, "t.step"});
     check_same_rows(columns(views[1]["slices"], {"name", "kind"}), expected);
+}
+
+TEST_CASE("Perfetto shows an arrow for each message, and the critical path as a track") {
+    if (!present(conda_prefix("perfetto")) || !present(built("mpi-waits-openmpi"))) return;
+    const Trace trace({mpirun(2) + Arguments{built("mpi-waits-openmpi"), "late_sender", "4"}});
+    const Scratch scratch;
+    checked_output({build_dir() / "bin/keel", "export", trace.directory(), "-o",
+                    scratch / "path.pftrace", "-s", "plugins.export-perfetto.critical_path=true"});
+    const Json view = load_in_perfetto({scratch / "path.pftrace"})[0];
+    check_same_rows(columns(view["flows"], {"from_name", "to_name"}),
+                    Json(4, Json::array({"MPI_Send", "MPI_Recv"})));
+    int64_t path_ns = 0;
+    for (const Json& slice : view["path"]) path_ns += slice["dur"].get<int64_t>();
+    CHECK(path_ns == trace.report()["recorded_ns"]);
 }
 
 TEST_CASE("protoc decodes the Perfetto export, which holds no description") {

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
 if(KEEL_GPU_TESTS)
-  keel_add_test(findings findings.cpp verdicts.cpp LIBRARIES keel_gpu_testing keel_analysis_testing)
+  keel_add_test(findings findings.cpp stalls.cpp verdicts.cpp LIBRARIES keel_gpu_testing keel_analysis_testing)
 endif()
 
 keel_add_plugin(scripted scripted.c)

@@ -26,12 +26,6 @@ std::string calls_of(const Trace& trace, int rank, bool once = false) {
     return text;
 }
 
-Json row_with(const Json& table, const char* column, const Json& value) {
-    for (const Json& row : table)
-        if (row[column] == value) return row;
-    return {};
-}
-
 Json slow_rank(const Json& report) { return row_with(report["findings"], "kind", "slow_rank"); }
 
 /// By the program's own clock: how much longer the slowest rank worked than the median one.
@@ -56,15 +50,16 @@ TEST_CASE("C calls have their bytes and a world rank as peer") {
           "Allgatherv - - 12\nScatter 0 - 56\nAlltoall - - 120\nAlltoallv - - 20\n"
           "Ialltoallw - - 10\nWaitall - - -\nSendrecv 1 20 8\n"
           "Send 1 1 12\nSsend 1 2 40\nIsend 1 3 8\nWaitall - - -\n"
-          "Send 1 4 16\nSend 1 5 20\nSend 1 6 24\nSend 1 7 28\nSend - 8 0\n"
+          "Send 1 4 16\nSend 1 5 20\nSend 1 6 24\nSend 1 7 28\nSend - 8 0\nComm_free - - -\n"
           "Rsend 0 30 -\nFinalize - - -\n");
     CHECK(calls_of(trace, 1, true) ==
           "Init - - -\nComm_split - - -\nBcast 1 - 44\nAllreduce - - 48\nAllgather - - 52\n"
           "Allgatherv - - 8\nScatter 0 - 56\nAlltoall - - 120\nAlltoallv - - 20\n"
           "Ialltoallw - - 10\nWaitall - - -\nSendrecv 0 20 8\n"
           "Recv 0 1 12\nRecv 0 2 40\nIrecv 0 3 -\nWaitall 0 3 800\n"
-          "Irecv 0 99 -\nIrecv 0 4 -\nWaitany 0 4 16\nIrecv 0 5 -\nWaitsome 0 5 20\nWait - - -\n"
-          "Probe 0 6 -\nIrecv 0 6 -\nTestall 0 6 24\nIrecv - 7 -\nWait 0 7 28\n"
+          "Irecv 0 99 -\nIrecv 0 4 -\nWaitany 0 4 16\nIrecv 0 5 -\nWaitsome 0 5 20\nCancel - - "
+          "-\nWait - - -\n"
+          "Probe 0 6 -\nIrecv 0 6 -\nTestall 0 6 24\nIrecv - 7 -\nComm_free - - -\nWait 0 7 28\n"
           "Rsend 0 30 -\nFinalize - - -\n");
     CHECK(trace.events("mpi.api", "MPI_Rsend").at(0)["args"]["result"] != 0);
     CHECK(trace.events("mpi.api", "MPI_Bcast").at(0)["args"]["comm_size"] == 2);

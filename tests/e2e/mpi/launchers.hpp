@@ -26,4 +26,11 @@ inline Arguments mpirun(int ranks, const std::string& family = "openmpi") {
     return command + count;
 }
 
+/// Null if there is none.
+inline Json row_with(const Json& table, const char* column, const Json& value) {
+    for (const Json& row : table)
+        if (row[column] == value) return row;
+    return {};
+}
+
 }  // namespace testing

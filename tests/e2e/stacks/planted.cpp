@@ -212,8 +212,7 @@ TEST_CASE("MPI: a sleeping rank is named with its line, wherever keel run stands
                 CHECK(!contains(other["where"], line_of("planted_mpi.c", "late") + ")"));
         }
         CHECK_CONTAINS(finding["where"], "rank 1 on ");
-        CHECK_CONTAINS(finding["where"],
-                       "the wait is in main (" + line_of("planted_mpi.c", "reduce"));
+        CHECK_CONTAINS(finding["where"], "waiting: main (" + line_of("planted_mpi.c", "reduce"));
         if (name == std::string("inside"))
             CHECK_CONTAINS(inside.err, finding["where"].get<std::string>());
     }

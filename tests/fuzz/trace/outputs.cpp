@@ -13,6 +13,7 @@ namespace {
 const std::vector<const keel_exporter*> exporters = [] {
     std::vector<const keel_exporter*> tables;
     for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(EXPORTERS), {})) {
+        if (!path.filename().string().starts_with("export-")) continue;
         tables.push_back(
             static_cast<const keel_exporter*>(testing::plugin_in(path).provides[0].table));
     }
@@ -48,6 +49,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     uint64_t found_ns = 0;
     for (const analysis::Finding& finding : report.findings) found_ns += finding.time_ns;
     require(found_ns <= report.recorded_ns, "findings fit into the run");
+    uint64_t path_ns = 0;
+    for (const analysis::Row& row : rows_of(report.tables, "breakdown"))
+        path_ns += row.integer("time_ns");
+    require(path_ns <= report.recorded_ns, "the critical path fits into the run");
     // One further step for each input, which keeps the runs short.
     const size_t choice = XXH3_64bits(data, size) % (exporters.size() + 3);
     if (choice == 0) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fuzz.hpp>
+#include <sstream>
 #include <testing/analysers.hpp>
 
 #include "symbols.hpp"
@@ -19,13 +20,17 @@ const analysis::Analysers& analysers = testing::installed_analysers();
 
 void merge(const std::string& text) {
     analysis::Share whole(analysers);
+    const auto load = [&, store = analysis::make_trail_store("/tmp")] {
+        std::istringstream file(text);
+        return load_share(file, analysers, store);
+    };
     try {
-        whole.add(from_text(text, analysers));
+        whole.add(load());
     } catch (const std::exception&) {
         return;
     }
     const size_t processes = whole.processes.size();
-    whole.add(from_text(text, analysers));
+    whole.add(load());
     const analysis::Report merged = conclude(std::move(whole), analysers);
     require(merged.processes == 2 * processes, "processes add up");
     require(to_summary(merged, 80).find('\x1b') == std::string::npos, "names stay text");

@@ -11,6 +11,7 @@ set_target_properties(cuda-driver PROPERTIES C_VISIBILITY_PRESET default)
 
 find_program(KEEL_NVCC nvcc HINTS ${KEEL_CUDA_INCLUDE_DIR}/../bin)
 keel_foreign_program(cuda-scenarios "${KEEL_NVCC}" scenarios.cu -O2)
+keel_foreign_program(stalls-cuda "${KEEL_NVCC}" ../findings/stalls.hip -g -x cu)
 
 find_library(KEEL_CUPTI_LIBRARY cupti HINTS ${KEEL_CUPTI_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 if(KEEL_CUPTI_LIBRARY)

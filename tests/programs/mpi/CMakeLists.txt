@@ -4,6 +4,7 @@ foreach(family openmpi mpich)
   # GCC takes MPICH's MPI_STATUSES_IGNORE for an array of no length, and warns.
   keel_foreign_program(mpi-calls-${family} ${KEEL_MPICC_${family}} calls.c -w)
   keel_foreign_program(mpi-bindings-${family} ${KEEL_MPIFORT_${family}} bindings.f90 -w)
+  keel_foreign_program(mpi-waits-${family} ${KEEL_MPICC_${family}} waits.c -w -g)
 endforeach()
 keel_foreign_program(mpi-late ${KEEL_MPICC_openmpi} late.c)
 keel_foreign_program(libmpi-tool.so ${KEEL_MPICC_openmpi} tool.c -shared -fPIC)

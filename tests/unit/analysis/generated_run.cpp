@@ -80,9 +80,7 @@ private:
         now_ += below(15);
         switch (below(depth < 3 ? 7 : 5)) {
             case 0:
-                return static_cast<void>(span(0, now_, below(60), mpi,
-                                              {process_.name("MPI_Barrier")},
-                                              KEEL_STATE_WAITING_FOR_RANK));
+                return communicate();
             case 1:
                 return static_cast<void>(span(0, now_, below(30), call, {process_.name("wait")},
                                               KEEL_STATE_WAITING_FOR_GPU));
@@ -97,6 +95,15 @@ private:
                 for (size_t steps = below(4); steps > 0; --steps) step(depth + 1);
                 return close(0, now_ += below(5));
         }
+    }
+
+    /// The ranks do not agree on these calls, so some match and some do not.
+    void communicate() {
+        constexpr std::array calls{"MPI_Send", "MPI_Recv", "MPI_Allreduce"};
+        const size_t which = below(calls.size());
+        span(0, now_, below(60), exchange,
+             {process_.name(calls[which]), 2, below(2), 0, 8, 1, which == 2 ? collectives_++ : 0},
+             KEEL_STATE_WAITING_FOR_RANK);
     }
 
     void launch() {
@@ -212,6 +219,7 @@ private:
     const Tick first_;
     Tick now_;
     Tick gpu_free_ = 0;
+    uint64_t collectives_ = 0;
     std::vector<Pause> pauses_;
     std::array<std::vector<std::pair<bool, size_t>>, 3>
         stacks_;                      // by thread: whether recorded, and where in `spans_`

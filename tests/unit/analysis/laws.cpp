@@ -29,14 +29,6 @@ uint64_t moment_in(const Report& report, unsigned seed) {
     return 1 + seed * 7'654'321ULL % (report.duration_ns - 1);
 }
 
-uint64_t sum_of(const Report& report, const char* table, const char* column,
-                const char* where = nullptr, const std::string& text = {}) {
-    uint64_t sum = 0;
-    for (const Row& row : rows_of(report.tables, table))
-        if (where == nullptr || row.text(where) == text) sum += row.integer(column);
-    return sum;
-}
-
 void check_painted(const Report& report, const Process& process, const std::string& track,
                    const std::vector<keel_state>& ticks) {
     CAPTURE(track);
@@ -111,7 +103,9 @@ void check_table_agrees(const Table& table, const Json& json, const Json& on_pag
             const std::string expected = format_cell(cell, column.unit);
             const Json& drawn = on_page.at("rows").at(r).at(shown++);
             REQUIRE((drawn.is_array() ? drawn[0] : drawn) == expected);
-            REQUIRE((at = text.find(expected, at)) != std::string::npos);
+            // The breakdown's text rounds the shares further, and shortens the places.
+            if (table.key != "breakdown" || column.key == "time_ns" || column.key == "state")
+                REQUIRE((at = text.find(expected, at)) != std::string::npos);
         }
     }
 }
@@ -137,7 +131,7 @@ TEST_CASE("law 1: states are those that were scripted, add up, and bound every t
     });
 }
 
-TEST_CASE("law 2: findings add up to no more than the recorded time") {
+TEST_CASE("law 2: the breakdown adds up to the recorded time, and findings to no more") {
     std::set<std::string> kinds;
     for_each_run(150, [&](GeneratedRun& generated, unsigned seed) {
         const Report whole = generated.run.report();
@@ -161,6 +155,7 @@ TEST_CASE("law 2: findings add up to no more than the recorded time") {
                 kinds.insert(finding.kind);
             }
             REQUIRE(found_ns <= report.recorded_ns);
+            REQUIRE(sum_of(report, "breakdown", "time_ns") == report.recorded_ns);
             REQUIRE(report.recorded_ns <= report.duration_ns);
         }
     });
@@ -192,6 +187,11 @@ TEST_CASE("law 3: two adjoining windows add up to the whole") {
         for (const char* table : {"ranges", "names"}) check(table, "self_ns");
         check("ranges", "gpu_ns");
         check("ranks", "mpi_ns");
+        check("rank_waits", "wait_ns");
+        for (const char* key : {"messages", "bytes", "transfer_ns", "wait_ns"})
+            check("traffic", key);
+        for (const Row& row : rows_of(whole.tables, "breakdown"))
+            check("breakdown", "time_ns", "state", row.text("state"));
     });
 }
 
@@ -199,10 +199,13 @@ TEST_CASE("law 4: the launchers' shares merge into the report") {
     for_each_run(100, [](GeneratedRun& generated, unsigned /*seed*/) {
         const analysis::Analysers& analysers = testing::installed_analysers();
         analysis::Share merged(analysers);
+        const auto store = analysis::make_trail_store(generated.run.directory());
         for (const Process& process : generated.run.processes) {
             trace::Reader reader(generated.run.directory(),
                                  {.ranks = {process.rank}, .isolated = true});
-            merged.add(from_text(to_text(analysis::read_share(reader, analysers)), analysers));
+            std::stringstream file;
+            save_share(analysis::read_share(reader, analysers), file);
+            merged.add(load_share(file, analysers, store));
         }
         const Report summary = conclude(std::move(merged), analysers);
         const Report report = generated.run.report();

@@ -5,22 +5,6 @@ using namespace script;
 
 namespace {
 
-constexpr uint64_t region_code = 0x10;
-
-/// A region of two threads, which `body` fills in for each.
-void parallel(Process& process, uint64_t begin_ns, uint64_t end_ns,
-              const std::function<void(Thread&, uint64_t index)>& body,
-              uint64_t code = region_code) {
-    const keel_id id = process.thread().begin(begin_ns, region, {code});
-    for (const uint32_t index : {0, 1}) {
-        Thread& thread = process.thread(index);
-        thread.begin(begin_ns, share, {2, index, code}, index != 0 ? id : 0);
-        body(thread, index);
-        if (!process.is_killed) thread.end(end_ns);
-    }
-    if (!process.is_killed) process.thread().end(end_ns);
-}
-
 void even_work(Process& process, uint64_t begin_ns, uint64_t end_ns, uint64_t code = region_code) {
     parallel(
         process, begin_ns, end_ns,

@@ -74,6 +74,13 @@ std::string schema_frames() {
     add(acquired, KEEL_SHAPE_INSTANT, "ompt.mutex_acquired", {code});
     add(migration, KEEL_SHAPE_ASYNC, "kfd.migrate",
         {gpu, {"address"}, {"bytes"}, with_role("src_agent", KEEL_ROLE_AGENT)});
+    add(released, KEEL_SHAPE_INSTANT, "ompt.mutex_released", {code});
+    const FieldMeta stream = with_role("stream", KEEL_ROLE_STREAM);
+    add(order, KEEL_SHAPE_SPAN, "npu.order", {name, stream, {"event"}}, KEEL_MEANING_CALL,
+        {{KEEL_MEANING_GPU_WAIT, "*Synchronize"}});
+    add(queued, KEEL_SHAPE_ASYNC, "npu.queued", {name, gpu, stream}, KEEL_MEANING_KERNEL);
+    add(exchange, KEEL_SHAPE_SPAN, "mpi.api",
+        {name, {"comm_size"}, {"peer"}, {"tag"}, {"bytes"}, {"comm"}, {"sequence"}});
     return frames;
 }
 
@@ -99,8 +106,9 @@ std::string meta_of(Process& process, uint64_t record_bytes) {
     const uint64_t begin_ns = origin_ns + process.begin_ns;
     static const std::string schemas = schema_frames();
     std::string meta =
-        frame_of(format::ProcessMeta{process.pid, process.rank, 0, begin_ns, begin_ns + 1, "host",
-                                     "boot", "/bin/scripted"}) +
+        frame_of(format::ProcessMeta{process.pid, process.rank, 0, begin_ns,
+                                     begin_ns + 1 + process.wall_clock_ahead_ns, process.host,
+                                     "boot of " + process.host, "/bin/scripted"}) +
         frame_of(format::ClockMeta{1, 1}) + frame_of(format::ClockMeta{2, 2}) + schemas;
     for (const uint64_t gpu : {1, 2})
         meta += frame_of(format::DescriptionMeta{
@@ -222,6 +230,18 @@ const std::filesystem::path& Run::directory() {
     return scratch_.path();
 }
 
+void parallel(Process& process, uint64_t begin_ns, uint64_t end_ns,
+              const std::function<void(Thread&, uint64_t index)>& body, uint64_t code) {
+    const keel_id id = process.thread().begin(begin_ns, region, {code});
+    for (const uint32_t index : {0, 1}) {
+        Thread& thread = process.thread(index);
+        thread.begin(begin_ns, share, {2, index, code}, index != 0 ? id : 0);
+        body(thread, index);
+        if (!process.is_killed) thread.end(end_ns);
+    }
+    if (!process.is_killed) process.thread().end(end_ns);
+}
+
 std::string found(const std::string& kind, uint64_t ns, const std::string& where) {
     return fmt::format("{} {} at {}; ", kind, ns, where);
 }
@@ -233,12 +253,20 @@ std::string findings_of(const Report& report) {
     return text;
 }
 
+uint64_t sum_of(const Report& report, const char* table, const char* column, const char* where,
+                const std::string& text) {
+    uint64_t sum = 0;
+    for (const Row& row : rows_of(report.tables, table))
+        if (where == nullptr || row.text(where) == text) sum += row.integer(column);
+    return sum;
+}
+
 Row row_with(const Report& report, const char* table, const char* column, const std::string& text) {
     const std::vector<Row> rows = rows_of(report.tables, table);
     const auto row = std::ranges::find(rows, text, [&](const Row& each) {
         return format_cell(*each.cell(column), analysis::Unit::text);
     });
-    REQUIRE_MESSAGE(row != rows.end(), table, " has no row with ", text);
+    REQUIRE_MESSAGE(row != rows.end(), std::string(table), " has no row with ", text);
     return *row;
 }
 

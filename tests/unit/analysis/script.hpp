@@ -19,7 +19,7 @@ inline constexpr uint64_t ms = 1000 * us;
 inline constexpr uint64_t origin_ns = 100'000 * ms;
 
 /// The schemas of every process, with their values. Those of "npu" declare their meanings, under
-/// names that no fallback knows. The others are as release 0.1.0 stored them.
+/// names that no fallback knows. The others, but for `exchange`, are as release 0.1.0 stored them.
 enum Type : uint32_t {
     range,       ///< name
     plain,       ///< name
@@ -39,6 +39,10 @@ enum Type : uint32_t {
     acquire,     ///< code
     acquired,    ///< code
     migration,   ///< GPU, address, bytes, source agent
+    released,    ///< code
+    order,       ///< name, stream, event; "...Synchronize" waits for the GPU
+    queued,      ///< name, GPU, stream
+    exchange,    ///< name, ranks, peer, tag, bytes, communicator, number of the collective
 };
 enum Wait : uint64_t { barrier = 1, last_barrier, taskwait };
 enum PauseEnd : uint64_t { by_window = 2, by_program = 16 };
@@ -89,9 +93,18 @@ struct Process {
     uint64_t end_ns;
     bool is_killed = false;
     uint64_t lost = 0;
+    std::string host = "host";
+    uint64_t wall_clock_ahead_ns = 0;
     std::deque<Thread> threads = {};
     std::vector<std::string> names = {};
 };
+
+inline constexpr uint64_t region_code = 0x10;
+
+/// A region of two threads, which `body` fills in for each.
+void parallel(Process& process, uint64_t begin_ns, uint64_t end_ns,
+              const std::function<void(Thread&, uint64_t index)>& body,
+              uint64_t code = region_code);
 
 class Run {
 public:
@@ -115,6 +128,17 @@ private:
 std::string findings_of(const Report& report);
 /// The same for one finding.
 std::string found(const std::string& kind, uint64_t ns, const std::string& where);
+
+/// The time of the rows that have this text in the column `where`, or of all rows.
+uint64_t sum_of(const Report& report, const char* table, const char* column,
+                const char* where = nullptr, const std::string& text = {});
+/// The breakdown's time in one state, and with one name.
+inline uint64_t path_in(const Report& report, const std::string& state) {
+    return sum_of(report, "breakdown", "time_ns", "state", state);
+}
+inline uint64_t path_named(const Report& report, const std::string& name) {
+    return sum_of(report, "breakdown", "time_ns", "name", name);
+}
 
 /// The row that has this text in that column. There must be one.
 Row row_with(const Report& report, const char* table, const char* column, const std::string& text);

@@ -215,12 +215,22 @@ TEST_CASE("a cut run file or launcher's summary is reported") {
     const Sample sample(State::closed);
     const std::string share = [&] {
         trace::Reader reader(sample.scratch.path());
-        return to_text(analysis::read_share(reader, installed_analysers()));
+        std::ostringstream file;
+        save_share(analysis::read_share(reader, installed_analysers()), file);
+        return file.str();
     }();
-    REQUIRE(from_text(share, installed_analysers()).processes.at(0).events ==
-            pieces * piece_events);
-    for (size_t size = 0; size < share.size(); ++size)
-        REQUIRE_THROWS(from_text(share.substr(0, size), installed_analysers()));
+    const auto store = analysis::make_trail_store(sample.scratch.path());
+    const auto load = [&](const std::string& bytes) {
+        std::istringstream file(bytes);
+        return load_share(file, installed_analysers(), store);
+    };
+    REQUIRE(load(share).processes.at(0).events == pieces * piece_events);
+    for (size_t size = 0; size < share.size(); ++size) REQUIRE_THROWS(load(share.substr(0, size)));
+    for (size_t at = share.find('\n') + 1; at < share.size(); ++at) {
+        std::string flipped = share;
+        flipped[at] ^= 4;
+        REQUIRE_THROWS(load(flipped));
+    }
 
     at_every_cut(sample.scratch / "keel-run", [&](size_t size) {
         const Report report = sample.report();

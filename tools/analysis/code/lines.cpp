@@ -1,6 +1,7 @@
 #include "code/lines.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <analysis/table.hpp>
 
@@ -34,16 +35,6 @@ bool starts_thread(std::string_view function) {
     return function.starts_with("__libc_start_") || function == "_start" ||
            function == "start_thread" || function == "clone" || function.starts_with("__clone") ||
            function == "clone3";
-}
-
-std::string callee_of(const keel_stack& stack) {
-    if (stack.own <= 0) return {};
-    if (is_importer(stack.frames[stack.own - 1])) return "import";
-    int32_t index = stack.own - 1;
-    while (index > 0 && is_keels(*stack.frames[index])) --index;
-    const keel_location& callee = *stack.frames[index];
-    if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
-    return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;
 }
 
 /// The next of the user's frames. A region's body and the code around it are one function.
@@ -89,6 +80,51 @@ const keel_location* subject_of(const keel_stack& stack) {
 bool is_importing(const keel_stack& stack) {
     const size_t callees = stack.own >= 0 ? static_cast<size_t>(stack.own) : stack.count;
     return std::ranges::any_of(frames_of(stack).first(callees), is_importer);
+}
+
+bool is_start_up(const keel_stack& stack) {
+    static constexpr const char* compilers[] = {"*/torch/_dynamo/convert_frame.py",
+                                                "*/torch/_inductor/compile_fx.py",
+                                                "*/triton/compiler/*",
+                                                "*/jax/_src/compiler.py",
+                                                "*/jax/_src/interpreters/mlir.py",
+                                                "*/numba/core/compiler.py"};
+    static constexpr const char* set_ups[] = {"cuInit",        "cuDevicePrimaryCtxRetain*",
+                                              "cuCtxCreate*",  "cuLibraryLoad*",
+                                              "cuModuleLoad*", "hsa_init",
+                                              "_lazy_init",    "_dl_start",
+                                              "_dl_init",      "_dl_open",
+                                              "dlopen*"};
+    const auto is_one_of = [](const char* text, std::span<const char* const> patterns) {
+        return std::ranges::any_of(
+            patterns, [text](const char* pattern) { return fnmatch(pattern, text, 0) == 0; });
+    };
+    const size_t callees = stack.own >= 0 ? static_cast<size_t>(stack.own) : stack.count;
+    return is_importing(stack) ||
+           std::ranges::any_of(frames_of(stack).first(callees), [&](const keel_location* frame) {
+               return is_one_of(frame->file, compilers) || is_one_of(frame->function, set_ups);
+           });
+}
+
+std::string line_of(const keel_stack& stack) {
+    std::span<const keel_location* const> frames = frames_of(stack);
+    // What lies inside a wrapper of Keel's is the runtime's work for the caller.
+    for (size_t index = 0; index < stack.count && stack.own < 0; ++index)
+        if (is_keels(*stack.frames[index])) frames = frames_of(stack).subspan(index + 1);
+    const keel_stack callers{sizeof(keel_stack), static_cast<uint32_t>(frames.size()),
+                             frames.data(), stack.own};
+    const keel_location* subject = subject_of(callers);
+    return subject != nullptr ? text_of(*subject) : "";
+}
+
+std::string callee_of(const keel_stack& stack) {
+    if (stack.own <= 0) return {};
+    if (is_importer(stack.frames[stack.own - 1])) return "import";
+    int32_t index = stack.own - 1;
+    while (index > 0 && is_keels(*stack.frames[index])) --index;
+    const keel_location& callee = *stack.frames[index];
+    if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
+    return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;
 }
 
 void add_line(CauseLines& lines, const std::string& cause, Evidence evidence,

@@ -9,6 +9,12 @@ namespace keel::analysis {
 const keel_location* subject_of(const keel_stack& stack);
 /// Whether the user's line is a Python import, or calls a library that imports on its first use.
 bool is_importing(const keel_stack& stack);
+/// Whether it is work that is paid once: an import, compiling, or setting up a runtime.
+bool is_start_up(const keel_stack& stack);
+/// The user's line, as text. Without one, it is the innermost function outside Keel's wrappers.
+std::string line_of(const keel_stack& stack);
+/// What the user's line calls; empty if that is not known.
+std::string callee_of(const keel_stack& stack);
 
 /// Who holds the run back in one stack. `waiter` is the thread that waits for it, if that is
 /// another.

@@ -60,10 +60,10 @@ void add_lines(const std::map<Key, Tally>& lines, const CodeRows& rows) {
 
 }  // namespace
 
-CodeRows::CodeRows(Share& target, const Analysers& analysers)
+CodeRows::CodeRows(Share& target, const Analysers& analysers, const char* part)
     : share(target),
       analysers_(analysers),
-      analyser_(*std::ranges::find(analysers.all, code::analyser_name, &Analyser::name)) {}
+      analyser_(*std::ranges::find(analysers.all, part, &Analyser::name)) {}
 
 void CodeRows::add(const char* table, std::initializer_list<keel::Cell> cells) const {
     const keel_cell* first = cells.begin();

@@ -7,10 +7,10 @@
 
 namespace keel::analysis {
 
-/// Adds to the tables of code/tables.hpp in a share.
+/// Adds to the tables of one of Keel's own parts in a share: by default, those of code/tables.hpp.
 class CodeRows {
 public:
-    CodeRows(Share& share, const Analysers& analysers);
+    CodeRows(Share& share, const Analysers& analysers, const char* part = code::analyser_name);
 
     void add(const char* table, std::initializer_list<keel::Cell> cells) const;
 

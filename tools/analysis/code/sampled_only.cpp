@@ -3,6 +3,7 @@
 #include <base/text.hpp>
 
 #include "code/general_claims.hpp"
+#include "path/trail_builder.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -37,6 +38,8 @@ void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& 
     Profile profile;
     Share share(analysers);
     const CodeRows rows(share, analysers);
+    const auto store =
+        whole.trails.empty() ? make_trail_store(reader.view().directory) : whole.trails[0]->store;
     const auto& processes = reader.sampled_processes();
     for (uint32_t index = 0; index < processes.size(); ++index) {
         const trace::SampledProcess& process = processes[index];
@@ -45,12 +48,16 @@ void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& 
         profile.add_samples(process, samples, rows);
         if (samples.empty() || !process.is_lead) continue;
 
-        claim_for_holdups(holdups_of(reader, process, samples), {}, process.view.rank, rows);
+        const std::vector<Holdup> holdups = holdups_of(reader, process, samples);
+        claim_for_holdups(holdups, {}, process.view.rank, rows);
         const Stretch life{std::max(process.life.begin_ns, reader.cut().from_ns),
                            std::min(process.life.end_ns, reader.cut().to_ns)};
-        share.leads.push_back({std::string(base::base_name(process.program)), life,
+        share.leads.push_back({std::string(base::base_name(process.program)), process.host, life,
                                without(recorded_by(samples, life), pauses.pauses())});
         share.begin_ns = std::min(share.begin_ns, life.begin_ns);
+        TrailBuilder trail(store, store->blocks, process.view);
+        trail.add_samples({}, holdups);
+        share.trails.push_back(trail.finish(life, share.leads.back().recorded));
     }
     profile.finish(rows);
     whole.add(std::move(share));

@@ -64,6 +64,7 @@ LaunchRanges Activities::ranges_of(keel_id launcher) {
         if (step == 0) {
             found.stack = activity.stack;
             found.launched_ns = activity.begin_ns;
+            found.call = activity.call;
         }
         if (activity.cause == 0 && !log->has_ranges && found.count == 0) {
             node = ranges_thread(*log).at_time(activity.begin_ns).range;

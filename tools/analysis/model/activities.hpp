@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "model/packed_blocks.hpp"
+#include "model/packed_log.hpp"
 
 namespace keel::analysis {
 
@@ -46,26 +46,20 @@ private:
 /// One thread's activities. All are added before any is looked up.
 class ActivityLog {
 public:
-    explicit ActivityLog(BlockStore& store) : packed_(store), tail_{Activity{}} {}
+    explicit ActivityLog(BlockStore& store) : log_(store) {}
 
     /// The caller fills it in.
-    Activity& add() {
-        if (tail_.size() == Packed::block_records) [[unlikely]] {
-            packed_.add(tail_);
-            tail_.clear();
-        }
-        return tail_.emplace_back();
-    }
+    Activity& add() { return log_.add(); }
 
-    Activity at_id(keel_id id) { return seek<&Activity::first_id>(by_id_, id); }
-    Activity at_time(uint64_t ns) { return seek<&Activity::begin_ns>(by_time_, ns); }
+    Activity at_id(keel_id id) { return log_.seek<&Activity::first_id>(by_id_, id); }
+    Activity at_time(uint64_t ns) { return log_.seek<&Activity::begin_ns>(by_time_, ns); }
 
     /// Calls `visit(begin_ns, end_ns, Activity)` for each part of the stretch.
     template <class Visit>
     void walk(uint64_t begin_ns, uint64_t end_ns, Visit visit) {
         while (begin_ns < end_ns) {
             const Activity activity = at_time(begin_ns);
-            const uint64_t until_ns = std::min(end_ns, next_of<&Activity::begin_ns>(by_time_));
+            const uint64_t until_ns = std::min(end_ns, log_.next_of<&Activity::begin_ns>(by_time_));
             visit(begin_ns, until_ns, activity);
             begin_ns = until_ns;
         }
@@ -74,65 +68,9 @@ public:
     bool has_ranges = false;
 
 private:
-    using Packed = PackedBlocks<Activity>;
-    using Key = uint64_t Activity::*;
-
-    struct Cursor {
-        size_t block = SIZE_MAX;  ///< the tail counts as the last
-        size_t index = 0;
-    };
-    struct Unpacked {
-        size_t block = SIZE_MAX;
-        std::vector<Activity> records;
-    };
-
-    [[nodiscard]] const Activity& first_of(size_t block) const {
-        return block < packed_.blocks.size() ? packed_.blocks[block].first : tail_.front();
-    }
-    const std::vector<Activity>& records_of(size_t block) {
-        if (block == packed_.blocks.size()) return tail_;
-        Unpacked& slot = unpacked_[block % unpacked_.size()];
-        if (std::exchange(slot.block, block) != block)
-            packed_.read(packed_.blocks[block], slot.records);
-        return slot.records;
-    }
-
-    template <Key key>
-    uint64_t next_of(const Cursor& cursor) {
-        const std::vector<Activity>& records = records_of(cursor.block);
-        if (cursor.index + 1 < records.size()) return records[cursor.index + 1].*key;
-        return cursor.block < packed_.blocks.size() ? first_of(cursor.block + 1).*key : UINT64_MAX;
-    }
-
-    /// The last activity whose key is at most `value`. It is mostly just after the one before.
-    template <Key key>
-    Activity seek(Cursor& cursor, uint64_t value) {
-        const auto& blocks = packed_.blocks;
-        if (cursor.block == SIZE_MAX || first_of(cursor.block).*key > value ||
-            (cursor.block < blocks.size() && first_of(cursor.block + 1).*key <= value)) {
-            const auto after = std::ranges::upper_bound(
-                blocks, value, {}, [](const Packed::Block& block) { return block.first.*key; });
-            cursor = {tail_.front().*key <= value
-                          ? blocks.size()
-                          : static_cast<size_t>(after - blocks.begin()) - 1};
-        }
-        const std::vector<Activity>& records = records_of(cursor.block);
-        constexpr size_t near = 8;
-        if (records[cursor.index].*key > value ||
-            (cursor.index + near < records.size() && records[cursor.index + near].*key <= value))
-            cursor.index = static_cast<size_t>(std::ranges::upper_bound(records, value, {}, key) -
-                                               records.begin()) -
-                           1;
-        while (cursor.index + 1 < records.size() && records[cursor.index + 1].*key <= value)
-            ++cursor.index;
-        return records[cursor.index];
-    }
-
-    Packed packed_;
-    std::vector<Activity> tail_;  // never empty; the very first has keys of 0
-    Cursor by_id_;
-    Cursor by_time_;
-    std::array<Unpacked, 8> unpacked_;
+    PackedLog<Activity, 8> log_;
+    LogCursor by_id_;
+    LogCursor by_time_;
 };
 
 /// The ranges that a launch belongs to.
@@ -144,6 +82,7 @@ struct LaunchRanges {
     bool is_unknown = false;   ///< its parent is not in the trace
     uint32_t stack = 0;        ///< of the call that launched it
     uint64_t launched_ns = 0;  ///< when that began
+    uint32_t call = 0;         ///< its label; 0 if the launch was in no recorded call
 };
 
 /// All threads' activities.

@@ -1,43 +1,43 @@
 #include "model/block_store.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace keel::analysis {
 
 BlockStore::BlockStore(std::filesystem::path directory, size_t memory_bytes)
     : directory_(std::move(directory)), most_pages_(memory_bytes / page_bytes) {}
 
-uint8_t* BlockStore::start_block() {
-    if (page_bytes - used_bytes_ < most_block_bytes) {
+BlockStore::Place BlockStore::add(std::span<const uint8_t> block) {
+    const std::lock_guard lock(mutex_);
+    if (page_bytes - used_bytes_ <= block.size()) {
+        if (pages_.size() >= most_pages_)
+            if (const std::optional<Place> place = add_to_file(block)) return *place;
         pages_.push_back(std::make_unique_for_overwrite<uint8_t[]>(page_bytes));
         used_bytes_ = 0;
     }
-    return &pages_.back()[used_bytes_];
-}
-
-BlockStore::Place BlockStore::end_block(size_t bytes) {
-    Place place{&pages_.back()[used_bytes_], 0, bytes};
-    if (pages_.size() <= most_pages_ || !move_to_file(place)) used_bytes_ += bytes;
-    return place;
+    uint8_t* memory = &pages_.back()[std::exchange(used_bytes_, used_bytes_ + block.size())];
+    std::ranges::copy(block, memory);
+    return {memory, 0, block.size()};
 }
 
 // A report matters most when the disk is full, so then the blocks stay in memory.
-bool BlockStore::move_to_file(Place& place) {
+std::optional<BlockStore::Place> BlockStore::add_to_file(std::span<const uint8_t> block) {
     try {
         if (!file_) file_.emplace(directory_);
-        file_->append({place.memory, place.bytes});
+        file_->append(block);
     } catch (const std::runtime_error&) {
         most_pages_ = SIZE_MAX;
-        return false;
+        return {};
     }
-    place = {nullptr, file_bytes_, place.bytes};
-    file_bytes_ += place.bytes;
-    return true;
+    return Place{nullptr, std::exchange(file_bytes_, file_bytes_ + block.size()), block.size()};
 }
 
-const uint8_t* BlockStore::read(const Place& place) {
+const uint8_t* BlockStore::read(const Place& place) const {
     if (place.memory != nullptr) return place.memory;
-    read_back_.resize(most_block_bytes);
-    file_->read({read_back_.data(), place.bytes}, place.position);
-    return read_back_.data();
+    thread_local std::vector<uint8_t> read_back(most_block_bytes);
+    file_->read({read_back.data(), place.bytes}, place.position);
+    return read_back.data();
 }
 
 }  // namespace keel::analysis

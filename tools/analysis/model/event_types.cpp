@@ -2,9 +2,15 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+#include <string_view>
+
 namespace keel::analysis {
 
-GpuFields::GpuFields(const keel_schema& schema) : split(number_field(schema, "split")) {
+GpuFields::GpuFields(const keel_schema& schema)
+    : split(number_field(schema, "split")),
+      event(number_field(schema, "event")),
+      memories{number_field(schema, "src_memory"), number_field(schema, "dst_memory")} {
     const auto fill = [](uint32_t index, int& first, int& second) {
         if (int& free = first < 0 ? first : second; free < 0) free = static_cast<int>(index);
     };
@@ -20,7 +26,38 @@ GpuFields::GpuFields(const keel_schema& schema) : split(number_field(schema, "sp
             fill(i, source, destination);
         else if (field.role == KEEL_ROLE_ADDRESS)
             fill(i, source_address, destination_address);
+        else if (field.role == KEEL_ROLE_STREAM)
+            fill(i, stream, stream);
+        else if (field.role == KEEL_ROLE_QUEUE)
+            fill(i, queue, queue);
     }
+}
+
+bool GpuFields::is_pageable(const keel_event& copy) const {
+    return std::ranges::any_of(
+        memories, [&](int field) { return std::string_view(enum_at(copy, field)) == "pageable"; });
+}
+
+CallRole role_of_call(const char* name, uint32_t meaning) {
+    if (meaning == KEEL_MEANING_GPU_WAIT) return CallRole::waits;
+    if (meaning != KEEL_MEANING_CALL) return CallRole::other;
+    // The first that fits holds.
+    static constexpr std::pair<const char*, CallRole> roles[] = {
+        {"*Node*", CallRole::other},
+        {"*[Ll]aunch*", CallRole::launches},
+        {"*Memset*", CallRole::launches},
+        {"*Memcpy*", CallRole::copies},
+        {"*EventRecord*", CallRole::records_event},
+        {"*StreamWaitEvent*", CallRole::makes_stream_wait},
+        {"*Async*", CallRole::other},  // memory from a pool
+        {"*Pool*", CallRole::other},
+        {"*[Aa]lloc*", CallRole::allocates},
+        {"*HostRegister*", CallRole::allocates},
+        {"*HostUnregister*", CallRole::frees},
+        {"*[Ff]ree*", CallRole::frees}};
+    for (const auto& [pattern, role] : roles)
+        if (fnmatch(pattern, name, 0) == 0) return role;
+    return CallRole::other;
 }
 
 bool may_mean(const keel_schema& schema, uint32_t meaning) {

@@ -17,6 +17,10 @@ struct GpuFields {
     int destination_address = -1;
     int bytes = -1;
     int split = -1;  ///< true if its times may be those of only a part of its bytes
+    int queue = -1;
+    int stream = -1;  ///< a call may have this and the next
+    int event = -1;
+    std::array<int, 2> memories{-1, -1};  ///< enums that say what a copy's two ends are
 
     explicit GpuFields(const keel_schema& schema);
 
@@ -25,11 +29,36 @@ struct GpuFields {
         const uint64_t from = number_at(copy, source, KEEL_NONE);
         return from == KEEL_NONE || from != number_at(copy, destination, KEEL_NONE);
     }
+
+    /// A number for the series of operations that this one is in order with.
+    [[nodiscard]] uint32_t stream_of(const keel_event& operation) const {
+        const uint64_t number = number_at(operation, stream, KEEL_NONE);
+        return number != KEEL_NONE
+                   ? static_cast<uint32_t>(number) & ~by_queue
+                   : static_cast<uint32_t>(number_at(operation, queue, KEEL_NONE)) | by_queue;
+    }
+    [[nodiscard]] bool is_pageable(const keel_event& copy) const;
+
+    static constexpr uint32_t by_queue = 1U << 31;
 };
 
 inline bool is_pause(uint32_t meaning) {
     return meaning == KEEL_MEANING_PAUSE || meaning == KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM;
 }
+
+/// What a call into a GPU's runtime does, as far as its name tells. CUDA and HIP name theirs alike.
+enum class CallRole : uint8_t {
+    other,
+    launches,
+    copies,
+    allocates,
+    // The rest bear on the order of the GPU's work.
+    frees,  ///< and first waits for all of the GPU's work
+    records_event,
+    makes_stream_wait,
+    waits,
+};
+CallRole role_of_call(const char* name, uint32_t meaning);
 
 inline bool runs_on_gpu(uint32_t meaning, uint32_t shape) {
     return meaning == KEEL_MEANING_KERNEL || meaning == KEEL_MEANING_COPY ||

@@ -20,6 +20,8 @@ struct Operation {
     uint16_t is_open;
     uint32_t range = 0;  ///< the label of the innermost range that launched it; set by the sweep
     const keel_stack* stack = nullptr;  ///< its own; the sweep gives it that of its launch
+    uint32_t stream = 0;                ///< as GpuFields::stream_of
+    uint32_t pageable_kib = 0;          ///< the size of a copy to or from pageable memory
 
     [[nodiscard]] bool is_kernel() const {
         return meaning == KEEL_MEANING_KERNEL || meaning == KEEL_MEANING_COMMUNICATION;

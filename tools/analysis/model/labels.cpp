@@ -32,6 +32,7 @@ Label& Labels::add(uint32_t type_index, const EventType& type, const char* name)
     label->number = static_cast<uint32_t>(all_.size() - 1);
     label->type = type_index;
     label->meaning = type.meaning_of_name(name);
+    label->role = role_of_call(name, label->meaning);
     label->schema = &type.schema;
     label->name = name;
     return *label;

@@ -26,6 +26,7 @@ struct Label {
     uint32_t number = 0;
     uint32_t type = 0;
     uint32_t meaning = 0;  ///< as far as the name decides it
+    CallRole role = CallRole::other;
     const keel_schema* schema = nullptr;
     std::string name;
     // Of the events inside the window.

@@ -16,7 +16,7 @@ namespace keel::analysis {
 template <class Record>
 class PackedBlocks {
 public:
-    static constexpr size_t block_records = 512;
+    static constexpr size_t block_records = 256;
 
     struct Block {
         Record first;
@@ -28,17 +28,16 @@ public:
 
     /// At least one record, and at most `block_records`.
     void add(std::span<const Record> records) {
-        uint8_t* const start = store_->start_block();
-        uint8_t* out = start;
+        std::array<uint8_t, BlockStore::most_block_bytes> bytes;
+        uint8_t* out = bytes.data();
         auto last = std::bit_cast<Words>(records.front());
         for (const Record& record : records) {
             const auto words = std::bit_cast<Words>(record);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
             for (size_t i = 0; i < words.size(); ++i) put(out, words[i] - last[i]);
             last = words;
         }
-        blocks.push_back(
-            {records.front(), store_->end_block(static_cast<size_t>(out - start)), records.size()});
+        blocks.push_back({records.front(), store_->add({bytes.data(), out}), records.size()});
     }
 
     void read(const Block& block, std::vector<Record>& records) const {
@@ -46,11 +45,13 @@ public:
         records.resize(block.count);
         auto words = std::bit_cast<Words>(block.first);
         for (Record& record : records) {
-#pragma GCC unroll 8
+#pragma GCC unroll 12
             for (uint64_t& word : words) word += get(in);
             record = std::bit_cast<Record>(words);
         }
     }
+
+    [[nodiscard]] BlockStore& store() const { return *store_; }
 
     std::vector<Block> blocks;
 
@@ -117,7 +118,7 @@ public:
 
 private:
     using Packed = PackedBlocks<Record>;
-    static constexpr size_t batch_records = 32 * Packed::block_records;
+    static constexpr size_t batch_records = 64 * Packed::block_records;
     static constexpr auto is_earlier = [](const Record& a, const Record& b) {
         return a.begin_ns < b.begin_ns;
     };

@@ -8,6 +8,8 @@
 
 namespace keel::analysis {
 
+class TrailStore;
+
 /// What is the same for every process of a trace.
 struct Plan {
     struct Subscription {
@@ -35,6 +37,7 @@ struct Plan {
     /// For what a process keeps of its events, beyond which it uses a file.
     size_t memory_bytes = 96 << 20;
     bool reads_ahead = true;
+    std::shared_ptr<TrailStore> trail_store;  ///< null if no path is wanted
 };
 
 }  // namespace keel::analysis

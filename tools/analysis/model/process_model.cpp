@@ -55,6 +55,13 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
         region_join_.emplace(samples);
     }
     if (observer) audience.wanted = UINT32_MAX;
+    if (plan.trail_store) {
+        trail.emplace(plan.trail_store, store, process);
+        trail->read_events_with(launch_stacks, labels, [this](uint64_t agent) {
+            return plan.reader.view().agent_name(&plan.reader.view(), index, agent);
+        });
+        gpu_observers.push_back(&*trail);
+    }
     audience.tell = [this, observer](const keel_stretch& stretch) {
         for (Session* listener : state_listeners_) listener->on_state(stretch);
         if (observer) observer(stretch);
@@ -121,7 +128,8 @@ inline Thread& ProcessModel::thread_of(const keel_event& event) {
         known = &threads.emplace_back(
             event.tid, threads.size(), is_main,
             is_main ? std::min(process.begin_ns, event.begin_ns) : event.begin_ns, unrecorded,
-            audience, activities ? &*activities : nullptr);
+            audience, activities ? &*activities : nullptr,
+            trail ? &trail->steps_of(event.tid) : nullptr);
         if (region_join_) known->samples = region_join_->cursor_of(event.tid);
     }
     return *(last_thread_ = known);
@@ -161,6 +169,14 @@ inline void ProcessModel::cover_samples(Thread& thread, const keel_event& span, 
             sample->state = static_cast<uint8_t>(state_of(meaning));
 }
 
+/// After the call has ended. Those that a runtime makes for itself are a part of the program's.
+inline void ProcessModel::note_order(const Thread& thread, const keel_event& call,
+                                     const Label& named) {
+    if (named.role >= CallRole::frees && trail && !thread.frames().back().doing.is_call())
+        [[unlikely]]
+        trail->add_call(call, named.role, plan.types[call.type].gpu);
+}
+
 /// What end_event comes to for a span that has ended and that only its name's totals care about.
 inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Type& type) {
     latest_ns_ = std::max(latest_ns_, event.end_ns);
@@ -176,6 +192,7 @@ inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Ty
     ++facts.events;
     ++named.count;
     named.add_span(event, event.tid);
+    note_order(thread, event, named);
     return true;
 }
 
@@ -192,16 +209,16 @@ inline bool ProcessModel::end_plain_span(const keel_event& event, const Plan::Ty
 bool ProcessModel::begin_span(const keel_event& event, const Plan::Type& type) {
     Thread& thread = thread_of(event);
     uint32_t meaning = type.schema.meaning;
-    uint32_t label_number = 0;
+    const Label* named = nullptr;
     if (type.needs_label_at_begin) {
-        label = &labels.of(event.type, type, type.has_labels ? event.name : type.schema.name);
+        named = label =
+            &labels.of(event.type, type, type.has_labels ? event.name : type.schema.name);
         meaning = label->meaning;
-        label_number = label->number;
     }
     meaning = type.meaning_of(event, meaning);
     if (meaning == KEEL_MEANING_REGION && thread.frames().back().cause != 0 && !activities)
         return give_up(Outcome::needs_launches);  // it belongs to another thread's ranges
-    thread.begin(event, meaning, label_number);
+    thread.begin(event, meaning, named);
     if (type.at_begin.empty()) return true;
 
     const keel_moment moment{sizeof(keel_moment),
@@ -209,7 +226,8 @@ bool ProcessModel::begin_span(const keel_event& event, const Plan::Type& type) {
                              !is_in_window(event.begin_ns, UINT64_MAX),
                              thread.number,
                              unrecorded.clip(thread.latest_ns()),
-                             thread.timeline.times().data()};
+                             thread.timeline.times().data(),
+                             &event};
     if (event.begin_ns >= cut_.from_ns && event.begin_ns <= cut_.to_ns) [[likely]] {
         show(type.at_begin, event, moment);
     } else {
@@ -226,9 +244,13 @@ bool ProcessModel::end_event(const keel_event& whole, const keel_event& event, b
     const uint32_t shape = type.schema.shape;
     Label& named = labels.of(event.type, type, event.name);
     label = &named;
-    keel_moment moment{sizeof(keel_moment), type.meaning_of(event, named.meaning),
-                       !is_inside,          0,
-                       event.end_ns,        nullptr};
+    keel_moment moment{sizeof(keel_moment),
+                       type.meaning_of(event, named.meaning),
+                       !is_inside,
+                       0,
+                       event.end_ns,
+                       nullptr,
+                       &whole};
     const bool counts = is_inside && type.is_chosen;
     uint64_t lane = event.tid;
 
@@ -238,7 +260,10 @@ bool ProcessModel::end_event(const keel_event& whole, const keel_event& event, b
     } else if (shape != KEEL_SHAPE_DESCRIPTION) {
         note_seen(whole);
     }
-    if (shape == KEEL_SHAPE_SPAN) end_span(whole, moment);
+    if (shape == KEEL_SHAPE_SPAN) {
+        end_span(whole, moment);
+        note_order(*last_thread_, whole, named);
+    }
     if (runs_on_gpu(moment.meaning, shape)) {
         if (!activities) return give_up(Outcome::needs_launches);
         add_operation(whole, type, moment.meaning, counts);
@@ -303,6 +328,10 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     operation.meaning = static_cast<uint8_t>(meaning);
     operation.is_transfer = meaning == KEEL_MEANING_COPY && type.gpu.is_transfer(event);
     operation.is_open = is_open(event);
+    operation.stream = type.gpu.stream_of(event);
+    if (operation.is_transfer != 0 && type.gpu.is_pageable(event))
+        operation.pageable_kib = static_cast<uint32_t>(
+            std::min<uint64_t>(number_at(event, type.gpu.bytes) / 1024 + 1, UINT32_MAX));
     if (is_open(event)) {
         gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
         return;
@@ -312,15 +341,14 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     gpu.copies += counts && meaning == KEEL_MEANING_COPY;
 }
 
-void ProcessModel::settle_claims(const std::vector<uint32_t>& working_gpus) {
-    std::vector<Holdup> holdups;
-    if (sampled != nullptr) holdups = holdups_of(plan.reader, *sampled, samples);
+void ProcessModel::settle_claims(const std::vector<uint32_t>& working_gpus,
+                                 std::vector<Holdup>& holdups) {
     share.claimed = claims.settle(facts.life, unrecorded, working_gpus, holdups);
     claims.add_lines_to(share.lines);
     for (const auto& [causes, ns] : share.claimed)
         facts.has_claims |= !std::ranges::all_of(causes, is_general);
     claim_for_holdups(holdups, claims.cause_names(), process.rank, CodeRows(share, plan.analysers));
-    if (!holdups.empty()) share.leads.push_back({facts.program, facts.life, {}});
+    if (!holdups.empty()) share.leads.push_back({facts.program, facts.host, facts.life, {}});
 }
 
 void ProcessModel::note_if_unsampled(trace::Ending ending) {
@@ -336,9 +364,10 @@ void ProcessModel::note_if_unsampled(trace::Ending ending) {
 
 void ProcessModel::finish(const trace::ProcessSummary& summary) {
     const bool has_head_start = process.begin_ns - events_seen.begin_ns <= longest_head_start_ns;
-    facts.life = {unrecorded.clip(has_head_start ? std::min(process.begin_ns, events_seen.begin_ns)
-                                                 : process.begin_ns),
-                  unrecorded.clip(end_ns())};
+    const Stretch life{
+        has_head_start ? std::min(process.begin_ns, events_seen.begin_ns) : process.begin_ns,
+        end_ns()};
+    facts.life = {unrecorded.clip(life.begin_ns), unrecorded.clip(life.end_ns)};
     facts.life.end_ns = std::max(facts.life.begin_ns, facts.life.end_ns);
     unrecorded.split(facts.life.begin_ns, facts.life.end_ns,
                      [&](uint64_t from_ns, uint64_t to_ns, bool is_recorded) {
@@ -360,7 +389,16 @@ void ProcessModel::finish(const trace::ProcessSummary& summary) {
     for (const auto& each : sessions_)
         if (each) each->end_process();
 
-    settle_claims(working_gpus);
+    std::vector<Holdup> holdups;
+    if (sampled != nullptr) holdups = holdups_of(plan.reader, *sampled, samples);
+    if (trail && (audience.distrusted & KEEL_STATE_BIT(KEEL_STATE_COMPUTING)) == 0) {
+        trail->add_samples(samples, holdups);
+        std::vector<Stretch> holes;
+        for (const Unrecorded::Hole& hole : unrecorded.holes())
+            holes.push_back({hole.begin_ns, hole.end_ns});
+        share.trails.push_back(trail->finish(life, without({life}, holes)));
+    }
+    settle_claims(working_gpus, holdups);
     note_if_unsampled(summary.ending);
     facts.is_active = events_seen.begin_ns <= events_seen.end_ns && !facts.recorded.empty();
     facts.rank_count = summary.rank_count;

@@ -10,6 +10,7 @@
 #include "model/labels.hpp"
 #include "model/plan.hpp"
 #include "model/thread.hpp"
+#include "path/trail_builder.hpp"
 
 namespace keel::analysis {
 
@@ -38,6 +39,12 @@ public:
 
     Gpu& gpu_of(uint64_t agent);
     [[nodiscard]] Thread& thread(uint32_t number) { return threads[number]; }
+    /// Null if it has begun no span.
+    [[nodiscard]] Thread* thread_with_id(uint32_t tid) const {
+        if (last_thread_ != nullptr && last_thread_->tid == tid) return last_thread_;
+        const auto found = threads_by_id_.find(tid);
+        return found != threads_by_id_.end() ? found->second : nullptr;
+    }
     /// Whether any of the stretch is inside the window.
     [[nodiscard]] bool is_in_window(uint64_t begin_ns, uint64_t end_ns) const {
         return begin_ns <= cut_.to_ns && end_ns >= cut_.from_ns;
@@ -61,6 +68,7 @@ public:
     const trace::SampledProcess* sampled = nullptr;  ///< null if it was not
     trace::Samples samples;                          ///< those that were recorded
     LaunchStacks launch_stacks;
+    std::optional<TrailBuilder> trail;   ///< none if the pass is not for a report
     Stretch events_seen{UINT64_MAX, 0};  ///< not counting descriptions and pauses
 
 private:
@@ -84,7 +92,8 @@ private:
     [[nodiscard]] uint64_t end_ns() const { return std::max(exit_ns_, latest_ns_); }
     bool give_up(Outcome outcome);
     void finish(const trace::ProcessSummary& summary);
-    void settle_claims(const std::vector<uint32_t>& working_gpus);
+    void note_order(const Thread& thread, const keel_event& call, const Label& named);
+    void settle_claims(const std::vector<uint32_t>& working_gpus, std::vector<Holdup>& holdups);
     void note_if_unsampled(trace::Ending ending);
 
     const trace::Cut& cut_;

@@ -18,11 +18,14 @@ constexpr size_t most_workers = 8;
 /// does not depend on which worker is quicker.
 class Work {
 public:
-    Work(const Plan& plan, Share& whole, size_t workers)
+    Work(const Plan& plan, Share& whole, size_t workers, uint32_t first, uint32_t end)
         : plan_(plan),
           whole_(whole),
-          count_(plan.reader.view().process_count),
-          most_ahead_(4 * workers) {}
+          count_(end - first),
+          end_(end),
+          most_ahead_(4 * workers),
+          next_(first),
+          merged_(first) {}
 
     void run() noexcept {
         try {
@@ -50,7 +53,7 @@ private:
     std::optional<uint32_t> take() {
         std::unique_lock lock(mutex_);
         merged_changed_.wait(lock, [this] { return failure_ || next_ - merged_ < most_ahead_; });
-        return next_ < count_ && !failure_ ? std::optional(next_++) : std::nullopt;
+        return next_ < end_ && !failure_ ? std::optional(next_++) : std::nullopt;
     }
 
     void tell(double processes_more) {
@@ -71,22 +74,23 @@ private:
     const Plan& plan_;
     Share& whole_;
     const uint32_t count_;
+    const uint32_t end_;
     const size_t most_ahead_;
     std::mutex mutex_;  // guards the rest, and `whole_`
     std::condition_variable merged_changed_;
-    uint32_t next_ = 0;
-    uint32_t merged_ = 0;
+    uint32_t next_;
+    uint32_t merged_;
     double processes_done_ = 0;
     std::map<uint32_t, Share> waiting_;
     std::exception_ptr failure_;
 };
 
-void analyse_all(Plan& plan, Share& whole) {
+void analyse_all(Plan& plan, Share& whole, uint32_t first, uint32_t end) {
     const size_t workers = std::clamp<size_t>(std::min(base::usable_cores(), most_workers), 1,
-                                              std::max(plan.reader.view().process_count, 1U));
+                                              std::max(end - first, 1U));
     plan.memory_bytes /= workers;
     plan.reads_ahead = 2 * workers <= base::usable_cores();
-    Work work(plan, whole, workers);
+    Work work(plan, whole, workers, first, end);
     std::vector<std::jthread> helpers;
     try {
         while (helpers.size() + 1 < workers) helpers.emplace_back([&work] { work.run(); });
@@ -97,13 +101,35 @@ void analyse_all(Plan& plan, Share& whole) {
     work.rethrow_failure();
 }
 
+void note_problems(const trace::Reader& reader, Share& share) {
+    for (const std::string& line : reader.damage()) share.damage.insert(line);
+    for (const std::string& line : reader.symbol_problems()) share.reading_notices.insert(line);
+}
+
 }  // namespace
 
-Share read_share(trace::Reader& reader, const Analysers& analysers) {
+Share read_part(trace::Reader& reader, const Analysers& analysers,
+                const std::shared_ptr<TrailStore>& store, uint64_t part, uint64_t part_count) {
     Plan plan(reader, analysers);
+    plan.trail_store = store;
     Share share(analysers);
-    if (reader.view().process_count != 0) share.begin_ns = reader.begin_ns();
-    analyse_all(plan, share);
+    const uint64_t count = reader.view().process_count;
+    if (count != 0) share.begin_ns = reader.begin_ns();
+    analyse_all(plan, share, static_cast<uint32_t>(count * part / part_count),
+                static_cast<uint32_t>(count * (part + 1) / part_count));
+    for (const Plan::Type& type : plan.types)
+        share.meanings.try_emplace(type.schema.kind, type.schema.meaning);
+    note_problems(reader, share);
+    return share;
+}
+
+Share read_share(trace::Reader& reader, const Analysers& analysers) {
+    Share share = read_part(reader, analysers, make_trail_store(reader.view().directory), 0, 1);
+    complete(share, reader, analysers);
+    return share;
+}
+
+void complete(Share& share, trace::Reader& reader, const Analysers& analysers) {
     add_sampled_only(reader, analysers, share);
     share.sampling = reader.sampling_totals();
 
@@ -113,16 +139,12 @@ Share read_share(trace::Reader& reader, const Analysers& analysers) {
     share.has_all_ranks = cut.ranks.empty();
     share.failures = trace::stored_failures(
         reader.view().directory, cut.isolated ? std::optional(*cut.ranks.begin()) : std::nullopt);
-    for (const Plan::Type& type : plan.types)
-        share.meanings.try_emplace(type.schema.kind, type.schema.meaning);
-    for (const std::string& line : reader.damage()) share.damage.insert(line);
-    for (const std::string& line : reader.symbol_problems()) share.reading_notices.insert(line);
+    note_problems(reader, share);
     if (cut.from_ns != 0 && share.samples == 0 &&
         std::ranges::all_of(share.processes, [&](const ProcessFacts& process) {
             return process.life.end_ns <= cut.from_ns;
         }))
         share.reading_notices.insert("the window starts after the end of the trace");
-    return share;
 }
 
 }  // namespace keel::analysis

@@ -14,6 +14,7 @@ Session::Session(ProcessModel& process_model, uint32_t analyser)
       service_(analyser_.service) {
     offer_results();
     offer_reading();
+    offer_links();
     ignore = [](const keel_analysis* analysis) {
         of(analysis).service_.on_event = nullptr;
         of(analysis).service_.states = 0;
@@ -100,6 +101,30 @@ void Session::offer_results() {
     distrust = [](const keel_analysis* analysis, uint32_t state) {
         if (state < KEEL_STATE_COUNT)
             of(analysis).model.audience.distrusted |= KEEL_STATE_BIT(state);
+    };
+}
+
+void Session::offer_links() {
+    signal = [](const keel_analysis* analysis, uint32_t tid, uint64_t key, uint64_t ns) {
+        guard(analysis, [&](Session& self) {
+            if (const Thread* thread = self.model.thread_with_id(tid);
+                thread != nullptr && self.model.trail)
+                self.model.trail->add_signal(*thread->steps, key, ns);
+        });
+    };
+    waited = [](const keel_analysis* analysis, uint32_t tid, uint64_t key, uint64_t since_ns) {
+        guard(analysis, [&](Session& self) {
+            if (const Thread* thread = self.model.thread_with_id(tid);
+                thread != nullptr && self.model.trail)
+                thread->steps->name_wait(key, since_ns, thread->latest_ns());
+        });
+    };
+    exchange = [](const keel_analysis* analysis, const keel_exchange* side) {
+        guard(analysis, [&](Session& self) {
+            if (side == nullptr || side->size < sizeof *side || side->kind > KEEL_EXCHANGE_SET_UP)
+                throw std::invalid_argument("an exchange needs its size and a known kind");
+            if (self.model.trail) self.model.trail->add_exchange(*side);
+        });
     };
 }
 

@@ -45,6 +45,7 @@ private:
     static void guard(const keel_analysis* analysis, Body body) noexcept;
     void offer_results();
     void offer_reading();
+    void offer_links();
 
     const Analyser& analyser_;
     const trace::Types& types_again_;

@@ -4,6 +4,7 @@
 #include "model/activities.hpp"
 #include "model/timeline.hpp"
 #include "model/unrecorded.hpp"
+#include "path/step_writer.hpp"
 
 namespace keel::analysis {
 
@@ -63,15 +64,18 @@ public:
         uint8_t meaning = KEEL_MEANING_PLAIN;
         uint8_t state = KEEL_STATE_NOT_RECORDED;
         uint16_t regions = 0;  ///< around it on this thread, itself included
+        StepWriter::Doing doing = {};
     };
 
-    /// `activities` is null if nobody will ask for them.
+    /// `activities` and `step_writer` are null if nobody will ask for them.
     Thread(uint32_t thread_id, uint32_t thread_number, bool main, uint64_t begin_ns,
-           const Unrecorded& unrecorded, const StateAudience& audience, Activities* activities)
+           const Unrecorded& unrecorded, const StateAudience& audience, Activities* activities,
+           StepWriter* step_writer)
         : tid(thread_id),
           number(thread_number),
           is_main(main),
           timeline(audience, thread_id, KEEL_NONE, unrecorded.clip(begin_ns)),
+          steps(step_writer),
           unrecorded_(unrecorded),
           next_hole_(unrecorded.first_after(begin_ns)),
           is_known_(next_hole_ == 0 || (main && unrecorded.holes()[next_hole_ - 1].ends_cleanly)),
@@ -79,20 +83,22 @@ public:
           log_(activities != nullptr ? &activities->of_thread(thread_id) : nullptr) {
         frames_.push_back(
             {.state = static_cast<uint8_t>(main ? KEEL_STATE_COMPUTING : KEEL_STATE_NOT_RECORDED)});
+        frames_[0].doing = {.kind = main ? Step::computing : Step::between_spans};
         find_next_hole();
+        note_step(next_hole_ != 0 ? unrecorded.holes()[next_hole_ - 1].end_ns : 0);
     }
 
-    void begin(const keel_event& event, uint32_t meaning, uint32_t label) {
+    /// `label` is null unless the span is an activity or a range.
+    void begin(const keel_event& event, uint32_t meaning, const Label* label) {
         advance(event.begin_ns);
         Frame& frame = frames_.emplace_back(frames_.back());
         const bool is_outermost = frames_.size() == 2;
         frame.id = event.id;
         frame.begin_ns = event.begin_ns;
-        frame.label = label;
+        frame.label = label != nullptr ? label->number : 0;
         if (event.stack != 0) last_stack_ = frame.stack = event.stack;
         frame.meaning = static_cast<uint8_t>(meaning);
-        if (meaning == KEEL_MEANING_REGION && frame.regions++ == 0)
-            computing_in_regions_ns_ -= computing_ns();
+        if (meaning == KEEL_MEANING_REGION && frame.regions++ == 0) count_regions(std::minus());
         if ((event.flags & KEEL_EVENT_CAUSED) != 0) frame.cause = event.parent;
         if (const uint32_t state = state_of(meaning); state != no_state)
             frame.state = static_cast<uint8_t>(state);
@@ -101,6 +107,8 @@ public:
         // After a hole, a worker may be inside a region that it was not seen to enter.
         is_known_ |= is_main || meaning == KEEL_MEANING_WORK || is_outermost;
         if (log_ != nullptr) log_begin(frame);
+        if (steps != nullptr) steps->enter(frame.doing, meaning, label, event.stack);
+        note_step(unclipped_ns_);
         timeline.change_to(state());
     }
 
@@ -108,10 +116,11 @@ public:
     void add_unannounced(const keel_event& event) {
         if (is_main || frames_.size() != 1) return;
         if (log_ != nullptr || next_hole_ns_ != UINT64_MAX || !is_known_) {
-            begin(event, KEEL_MEANING_PLAIN, 0);
+            begin(event, KEEL_MEANING_PLAIN, nullptr);
             return end_innermost(event.end_ns);
         }
         advance(event.begin_ns);
+        // As steps, such spans would cost more than all else that is done with them.
         unclipped_ns_ = std::max(unclipped_ns_, event.end_ns);
         timeline.spend(KEEL_STATE_COMPUTING, unrecorded_.clip(unclipped_ns_));
     }
@@ -125,11 +134,13 @@ public:
         advance(ns);
         const Frame& outer = frames_[frames_.size() - 2];
         if (frames_.back().regions != 0 && outer.regions == 0) {
-            computing_in_regions_ns_ += computing_ns();
+            count_regions(std::plus());
             has_regions_ = true;
         }
         if (log_ != nullptr && !is_same_activity(outer, frames_.back())) log(outer, last_id_ + 1);
+        if (steps != nullptr) steps->leave(frames_.back().doing, outer.doing, unclipped_ns_);
         frames_.pop_back();
+        note_step(unclipped_ns_);
         timeline.change_to(state());
     }
 
@@ -147,15 +158,22 @@ public:
 
     /// Its computing outside parallel regions, if it began any. All of those must have ended.
     [[nodiscard]] std::optional<uint64_t> serial_ns() const {
-        return has_regions_ ? std::optional(computing_ns() -
-                                            std::min(computing_ns(), computing_in_regions_ns_))
+        return has_regions_ ? std::optional(outside_regions_ns(KEEL_STATE_COMPUTING))
                             : std::nullopt;
     }
+    /// For one of `serial_states`, while it is in no region.
+    [[nodiscard]] uint64_t outside_regions_ns(uint32_t state) const {
+        return timeline.times()[state] - std::min(timeline.times()[state], in_regions_ns_[state]);
+    }
+    static constexpr std::array serial_states{KEEL_STATE_COMPUTING, KEEL_STATE_OVERHEAD,
+                                              KEEL_STATE_WAITING_FOR_GPU,
+                                              KEEL_STATE_WAITING_FOR_RANK};
 
     const uint32_t tid;
     const uint32_t number;
     const bool is_main;
     Timeline timeline;
+    StepWriter* const steps;
     trace::SampleCursor samples;
 
 private:
@@ -163,7 +181,16 @@ private:
         return is_known_ ? frames_.back().state : uint32_t{KEEL_STATE_NOT_RECORDED};
     }
 
-    [[nodiscard]] uint64_t computing_ns() const { return timeline.times()[KEEL_STATE_COMPUTING]; }
+    template <class Operation>
+    void count_regions(Operation operation) {
+        for (const uint32_t each : serial_states)
+            in_regions_ns_[each] = operation(in_regions_ns_[each], timeline.times()[each]);
+    }
+
+    void note_step(uint64_t ns) {
+        if (steps != nullptr)
+            steps->change(ns, is_known_ ? frames_.back().doing : StepWriter::Doing());
+    }
 
     void find_next_hole() {
         const auto& holes = unrecorded_.holes();
@@ -179,6 +206,7 @@ private:
                            unrecorded_.clip(std::min(hole.end_ns, unclipped_ns_)));
             if (unclipped_ns_ < hole.end_ns) return;
             is_known_ = is_main && hole.ends_cleanly;
+            note_step(hole.end_ns);
             ++next_hole_;
         }
     }
@@ -214,7 +242,7 @@ private:
     uint64_t next_hole_ns_ = 0;
     bool is_known_;
     bool has_regions_ = false;
-    uint64_t computing_in_regions_ns_ = 0;
+    StateTimes in_regions_ns_{};
     Activities* activities_;
     ActivityLog* log_;
     keel_id last_id_ = 0;

@@ -110,9 +110,13 @@ public:
         find_repeats(run);
         if (run.rows("kernels").empty()) return;
         run.checked("copies that overlap no kernel");
+        const bool is_pageable =
+            2 * run.sum("pageable_copies", "exposed_ns") > run.sum("exposed_copies", "total_ns");
         run.finding({.kind = "exposed_copy",
                      .cause = "exposed",
-                     .what = "the GPU runs no kernel while it copies data",
+                     .what = is_pageable ? "the GPU runs no kernel while it copies data, mostly to "
+                                           "or from pageable memory"
+                                         : "the GPU runs no kernel while it copies data",
                      .where = leaders(run, "exposed_copies", "name", "total_ns"),
                      .advice = "copy from pinned memory on a stream of its own, in pieces, while "
                                "kernels work on the previous piece",

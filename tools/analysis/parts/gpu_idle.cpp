@@ -225,7 +225,7 @@ private:
                      .where = (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
                               leaders(run, "short_kernels", "name", "gap_ns"),
                      .advice = "fuse kernels, give each more work, or replay them as a graph",
-                     .precedence = idle});
+                     .precedence = launch_bound});
     }
 
     Analysis analysis_;

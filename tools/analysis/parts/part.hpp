@@ -46,8 +46,11 @@ inline bool is_real_gpu(Analysis analysis, const analysis::Gpu& gpu) {
 enum Precedence : int32_t {
     shared_core = 6,
     kernels_of_line = 8,
+    launch_bound = 38,
     idle = 40,
+    frequent_allocation = 41,
     frequent_waits = 42,
+    pageable_copy = 44,
     exposed_copy = 45,
     repeated_copy = 50,
     own_threads_share_cores = 75,

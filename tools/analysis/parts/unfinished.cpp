@@ -111,7 +111,9 @@ private:
                 (field.flags & KEEL_FIELD_LIST) == 0 && value != nullptr && value->u64 != 0)
                 text = analysis_.locate(event, value->u64).text;
         });
-        return text;
+        const keel_stack* stack =
+            text.empty() ? analysis_->trace->stack(analysis_->trace, &event) : nullptr;
+        return stack != nullptr && stack->own >= 0 ? stack->frames[stack->own]->text : text;
     }
 
     /// "GPU 0, queue 1, stream 2"

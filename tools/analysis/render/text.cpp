@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <analysis/report.hpp>
 
+#include "render/breakdown_text.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -85,9 +87,12 @@ std::string share_of_run(const Report& report, uint64_t ns) {
 }
 
 std::string to_text(const Report& report, size_t width, size_t max_rows) {
-    std::string text = opening(report, max_rows) + findings_text(report, 6);
+    std::string text = opening(report, max_rows) +
+                       (is_empty(report) ? "" : breakdown_text(report, width, max_rows)) +
+                       findings_text(report, 6);
     for (const Table& table : report.tables)
-        if (!table.rows.empty()) text += "\n" + format_table(table, width, max_rows);
+        if (!table.rows.empty() && table.key != "breakdown")
+            text += "\n" + format_table(table, width, max_rows);
     return text;
 }
 
@@ -110,7 +115,9 @@ std::string to_summary(const Report& report, size_t width) {
             tables += "\n" + format_table(table, width, summary_rows);
         break;
     }
-    return opening(report, summary_rows) + findings_text(report, 3) + tables;
+    return opening(report, summary_rows) +
+           (is_empty(report) ? "" : breakdown_text(report, width, summary_rows + 1)) +
+           findings_text(report, 3) + tables;
 }
 
 }  // namespace keel::analysis

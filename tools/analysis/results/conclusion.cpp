@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <analysis/report.hpp>
 
+#include "path/links.hpp"
 #include "render/kernel_gist.hpp"
 #include "results/findings.hpp"
 #include "results/health.hpp"
@@ -75,6 +76,7 @@ public:
 
     std::vector<Proposal> proposals;
     std::vector<std::string> notices;
+    std::vector<std::string> gaps;
     std::vector<std::string> checks;
 
 private:
@@ -146,6 +148,9 @@ private:
         notice = [](const keel_conclusion* self, const char* sentence) {
             guard(self, [&](Concluding& it) { it.notices.push_back(or_empty(sentence)); });
         };
+        gap = [](const keel_conclusion* self, const char* sentence) {
+            guard(self, [&](Concluding& it) { it.gaps.push_back(or_empty(sentence)); });
+        };
         checked = [](const keel_conclusion* self, const char* what) {
             guard(self, [&](Concluding& it) { it.checks.push_back(or_empty(what)); });
         };
@@ -166,7 +171,8 @@ private:
                              found->cause_is_prefix != 0,
                              found->line_intro != nullptr
                                  ? std::optional<std::string>(found->line_intro)
-                                 : std::nullopt});
+                                 : std::nullopt,
+                             found->time_is_limit != 0});
     }
 
     const Analysers& analysers_;
@@ -184,7 +190,9 @@ void append(std::vector<T>& items, const std::vector<T>& more) {
 }  // namespace
 
 Report conclude(Share share, const Analysers& analysers) {
-    Report report = describe_run(share);
+    const ClockCorrection clocks = correct_clocks(share);
+    Report report = describe_run(share, clocks);
+    add_path_rows(share, analysers);
     append(report.notices, analysers.problems);
     Tables tables(std::move(share.tables));
     std::vector<Proposal> proposals;
@@ -201,6 +209,7 @@ Report conclude(Share share, const Analysers& analysers) {
         }
         append(proposals, concluding.proposals);
         append(report.notices, concluding.notices);
+        append(report.gaps, concluding.gaps);
         append(report.checked, concluding.checks);
     }
     tables.move_to(report.tables);

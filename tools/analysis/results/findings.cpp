@@ -58,13 +58,16 @@ private:
 /// All time is in some function, so it says nothing that a hot function fits too.
 std::vector<std::string> other_kinds(const Finding& finding,
                                      const std::map<std::string, uint64_t>& overlaps,
-                                     const std::vector<Proposal>& proposals, uint64_t taken_ns) {
+                                     const std::vector<Proposal>& proposals, uint64_t taken_ns,
+                                     uint64_t side_by_side) {
     std::map<std::string, uint64_t> by_kind;
     for (const Proposal& other : proposals)
         if (const auto found = overlaps.find(other.cause);
             found != overlaps.end() && other.finding.kind != finding.kind &&
             (other.precedence != 0 || !is_general(other.cause)))
-            by_kind[other.finding.kind] += found->second;
+            by_kind[other.finding.kind] +=
+                other.time_is_limit ? std::min(found->second, other.finding.time_ns * side_by_side)
+                                    : found->second;
     std::vector<std::string> kinds;
     for (const auto& [kind, ns] : by_kind)
         if (static_cast<double>(ns) > least_overlap * static_cast<double>(taken_ns))
@@ -95,7 +98,7 @@ uint64_t time_already_named(const std::string& cause, const std::vector<Proposal
                             const CauseLines& lines, uint64_t side_by_side) {
     uint64_t most_ns = 0;
     for (const Proposal& other : proposals) {
-        if (other.finding.time_ns == 0) continue;
+        if (other.finding.time_ns == 0 || other.time_is_limit) continue;
         uint64_t ns = 0;
         for (auto entry = lines.lower_bound({cause, {}, {}, {}}); entry != lines.end(); ++entry) {
             const auto& [name, evidence, text, details] = entry->first;
@@ -136,8 +139,10 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
     for (const Proposal& proposal : proposals) {
         Finding finding = proposal.finding;
         if (proposal.cause_is_prefix) unclaimed.join(proposal.cause);
-        const bool has_own_time = finding.time_ns != 0;
+        const bool has_own_time = finding.time_ns != 0 || proposal.time_is_limit;
         const uint64_t free_ns = unclaimed.of(proposal.cause);
+        if (proposal.time_is_limit)
+            finding.time_ns = std::min(finding.time_ns, free_ns / report.side_by_side);
         if (!has_own_time)
             finding.time_ns = free_ns / (is_general(proposal.cause) ? report.leads_side_by_side
                                                                     : report.side_by_side);
@@ -152,11 +157,12 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
                                                         static_cast<double>(report.side_by_side) /
                                                         static_cast<double>(free_ns));
         auto overlaps = unclaimed.take(proposal.cause, fraction);
-        finding.also = other_kinds(finding, overlaps, proposals, overlaps[proposal.cause]);
+        finding.also = other_kinds(finding, overlaps, proposals, overlaps[proposal.cause],
+                                   report.side_by_side);
         finding.where = with_users_line(proposal, share.lines);
-        (has_own_time                 ? compared
-         : is_general(proposal.cause) ? general
-                                      : findings)
+        (has_own_time && !proposal.time_is_limit ? compared
+         : is_general(proposal.cause)            ? general
+                                                 : findings)
             .push_back(std::move(finding));
     }
     fit_into_run(compared, findings, general, report.recorded_ns);

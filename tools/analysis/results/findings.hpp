@@ -13,6 +13,7 @@ struct Proposal {
     double least_share;
     bool cause_is_prefix;
     std::optional<std::string> line_intro;
+    bool time_is_limit = false;
 };
 
 /// The costliest first. Their times add up to no more than the report's recorded time.

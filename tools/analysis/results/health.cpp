@@ -107,7 +107,7 @@ uint64_t side_by_side(const Processes& processes) {
 uint64_t leads_side_by_side(const std::vector<Lead>& leads) {
     std::vector<Stretch> lives;
     lives.reserve(leads.size());
-    for (const auto& [program, life, recorded] : leads)
+    for (const auto& [program, host, life, recorded] : leads)
         lives.push_back({life.begin_ns + (life.end_ns - life.begin_ns) / 4, life.end_ns});
     return most_at_once(lives);
 }
@@ -136,7 +136,6 @@ Table process_table(const Processes& processes) {
 }
 
 void add_totals(Report& report, const Share& share) {
-    std::vector<Stretch> recorded;
     uint64_t end_ns = 0;
     for (const ProcessFacts& process : share.processes) {
         if (report.program.empty()) report.program = process.program;
@@ -147,7 +146,6 @@ void add_totals(Report& report, const Share& share) {
             report.lost += events;
             report.lost_by_cause[cause] += events;
         }
-        recorded.insert(recorded.end(), process.recorded.begin(), process.recorded.end());
         if (process.life.begin_ns < process.life.end_ns)
             end_ns = std::max(end_ns, process.life.end_ns);
     }
@@ -155,13 +153,10 @@ void add_totals(Report& report, const Share& share) {
         report.program = std::ranges::max(share.leads, {}, [](const Lead& lead) {
                              return length_of(lead.recorded);
                          }).program;
-    for (const Lead& lead : share.leads) {
-        recorded.insert(recorded.end(), lead.recorded.begin(), lead.recorded.end());
-        end_ns = std::max(end_ns, lead.life.end_ns);
-    }
+    for (const Lead& lead : share.leads) end_ns = std::max(end_ns, lead.life.end_ns);
     report.begin_ns = std::min(end_ns, share.begin_ns);
     report.duration_ns = end_ns - report.begin_ns;
-    report.recorded_ns = length_of(union_of(std::move(recorded)));
+    report.recorded_ns = length_of(share.recorded());
     report.processes = share.processes.size();
     report.side_by_side = side_by_side(share.processes);
     report.leads_side_by_side = std::max(report.side_by_side, leads_side_by_side(share.leads));
@@ -195,7 +190,25 @@ void add_gaps(Report& report, const Share& share) {
     report.gaps.insert(report.gaps.end(), share.damage.begin(), share.damage.end());
 }
 
-void add_sentences(Report& report, const Share& share) {
+std::string about_clocks(size_t hosts, const ClockCorrection& clocks) {
+    const std::string start = std::to_string(hosts) + " hosts are aligned by their wall clocks";
+    uint64_t most_ns = 0;
+    for (const auto& [host, ns] : clocks.offsets_ns)
+        most_ns = std::max(most_ns, static_cast<uint64_t>(std::abs(ns)));
+    if (clocks.excess_ns != 0)
+        return start +
+               " and their messages; the clocks drifted, so some messages still seem to arrive up "
+               "to " +
+               format_ns(clocks.excess_ns) + " before they were sent";
+    if (most_ns != 0)
+        return start + ", corrected by up to " + format_ns(most_ns) +
+               " so that no message arrives before it was sent";
+    return start +
+           ", so times on different hosts are as uncertain as those: typically milliseconds with "
+           "NTP, microseconds with PTP; durations are not affected";
+}
+
+void add_sentences(Report& report, const Share& share, const ClockCorrection& clocks) {
     std::set<std::string> said;
     const auto add_once = [&said](std::vector<std::string>& lines, const std::string& line) {
         if (said.insert(line).second) lines.push_back(line);
@@ -219,21 +232,16 @@ void add_sentences(Report& report, const Share& share) {
         if (ns >= std::max<uint64_t>(report.recorded_ns / 10, 100'000'000))
             report.notices.push_back(library +
                                      " has no line information; build it with -g to see its lines");
-    if (hosts.size() > 1)
-        report.notices.push_back(
-            std::to_string(hosts.size()) +
-            " hosts are aligned by their wall clocks, so times on different hosts are as uncertain "
-            "as those: typically milliseconds with NTP, microseconds with PTP; durations are not "
-            "affected");
+    if (hosts.size() > 1) report.notices.push_back(about_clocks(hosts.size(), clocks));
 }
 
 }  // namespace
 
-Report describe_run(const Share& share) {
+Report describe_run(const Share& share, const ClockCorrection& clocks) {
     Report report{.run = share.run, .failures = share.failures, .meanings = share.meanings};
     add_totals(report, share);
     add_gaps(report, share);
-    add_sentences(report, share);
+    add_sentences(report, share, clocks);
     report.tables.push_back(process_table(share.processes));
     return report;
 }

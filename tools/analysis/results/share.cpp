@@ -1,9 +1,36 @@
 #include <analysis/share.hpp>
 
+#include "path/trail.hpp"
+
 namespace keel::analysis {
 
 Share::Share(const Analysers& analysers) {
     for (const TableRules& rules : analysers.tables) tables.emplace_back(rules);
+}
+
+void Share::shift(const std::string* host, uint64_t by_ns) {
+    const auto move = [by_ns](trace::Stretch& stretch) {
+        stretch = {stretch.begin_ns + by_ns, stretch.end_ns + by_ns};
+    };
+    const auto move_all = [&](auto& items) {
+        for (auto& item : items) {
+            if (host != nullptr && item.host != *host) continue;
+            move(item.life);
+            std::ranges::for_each(item.recorded, move);
+        }
+    };
+    move_all(processes);
+    move_all(leads);
+    for (const auto& trail : trails)
+        if (host == nullptr || trail->host == *host) trail->shift_ns += by_ns;
+}
+
+std::vector<trace::Stretch> Share::recorded() const {
+    std::vector<trace::Stretch> all;
+    for (const ProcessFacts& process : processes)
+        std::ranges::copy(process.recorded, std::back_inserter(all));
+    for (const Lead& lead : leads) std::ranges::copy(lead.recorded, std::back_inserter(all));
+    return union_of(std::move(all));
 }
 
 void Share::add(Share&& other) {
@@ -16,20 +43,11 @@ void Share::add(Share&& other) {
             boot_times_.try_emplace(other.clock.host, other.clock.boot_wall_ns).first->second -
             clock.boot_wall_ns;
     }
-    const auto shift = [shift_ns](trace::Stretch& stretch) {
-        stretch = {stretch.begin_ns + shift_ns, stretch.end_ns + shift_ns};
-    };
+    other.shift(nullptr, shift_ns);
     if (other.begin_ns != UINT64_MAX) begin_ns = std::min(begin_ns, other.begin_ns + shift_ns);
-    for (ProcessFacts& process : other.processes) {
-        shift(process.life);
-        std::ranges::for_each(process.recorded, shift);
-        processes.push_back(std::move(process));
-    }
-    for (Lead& lead : other.leads) {
-        shift(lead.life);
-        std::ranges::for_each(lead.recorded, shift);
-        leads.push_back(std::move(lead));
-    }
+    std::ranges::move(other.processes, std::back_inserter(processes));
+    std::ranges::move(other.leads, std::back_inserter(leads));
+    std::ranges::move(other.trails, std::back_inserter(trails));
 
     if (run.empty()) run = other.run;
     for (size_t i = 0; i < tables.size(); ++i) tables[i].add(std::move(other.tables[i]));

@@ -1,6 +1,8 @@
-// A share as JSON. Only the launchers of one run exchange these, so the form may change.
+// A share as JSON. Only the launchers and tasks of one run exchange these, so the form may change.
 #include <analysis/share.hpp>
 #include <nlohmann/json.hpp>
+
+#include "path/trail.hpp"
 
 namespace keel::trace {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stretch, begin_ns, end_ns)
@@ -14,7 +16,7 @@ namespace keel::analysis {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessFacts, key, program, host, rank, rank_count, pid, threads,
                                    ending, life, recorded, is_active, has_claims, events,
                                    open_spans, lost_ends, lost, uncounted, notes, gaps, notices)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lead, program, life, recorded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lead, program, host, life, recorded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Share, run, clock, begin_ns, processes, claimed, lines, leads,
                                    samples, sampling, without_lines, failures, damage,
                                    reading_notices, broken_analysers, meanings)
@@ -48,16 +50,21 @@ MergedRows::Entry entry_of(const Json& json, size_t columns) {
 
 }  // namespace
 
-std::string to_text(const Share& share) {
+void save_share(const Share& share, std::ostream& out) {
     Json json = share;
+    json["trails"] = share.trails.size();
     for (const MergedRows& table : share.tables) {
         Json& rows = json["tables"][table.rules().blank.key] = Json::array();
         for (const MergedRows::Entry& entry : table.entries()) rows.push_back(json_of(entry));
     }
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    out << json.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+    for (const auto& trail : share.trails) save_trail(*trail, out);
 }
 
-Share from_text(const std::string& text, const Analysers& analysers) {
+Share load_share(std::istream& in, const Analysers& analysers,
+                 const std::shared_ptr<TrailStore>& store) {
+    std::string text;
+    std::getline(in, text);
     const Json json = Json::parse(text);
     Share share(analysers);
     json.get_to(share);
@@ -69,6 +76,8 @@ Share from_text(const std::string& text, const Analysers& analysers) {
             share.broken_analysers[analysers.all[table.rules().analyser].name] =
                 "some launcher did not have it";
     }
+    for (uint64_t left = store ? json.value("trails", uint64_t{0}) : 0; left != 0; --left)
+        share.trails.push_back(load_trail(in, store));
     return share;
 }
 

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cut.hpp"
+#include "export_links.hpp"
 #include "export_target.hpp"
 #include "messages.hpp"
 
@@ -23,8 +24,9 @@ int export_trace(const Options& options) {
     if (to_stdout && !exporter.writes_to_stdout())
         throw UsageError(options.format + " cannot go to standard output; give -o a path");
 
-    const auto reader = options.cut.open(options.directory, false);
-    reader->set_own_code(setup.own_code());
+    const auto reader =
+        with_links(options.cut.open(options.directory, false), options.cut.cut(false),
+                   setup.own_code(), [&] { return setup.analysers(); });
     const ExportTarget target = options.output.empty()
                                     ? ExportTarget::in_trace(exporter, options.directory)
                                     : ExportTarget::named(exporter, options.output);

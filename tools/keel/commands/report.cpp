@@ -7,6 +7,7 @@
 #include "export_target.hpp"
 #include "progress.hpp"
 #include "setup.hpp"
+#include "shared_reading.hpp"
 
 namespace keel::cli {
 namespace {
@@ -26,22 +27,12 @@ std::string page_of(trace::Reader& reader, const analysis::Analysers& analysers,
     return to_html(result, analysis::draw_picture(reader, analysers, result));
 }
 
-int report(const Options& options) {
-    if (options.json && !options.html.empty())
-        throw UsageError("choose --json or --html, not both");
-    if (!options.html.empty()) refuse_trace_file(options.html);
-    const auto setup = setup_for_reading(options.sources);
-    const analysis::Analysers analysers = setup->analysers();
-    const auto reader = options.cut.open(options.directory, true);
-    reader->set_own_code(setup->own_code());
-    analysis::Report result = [&] {
-        const ProgressLine progress(*reader, "reading");
-        return analysis::make_report(*reader, analysers);
-    }();
+int show(const Options& options, trace::Reader& reader, const analysis::Analysers& analysers,
+         analysis::Report result) {
     if (!options.cut.kinds.empty())
         result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
-        const std::string page = page_of(*reader, analysers, result);
+        const std::string page = page_of(reader, analysers, result);
         base::StagedFile file(options.html);
         file.write(page);
         file.commit();
@@ -53,6 +44,32 @@ int report(const Options& options) {
                                          options.rows != 0 ? options.rows : SIZE_MAX);
     std::fputs(text.c_str(), stdout);
     return 0;
+}
+
+int report(const Options& options) {
+    if (options.json && !options.html.empty())
+        throw UsageError("choose --json or --html, not both");
+    if (!options.html.empty()) refuse_trace_file(options.html);
+    const auto setup = setup_for_reading(options.sources);
+    const analysis::Analysers analysers = setup->analysers();
+    std::unique_ptr<trace::Reader> reader;
+    const auto open = [&]() -> trace::Reader& {
+        reader = options.cut.open(options.directory, true);
+        reader->set_own_code(setup->own_code());
+        return *reader;
+    };
+    const auto as_task = [&](Tasks& tasks) {
+        std::optional<analysis::Share> whole = read_together(tasks, analysers, open);
+        return whole ? show(options, *reader, analysers, conclude(std::move(*whole), analysers))
+                     : 0;
+    };
+    if (const std::optional<int> status = Tasks::run_together(as_task)) return *status;
+
+    analysis::Report result = [&] {
+        const ProgressLine progress(open(), "reading");
+        return analysis::make_report(*reader, analysers);
+    }();
+    return show(options, *reader, analysers, std::move(result));
 }
 
 }  // namespace

@@ -24,6 +24,10 @@ struct Job {
 
 Job current_job();
 
+/// Whether an MPI launcher or a scheduler started this very program, and no script, as each of
+/// several tasks.
+bool is_one_of_several_tasks();
+
 /// "PID@START": pids come round again, but not with the same start time.
 std::string process_identity(const std::string& pid);
 

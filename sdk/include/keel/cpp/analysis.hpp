@@ -46,6 +46,13 @@ public:
     [[nodiscard]] uint64_t recorded_ns(uint64_t begin_ns, uint64_t end_ns) const {
         return self_->recorded_ns(self_, begin_ns, end_ns);
     }
+    void signal(uint32_t tid, uint64_t key, uint64_t ns) const {
+        self_->signal(self_, tid, key, ns);
+    }
+    void waited(uint32_t tid, uint64_t key, uint64_t since_ns = KEEL_NONE) const {
+        self_->waited(self_, tid, key, since_ns);
+    }
+    void exchange(const keel_exchange& side) const { self_->exchange(self_, &side); }
 
     /// Calls `visit(const keel_event&)` for each event that is KEEL_WANT_AGAIN.
     template <class Visit>
@@ -71,6 +78,7 @@ struct Finding {
     uint64_t time_ns = 0;
     bool cause_is_prefix = false;
     const char* line_intro = nullptr;
+    bool time_is_limit = false;
 };
 
 /// A copyable view of keel_conclusion.
@@ -115,12 +123,13 @@ public:
         self_->footer(self_, table, sentence.c_str());
     }
     void notice(const std::string& sentence) const { self_->notice(self_, sentence.c_str()); }
+    void gap(const std::string& sentence) const { self_->gap(self_, sentence.c_str()); }
     void checked(const char* what) const { self_->checked(self_, what); }
     void finding(const Finding& found) const {
         const keel_finding finding{sizeof(keel_finding),  found.precedence,    found.kind.c_str(),
                                    found.cause.c_str(),   found.time_ns,       found.least_share,
                                    found.what.c_str(),    found.where.c_str(), found.advice.c_str(),
-                                   found.cause_is_prefix, found.line_intro};
+                                   found.cause_is_prefix, found.line_intro,    found.time_is_limit};
         self_->finding(self_, &finding);
     }
 

@@ -51,6 +51,20 @@ void for_each_sample(const keel_trace& trace, Visit&& visit) {
         visit, [&](auto call, void* user) { return trace.for_each_sample(&trace, call, user); });
 }
 
+/// The same for `visit(const keel_message&)`.
+template <class Visit>
+void for_each_message(const keel_trace& trace, Visit&& visit) {
+    detail::visit_events<keel_message>(
+        visit, [&](auto call, void* user) { return trace.for_each_message(&trace, call, user); });
+}
+
+/// The same for `visit(const keel_path_step&)`.
+template <class Visit>
+void for_each_path_step(const keel_trace& trace, Visit&& visit) {
+    detail::visit_events<keel_path_step>(
+        visit, [&](auto call, void* user) { return trace.for_each_path_step(&trace, call, user); });
+}
+
 /// Calls `visit(const keel_field&, const keel_value*)` for each field; null stands for no value.
 template <class Visit>
 void for_each_argument(const keel_event& event, Visit&& visit) {

@@ -69,7 +69,45 @@ typedef struct keel_moment {
     /* For a thread span, how long its thread has been in each keel_state up to now; else NULL. The
      * difference between a span's begin and its end says where its time went. */
     const uint64_t* thread_ns;
+    /* The event with its own times, which the window has not cut. */
+    const keel_event* whole;
 } keel_moment;
+
+/* ---- Links between ranks, for the critical path ---- */
+
+typedef enum keel_exchange_kind {
+    KEEL_EXCHANGE_UNKNOWN = 0, /* a wait for ranks that cannot be told: its time is uncertain */
+    /* Sends and receives with the same ranks, group and tag match in the order of posting. */
+    KEEL_EXCHANGE_SEND = 1,
+    KEEL_EXCHANGE_RECEIVE = 2,
+    /* The rest are collective. Those with the same group and tag match. */
+    KEEL_EXCHANGE_ALL = 3,  /* no member is done before all have arrived */
+    KEEL_EXCHANGE_SOME = 4, /* a member waited for the last that arrived before it was done */
+    KEEL_EXCHANGE_FROM_ROOT =
+        5,                   /* as SOME, but a root that came late is what a member waited for */
+    KEEL_EXCHANGE_SET_UP = 6 /* as SOME, but its waits are no fault of the program's */
+} keel_exchange_kind;
+
+/* One rank's side of a message or a collective. Its times are those of keel_moment.whole. */
+typedef struct keel_exchange {
+    uint32_t size;
+    uint32_t kind;    /* keel_exchange_kind */
+    uint64_t group;   /* such as a communicator; the same number in each rank */
+    uint64_t tag;     /* for a collective, its place in the group's order */
+    uint64_t peer;    /* the other rank, or the root, as in keel_process.rank */
+    uint64_t members; /* of a collective; 0 for all ranks of the job */
+    uint64_t bytes;
+    /* The call that started it: when it began, its thread, and its keel_event.stack. */
+    uint64_t posted_ns;
+    uint32_t posting_tid;
+    uint32_t posting_stack;
+    /* The call that waited for it. Both times are 0 if none did. */
+    uint64_t wait_begin_ns;
+    uint64_t wait_end_ns;
+    uint32_t waiting_tid;
+    uint32_t waiting_stack;
+    const char* waiting_name; /* one address must hold one text, for the whole process */
+} keel_exchange;
 
 /* ---- Tables ---- */
 
@@ -209,6 +247,17 @@ typedef struct keel_analysis {
     /* Says that the line which recorded this event, if the event has a stack, is behind so much of
      * the cause's time. Without this, the lines come from the samples in the cause's claims. */
     void (*blame)(const struct keel_analysis*, uint32_t cause, const keel_event*, uint64_t ns);
+
+    /* Links for the critical path. They take the times of keel_moment.whole, and are wanted outside
+     * the window too. A wait for a key was ended by the last signal of that key, from another
+     * thread, that came during the wait. Keys are below 2^63. */
+    void (*signal)(const struct keel_analysis*, uint32_t tid, uint64_t key, uint64_t ns);
+    /* Names the key of the wait for a thread, task or lock that this thread has just left. With a
+     * `since_ns` other than KEEL_NONE, all of its time since then counts as that wait. */
+    void (*waited)(const struct keel_analysis*, uint32_t tid, uint64_t key, uint64_t since_ns);
+    /* In any order. Keel matches them across ranks, for the tables "rank_waits", "delays" and
+     * "traffic". */
+    void (*exchange)(const struct keel_analysis*, const keel_exchange*);
 } keel_analysis;
 
 /* ---- The second step: the whole run ---- */
@@ -232,6 +281,8 @@ typedef struct keel_finding {
     /* Keel adds the user's lines that are behind the cause to `where`. They come first if this is
      * NULL, and else last, after these words. With "" they are left out. */
     const char* line_intro;
+    /* `time_ns` is then only the most that it takes of what is left of the cause's time. */
+    uint32_t time_is_limit;
 } keel_finding;
 
 /* Its functions also read the tables of the report itself, and of other analysers by their full
@@ -257,6 +308,7 @@ typedef struct keel_conclusion {
     void (*checked)(const struct keel_conclusion*, const char* what);
     /* The cell as the text report would show it. */
     const char* (*format)(const struct keel_conclusion*, keel_cell, uint32_t unit);
+    void (*gap)(const struct keel_conclusion*, const char* sentence); /* as in keel_analysis */
 } keel_conclusion;
 
 /* ---- The service ---- */

@@ -72,6 +72,30 @@ typedef struct keel_sample {
     const keel_stack* stack; /* never NULL; equal pointers mean equal stacks */
 } keel_sample;
 
+/* A message whose send and receive were matched. Processes are given by their indices. */
+typedef struct keel_message {
+    uint32_t size;
+    uint32_t sending_process;
+    uint32_t sending_tid;
+    uint32_t receiving_process;
+    uint32_t receiving_tid;
+    uint32_t reserved;
+    uint64_t sending_ns;   /* the begin of the call that posted it */
+    uint64_t receiving_ns; /* the end of the call that completed it */
+} keel_message;
+
+/* A stretch of the critical path. Its texts are those of the report's breakdown, and never NULL. */
+typedef struct keel_path_step {
+    uint32_t size;
+    uint32_t reserved;
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    const char* state;
+    const char* location;
+    const char* name;
+    const char* on; /* "rank 3, thread 1234" */
+} keel_path_step;
+
 typedef enum keel_order {
     KEEL_ORDER_ANY = 0, /* the fastest */
     /* By begin_ns. Among equals the longer comes first, and then the lower ID, so a span comes
@@ -108,6 +132,12 @@ typedef struct keel_trace {
     /* As `for_each`. One process's samples come together, in the order of time. */
     const char* (*for_each_sample)(const struct keel_trace*,
                                    int (*visit)(void* user, const keel_sample*), void* user);
+    /* As `for_each`. Each analyses the whole trace first, which takes as long as `keel report`.
+     * Messages come in no order, and the path from its end backwards. */
+    const char* (*for_each_message)(const struct keel_trace*,
+                                    int (*visit)(void* user, const keel_message*), void* user);
+    const char* (*for_each_path_step)(const struct keel_trace*,
+                                      int (*visit)(void* user, const keel_path_step*), void* user);
 } keel_trace;
 
 typedef struct keel_exporter {

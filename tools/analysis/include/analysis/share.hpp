@@ -5,6 +5,7 @@
 #pragma once
 
 #include <analysis/merged_rows.hpp>
+#include <iosfwd>
 #include <map>
 #include <set>
 #include <trace/reader.hpp>
@@ -29,6 +30,7 @@ using CauseLines = std::map<std::tuple<std::string, Evidence, std::string, std::
 /// A process whose code may have general findings: see trace::SampledProcess::is_lead.
 struct Lead {
     std::string program;
+    std::string host;
     trace::Stretch life;
     std::vector<trace::Stretch> recorded;
 };
@@ -60,11 +62,21 @@ struct ProcessFacts {
     std::vector<std::string> notices;
 };
 
+/// What the critical path needs of one process, and room for that: see path/trail.hpp.
+struct Trail;
+class TrailStore;
+/// Past a limit it uses a temporary file in `directory`.
+std::shared_ptr<TrailStore> make_trail_store(const std::filesystem::path& directory);
+
 struct Share {
     explicit Share(const Analysers& analysers);
 
     /// The other's processes come after these. It may have been read on another host.
     void add(Share&& other);
+    /// When any process was recorded, within the window.
+    [[nodiscard]] std::vector<trace::Stretch> recorded() const;
+    /// Moves the times of one host's processes, or with null of all. It is modulo 2^64.
+    void shift(const std::string* host, uint64_t by_ns);
 
     std::string run;
     trace::HostClock clock;  ///< that its times are on
@@ -75,6 +87,7 @@ struct Share {
     ClaimedTime claimed;
     CauseLines lines;
     std::vector<Lead> leads;
+    std::vector<std::shared_ptr<Trail>> trails;  ///< all in one store
     uint64_t samples = 0;
     trace::SamplingTotals sampling;
     std::map<std::string, uint64_t>
@@ -92,8 +105,16 @@ private:
 /// Analyses the reader's processes, on as many cores as there are.
 Share read_share(trace::Reader& reader, const Analysers& analysers);
 
-/// A share as one launcher leaves it for another. `from_text` throws if it is damaged.
-std::string to_text(const Share& share);
-Share from_text(const std::string& text, const Analysers& analysers);
+/// The same in two steps, so that several tasks can share the first. `read_part` takes that part
+/// of `part_count` parts of the processes. `complete` takes all parts, added up in their order.
+Share read_part(trace::Reader& reader, const Analysers& analysers,
+                const std::shared_ptr<TrailStore>& store, uint64_t part, uint64_t part_count);
+void complete(Share& share, trace::Reader& reader, const Analysers& analysers);
+
+/// A share as one launcher or task leaves it for another: a line of text, and then its trails.
+/// `load_share` throws if it is damaged. With no `store`, it leaves the trails unread.
+void save_share(const Share& share, std::ostream& out);
+Share load_share(std::istream& in, const Analysers& analysers,
+                 const std::shared_ptr<TrailStore>& store);
 
 }  // namespace keel::analysis

@@ -29,6 +29,8 @@ struct Cut {
     std::vector<std::string> kinds;  ///< shell patterns; none: all
     /// For one rank: opens no file of another, so the trace starts, and has its clock, with this.
     bool isolated = false;
+    /// What to add to each host's times, beyond what its wall clock says.
+    std::map<std::string, int64_t> host_offsets_ns = {};
 
     /// Whether any of the event is inside the window. If so, and `clip` is set, it is shortened.
     bool admit(keel_event& event) const {
@@ -118,6 +120,12 @@ struct PassSoFar {
     uint64_t sample_step = 64;
 };
 
+/// What only an analysis of the trace can tell an exporter. Each visitor returns false to stop.
+struct Links {
+    std::function<void(const std::function<bool(const keel_message&)>&)> messages;
+    std::function<void(const std::function<bool(const keel_path_step&)>&)> path;
+};
+
 class Reader {
 public:
     /// Throws NotATrace, or std::runtime_error if it cannot be read or is from a newer Keel.
@@ -164,6 +172,9 @@ public:
     /// Those inside the cut, in pauses too. Several threads may call this at once.
     Samples samples_of(uint32_t sampled);
     [[nodiscard]] const SamplingTotals& sampling_totals() const;
+
+    /// Without this, exporters find no messages and no path.
+    void set_links(Links links);
 
     void on_progress(Progress progress);
     /// Up to date whenever progress is told.

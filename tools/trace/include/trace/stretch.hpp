@@ -49,6 +49,16 @@ inline bool covers(const std::vector<Stretch>& stretches, uint64_t ns) {
     return next != stretches.end() && next->begin_ns <= ns;
 }
 
+/// How much of `part` they cover.
+inline uint64_t overlap_of(const std::vector<Stretch>& stretches, Stretch part) {
+    uint64_t ns = 0;
+    for (auto next = std::ranges::upper_bound(stretches, part.begin_ns, {}, &Stretch::end_ns);
+         next != stretches.end() && next->begin_ns < part.end_ns && part.begin_ns < part.end_ns;
+         ++next)
+        ns += std::min(next->end_ns, part.end_ns) - std::max(next->begin_ns, part.begin_ns);
+    return ns;
+}
+
 inline uint64_t length_of(const std::vector<Stretch>& stretches) {
     uint64_t ns = 0;
     for (const Stretch& stretch : stretches) ns += stretch.end_ns - stretch.begin_ns;

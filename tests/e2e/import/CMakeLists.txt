@@ -1,0 +1,1 @@
+keel_add_test(import torch.cpp)

@@ -1,0 +1,28 @@
+// Finds the other sides of each message and collective.
+#pragma once
+
+#include "path/run_trails.hpp"
+
+namespace keel::analysis {
+
+/// Its times are on the run's clock.
+struct Side : Exchange {
+    uint32_t process;
+    bool follows_hole;  ///< its process has not recorded all that came before
+
+    [[nodiscard]] bool is_kernel() const { return (posting_track & stream_bit) != 0; }
+};
+
+/// Each side is in exactly one call.
+class MatchVisitor {
+public:
+    virtual ~MatchVisitor() = default;
+    virtual void on_message(const Side& send, const Side& receive) = 0;
+    virtual void on_collective(std::span<const Side> /*members*/) {}
+    virtual void on_unmatched(const Side& /*side*/) {}
+};
+
+/// Unless `clocks_agree`, times on different hosts say nothing about which sides belong together.
+void match(const RunTrails& run, MatchVisitor& visitor, bool clocks_agree);
+
+}  // namespace keel::analysis
