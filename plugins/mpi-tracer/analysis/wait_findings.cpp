@@ -66,8 +66,9 @@ std::string late_code(const std::vector<Row>& delays) {
         text += (i != 0 ? "; " : "") + (share < most ? percent(share) + " in " : "") + line +
                 (delay["late_fraction"].real() >= most
                      ? " on " + rank
-                     : " on " + std::to_string(delay["ranks"].integer()) + " ranks by turns, " +
-                           percent(delay["late_fraction"].real()) + " on " + rank);
+                     : " on " + std::to_string(delay["ranks"].integer()) + " ranks by turns");
+        if (const double part = delay["late_fraction"].real(); part >= least_share && part < most)
+            text += ", " + percent(part) + " on " + rank;
     }
     return text;
 }

@@ -130,6 +130,20 @@ TEST_CASE("a delay that moves from rank to rank is charged to the code that was 
     CHECK(only_row(report, "delays").number("late_fraction") == 0.5);
 }
 
+TEST_CASE("a delay that reaches a collective through a message is charged to where it began") {
+    Job job(4, 100 * ms);
+    job.send(0, 1, 99 * ms, 99 * ms);
+    job.receive(1, 0, 10 * ms, 100 * ms);
+    for (const auto& [rank, ns] :
+         {std::pair(0, 99 * ms), {1, 100 * ms}, {2, 10 * ms}, {3, 10 * ms}})
+        job.reduce(rank, ns, 100 * ms);
+    const Report report = job.run.report();
+    const Row delay = row_with(report, "delays", "kind", "collective");
+    CHECK(delay.integer("wait_ns") == 181 * ms);
+    CHECK(delay.integer("late_rank") == 0);
+    CHECK(delay.number("late_fraction") == doctest::Approx(178.0 / 181));
+}
+
 TEST_CASE("ranks that take turns are serialised") {
     Job job(4, 400 * ms);
     for (uint32_t rank = 0; rank < 4; ++rank) {

@@ -13,6 +13,7 @@ namespace {
 
 /// Sides whose partners never come would take memory without end.
 constexpr size_t most_waiting = 600'000;
+constexpr size_t longest_turn = 32;
 constexpr uint32_t no_node = UINT32_MAX;
 
 /// The ranks, the group and the tag. A collective has no ranks.
@@ -23,6 +24,10 @@ struct KeyHash {
     }
 };
 
+bool begins_late(const Trail& trail) {
+    return !trail.recorded.empty() && trail.recorded[0].begin_ns > trail.life.begin_ns;
+}
+
 class Matcher {
 public:
     Matcher(const RunTrails& run, MatchVisitor& visitor, bool clocks_agree)
@@ -31,6 +36,12 @@ public:
         for (const auto& trail : run.all)
             if (trail->rank >= 0 && !trail->exchanges.is_empty())
                 lives[trail->rank].push_back(trail->life);
+        const bool has_holes = std::ranges::any_of(run.all, [](const auto& trail) {
+            return trail->recorded.size() > 1 || begins_late(*trail);
+        });
+        if (!has_holes)
+            sides_in_turn_ =
+                std::clamp<size_t>(most_waiting / 4 / (run.all.size() + 1), 1, longest_turn);
         for (const auto& [rank, of_rank] : lives) {
             uint64_t ns = 0;
             for (const Stretch& life : of_rank) ns += life.end_ns - life.begin_ns;
@@ -45,8 +56,7 @@ public:
         std::ranges::sort(order_);
         while (!order_.empty()) {
             const uint32_t process = order_[0].second;
-            take(readers_[process].next);
-            if (read_next(process)) {
+            if (take_turn(process)) {
                 sink({readers_[process].next.begin_ns, process});
             } else {
                 const Entry last = order_.back();
@@ -77,6 +87,17 @@ private:
         uint32_t count = 0;
     };
 
+    /// Returns whether the process has more. Only holes call for the exact order of time, and to
+    /// take several sides in a turn is far quicker with thousands of ranks.
+    bool take_turn(uint32_t process) {
+        const size_t most = has_given_up_ ? 1 : sides_in_turn_;
+        for (size_t count = 0; count < most; ++count) {
+            take(readers_[process].next);
+            if (!read_next(process)) return false;
+        }
+        return true;
+    }
+
     /// Replaces the top of the heap.
     void sink(Entry entry) {
         size_t at = 0;
@@ -101,11 +122,15 @@ private:
         while (reader.stretch + 1 < trail.recorded.size() &&
                trail.recorded[reader.stretch + 1].begin_ns <= next->begin_ns)
             ++reader.stretch;
-        const bool began_late =
-            is_first && !trail.recorded.empty() && trail.recorded[0].begin_ns > trail.life.begin_ns;
-        if (reader.stretch != before || began_late)
+        if (reader.stretch != before || (is_first && begins_late(trail)))
             reader.blind_until_ns = next->begin_ns + trail.shift_ns;
-        reader.next = {*next, process, reader.blind_until_ns != 0};
+        reader.next = {*next,
+                       process,
+                       static_cast<int32_t>(trail.rank),
+                       trail.text(next->posting_line),
+                       trail.text(next->waiting_line),
+                       trail.text(next->name),
+                       reader.blind_until_ns != 0};
         reader.next.begin_ns += trail.shift_ns;
         reader.next.wait_begin_ns += trail.shift_ns;
         reader.next.wait_end_ns += trail.shift_ns;
@@ -113,7 +138,7 @@ private:
     }
 
     void take(const Side& side) {
-        const auto rank = static_cast<uint64_t>(run_[side.process].rank);
+        const auto rank = static_cast<uint64_t>(side.rank);
         if (nodes_.size() - free_count_ >= most_waiting) give_up_all();
         if (side.kind == KEEL_EXCHANGE_UNKNOWN || !ranks_.contains(rank))
             visitor_.on_unmatched(side);
@@ -163,8 +188,8 @@ private:
         while (entry->second.count != 0) members_.push_back(pop(entry->second));
         queues_.erase(entry);
         // A kernel's group is only a guess, and the kernels of one collective run at the same time.
-        if (!side.is_kernel() ||
-            side.begin_ns <= std::ranges::min(members_, {}, &Side::wait_end_ns).wait_end_ns)
+        if (!side.is_kernel() || std::ranges::max(members_, {}, &Side::begin_ns).begin_ns <=
+                                     std::ranges::min(members_, {}, &Side::wait_end_ns).wait_end_ns)
             return visitor_.on_collective(members_);
         for (const Side& member : members_) visitor_.on_unmatched(member);
     }
@@ -211,6 +236,7 @@ private:
     uint32_t free_ = no_node;
     size_t free_count_ = 0;
     std::vector<Side> members_;
+    size_t sides_in_turn_ = 1;
     bool has_given_up_ = false;
 };
 

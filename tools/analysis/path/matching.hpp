@@ -5,9 +5,14 @@
 
 namespace keel::analysis {
 
-/// Its times are on the run's clock.
+/// Its times are on the run's clock. It repeats what is needed of its trail, since thousands of
+/// trails do not stay in the cache.
 struct Side : Exchange {
     uint32_t process;
+    int32_t rank;
+    uint32_t posting_text;  ///< these three are the store's numbers for its lines and its name
+    uint32_t waiting_text;
+    uint32_t name_text;
     bool follows_hole;  ///< its process has not recorded all that came before
 
     [[nodiscard]] bool is_kernel() const { return (posting_track & stream_bit) != 0; }

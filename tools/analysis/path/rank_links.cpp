@@ -8,17 +8,17 @@ namespace {
 struct Arrival {
     uint64_t ns;
     Position position;
-    uint32_t line;  ///< in its trail
+    uint32_t line;
 };
 
 Arrival posting_of(const Side& side) {
     // The path enters a stream inside an operation.
     return {side.begin_ns + (side.is_kernel() && side.wait_end_ns > side.begin_ns),
             {side.process, side.posting_track},
-            side.posting_line};
+            side.posting_text};
 }
 Arrival waiting_of(const Side& side) {
-    return {side.wait_begin_ns, {side.process, side.waiting_track}, side.waiting_line};
+    return {side.wait_begin_ns, {side.process, side.waiting_track}, side.waiting_text};
 }
 
 class WaitFinder : public MatchVisitor {
@@ -49,7 +49,7 @@ public:
         for (const Side& member : members) {
             arrivals_.push_back(posting_of(member));
             if (member.wait_begin_ns > member.begin_ns) arrivals_.push_back(waiting_of(member));
-            if (member.kind == KEEL_EXCHANGE_FROM_ROOT && run_[member.process].rank == member.peer)
+            if (member.kind == KEEL_EXCHANGE_FROM_ROOT && int64_t{member.rank} == member.peer)
                 root = &member;
         }
         base::sort_nearly_sorted(arrivals_,
@@ -90,7 +90,7 @@ private:
     }
 
     Traffic::Totals& totals_of(const Side& side, uint64_t received_bytes) {
-        const int64_t rank = run_[side.process].rank;
+        const int64_t rank = side.rank;
         Traffic::Totals& totals = side.kind == KEEL_EXCHANGE_SEND
                                       ? traffic_.between(rank, side.peer)
                                       : traffic_.between(side.peer, rank);
@@ -101,15 +101,10 @@ private:
     }
 
     RankWait& start(const Side& waiter, uint64_t until_ns, WaitKind kind) {
-        const Trail& trail = run_[waiter.process];
-        return waits.add() = {until_ns,
-                              waiter.wait_begin_ns,
-                              {waiter.process, waiter.waiting_track},
-                              {},
-                              trail.text(waiter.waiting_line),
-                              trail.text(waiter.name),
-                              0,
-                              static_cast<uint32_t>(kind)};
+        return waits.add() = {
+                   until_ns, waiter.wait_begin_ns,       {waiter.process, waiter.waiting_track},
+                   {},       waiter.waiting_text,        waiter.name_text,
+                   0,        static_cast<uint32_t>(kind)};
     }
 
     /// Returns how long it waited.
@@ -119,7 +114,7 @@ private:
             return 0;
         RankWait& wait = start(waiter, late.ns, kind);
         wait.late = late.position;
-        wait.late_line = run_[late.position.process].text(late.line);
+        wait.late_line = late.line;
         return run_.recorded_ns(wait.since_ns, wait.begin_ns);
     }
 

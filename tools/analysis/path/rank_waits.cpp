@@ -31,9 +31,9 @@ RankWaits::Latest& RankWaits::latest_of(Position position) {
 }
 
 void RankWaits::add(const RankWait& wait) {
-    const bool is_thread = (wait.waiter.track & stream_bit) == 0;
+    const bool is_helper = wait.waiter.track != 0 && (wait.waiter.track & stream_bit) == 0;
     if (wait.is(WaitKind::set_up) ||
-        (is_thread && run_[wait.waiter.process].threads.at(wait.waiter.track)->is_listener))
+        (is_helper && run_[wait.waiter.process].threads.at(wait.waiter.track)->is_listener))
         return;
     Latest& own = latest_of(wait.waiter);
     if (own.is_pending && own.wait.since_ns != wait.since_ns) count(own);
@@ -58,6 +58,8 @@ void RankWaits::follow_chain(Latest& own, const RankWait& wait) {
     if (earlier.begin_ns == 0) return;
     const uint64_t from_ns = std::max(earlier.since_ns, wait.since_ns);
     own.passed_on_ns = earlier.begin_ns - std::min(earlier.begin_ns, from_ns);
+    own.origin =
+        2 * late.passed_on_ns > earlier.begin_ns - earlier.since_ns ? late.origin : earlier;
     const uint64_t work_ns = wait.begin_ns - earlier.begin_ns;
     if (wait.since_ns > earlier.begin_ns + work_ns / 10) return;
     constexpr uint64_t most_uneven = 4;
@@ -77,9 +79,14 @@ void RankWaits::count(Latest& latest) {
     ++cause.count;
     cause.ns += ns;
     cause.serial_ns += latest.is_serial ? ns : 0;
-    cause.waiting_ranks[run_[wait.waiter.process].rank] += ns;
-    if (!wait.is(WaitKind::unmatched))
-        add_delay(cause, wait, ns - std::min(ns, latest.passed_on_ns));
+    cause.waiting_ranks[ranks_[wait.waiter.process]] += ns;
+    if (wait.is(WaitKind::unmatched)) return;
+    const uint64_t passed_on_ns = std::min(ns, latest.passed_on_ns);
+    RankWait origin = latest.origin;
+    origin.since_ns = wait.since_ns;
+    if (passed_on_ns != 0 && !origin.is(WaitKind::unmatched))
+        add_delay(cause, origin, passed_on_ns);
+    if (ns != passed_on_ns) add_delay(cause, wait, ns - passed_on_ns);
 }
 
 void RankWaits::add_delay(Cause& cause, const RankWait& wait, uint64_t ns) {

@@ -1,7 +1,7 @@
 // Adds up the waits for other ranks, by the line that waits and by the code that was late.
 //
-// All of a call's wait goes to the rank that came last. What that rank itself spent waiting is left
-// to those that it waited for, so a delay that is passed along is charged where it began.
+// All of a call's wait goes to the rank that came last. What that rank itself spent waiting goes
+// to the rank that it waited for, so a delay that is passed along is charged where it began.
 #pragma once
 
 #include "path/rank_links.hpp"
@@ -11,7 +11,9 @@ namespace keel::analysis {
 
 class RankWaits {
 public:
-    explicit RankWaits(const RunTrails& run) : run_(run), main_threads_(run.all.size()) {}
+    explicit RankWaits(const RunTrails& run) : run_(run), main_threads_(run.all.size()) {
+        for (const auto& trail : run.all) ranks_.push_back(trail->rank);
+    }
 
     /// In the order of time.
     void add(const RankWait& wait);
@@ -38,8 +40,9 @@ private:
         RankWait wait{};
         bool is_pending = false;
         bool is_serial = false;
-        uint64_t passed_on_ns = 0;
-        uint64_t work_ns = 0;  ///< the longest work in the chain of ranks that it waited for
+        uint64_t passed_on_ns = 0;  ///< for so long, the late rank waited too
+        RankWait origin{};          ///< the wait with which that delay began
+        uint64_t work_ns = 0;       ///< the longest work in the chain of ranks that it waited for
         uint64_t counted_until_ns = 0;
     };
 
@@ -49,6 +52,7 @@ private:
     void add_delay(Cause& cause, const RankWait& wait, uint64_t ns);
 
     const RunTrails& run_;
+    std::vector<int64_t> ranks_;        // by process
     std::vector<Latest> main_threads_;  // by process
     std::map<std::pair<uint32_t, uint32_t>, Latest> other_tracks_;
     std::map<std::array<uint32_t, 3>, Cause> causes_;  // by kind, line and name
