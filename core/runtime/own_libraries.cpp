@@ -43,6 +43,17 @@ Placement placement_of(uint64_t address) {
     return {found.begin & -stacks::page_bytes, found.end, found.map->l_name};
 }
 
+/// It is the program, the C library, or linked with "-z nodelete", as Keel and its plugins are.
+bool cannot_be_unloaded(const Placement& placement) {
+    FoundObject found;
+    if (find_object == nullptr || find_object(placement.begin, &found) != 0) return false;
+    const std::string_view name = found.map->l_name;
+    if (name.empty() || name.ends_with("/libc.so.6")) return true;
+    for (const auto* entry = found.map->l_ld; entry->d_tag != DT_NULL; ++entry)
+        if (entry->d_tag == DT_FLAGS_1) return (entry->d_un.d_val & DF_1_NODELETE) != 0;
+    return false;
+}
+
 /// Only what one library has mapped, so that a damaged table leads nowhere else.
 class LibraryMemory final : public stacks::Memory {
 public:
@@ -82,7 +93,8 @@ bool is_readable(uint64_t address) {
 OwnLibrary::OwnLibrary(const Placement& placement, stacks::Image loaded, std::string file)
     : Library(CheckedMemory(), std::move(loaded), std::move(file)),
       range{placement.begin, placement.end},
-      loader_name(placement.name) {
+      loader_name(placement.name),
+      stays(cannot_be_unloaded(placement)) {
     if (!python || !python->is_supported()) return;
     const auto function = [this](const char* name) {
         return image.symbol(CheckedMemory(), name).begin;
@@ -105,7 +117,7 @@ bool OwnLibrary::is(const Placement& placement) const {
 
 // Without _dl_find_object the check would take a lock for each event, and is left out.
 bool OwnLibrary::is_still_loaded() const {
-    return find_object == nullptr || is(placement_of(range.begin));
+    return stays || find_object == nullptr || is(placement_of(range.begin));
 }
 
 OwnLibraries::OwnLibraries()

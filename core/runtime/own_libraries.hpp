@@ -35,6 +35,7 @@ struct OwnLibrary : stacks::Library {
 
     stacks::AddressRange range;
     std::string loader_name;
+    bool stays;  ///< it cannot be unloaded
     // If it is a Python that Keel can read.
     void* (*python_thread_state)() = nullptr;
     int (*python_is_ending)() = nullptr;

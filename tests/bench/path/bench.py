@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from harness import Bench, Sample, least, mpirun, output, print_table
+from harness import Bench, Sample, least, median, mpirun, output, print_table
 from report.bench import Traces, usage
 
 MANY = 100_000_000
@@ -58,8 +58,9 @@ def ping_pong(bench: Bench, _: Traces) -> None:
                     "EZTRACE_TRACE=openmpi", "EZTRACE_TRACE_DIR={out}"]}
     samples = bench.take_turns({name: partial(round_trip, bench, tracer)
                                 for name, tracer in tracers.items()})
-    ns = {name: least(runs, "ns") for name, runs in samples.items()}
-    print_table("A ping-pong's round trip (minima)", ["tracer", "ns", "added"],
+    # The host moves the two cores about, which makes a few rounds twice as fast as the others.
+    ns = {name: median(runs, "ns") for name, runs in samples.items()}
+    print_table("A ping-pong's round trip (medians)", ["tracer", "ns", "added"],
                 [[name, f"{ns[name]:.0f}", f"{ns[name] - ns['none']:.0f}"] for name in ns])
     bench.at_most("ping-pong: Keel's cost / EZTrace's",
                   (ns["Keel"] - ns["none"]) / (ns["EZTrace"] - ns["none"]), 1)
