@@ -94,6 +94,16 @@ TEST_CASE("a wait whose cause was not recorded stays on its thread, and is uncer
     CHECK_CONTAINS(to_text(report, 100, 10), "(60%) of this is uncertain");
 }
 
+TEST_CASE("rows that the text leaves out are summed by their state") {
+    Run run;
+    Process& process = run.process(100 * ms);
+    for (uint64_t part = 0; part < 10; ++part)
+        process.thread().span(10 * part * ms, 10 * (part + 1) * ms, range,
+                              {process.name("part " + std::to_string(part))});
+    CHECK_CONTAINS(to_text(run.report(), 100, 3),
+                   "70%  ########      computing       7 more places");
+}
+
 TEST_CASE("loading code is start-up") {
     Run run;
     Process& process = run.process(100 * ms);

@@ -158,6 +158,18 @@ TEST_CASE("ranks that take turns are serialised") {
     CHECK(time_found(report, "serialised_ranks") == 300 * ms);
 }
 
+TEST_CASE("ranks that pass a message to and fro without leaving MPI are not serialised") {
+    Job job(2, 1000 * ms);
+    for (uint32_t turn = 0; turn < 10; ++turn) {
+        const uint32_t sender = turn % 2;
+        const uint64_t sent_ns = 100 * ms * (turn + 1);
+        job[sender].thread().span(sent_ns - 100 * ms, sent_ns, mpi, {job[sender].name("MPI_Put")});
+        job.send(sender, 1 - sender, sent_ns, sent_ns);
+        job.receive(1 - sender, sender, sent_ns - 100 * ms, sent_ns);
+    }
+    CHECK(waits_of(job.run.report(), "serialised") == 0);
+}
+
 TEST_CASE("no rank is blamed for a wait whose other side is missing") {
     Job job(3, 1000 * ms);
     add_moving_delay(job, 3);

@@ -45,28 +45,38 @@ void RankWaits::add(const RankWait& wait) {
     own.is_serial = false;
     own.passed_on_ns = 0;
     own.work_ns = wait.begin_ns - wait.since_ns;
-    if (!wait.is(WaitKind::unmatched)) follow_chain(own, wait);
+    own.is_pending = wait.is(WaitKind::unmatched) || follow_chain(own, wait);
     own.wait = wait;
-    own.is_pending = true;
+}
+
+bool RankWaits::is_communicating(Position position, uint64_t ns) const {
+    if ((position.track & stream_bit) != 0) return false;
+    Trail& trail = run_[position.process];
+    ThreadTrail& thread = *trail.threads.at(position.track);
+    return thread.steps.seek<&Step::begin_ns>(thread.step_cursor, ns - trail.shift_ns).kind() ==
+           Step::communication;
 }
 
 /// Ranks are serialised if one waits for a message, then works about as long as its sender did, and
-/// another waits for it all that time.
-void RankWaits::follow_chain(Latest& own, const RankWait& wait) {
+/// another waits for it all that time. Returns false if they only seem to, since both are in MPI
+/// all along, as when they poll between small pieces of work. Then neither is late.
+bool RankWaits::follow_chain(Latest& own, const RankWait& wait) {
     Latest& late = latest_of(wait.late);
     const RankWait& earlier = late.wait;
-    if (earlier.begin_ns == 0) return;
+    if (earlier.begin_ns == 0) return true;
     const uint64_t from_ns = std::max(earlier.since_ns, wait.since_ns);
     own.passed_on_ns = earlier.begin_ns - std::min(earlier.begin_ns, from_ns);
     own.origin =
         2 * late.passed_on_ns > earlier.begin_ns - earlier.since_ns ? late.origin : earlier;
     const uint64_t work_ns = wait.begin_ns - earlier.begin_ns;
-    if (wait.since_ns > earlier.begin_ns + work_ns / 10) return;
+    if (wait.since_ns > earlier.begin_ns + work_ns / 10) return true;
     constexpr uint64_t most_uneven = 4;
     own.work_ns = std::min(own.work_ns, std::max(work_ns, late.work_ns));
     own.is_serial = earlier.is(WaitKind::late_sender) && work_ns * most_uneven >= late.work_ns &&
                     late.work_ns * most_uneven >= work_ns;
+    if (own.is_serial && is_communicating(wait.late, wait.begin_ns - work_ns / 2)) return false;
     late.is_serial |= own.is_serial;
+    return true;
 }
 
 void RankWaits::count(Latest& latest) {

@@ -47,7 +47,8 @@ private:
     };
 
     Latest& latest_of(Position position);
-    void follow_chain(Latest& own, const RankWait& wait);
+    [[nodiscard]] bool is_communicating(Position position, uint64_t ns) const;
+    bool follow_chain(Latest& own, const RankWait& wait);
     void count(Latest& latest);
     void add_delay(Cause& cause, const RankWait& wait, uint64_t ns);
 

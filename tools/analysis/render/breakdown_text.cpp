@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "render/kernel_gist.hpp"
 
@@ -11,6 +12,7 @@ namespace keel::analysis {
 namespace {
 
 constexpr size_t bar_width = 12;
+constexpr size_t before_place = 46;
 constexpr size_t narrowest_place = 40;
 
 /// "train (train.py:52): cudaLaunchKernel". The name gives way first.
@@ -31,25 +33,37 @@ std::string breakdown_text(const Report& report, size_t width, size_t most_rows)
     const auto table = std::ranges::find(report.tables, "breakdown", &Table::key);
     if (table == report.tables.end() || table->rows.empty()) return "";
     std::string text = "\n" + table->title + "\n";
-    const auto add_line = [&](uint64_t ns, const std::string& state, const Row* row) {
+    const auto add_line = [&](uint64_t ns, const std::string& state, const std::string& place) {
         const double share = static_cast<double>(ns) / static_cast<double>(report.recorded_ns);
-        std::string line =
-            fmt::format("  {:>7} {:3.0f}%  {:{}}  {:14}  ", format_ns(ns), 100 * share,
+        const std::string line =
+            fmt::format("  {:>7} {:3.0f}%  {:{}}  {:14}  {}", format_ns(ns), 100 * share,
                         std::string(static_cast<size_t>(std::lround(share * bar_width)), '#'),
-                        bar_width, state);
-        if (row != nullptr)
-            line += place_of(*row, std::max(width, line.size() + narrowest_place) - line.size());
+                        bar_width, state, place);
         text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     };
-    uint64_t rest_ns = 0;
+    struct Rest {
+        uint64_t ns = 0;
+        size_t rows = 0;
+    };
+    std::map<std::string, Rest> by_state;
     for (size_t shown = 0; const Row& row : rows_of(*table)) {
         const uint64_t ns = row.integer("time_ns");
-        if (shown++ < most_rows && (most_rows == SIZE_MAX || ns >= report.recorded_ns / 200))
-            add_line(ns, row.text("state"), &row);
-        else
-            rest_ns += ns;
+        if (shown++ < most_rows && (most_rows == SIZE_MAX || ns >= report.recorded_ns / 200)) {
+            add_line(ns, row.text("state"),
+                     place_of(row, std::max(width, before_place + narrowest_place) - before_place));
+        } else {
+            Rest& rest = by_state[row.text("state")];
+            rest = {rest.ns + ns, rest.rows + 1};
+        }
     }
-    if (rest_ns != 0) add_line(rest_ns, "the rest", nullptr);
+    // Where the time is spread over many lines, their state is still worth a row.
+    uint64_t rest_ns = 0;
+    for (const auto& [state, rest] : by_state)
+        if (rest.rows > 1 && rest.ns >= report.recorded_ns / 10)
+            add_line(rest.ns, state, fmt::format("{} more places", rest.rows));
+        else
+            rest_ns += rest.ns;
+    if (rest_ns != 0) add_line(rest_ns, "the rest", "");
     return text + (table->footer.empty() ? "" : "  " + printable(table->footer) + "\n");
 }
 
