@@ -6,6 +6,9 @@ build=$1 file=$2
 # Test programs that another compiler builds are not in the compilation database.
 if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
     flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+elif grep -qE '^#include [<"](lttng|tracy)' "$file"; then
+    echo "skipped $file: it is only built where the benchmarks' peers are installed"
+    exit 0
 elif grep -q '<hip/' "$file"; then
     flags=(-- -x hip --offload-host-only -nogpulib -std=c++17 -w)
 elif grep -q '<mpi.h>' "$file"; then
