@@ -224,8 +224,8 @@ private:
             profile_.thread_names[{item_.pid, operation.tid}] = argument_name_;
         if (item_.phase == 'M' && name_ == "process_name")
             profile_.process_names[item_.pid] = argument_name_;
-        if (item_.phase != 'X' || operation.category == Category::other || operation.begin_ns == 0)
-            return;
+        if (item_.phase != 'X' || operation.category == Category::other) return;
+        if (operation.begin_ns == 0) return static_cast<void>(++profile_.untimed_events);
         if (operation.category == Category::sync) return add_order();
         // Python's other threads all have the number 0, so their calls cannot be told apart.
         if (operation.category == Category::python && operation.tid == 0) return;

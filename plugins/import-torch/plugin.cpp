@@ -14,8 +14,12 @@ void read_file(const char* path, const keel_import& out) {
                                      ? "it has no operator, call or kernel of torch.profiler's"
                                      : "it " + profile.damage + ", before its first event");
     write(profile, out);
-    if (!profile.damage.empty())
-        out.lost(&out, (std::string(base::base_name(path)) + " " + profile.damage).c_str());
+    const std::string name(base::base_name(path));
+    if (!profile.damage.empty()) out.lost(&out, (name + " " + profile.damage).c_str());
+    if (profile.untimed_events != 0)
+        out.lost(&out, (name + " gives no valid time for " +
+                        std::to_string(profile.untimed_events) + " of its events")
+                           .c_str());
 }
 
 constexpr keel_importer importer{

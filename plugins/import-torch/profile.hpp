@@ -91,6 +91,7 @@ struct Profile {
     uint32_t rank_count = 0;
     std::string host;
     std::string damage;  ///< why it was not read to its end, if it was not
+    uint64_t untimed_events = 0;
 };
 
 /// Each of these throws std::runtime_error.

@@ -75,6 +75,12 @@ TEST_CASE("a file that is cut short gives its whole events, and a gap") {
     CHECK_CONTAINS(report["gaps"].dump(), "profile.json is cut short");
 }
 
+TEST_CASE("an event with no time is a gap") {
+    std::string text = profile_of(0);
+    text.replace(text.find("1700000000002000"), 16, "NaN");
+    CHECK_CONTAINS(report_of_text(text)["gaps"].dump(), "no valid time for 1 of its events");
+}
+
 TEST_CASE("what cannot be imported is refused by name, and leaves nothing behind") {
     const Scratch scratch;
     write_file(scratch / "text", "hello");
@@ -106,5 +112,17 @@ TEST_CASE("real recordings have their known busy times, and a path that adds up"
               doctest::Approx(busy_ns).epsilon(0.001));
         CHECK(path_in(report) == report["recorded_ns"]);
         CHECK(path_in(report, "on the GPU") <= busy_ns);
+    }
+}
+
+// The figures are HolisticTraceAnalysis's "gpu_compute_bound", in its whole microseconds.
+TEST_CASE("the path through real event and stream waits has the kernels that HTA finds") {
+    if (!present(recordings)) return;
+    for (const auto& [name, kernels_us] :
+         {std::pair("cuda_event_sync", 36), {"cuda_event_sync_multi_stream", 124}}) {
+        const Json report =
+            report_of_import(recordings / "hta-critical-path" / (name + std::string(".json.gz")));
+        CHECK(std::abs(path_in(report, "on the GPU") / 1000 - kernels_us) <= 1);
+        CHECK(path_in(report, "waiting") == 0);
     }
 }

@@ -200,3 +200,31 @@ TEST_CASE("every export has a place for a third party's kernels and copies") {
         "kernels'), *d.execute('select size from memory_copies'))";
     CHECK(testing::run({"python3", "-c", query}, {}, out.path()).out == "('solve',) (1048576,)\n");
 }
+
+TEST_CASE("allocating in a loop costs the GPU's idle time in those calls") {
+    for (const uint64_t steps : {9, 10}) {
+        Run run;
+        Process& process = run.process(10 * ms * (steps + 1));
+        process.launch(0, 0, 10 * ms);
+        for (uint64_t ns = 10 * ms; ns < process.end_ns; ns += 10 * ms) {
+            process.thread().span(ns - 1 * ms, ns + 4 * ms, call, {process.name("npuMalloc")});
+            process.launch(ns + 4 * ms, ns + 4 * ms, ns + 10 * ms);
+        }
+        CHECK(time_found(run.report(), "frequent_allocation") == (steps == 10 ? 40 * ms : 0));
+    }
+}
+
+TEST_CASE("pageable memory costs the GPU's idle time while the call stages the data") {
+    for (const uint64_t is_pageable : {0, 1}) {
+        Run run;
+        Process& process = run.process(100 * ms);
+        process.launch(0, 0, 20 * ms);
+        const keel_id id =
+            process.thread().span(20 * ms, 60 * ms, call, {process.name("npuMemcpy")});
+        process.thread().emit(50 * ms, 60 * ms, staged, {1, 1 << 20, is_pageable}, id);
+        process.launch(60 * ms, 60 * ms, 100 * ms);
+        const Report report = run.report();
+        CHECK(time_found(report, "pageable_copy") == is_pageable * 30 * ms);
+        CHECK(time_found(report, "exposed_copy") == 10 * ms);
+    }
+}

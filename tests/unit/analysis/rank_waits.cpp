@@ -56,11 +56,6 @@ uint64_t waits_of(const Report& report, const std::string& kind) {
     return sum_of(report, "rank_waits", "wait_ns", "kind", kind);
 }
 
-uint64_t time_found(const Report& report, const std::string& kind) {
-    const auto finding = std::ranges::find(report.findings, kind, &analysis::Finding::kind);
-    return finding != report.findings.end() ? finding->time_ns : 0;
-}
-
 /// In each of ten steps of 100 ms, the ranks take turns to be the one that works for all of it.
 void add_moving_delay(Job& job, uint32_t ranks) {
     for (uint64_t step = 0; step < 10; ++step)

@@ -79,6 +79,9 @@ std::string schema_frames() {
     add(order, KEEL_SHAPE_SPAN, "npu.order", {name, stream, {"event"}}, KEEL_MEANING_CALL,
         {{KEEL_MEANING_GPU_WAIT, "*Synchronize"}});
     add(queued, KEEL_SHAPE_ASYNC, "npu.queued", {name, gpu, stream}, KEEL_MEANING_KERNEL);
+    add(staged, KEEL_SHAPE_ASYNC, "npu.upload",
+        {gpu, with_role("length", KEEL_ROLE_BYTES), one_of("src_memory", {{1, "pageable"}})},
+        KEEL_MEANING_COPY);
     add(exchange, KEEL_SHAPE_SPAN, "mpi.api",
         {name, {"comm_size"}, {"peer"}, {"tag"}, {"bytes"}, {"comm"}, {"sequence"}});
     return frames;

@@ -42,6 +42,7 @@ enum Type : uint32_t {
     released,    ///< code
     order,       ///< name, stream, event; "...Synchronize" waits for the GPU
     queued,      ///< name, GPU, stream
+    staged,      ///< GPU, bytes; it is from pageable memory if a third value is 1
     exchange,    ///< name, ranks, peer, tag, bytes, communicator, number of the collective
 };
 enum Wait : uint64_t { barrier = 1, last_barrier, taskwait };
@@ -132,6 +133,11 @@ std::string found(const std::string& kind, uint64_t ns, const std::string& where
 /// The time of the rows that have this text in the column `where`, or of all rows.
 uint64_t sum_of(const Report& report, const char* table, const char* column,
                 const char* where = nullptr, const std::string& text = {});
+/// The time of the first finding of this kind, or 0.
+inline uint64_t time_found(const Report& report, const std::string& kind) {
+    const auto finding = std::ranges::find(report.findings, kind, &analysis::Finding::kind);
+    return finding != report.findings.end() ? finding->time_ns : 0;
+}
 /// The breakdown's time in one state, and with one name.
 inline uint64_t path_in(const Report& report, const std::string& state) {
     return sum_of(report, "breakdown", "time_ns", "state", state);
