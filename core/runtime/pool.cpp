@@ -190,12 +190,17 @@ Slot* Pool::claim(Extent extent) {
 }
 
 Slot* Pool::steal() {
-    for (;;) {
+    constexpr int most_misses = 8;
+    for (int misses = 0;;) {
         Slot* oldest = nullptr;
         for (Slot& slot : std::span(slots_, size()))
             if (slot.state == sealed && (oldest == nullptr || slot.serial < oldest->serial))
                 oldest = &slot;
-        if (oldest == nullptr) return nullptr;
+        if (oldest == nullptr) {
+            // Others may have taken the chunks ahead of the search, and sealed some behind it.
+            if (sealed_ == 0 || ++misses == most_misses) return nullptr;
+            continue;
+        }
         uint8_t expected = sealed;
         if (!oldest->state.compare_exchange_strong(expected, claimed)) continue;
         --sealed_;

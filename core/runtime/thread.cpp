@@ -166,12 +166,17 @@ void Thread::become_producer() {
 // A signal handler that calls exit may record from any point in here, so the thread has no chunk
 // while it changes them.
 bool Thread::next_chunk(Extent extent) {
+    const auto seal_own = [this] {
+        Slot* full = std::exchange(slot, nullptr);
+        restate();
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        if (full != nullptr) trace->seal(*full);
+    };
+    // A thread that lost its core while it held two chunks could leave others none to overwrite.
+    if (trace->overwrites()) seal_own();
     Slot* next = trace->claim_chunk(!cold().never_block, extent);
     if (next == nullptr) return false;
-    Slot* full = std::exchange(slot, nullptr);
-    restate();
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (full != nullptr) trace->seal(*full);
+    seal_own();
     trace->pool.publish(*next, cold().tid);
     chunk = next->chunk;
     cursor = next->records();

@@ -20,6 +20,7 @@ public:
     Slot* claim_chunk(bool may_block, Extent extent);
     /// Hands a chunk on to be written.
     void seal(Slot& slot);
+    [[nodiscard]] bool overwrites() const { return when_full_ == WhenFull::overwrite; }
     /// Why claim_chunk gave none.
     [[nodiscard]] format::Loss loss_cause() const {
         return write_failed_ || pool.disk_full() ? format::unwritable : format::dropped;

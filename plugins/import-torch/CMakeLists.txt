@@ -7,3 +7,5 @@ endif()
 keel_builtin_plugin(import-torch EXPORTER plugin.cpp parser.cpp python_calls.cpp writing.cpp)
 target_include_directories(import-torch SYSTEM PRIVATE ${KEEL_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(import-torch PRIVATE ZLIB::ZLIB)
+# RapidJSON 1.1 adds to a null pointer to see whether its stack, still empty, must grow.
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

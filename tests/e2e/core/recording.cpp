@@ -122,6 +122,7 @@ TEST_CASE("under every policy what is written is right, and with the lost adds u
         const Json report = trace.report();
         CHECK(report["events"].get<uint64_t>() + report["lost"].get<uint64_t>() == 12000);
         if (policy == "wait") CHECK(report["lost"] == 0);
+        if (policy == "overwrite") CHECK(!report["lost_by_cause"].contains("buffer full"));
         CHECK(report["complete"] == (report["lost"] == 0));
     }
 }
