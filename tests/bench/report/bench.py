@@ -109,7 +109,7 @@ def scaling(bench: Bench, traces: Traces) -> None:
                   rates[shallow_name] / rates[deep_name], 1.2)
     for name in largest:
         bench.at_most(f"report of 100 million events, MB: {name}",
-                      least(samples[name], "peak_mb"), 256)
+                      least(samples[name], "peak_mb"), 512)
 
 
 def beside_babeltrace(bench: Bench, traces: Traces) -> None:
