@@ -5,16 +5,14 @@
 
 #include <string>
 
-#include "compressed_file.hpp"
-#include "message.hpp"
-#include "proto.hpp"
+#include "sequence.hpp"
 
 namespace keel::perfetto {
 
 class PathTrack {
 public:
     explicit PathTrack(CompressedFile& file) : file_(file) {
-        write_packet([](Message& packet) {
+        write_packet_of(id, file_, [](Message& packet) {
             packet.add_varint(trace_packet::sequence_flags, trace_packet::state_cleared);
             Message track(packet, trace_packet::track_descriptor);
             track.add_varint(track_descriptor::uuid, uuid);
@@ -59,19 +57,8 @@ private:
     };
 
     template <class Fill>
-    void write_packet(Fill fill) {
-        {
-            Message file(file_.packets());
-            Message packet(file, trace::packet);
-            packet.add_varint(trace_packet::sequence_id, id);
-            fill(packet);
-        }
-        file_.drain();
-    }
-
-    template <class Fill>
     void write_event(track_event::Type type, uint64_t ns, Fill fill) {
-        write_packet([&](Message& packet) {
+        write_packet_of(id, file_, [&](Message& packet) {
             packet.add_varint(trace_packet::timestamp, ns);
             Message event(packet, trace_packet::track_event);
             event.add_varint(track_event::type, type);

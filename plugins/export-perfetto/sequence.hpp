@@ -15,6 +15,18 @@
 
 namespace keel::perfetto {
 
+/// `fill(Message&)` adds the packet's content.
+template <class Fill>
+void write_packet_of(uint32_t sequence_id, CompressedFile& out, Fill fill) {
+    {
+        Message file(out.packets());
+        Message packet(file, trace::packet);
+        packet.add_varint(trace_packet::sequence_id, sequence_id);
+        fill(packet);
+    }
+    out.drain();
+}
+
 class Sequence {
 public:
     explicit Sequence(CompressedFile& file) : file_(file) {}
@@ -36,13 +48,7 @@ public:
     /// A packet with no time. `fill(Message&)` adds its content.
     template <class Fill>
     void write_packet(Fill fill) {
-        {
-            Message file(file_.packets());
-            Message packet(file, trace::packet);
-            packet.add_varint(trace_packet::sequence_id, id);
-            fill(packet);
-        }
-        file_.drain();
+        write_packet_of(id, file_, fill);
     }
 
     /// Starts an event's packet, and returns where the caller may put `room_bytes` of further

@@ -10,10 +10,6 @@ namespace {
 constexpr uint64_t partitioned_bit = uint64_t{1} << 60;
 constexpr uint64_t set_up_group = uint64_t{1} << 61;
 
-bool is_message(const keel_exchange& side) {
-    return side.kind == KEEL_EXCHANGE_SEND || side.kind == KEEL_EXCHANGE_RECEIVE;
-}
-
 /// Whether something that begins at `ns` goes on with the polling, though the thread may have lost
 /// its core in between.
 bool continues(uint64_t begin_ns, uint64_t end_ns, uint64_t ns) {

@@ -7,6 +7,10 @@
 
 namespace keel::ranks {
 
+inline bool is_message(const keel_exchange& side) {
+    return side.kind == KEEL_EXCHANGE_SEND || side.kind == KEEL_EXCHANGE_RECEIVE;
+}
+
 /// Events are those of keel_moment.whole.
 class Exchanges {
 public:

@@ -104,16 +104,14 @@ void add_open_calls(Analysis analysis, Exchanges& exchanges) {
         std::vector<keel_exchange> awaited = call.awaited;
         awaited.resize(std::clamp<size_t>(awaited.size(), 1, most_requests));
         for (const keel_exchange& side : awaited) {
-            const bool is_message =
-                side.kind == KEEL_EXCHANGE_SEND || side.kind == KEEL_EXCHANGE_RECEIVE;
             const bool is_collective =
                 side.kind > KEEL_EXCHANGE_RECEIVE && side.kind != KEEL_EXCHANGE_SET_UP;
-            analysis.add_row(
-                "open_calls",
-                {process.rank, index, call.name, line, is_message ? if_known(side.peer) : Cell(),
-                 is_message ? if_known(side.tag) : Cell(), if_known(side.group),
-                 is_collective ? if_known(side.tag) : Cell(),
-                 end_ns - std::min(end_ns, call.begin_ns)});
+            analysis.add_row("open_calls",
+                             {process.rank, index, call.name, line,
+                              is_message(side) ? if_known(side.peer) : Cell(),
+                              is_message(side) ? if_known(side.tag) : Cell(), if_known(side.group),
+                              is_collective ? if_known(side.tag) : Cell(),
+                              end_ns - std::min(end_ns, call.begin_ns)});
         }
     }
 }

@@ -32,10 +32,6 @@ struct Tally {
 /// By a function's name, its source file, its library, and for a line its number.
 using Key = std::tuple<std::string_view, std::string_view, std::string_view, uint32_t>;
 
-keel::Cell unless_empty(std::string_view text) {
-    return text.empty() ? keel::Cell() : keel::Cell(text.data());
-}
-
 void add_functions(const std::map<Key, Tally>& functions, const CodeRows& rows) {
     for (const auto& [key, tally] : functions) {
         const auto& [function, file, library, line] = key;

@@ -7,6 +7,10 @@
 
 namespace keel::analysis {
 
+inline keel::Cell unless_empty(std::string_view text) {
+    return text.empty() ? keel::Cell() : keel::Cell(text.data());
+}
+
 /// Adds to the tables of one of Keel's own parts in a share: by default, those of code/tables.hpp.
 class CodeRows {
 public:

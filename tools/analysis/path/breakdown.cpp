@@ -28,14 +28,12 @@ void Breakdown::add_rows(const RunTrails& run, const CodeRows& rows) const {
         row.ns += ns;
         if (ns > row.largest_ns) row = {row.ns, &words, ns};
     }
-    const auto cell = [](const std::string& text) {
-        return text.empty() ? keel::Cell() : keel::Cell(text);
-    };
     for (const auto& [key, row] : merged)
         if (row.largest != nullptr)
-            rows.add("breakdown", {row.ns, name_of(row.largest->state), cell(row.largest->location),
-                                   cell(row.largest->name),
-                                   row.largest->state <= PathState::waiting ? row.ns : 0});
+            rows.add("breakdown",
+                     {row.ns, name_of(row.largest->state), unless_empty(row.largest->location),
+                      unless_empty(row.largest->name),
+                      row.largest->state <= PathState::waiting ? row.ns : 0});
 }
 
 }  // namespace keel::analysis

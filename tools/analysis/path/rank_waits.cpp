@@ -19,10 +19,6 @@ std::pair<keel::Cell, keel::Cell> leader_of(const ByRank& ranks) {
     return {most.second, static_cast<double>(most.first) / all_ns};
 }
 
-keel::Cell unless_empty(const std::string& text) {
-    return text.empty() ? keel::Cell() : keel::Cell(text);
-}
-
 }  // namespace
 
 RankWaits::Latest& RankWaits::latest_of(Position position) {
