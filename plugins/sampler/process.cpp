@@ -47,14 +47,14 @@ void Process::begin_image(const ImageMark& mark, uint64_t now_ns) {
 void Process::follow_image(uint32_t reader, uint64_t now_ns) {
     if (mark_ && mark_->still_holds(reader)) return;
     if (const std::optional<ImageMark> mark = ImageMark::of(pid_)) {
-        unreadable_looks_ = 0;
+        refusals_ = 0;
         if (!mark_ || mark_->bytes != mark->bytes) begin_image(*mark, now_ns);
         return;
     }
-    // An exec or an exit hides a process too, but not for this long.
-    constexpr uint32_t most_unreadable_looks = 10;
-    ProcFile statistics(folder() + "/statm");
-    if (statistics.line().starts_with("0 ") || ++unreadable_looks_ != most_unreadable_looks) return;
+    // On a busy machine an exec or an exit can hide a process for any length of time, so only a
+    // refusal counts. One that changes its user just before an exec is refused for a moment.
+    constexpr uint32_t most_refusals = 10;
+    if (!RemoteMemory(reader).is_refused() || ++refusals_ != most_refusals) return;
     for (auto& [tid, thread] : threads_) thread.start_over();
     space_.reset();
     ProcFile name_file(folder() + "/comm");

@@ -38,7 +38,7 @@ private:
     std::optional<AddressSpace> space_;  // with `mark_`, unless the image is still the launcher's
     SignalRing signal_ring_;
     std::map<uint32_t, Thread> threads_;  // they point into `space_`
-    uint32_t unreadable_looks_ = 0;
+    uint32_t refusals_ = 0;
     bool has_named_python_ = false;
 };
 

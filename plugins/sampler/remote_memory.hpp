@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
 #include <stacks/memory.hpp>
 
@@ -33,6 +34,13 @@ public:
     }
 
     void forget() { numbers_ = {}; }
+
+    /// Whether the system forbids reading this process. Where it is allowed, a read of address 0
+    /// fails with EFAULT, or with ESRCH once the process has ended.
+    [[nodiscard]] bool is_refused() const {
+        char byte = 0;
+        return !fetch(0, &byte, 1) && errno != EFAULT && errno != ESRCH;
+    }
 
 private:
     static constexpr size_t block_bytes = 1024;
