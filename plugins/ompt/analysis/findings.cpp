@@ -191,12 +191,18 @@ void conclude(Conclusion run) {
     const uint64_t serial_ns = run.sum("openmp_serial", "total_ns");
     if (const uint64_t parallel_ns = run.sum("openmp_totals", "parallel_ns"))
         run.footer("openmp_regions",
-                   "Work and waits add up all threads. Serial time, outside regions: " +
+                   "Work and waits add up all threads. The time lost to imbalance is wall time: "
+                   "what the region would save if its threads had equal work. Serial time, "
+                   "outside regions: " +
                        run.time(serial_ns) + " (" +
                        run.format(static_cast<double>(serial_ns) /
                                       static_cast<double>(serial_ns + parallel_ns),
                                   KEEL_UNIT_FRACTION) +
                        ").");
+    if (!run.rows("openmp_imbalance").empty())
+        run.footer("openmp_imbalance",
+                   "The lost time is how much longer the busiest thread works than the average "
+                   "one. The others wait for it at the next barrier.");
     const uint64_t threads = run.sum("openmp_totals", "threads");
     if (threads < 2) return;
     find_serial(run, threads);

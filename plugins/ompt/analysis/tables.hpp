@@ -14,22 +14,24 @@ constexpr auto place_and(const char* heading, More... more) {
                                        column::key("line", nullptr, KEEL_UNIT_COUNT), more...});
 }
 
-inline constexpr auto region_columns = place_and(
-    "region", column::count("count", "runs"), column::most("threads", "threads", KEEL_UNIT_COUNT),
-    column::time("total_ns", "time"), column::time("work_ns", "work"),
-    column::time("barrier_wait_ns", "barrier wait"), column::time("task_wait_ns"),
-    column::time("lock_wait_ns"), column::time("outside_wait_ns"),
-    column::time("other_wait_ns", "other wait"),
-    column::ratio("imbalance", "imbalance", KEEL_UNIT_FRACTION, "imbalance_ns", "busiest_ns"),
-    column::time("imbalance_ns"), column::time("overhead_ns"), column::time("busiest_ns").unseen(),
-    // Of the stretches between barriers in which tasks ran that were not too small.
-    column::time("tasking_ns").unseen(), column::time("tasking_work_ns").unseen());
+inline constexpr auto region_columns =
+    place_and("region", column::count("count", "runs"),
+              column::most("threads", "threads", KEEL_UNIT_COUNT), column::time("total_ns", "time"),
+              column::time("work_ns", "work"), column::time("barrier_wait_ns", "barrier wait"),
+              column::time("task_wait_ns"), column::time("lock_wait_ns"),
+              column::time("outside_wait_ns"), column::time("other_wait_ns", "other wait"),
+              column::ratio("imbalance", nullptr, KEEL_UNIT_FRACTION, "imbalance_ns", "busiest_ns"),
+              column::time("imbalance_ns", "lost to imbalance"), column::time("overhead_ns"),
+              column::time("busiest_ns").unseen(),
+              // Of the stretches between barriers in which tasks ran that were not too small.
+              column::time("tasking_ns").unseen(), column::time("tasking_work_ns").unseen());
 
-inline constexpr auto imbalance_columns = place_and(
-    "construct", column::key("kind", "kind"), column::name("region", "in region"),
-    column::count("count", "runs"), column::time("imbalance_ns", "lost"),
-    column::ratio("imbalance", "imbalance", KEEL_UNIT_FRACTION, "imbalance_ns", "busiest_ns"),
-    column::time("busiest_ns").unseen());
+inline constexpr auto imbalance_columns =
+    place_and("construct", column::key("kind", "kind"), column::name("region", "in region"),
+              column::count("count", "runs"), column::time("imbalance_ns", "lost"),
+              column::ratio("imbalance", "of the busiest's work", KEEL_UNIT_FRACTION,
+                            "imbalance_ns", "busiest_ns"),
+              column::time("busiest_ns").unseen());
 
 inline constexpr auto serial_columns =
     place_and("after", column::count("count", "stretches"), column::time("total_ns", "time"),
