@@ -62,8 +62,9 @@ std::string late_code(const std::vector<Row>& delays) {
         if (i != 0 && share < least_share) break;
         const std::string line =
             delay["location"].is_known() ? delay["location"].text() : "the work";
+        const char* joint = line.starts_with("before ") ? " " : " in ";
         const std::string rank = "rank " + std::to_string(delay["late_rank"].integer());
-        text += (i != 0 ? "; " : "") + (share < most ? percent(share) + " in " : "") + line +
+        text += (i != 0 ? "; " : "") + (share < most ? percent(share) + joint : "") + line +
                 (delay["late_fraction"].real() >= most
                      ? " on " + rank
                      : " on " + std::to_string(delay["ranks"].integer()) + " ranks by turns");
