@@ -55,7 +55,7 @@ def release_keel(bench: Bench) -> Path:
 def differences_in_perfetto(perfetto: Path,
                             pairs: Sequence[tuple[Path, Path]]) -> list[list[object]]:
     """For each pair of exports and each table: how many rows the first has, and how many differ."""
-    views = json.loads(output([sys.executable, SOURCE / "tests/e2e/export/perfetto_ui.py", perfetto,
+    views = json.loads(output([sys.executable, SOURCE / "tests/browser/perfetto_ui.py", perfetto,
                                *(path for pair in pairs for path in pair),
                                "--queries", json.dumps(TABLES)]))
     return [[pair[1].name, name, len(old[name]),

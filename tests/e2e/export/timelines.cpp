@@ -39,7 +39,7 @@ Json load_in_perfetto(const Arguments& files) {
                           {"args", args_sql},
                           {"path", "select dur from slice where category = 'critical_path'"},
                           {"stats", stats_sql}};
-    Arguments command = {"python3", source_dir() / "tests/e2e/export/perfetto_ui.py",
+    Arguments command = {"python3", source_dir() / "tests/browser/perfetto_ui.py",
                          conda_prefix("perfetto"), "--queries", queries.dump()};
     command.insert(command.end(), files.begin(), files.end());
     Json views = Json::parse(checked_output(command));

@@ -99,7 +99,7 @@ TEST_CASE("Perfetto shows the samples on their threads, with their stacks") {
          "where frame.name glob 'crunch*' group by 1, 2 order by 3 desc limit 2"},
         {"stats", "select name from stats where value > 0 and severity != 'info'"}};
     const Result result =
-        run({"python3", source_dir() / "tests/e2e/export/perfetto_ui.py", conda_prefix("perfetto"),
+        run({"python3", source_dir() / "tests/browser/perfetto_ui.py", conda_prefix("perfetto"),
              "--queries", queries.dump(), export_as(trace, "perfetto")});
     REQUIRE_MESSAGE(result.status == 0, result.err);
     const Json view = Json::parse(result.out).at(0);

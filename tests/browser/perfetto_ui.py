@@ -4,12 +4,9 @@ Prints a JSON list with one object for each trace, which maps each query's name 
 """
 
 import argparse
-import base64
 import functools
 import http.server
 import json
-import os
-import subprocess
 import tempfile
 import threading
 import time
@@ -17,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-PATIENCE_S = 120
+from chromium import Page
 
 # Only the UI's own loading tells of a file that it cannot show, so wait for its tracks.
 LOADED = """(() => {
@@ -53,69 +50,13 @@ class OnlyOrigin(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-class Page:
-    """One tab, driven through the DevTools protocol on a pair of pipes."""
-
-    def __init__(self, profile: str, origin: str) -> None:
-        self.browser = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", "chromium",
-             *(["--no-sandbox"] if os.geteuid() == 0 else []),
-             "--headless", "--disable-gpu", "--disable-dev-shm-usage",
-             "--remote-debugging-pipe", f"--user-data-dir={profile}", "--no-first-run",
-             "--disable-background-networking", "--disable-component-update", "--disable-sync",
-             "--disable-extensions", "--disable-breakpad", "--disable-quic",
-             f"--proxy-server={origin}", "--proxy-bypass-list=<-loopback>",
-             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "about:blank"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-            env={**os.environ, "HOME": profile, "TMPDIR": profile})
-        self.received = b""
-        self.calls = 0
-        self.session: dict[str, str] = {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **target)
-
-    def call(self, method: str, **params: Any) -> Any:
-        assert self.browser.stdin and self.browser.stdout
-        self.calls += 1
-        request = {"id": self.calls, "method": method, "params": params, **self.session}
-        self.browser.stdin.write(json.dumps(request).encode() + b"\0")
-        while True:
-            while b"\0" not in self.received:
-                more = self.browser.stdout.read(1 << 20)
-                if not more:
-                    raise RuntimeError(f"Chromium ended during {method}")
-                self.received += more
-            message, _, self.received = self.received.partition(b"\0")
-            reply = json.loads(message)
-            if reply.get("id") == self.calls:
-                if "error" in reply or "exceptionDetails" in reply["result"]:
-                    raise RuntimeError(f"{method}: {reply}")
-                return reply["result"]
-
-    def evaluate(self, script: str) -> Any:
-        reply = self.call("Runtime.evaluate", expression=script, awaitPromise=True,
-                          returnByValue=True)
-        return reply["result"].get("value")
-
-    def wait_for(self, script: str) -> None:
-        deadline = time.monotonic() + PATIENCE_S
-        while not self.evaluate(script):
-            if time.monotonic() > deadline:
-                raise TimeoutError(self.evaluate("document.body.innerText"))
-            time.sleep(0.1)
-
-    def open_trace(self, path: Path) -> None:
-        chooser = "document.querySelector('input.trace_file')"
-        self.wait_for(f"{chooser} !== null")
-        self.evaluate("window.previousEngine = globals.state.engine?.id")
-        element = self.call("Runtime.evaluate", expression=chooser)["result"]["objectId"]
-        self.call("DOM.setFileInputFiles", files=[str(path.resolve())], objectId=element)
-        self.wait_for(LOADED % json.dumps(path.name))
-
-    def close(self) -> None:
-        assert self.browser.stdin
-        self.browser.stdin.close()  # Chromium takes that as the order to exit
-        self.browser.wait(PATIENCE_S)
+def open_trace(page: Page, path: Path) -> None:
+    chooser = "document.querySelector('input.trace_file')"
+    page.wait_for(f"{chooser} !== null")
+    page.evaluate("window.previousEngine = globals.state.engine?.id")
+    element = page.call("Runtime.evaluate", expression=chooser)["result"]["objectId"]
+    page.call("DOM.setFileInputFiles", files=[str(path.resolve())], objectId=element)
+    page.wait_for(LOADED % json.dumps(path.name))
 
 
 def main() -> None:
@@ -142,14 +83,13 @@ def main() -> None:
                       height=options.size[1], deviceScaleFactor=1, mobile=False)
             page.call("Page.navigate", url=f"{origin}/#!/viewer")
             for trace in options.traces:
-                page.open_trace(trace)
+                open_trace(page, trace)
                 answers.append({name: json.loads(page.evaluate(QUERY % json.dumps(sql)))
                                 for name, sql in options.queries.items()})
             if options.screenshot:
                 page.evaluate(options.script)
                 time.sleep(5)  # the tracks fetch their slices after they first appear
-                picture = page.call("Page.captureScreenshot")["data"]
-                options.screenshot.write_bytes(base64.b64decode(picture))
+                page.screenshot(options.screenshot)
         finally:
             page.close()
     print(json.dumps(answers))
