@@ -1,13 +1,12 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Boost 1.81 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS code/*.cpp diff/*.cpp model/*.cpp path/*.cpp render/*.cpp results/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS code/*.cpp diff/*.cpp model/*.cpp page/*.cpp path/*.cpp render/*.cpp results/*.cpp)
 keel_internal_library(keel_analysis ${sources})
 keel_add_parts(keel_analysis parts)
 target_include_directories(keel_analysis PUBLIC include)
 target_link_libraries(keel_analysis PUBLIC keel_trace keel_base fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
                       PRIVATE Boost::headers keel_format)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/page.html)
-file(READ render/page.html page)
-file(CONFIGURE OUTPUT page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+include(page/web/Bundle.cmake)
+keel_bundle_page(${CMAKE_CURRENT_BINARY_DIR}/page.inc)

@@ -397,6 +397,7 @@ Reader::~Reader() = default;
 const keel_trace& Reader::view() const { return *state_; }
 const std::string& Reader::run() const { return state_->run; }
 uint64_t Reader::begin_ns() const { return std::max(state_->begin_ns, state_->cut.from_ns); }
+uint64_t Reader::start_ns() const { return state_->begin_ns; }
 const Cut& Reader::cut() const { return state_->cut; }
 std::vector<std::string> Reader::damage() const {
     std::vector<std::string> lines(state_->damage.begin(), state_->damage.end());

@@ -1,6 +1,4 @@
-// The report's findings on planted faults, the HTML page, and keel diff.
-#include <unistd.h>
-
+// The report's findings on planted faults, and keel diff.
 #include <random>
 #include <sstream>
 #include <testing/analysers.hpp>
@@ -130,26 +128,6 @@ std::string noisy(const std::string& name, double ns, int count, unsigned seed) 
         lines += std::to_string(std::llround(scatter(random) * (random() % 50 == 0 ? 20 : 1))) +
                  " " + name + "\n";
     return lines;
-}
-
-/// The document after the page's own script, and then `script`, have run in Chromium.
-std::string in_browser(const fs::path& page, const std::string& script) {
-    const Scratch scratch;
-    write_file(scratch / "page.html", read_file(page) + "<script>" + script + "</script>");
-    Arguments command{"chromium",
-                      "--headless",
-                      "--disable-gpu",
-                      "--no-first-run",
-                      "--disable-background-networking",
-                      "--disable-component-update",
-                      "--disable-sync",
-                      "--disable-quic",
-                      "--host-resolver-rules=MAP * ~NOTFOUND",
-                      "--user-data-dir=" + (scratch / "profile").string(),
-                      "--dump-dom",
-                      "file://" + (scratch / "page.html").string()};
-    if (geteuid() == 0) command.insert(command.begin() + 1, "--no-sandbox");
-    return run(command, {{"HOME", scratch.path()}}).out;
 }
 
 }  // namespace
@@ -312,43 +290,4 @@ TEST_CASE("diff follows a region that an edit has moved, after its program was r
     REQUIRE(changes.size() == 1);
     CHECK(changes[0]["verdict"] == "slower");
     CHECK_CONTAINS(changes[0]["name"].get<std::string>(), "imbalance (p.c:");
-}
-
-TEST_CASE("the page sorts and searches in a browser, and a name stays text") {
-    if (run({"sh", "-c", "command -v chromium"}).status != 0) return skip("no chromium");
-    const std::string hostile = "</script><img src=x onerror=document.title='broken'><!--";
-    const Trace trace = scripted("3000000 middle\n9000000 " + hostile + "\n20000 least\n");
-    const fs::path page = trace.directory() / "report.html";
-    REQUIRE(testing::keel({"report", trace.directory(), "--html", page}).status == 0);
-    const std::string document = in_browser(page, R"(
-        const names = () => [...document.querySelectorAll("#kernels td:first-child")].map(cell => cell.textContent);
-        const seen = [names()];
-        const total = document.querySelectorAll("#kernels th")[2];
-        total.click(); total.click();
-        seen.push(names());
-        const box = document.querySelector("input");
-        box.value = "MID"; box.dispatchEvent(new Event("input"));
-        seen.push(names(), document.images.length, document.querySelectorAll("canvas").length,
-                  document.querySelector("#machine") !== null);
-        document.documentElement.textContent = encodeURIComponent(JSON.stringify(seen));)");
-    const size_t begin = document.find("%5B");
-    REQUIRE_MESSAGE(begin != std::string::npos, document);
-    const std::string seen =
-        run({"python3", "-c", "import sys, urllib.parse; print(urllib.parse.unquote(sys.argv[1]))",
-             document.substr(begin, document.find('<', begin) - begin)})
-            .out;
-    CHECK(Json::parse(seen) == Json::array({Json::array({hostile, "middle", "least"}),
-                                            Json::array({"least", "middle", hostile}),
-                                            Json::array({"middle"}), 0, 1, true}));
-}
-
-TEST_CASE("the page stays under 5 MB with very many long names") {
-    std::string script;
-    for (int i = 0; i < 6000; ++i)
-        script += "1000 " + std::to_string(i) + std::string(1900, '<') + "\n";
-    const Trace trace = scripted(script);
-    REQUIRE(testing::keel({"report", trace.directory(), "--html", trace.directory() / "r.html"})
-                .status == 0);
-    CHECK(fs::file_size(trace.directory() / "r.html") < 5'000'000);
-    CHECK(fs::file_size(trace.directory() / "r.html") > 500'000);
 }

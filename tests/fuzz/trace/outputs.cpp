@@ -28,7 +28,9 @@ void show(trace::Reader& reader, const analysis::Report& report, size_t choice) 
         require(to_text(report, 60, 20).find('\x1b') == std::string::npos, "names stay text");
         to_text(compare(report, report), 60);
     } else if (choice == 1) {
-        to_html(report, analysis::draw_picture(reader, analysers, report));
+        const analysis::AnalysedTrace trace(reader, analysers);
+        require(to_html(trace).size() < 5'000'000, "the page is small");
+        to_html(compare(report, report), trace, trace);
     } else {
         static const keel_setting setting{.integer = 1, .text = "wall"};
         static const keel_host host{

@@ -1,5 +1,7 @@
 // The GPU tables and findings on scripted times. The GPU is a third party's, which only declares
 // the meanings of its events.
+#include <sstream>
+
 #include "script.hpp"
 
 using namespace script;
@@ -227,4 +229,32 @@ TEST_CASE("pageable memory costs the GPU's idle time while the call stages the d
         CHECK(time_found(report, "pageable_copy") == is_pageable * 30 * ms);
         CHECK(time_found(report, "exposed_copy") == 10 * ms);
     }
+}
+
+TEST_CASE("no two kernels look the same in the text, and no line is cut off") {
+    const std::string head = "void at::native::vectorized_elementwise_kernel<4, at::native::";
+    const std::string tail = ", std::array<char*, 2ul> >(int, std::array<char*, 2ul>)";
+    const std::vector<std::string> names{head + "FillFunctor<float>" + tail,
+                                         head + "FillFunctor<double>" + tail,
+                                         "sm90_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32_"
+                                         "tilesize128x64x32_warpgroupsize1x1x1_execute_kernel",
+                                         "sm90_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32_"
+                                         "tilesize256x64x32_warpgroupsize1x1x1_execute_kernel"};
+    Run run;
+    Process& process = run.process(1000 * ms);
+    for (uint64_t i = 0; i < names.size(); ++i)
+        process.launch(i * 100 * ms, i * 100 * ms + us, (i + 1) * 100 * ms, names[i]);
+    const Report report = run.report();
+    const auto kernels = std::ranges::find(report.tables, "kernels", &analysis::Table::key);
+    for (const size_t width : {40, 80, 120, 160}) {
+        const std::string text = format_table(*kernels, width);
+        CAPTURE(text);
+        std::istringstream lines(text);
+        std::set<std::string> shown;
+        for (std::string line; std::getline(lines, line);)
+            if (testing::contains(line, "100 ms")) shown.insert(line.substr(0, line.find("  ", 2)));
+        CHECK(shown.size() == names.size());
+    }
+    CHECK(analysis::shortened(names[0] + " (a_long_name_for_a_file.cpp:1234)", 30)
+              .ends_with(" (a_long_name_for_a_file.cpp:1234)"));
 }

@@ -16,6 +16,8 @@ constexpr std::array<const char*, KEEL_STATE_COUNT> state_keys{
     "task_wait_ns",     "lock_wait_ns", "rank_wait_ns", "system_wait_ns", "kernel_ns",
     "communication_ns", "copy_ns",      "idle_ns"};
 
+using StateTotals = std::array<uint64_t, KEEL_STATE_COUNT>;
+
 void for_each_run(unsigned count, const std::function<void(GeneratedRun&, unsigned seed)>& check) {
     for (unsigned seed = 1; seed <= count; ++seed) {
         CAPTURE(seed);
@@ -86,7 +88,12 @@ Json data_of_page(const std::string& page) {
     return Json::parse(page.substr(begin, page.find("</script>", begin) - begin));
 }
 
-void check_table_agrees(const Table& table, const Json& json, const Json& on_page,
+std::string name_on(const Json& page, size_t number) {
+    const Json& entry = page.at("names").at(number);
+    return entry.is_array() ? entry[0] : entry;
+}
+
+void check_table_agrees(const Table& table, const Json& json, const Json& on_page, const Json& page,
                         const std::string& text) {
     CAPTURE(table.key);
     size_t at = text.find("\n" + table.title + "\n");
@@ -102,11 +109,59 @@ void check_table_agrees(const Table& table, const Json& json, const Json& on_pag
                                              : value.get<double>();
             const std::string expected = format_cell(cell, column.unit);
             const Json& drawn = on_page.at("rows").at(r).at(shown++);
-            REQUIRE((drawn.is_array() ? drawn[0] : drawn) == expected);
+            REQUIRE((drawn.is_array()  ? drawn[0].get<std::string>()
+                     : drawn.is_null() ? "-"
+                                       : name_on(page, drawn)) == expected);
             // The breakdown's text rounds the shares further, and shortens the places.
             if (table.key != "breakdown" || column.key == "time_ns" || column.key == "state")
                 REQUIRE((at = text.find(expected, at)) != std::string::npos);
         }
+    }
+}
+
+/// The state of each tick in one of the timeline's rows, from its items.
+std::vector<keel_state> ticks_of(const Json& timeline, const Json& track, size_t count) {
+    std::vector<keel_state> ticks(count, KEEL_STATE_NOT_RECORDED);
+    const std::vector<int64_t> items = track["items"];
+    int64_t end_ns = timeline["begin_ns"];
+    for (size_t at = 0; at < items.size(); at += 3) {
+        const int64_t begin_ns = end_ns + items[at];
+        end_ns = begin_ns + items[at + 1];
+        for (uint64_t tick = begin_ns / tick_ns; tick < end_ns / tick_ns; ++tick)
+            ticks.at(tick) = timeline["labels"].at(items[at + 2])[0];
+    }
+    return ticks;
+}
+
+void check_timeline_agrees(const Json& page, const Report& report, const GeneratedRun& generated) {
+    const Json& timeline = page["timeline"];
+    const auto total_of = [](const Json& track, size_t colour) -> uint64_t {
+        for (const Json& each : track["colours"])
+            if (each["colour"] == colour) return each["total"][1];
+        return 0;
+    };
+    StateTotals totals{};
+    for (const Json& group : timeline["groups"])
+        for (const Json& track : group["tracks"]) {
+            if (track["kind"] != "states") continue;
+            for (size_t state = 1; state < totals.size(); ++state)
+                totals[state] += total_of(track, state);
+            if (name_on(page, track["name"]) != "main thread") continue;
+            // A generated run's ranks are in order, and the first begins the trace.
+            const std::vector<keel_state>& painted =
+                generated.painted.at(group["rank"]).main_thread;
+            REQUIRE(ticks_of(timeline, track, painted.size()) == painted);
+        }
+    for (size_t state = 1; state < totals.size(); ++state)
+        REQUIRE(totals[state] == sum_of(report, "states", state_keys[state]));
+
+    uint64_t path_ns = 0;
+    for (const Json& each : timeline["path"]["colours"])
+        path_ns += each["total"][1].get<uint64_t>();
+    REQUIRE(path_ns == report.recorded_ns - path_in(report, "not recorded"));
+    for (const Json& focus : timeline["focus"]) {
+        REQUIRE(focus.is_object());
+        REQUIRE(focus["begin_ns"] < focus["end_ns"]);
     }
 }
 
@@ -218,40 +273,28 @@ TEST_CASE("law 4: the launchers' shares merge into the report") {
 TEST_CASE("law 5: the text, the JSON and the page agree") {
     for_each_run(30, [](GeneratedRun& generated, unsigned /*seed*/) {
         trace::Reader reader(generated.run.directory());
-        const Report report = make_report(reader, testing::installed_analysers());
-        const analysis::Picture picture =
-            draw_picture(reader, testing::installed_analysers(), report);
+        const analysis::AnalysedTrace trace(reader, testing::installed_analysers());
+        const Report& report = trace.report;
         const std::string text = to_text(report, 1000, SIZE_MAX);
         const Json json = Json::parse(to_json(report));
-        const Json page = data_of_page(to_html(report, picture));
+        const Json page = data_of_page(to_html(trace));
 
         for (size_t i = 0; i < std::min<size_t>(json["findings"].size(), 6); ++i) {
             const Json& finding = json["findings"][i];
-            const Json& drawn = page["findings"].at(i);
-            REQUIRE(drawn["time"] == analysis::format_ns(finding["time_ns"]));
+            const Json& drawn = page["summary"]["findings"].at(i);
+            REQUIRE(drawn["time"][0] == analysis::format_ns(finding["time_ns"]));
             REQUIRE(std::abs(std::stod(drawn["share"].get<std::string>()) -
                              100 * finding["time_ns"].get<double>() /
                                  json["recorded_ns"].get<double>()) <= 0.5);
-            CHECK_CONTAINS(text, drawn["time"].get<std::string>() + " (" +
+            CHECK_CONTAINS(text, drawn["time"][0].get<std::string>() + " (" +
                                      drawn["share"].get<std::string>() +
                                      "): " + finding["what"].get<std::string>());
         }
         size_t next = 0;
         for (const Table& table : report.tables)
             if (!table.rows.empty())
-                check_table_agrees(table, json.at(table.key), page["tables"].at(next++), text);
-
-        uint64_t busy_ns = 0;
-        uint64_t recorded_ns = 0;
-        for (const analysis::Lane& lane : picture.lanes) {
-            busy_ns += lane.busy_ns;
-            recorded_ns += lane.recorded_ns;
-        }
-        for (const char* key :
-             {"computing_ns", "overhead_ns", "kernel_ns", "communication_ns", "copy_ns"})
-            busy_ns -= sum_of(report, "states", key);
-        REQUIRE(busy_ns == 0);
-        REQUIRE(recorded_ns == sum_of(report, "states", "duration_ns") -
-                                   sum_of(report, "states", "not_recorded_ns"));
+                check_table_agrees(table, json.at(table.key), page["tables"].at(next++), page,
+                                   text);
+        check_timeline_agrees(page, report, generated);
     });
 }

@@ -308,8 +308,7 @@ TEST_CASE("a known field of another type is no value") {
     made.exit();
     CHECK(made.report().events == index + 1);
     trace::Reader reader(made.scratch.path());
-    CHECK(analysis::draw_picture(reader, installed_analysers(), made.report()).agents.rows.size() ==
-          1);
+    CHECK_CONTAINS(to_html(analysis::AnalysedTrace(reader, installed_analysers())), "The machine");
 }
 
 TEST_CASE("closing writes through no link, and leaves another host's pool") {

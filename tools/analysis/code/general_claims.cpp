@@ -23,6 +23,7 @@ struct General {
     std::string detail = {};
 
     [[nodiscard]] std::string cause() const { return kind + ("\n" + place); }
+    [[nodiscard]] std::string full_cause() const { return code::analyser_name + ("/" + cause()); }
 };
 
 /// Nothing where a wait has findings of its own, or where the code is not known.
@@ -79,6 +80,11 @@ std::vector<Holdup> holdups_of(trace::Reader& reader, const trace::SampledProces
     return holdups.take();
 }
 
+std::string general_cause_name(const Holdup& holdup) {
+    const std::optional<General> general = general_cause_of(holdup);
+    return general ? general->full_cause() : "";
+}
+
 void claim_for_holdups(const std::vector<Holdup>& holdups,
                        const std::vector<std::string>& cause_names, int64_t rank,
                        const CodeRows& rows) {
@@ -99,7 +105,7 @@ void claim_for_holdups(const std::vector<Holdup>& holdups,
                 add_line(share.lines, cause, Evidence::samples, holdup.culprit, holdup.weight_ns);
         const std::optional<General> general = general_cause_of(holdup);
         if (!general) continue;
-        const std::string cause = code::analyser_name + ("/" + general->cause());
+        const std::string cause = general->full_cause();
         rows.add("code_causes", {general->kind, general->cause(), general->name, general->detail,
                                  holdup.weight_ns});
         // The finding may be left with only the time that nothing else claims, so that goes first.

@@ -14,6 +14,9 @@ namespace keel::analysis {
 std::vector<Holdup> holdups_of(trace::Reader& reader, const trace::SampledProcess& process,
                                const trace::Samples& samples);
 
+/// The cause of a general finding that gets this holdup's time; "" if there is none.
+std::string general_cause_name(const Holdup& holdup);
+
 /// Adds to the share's claims and lines. `cause_names` go with Holdup::causes.
 void claim_for_holdups(const std::vector<Holdup>& holdups,
                        const std::vector<std::string>& cause_names, int64_t rank,

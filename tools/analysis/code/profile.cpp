@@ -82,8 +82,8 @@ void Profile::add_samples(const trace::SampledProcess& process, const trace::Sam
             thread.running_ns += sample.weight_ns;
             by_stack_[sample.stack].running_ns += sample.weight_ns;
             whole_ns += sample.stack->is_whole != 0 ? sample.weight_ns : 0;
-        } else if (sample.stack->own >= 0 || (process.is_lead && sample.tid == process.view.pid)) {
-            by_stack_[sample.stack].blocked_ns += sample.weight_ns;  // the rest are idle helpers
+        } else if (counts_as_blocked(process, sample)) {
+            by_stack_[sample.stack].blocked_ns += sample.weight_ns;
         }
     }
     if (samples.empty()) return;

@@ -25,6 +25,12 @@ private:
     const Analyser& analyser_;
 };
 
+/// A blocked thread with no line of the user's is an idle helper, unless the run waits for it.
+inline bool counts_as_blocked(const trace::SampledProcess& process, const trace::Sample& sample) {
+    return !sample.is_runnable() &&
+           (sample.stack->own >= 0 || (process.is_lead && sample.tid == process.view.pid));
+}
+
 class Profile {
 public:
     void add_samples(const trace::SampledProcess& process, const trace::Samples& samples,

@@ -28,13 +28,16 @@ std::vector<Stretch> recorded_by(const trace::Samples& samples, Stretch life) {
 
 }  // namespace
 
-void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& whole) {
+trace::SharedPauses shared_pauses(const Share& whole) {
     std::vector<trace::RecordedLife> lives;
     lives.reserve(whole.processes.size());
     for (const ProcessFacts& process : whole.processes)
         lives.push_back({process.life, process.recorded});
-    const trace::SharedPauses pauses(lives);
+    return trace::SharedPauses(lives);
+}
 
+void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& whole) {
+    const trace::SharedPauses pauses = shared_pauses(whole);
     Profile profile;
     Share share(analysers);
     const CodeRows rows(share, analysers);

@@ -76,7 +76,8 @@ void Claims::add_lines_to(CauseLines& lines) const {
 }
 
 ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
-                           const std::vector<uint32_t>& gpus, std::span<Holdup> holdups) {
+                           const std::vector<uint32_t>& gpus, std::span<Holdup> holdups,
+                           const Listener& listener) {
     const std::vector<uint32_t> sharers = gpus.empty() ? std::vector{whole_process} : gpus;
     Overlaps overlaps(names_.size(), unrecorded, sharers);
     log_.drain([&](Claim claim) {
@@ -84,6 +85,11 @@ ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
         claim.end_ns = std::min(claim.end_ns, life.end_ns);
         if (std::ranges::find(sharers, claim.gpu) == sharers.end()) claim.gpu = whole_process;
         if (claim.begin_ns < claim.end_ns) overlaps.add(claim);
+        if (listener)
+            unrecorded.split(claim.begin_ns, claim.end_ns,
+                             [&](uint64_t from_ns, uint64_t to_ns, bool is_recorded) {
+                                 if (is_recorded) listener(claim.cause, {from_ns, to_ns});
+                             });
         while (!holdups.empty() && holdups[0].time_ns < claim.begin_ns)
             holdups = holdups.subspan(1);
         for (size_t i = 0; i < holdups.size() && holdups[i].time_ns < claim.end_ns; ++i)

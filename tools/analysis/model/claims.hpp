@@ -15,6 +15,8 @@ namespace keel::analysis {
 class Claims {
 public:
     static constexpr uint32_t whole_process = UINT32_MAX;
+    /// Is told of the recorded parts of each claim.
+    using Listener = std::function<void(uint32_t cause, Stretch when)>;
 
     explicit Claims(BlockStore& store) : log_(store) {}
 
@@ -37,7 +39,8 @@ public:
     /// `gpus` are the numbers of those that share the time. A claim on another is on the process.
     /// Each of the `holdups` learns which causes have claimed its moment.
     ClaimedTime settle(Stretch life, const Unrecorded& unrecorded,
-                       const std::vector<uint32_t>& gpus, std::span<Holdup> holdups = {});
+                       const std::vector<uint32_t>& gpus, std::span<Holdup> holdups = {},
+                       const Listener& listener = {});
 
     struct Claim {
         uint64_t begin_ns;

@@ -4,7 +4,8 @@ namespace keel::analysis {
 namespace {
 
 /// A quick pass that finds out all that the model must know beforehand.
-Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known) {
+Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known,
+                     ModelObserver* observer = nullptr) {
     std::vector<Unrecorded::Hole> holes;
     uint64_t last_ns = 0;
     const auto take = [&](const keel_event& event) {
@@ -16,6 +17,10 @@ Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known) {
                                  KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM});
         else if (type.schema.shape != KEEL_SHAPE_DESCRIPTION)
             last_ns = std::max(last_ns, event.end_ns);
+        if (observer != nullptr && type.is_chosen)
+            if (keel_event inside = event; plan.reader.cut().admit(inside))
+                observer->on_event(inside,
+                                   type.meaning_of(event, type.meaning_of_name(event.name)));
         return true;
     };
     const trace::ProcessSummary summary =
@@ -31,7 +36,7 @@ Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known) {
 Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress) {
     Foreknowledge known;
     for (;;) {
-        ProcessModel model(plan, index, known, {});
+        ProcessModel model(plan, index, known);
         switch (model.run(progress)) {
             case ProcessModel::Outcome::done:
                 return std::move(model.share);
@@ -45,9 +50,9 @@ Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& p
     }
 }
 
-void observe_states(const Plan& plan, uint32_t index, const StateObserver& observer) {
-    const Foreknowledge known = survey(plan, index, {.follows_launches = true});
-    ProcessModel(plan, index, known, observer).run([](double) {});
+void observe_process(const Plan& plan, uint32_t index, ModelObserver& observer) {
+    const Foreknowledge known = survey(plan, index, {.follows_launches = true}, &observer);
+    ProcessModel(plan, index, known, &observer).run([](double) {});
 }
 
 }  // namespace keel::analysis

@@ -7,7 +7,7 @@ namespace keel::analysis {
 
 Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress);
 
-/// Shows `observer` the states that the analysis of the process rests on.
-void observe_states(const Plan& plan, uint32_t index, const StateObserver& observer);
+/// Runs the model again, for the observer alone.
+void observe_process(const Plan& plan, uint32_t index, ModelObserver& observer);
 
 }  // namespace keel::analysis

@@ -26,7 +26,7 @@ ProcessFacts facts_of(const keel_process& process) {
 }  // namespace
 
 ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
-                           const Foreknowledge& known, const StateObserver& observer)
+                           const Foreknowledge& known, ModelObserver* observer)
     : plan(whole_plan),
       index(process_index),
       process(*plan.reader.view().process(&plan.reader.view(), index)),
@@ -41,6 +41,7 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
       claims(store),
       launch_stacks(plan.reader, index, process.pid, samples),
       cut_(plan.reader.cut()),
+      observer_(observer),
       knows_holes_(known.holes.has_value()),
       exit_ns_(plan.reader.end_ns(index)),
       sessions_(plan.analysers.all.size()) {
@@ -54,7 +55,11 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
         });
         region_join_.emplace(samples);
     }
-    if (observer) audience.wanted = UINT32_MAX;
+    if (observer != nullptr) {
+        audience.wanted = UINT32_MAX;
+        gpu_observers.push_back(observer);
+        observer->on_begin(*this);
+    }
     if (plan.trail_store) {
         trail.emplace(plan.trail_store, store, process);
         trail->read_events_with(launch_stacks, labels, [this](uint64_t agent) {
@@ -62,9 +67,9 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
         });
         gpu_observers.push_back(&*trail);
     }
-    audience.tell = [this, observer](const keel_stretch& stretch) {
+    audience.tell = [this](const keel_stretch& stretch) {
         for (Session* listener : state_listeners_) listener->on_state(stretch);
-        if (observer) observer(stretch);
+        if (observer_ != nullptr) observer_->on_state(stretch);
     };
     for (uint32_t analyser = 0; analyser < sessions_.size(); ++analyser)
         if ((plan.analysers.all[analyser].service.flags & KEEL_ANALYSER_EVERY_PROCESS) != 0)
@@ -343,7 +348,11 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
 
 void ProcessModel::settle_claims(const std::vector<uint32_t>& working_gpus,
                                  std::vector<Holdup>& holdups) {
-    share.claimed = claims.settle(facts.life, unrecorded, working_gpus, holdups);
+    Claims::Listener listener;
+    if (observer_ != nullptr)
+        listener = [this](uint32_t cause, Stretch when) { observer_->on_claim(cause, when); };
+    share.claimed = claims.settle(facts.life, unrecorded, working_gpus, holdups, listener);
+    if (observer_ != nullptr) observer_->on_end(holdups);
     claims.add_lines_to(share.lines);
     for (const auto& [causes, ns] : share.claimed)
         facts.has_claims |= !std::ranges::all_of(causes, is_general);

@@ -21,17 +21,29 @@ struct Foreknowledge {
     bool follows_launches = false;
 };
 
-/// Is told of every stretch of every state.
-using StateObserver = std::function<void(const keel_stretch&)>;
-
+class ProcessModel;
 class Session;
+
+/// Sees what the analysis of a process rests on, in the order of these functions.
+class ModelObserver : public GpuObserver {
+public:
+    /// Each event of a chosen kind, as far as it lies inside the window.
+    virtual void on_event(const keel_event& /*event*/, uint32_t /*meaning*/) {}
+    /// The model lives until `on_end` returns.
+    virtual void on_begin(ProcessModel& /*model*/) {}
+    /// Every stretch of every state, and among them the GPUs' operations.
+    virtual void on_state(const keel_stretch& /*stretch*/) {}
+    /// The recorded parts of the claims, in the order in which the claims begin.
+    virtual void on_claim(uint32_t /*cause*/, Stretch /*when*/) {}
+    virtual void on_end(const std::vector<Holdup>& /*holdups*/) {}
+};
 
 class ProcessModel {
 public:
     enum class Outcome { done, needs_holes, needs_launches };
 
     ProcessModel(const Plan& whole_plan, uint32_t process_index, const Foreknowledge& known,
-                 const StateObserver& observer);
+                 ModelObserver* observer = nullptr);
     ~ProcessModel();
 
     /// Once. If it is done, `share` holds the results.
@@ -97,6 +109,7 @@ private:
     void note_if_unsampled(trace::Ending ending);
 
     const trace::Cut& cut_;
+    ModelObserver* const observer_;
     const bool knows_holes_;
     const uint64_t exit_ns_;
     uint64_t latest_ns_ = 0;

@@ -17,6 +17,15 @@ std::string name_of(const RunTrails& run, Position position) {
     return rank + run.text(trail.text(trail.streams.at(position.track & ~stream_bit)->gpu_name));
 }
 
+RankLinks link_and_visit(const RunTrails& run, const RankWaitVisitor& visit) {
+    Traffic traffic;
+    return link_ranks(run, traffic, [&](const RankWait& wait) {
+        if (visit)
+            visit(static_cast<WaitKind>(wait.kind), run[wait.waiter.process].key,
+                  {wait.since_ns, wait.begin_ns});
+    });
+}
+
 }  // namespace
 
 void add_path_rows(Share& share, const Analysers& analysers) {
@@ -51,12 +60,15 @@ void for_each_message(const Share& share, const std::function<void(CallPlace, Ca
     match(run, lister, true);
 }
 
-void for_each_path_step(const Share& share,
-                        const std::function<void(const keel_path_step&)>& visit) {
+void for_each_rank_wait(const Share& share, const RankWaitVisitor& visit) {
+    if (!share.trails.empty()) link_and_visit(RunTrails(share), visit);
+}
+
+void for_each_path_step(const Share& share, const std::function<void(const keel_path_step&)>& visit,
+                        const RankWaitVisitor& visit_wait) {
     if (share.trails.empty()) return;
     const RunTrails run(share);
-    Traffic traffic;
-    RankLinks links = link_ranks(run, traffic, [](const RankWait& /*wait*/) {});
+    RankLinks links = link_and_visit(run, visit_wait);
     Stretch held;
     std::pair<Position, Where> held_as;
     const auto pass_on = [&] {

@@ -1,19 +1,12 @@
 // Which rank ended each wait for other ranks.
 #pragma once
 
+#include <analysis/links.hpp>
+
 #include "path/matching.hpp"
 #include "path/traffic.hpp"
 
 namespace keel::analysis {
-
-enum class WaitKind : uint8_t {
-    late_sender,
-    late_receiver,
-    collective,
-    serialised,
-    unmatched,
-    set_up
-};
 
 /// A call that waits for several messages has one of these for each. Its times are on the run's
 /// clock, and its texts are numbers in the store.

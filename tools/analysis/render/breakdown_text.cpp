@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "render/kernel_gist.hpp"
+#include "render/short_names.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -16,15 +16,15 @@ constexpr size_t before_place = 46;
 constexpr size_t narrowest_place = 40;
 
 /// "train (train.py:52): cudaLaunchKernel". The name gives way first.
-std::string place_of(const Row& row, size_t width) {
+std::string place_of(const Row& row, size_t width, ShortNames& names) {
     constexpr size_t shortest_name = 20;
     const std::string location = shortened(printable(row.text("location")), width);
-    const std::string name = printable(kernel_gist(row.text("name")));
-    if (location.empty()) return shortened(name, width);
+    const std::string name = printable(row.text("name"));
+    if (location.empty()) return names.gist(name, width);
     const size_t left = width - std::min(width, location.size() + 2);
     return name.empty() || left < std::min(shortest_name, name.size())
                ? location
-               : location + ": " + shortened(name, left);
+               : location + ": " + names.gist(name, left);
 }
 
 }  // namespace
@@ -46,11 +46,13 @@ std::string breakdown_text(const Report& report, size_t width, size_t most_rows)
         size_t rows = 0;
     };
     std::map<std::string, Rest> by_state;
+    ShortNames names(report.tables);
     for (size_t shown = 0; const Row& row : rows_of(*table)) {
         const uint64_t ns = row.integer("time_ns");
         if (shown++ < most_rows && (most_rows == SIZE_MAX || ns >= report.recorded_ns / 200)) {
             add_line(ns, row.text("state"),
-                     place_of(row, std::max(width, before_place + narrowest_place) - before_place));
+                     place_of(row, std::max(width, before_place + narrowest_place) - before_place,
+                              names));
         } else {
             Rest& rest = by_state[row.text("state")];
             rest = {rest.ns + ns, rest.rows + 1};

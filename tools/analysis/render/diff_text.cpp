@@ -18,12 +18,12 @@ std::string verdict_on_run(const Diff& diff) {
 
 }  // namespace
 
-std::string to_text(const Diff& diff, size_t width) {
-    constexpr size_t most_rows = 40;
-    std::string text =
-        fmt::format("the run took {}, and now {}{}\n", format_ns(diff.old_duration_ns),
-                    format_ns(diff.new_duration_ns), verdict_on_run(diff));
-    for (const std::string& notice : diff.notices) text += "note: " + printable(notice) + "\n";
+std::string headline(const Diff& diff) {
+    return fmt::format("the run took {}, and now {}{}", format_ns(diff.old_duration_ns),
+                       format_ns(diff.new_duration_ns), verdict_on_run(diff));
+}
+
+Table changed_rows(const Diff& diff) {
     Table shown{.columns = diff.overall.columns};
     size_t unchanged = 0;
     for (const Table* table :
@@ -36,15 +36,21 @@ std::string to_text(const Diff& diff, size_t width) {
                 shown.rows.push_back(cells);
         }
     }
-    if (shown.rows.empty())
-        return unchanged == 0
-                   ? text
-                   : text + fmt::format("nothing changed beyond noise, among {} compared\n",
-                                        unchanged);
     if (unchanged != 0)
         shown.footer =
-            fmt::format("{} more did not change beyond noise, or are negligible", unchanged);
+            shown.rows.empty()
+                ? fmt::format("nothing changed beyond noise, among {} compared", unchanged)
+                : fmt::format("{} more did not change beyond noise, or are negligible", unchanged);
     shown.hide_dull_columns();
+    return shown;
+}
+
+std::string to_text(const Diff& diff, size_t width) {
+    constexpr size_t most_rows = 40;
+    std::string text = headline(diff) + "\n";
+    for (const std::string& notice : diff.notices) text += "note: " + printable(notice) + "\n";
+    const Table shown = changed_rows(diff);
+    if (shown.rows.empty()) return shown.footer.empty() ? text : text + shown.footer + "\n";
     return text + "\n" + format_table(shown, width, most_rows);
 }
 

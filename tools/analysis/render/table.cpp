@@ -10,7 +10,7 @@
 #include <numeric>
 #include <span>
 
-#include "render/kernel_gist.hpp"
+#include "render/short_names.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -33,49 +33,9 @@ std::string scaled(double value, double step, std::span<const char* const> units
     return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
-
-size_t width_of(std::string_view text) {
-    return static_cast<size_t>(std::count_if(text.begin(), text.end(), starts_character));
-}
-
-/// Where the character with this index starts.
-size_t offset_of(std::string_view text, size_t characters) {
-    size_t at = 0;
-    while (at < text.size() && (!starts_character(text[at]) || characters-- > 0)) ++at;
-    return at;
-}
-
-/// "f<A<B>, C>" becomes "f<...>" for `kept_depth` 0, and "f<A<...>, C>" for 1.
-std::string without_templates(const std::string& name, int kept_depth) {
-    std::string text;
-    int depth = 0;
-    for (const char c : name) {
-        if (c == '>' && depth > 0 && --depth == kept_depth) text += "...";
-        if (depth <= kept_depth) text += c;
-        if (c == '<') ++depth;
-    }
-    return depth == 0 ? text : name;
-}
-
 bool is_text(Unit unit) { return unit == Unit::text || unit == Unit::name; }
 
 }  // namespace
-
-std::string shortened(std::string name, size_t width) {
-    const std::string whole = name;
-    for (int depth = 2; depth >= 1 && width_of(name) > width; --depth)
-        name = without_templates(name, depth);
-    if (width_of(name) > width) name = kernel_gist(whole);
-    if (width_of(name) > width) name = without_templates(name, 0);
-    if (width_of(name) > width && name.starts_with("void ")) name.erase(0, 5);
-    if (width_of(name) <= width) return name;
-    const bool ends_in_place = name.size() > 2 && name.back() == ')' &&
-                               std::isdigit(static_cast<unsigned char>(name[name.size() - 2])) != 0;
-    const size_t tail = (width - 3) * (ends_in_place ? 3 : 1) / 5;
-    return name.substr(0, offset_of(name, width - 3 - tail)) + "..." +
-           name.substr(offset_of(name, width_of(name) - tail));
-}
 
 std::string format_cell(const Cell& cell, Unit unit) {
     if (const auto* text = std::get_if<std::string>(&cell)) return printable(*text);
@@ -109,6 +69,10 @@ size_t terminal_width(int fd) {
 }
 
 std::string format_table(const Table& table, size_t width, size_t max_rows) {
+    return format_table(table, width, max_rows, ShortNames());
+}
+
+std::string format_table(const Table& table, size_t width, size_t max_rows, ShortNames names) {
     struct Shown {
         Unit unit;
         std::vector<std::string> cells;
@@ -121,8 +85,10 @@ std::string format_table(const Table& table, size_t width, size_t max_rows) {
         const Column& column = table.columns[c];
         if (column.title.empty()) continue;
         Shown& shown = columns.emplace_back(Shown{column.unit, {printable(column.title)}, 0});
-        for (size_t r = 0; r < rows; ++r)
+        for (size_t r = 0; r < rows; ++r) {
             shown.cells.push_back(format_cell(table.rows[r].at(c), column.unit));
+            if (column.unit == Unit::name) names.add(shown.cells.back());
+        }
         for (const std::string& cell : shown.cells)
             shown.width = std::max(shown.width, width_of(cell));
         total += gap + shown.width;
@@ -136,12 +102,19 @@ std::string format_table(const Table& table, size_t width, size_t max_rows) {
         if (widest == nullptr) break;
         --widest->width;
     }
+    for (Shown& column : columns) {
+        const size_t room = column.width;
+        for (std::string& cell : column.cells) {
+            cell = names.to_fit(cell, room);
+            column.width = std::max(column.width, width_of(cell));  // a file and line stay whole
+        }
+    }
 
     std::string text = table.title.empty() ? "" : printable(table.title) + "\n";
     for (size_t r = 0; r <= rows; ++r) {
         std::string line;
         for (const Shown& column : columns) {
-            const std::string cell = shortened(column.cells[r], column.width);
+            const std::string& cell = column.cells[r];
             const std::string padding(column.width - width_of(cell), ' ');
             line +=
                 std::string(gap, ' ') + (is_text(column.unit) ? cell + padding : padding + cell);

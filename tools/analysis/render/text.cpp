@@ -4,6 +4,7 @@
 #include <analysis/report.hpp>
 
 #include "render/breakdown_text.hpp"
+#include "render/short_names.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -92,7 +93,7 @@ std::string to_text(const Report& report, size_t width, size_t max_rows) {
                        findings_text(report, 6);
     for (const Table& table : report.tables)
         if (!table.rows.empty() && table.key != "breakdown")
-            text += "\n" + format_table(table, width, max_rows);
+            text += "\n" + format_table(table, width, max_rows, ShortNames(report.tables));
     return text;
 }
 
@@ -100,11 +101,11 @@ std::string to_summary(const Report& report, size_t width) {
     std::string tables;
     for (const Table& table : report.tables)
         if ((table.flags & KEEL_TABLE_IN_SUMMARY) != 0 && !table.rows.empty())
-            tables += "\n" + format_table(table, width, summary_rows);
+            tables += "\n" + format_table(table, width, summary_rows, ShortNames(report.tables));
     // For a plugin that no analyser knows.
     for (const Table& table : report.tables)
         if (tables.empty() && table.key == "names" && !table.rows.empty())
-            tables = "\n" + format_table(table, width, summary_rows);
+            tables = "\n" + format_table(table, width, summary_rows, ShortNames(report.tables));
     // The user's lines; or, for an installed program, its functions.
     for (const Table& table : report.tables) {
         if ((table.key != "lines" && table.key != "functions") || table.rows.empty() ||
@@ -112,7 +113,7 @@ std::string to_summary(const Report& report, size_t width) {
             continue;
         if (table.key == "lines" ||
             Row(table, table.rows[0]).integer("self_ns") > report.recorded_ns / 100)
-            tables += "\n" + format_table(table, width, summary_rows);
+            tables += "\n" + format_table(table, width, summary_rows, ShortNames(report.tables));
         break;
     }
     return opening(report, summary_rows) +

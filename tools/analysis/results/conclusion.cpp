@@ -3,7 +3,7 @@
 #include <analysis/report.hpp>
 
 #include "path/links.hpp"
-#include "render/kernel_gist.hpp"
+#include "render/short_names.hpp"
 #include "results/findings.hpp"
 #include "results/health.hpp"
 
@@ -125,7 +125,10 @@ private:
             guard(self, [&](Concluding& it) {
                 constexpr size_t longest_name = 80;
                 std::string shown = format_cell(cell_of(value), static_cast<Unit>(unit));
-                if (unit == KEEL_UNIT_NAME) shown = shortened(kernel_gist(shown), longest_name);
+                if (unit == KEEL_UNIT_NAME) {
+                    if (!it.names_) it.names_.emplace(it.find("kernels"));
+                    shown = it.names_->gist(shown, longest_name);
+                }
                 text = it.texts_.insert(std::move(shown)).first->c_str();
             });
             return text;
@@ -163,12 +166,16 @@ private:
         if (found == nullptr || found->size < sizeof *found || or_empty(found->kind).empty() ||
             or_empty(found->what).empty())
             throw std::invalid_argument("a finding needs its size, a kind and a sentence");
-        proposals.push_back({{analyser_.prefix + found->kind, found->time_ns, found->what,
-                              or_empty(found->where), or_empty(found->advice)},
-                             analyser_.name + "/" + or_empty(found->cause),
+        proposals.push_back({{analyser_.prefix + found->kind,
+                              found->time_ns,
+                              found->what,
+                              or_empty(found->where),
+                              or_empty(found->advice),
+                              {},
+                              analyser_.name + "/" + or_empty(found->cause),
+                              found->cause_is_prefix != 0},
                              found->precedence,
                              found->least_share,
-                             found->cause_is_prefix != 0,
                              found->line_intro != nullptr
                                  ? std::optional<std::string>(found->line_intro)
                                  : std::nullopt,
@@ -180,6 +187,7 @@ private:
     Tables& tables_;
     std::string misuse_;
     std::set<std::string> texts_;
+    std::optional<ShortNames> names_;
 };
 
 template <class T>
@@ -189,9 +197,10 @@ void append(std::vector<T>& items, const std::vector<T>& more) {
 
 }  // namespace
 
-Report conclude(Share share, const Analysers& analysers) {
+Report conclude_in_place(Share& share, const Analysers& analysers) {
     const ClockCorrection clocks = correct_clocks(share);
     Report report = describe_run(share, clocks);
+    report.clock_offsets_ns = clocks.offsets_ns;
     add_path_rows(share, analysers);
     append(report.notices, analysers.problems);
     Tables tables(std::move(share.tables));

@@ -62,9 +62,9 @@ std::vector<std::string> other_kinds(const Finding& finding,
                                      uint64_t side_by_side) {
     std::map<std::string, uint64_t> by_kind;
     for (const Proposal& other : proposals)
-        if (const auto found = overlaps.find(other.cause);
+        if (const auto found = overlaps.find(other.finding.cause);
             found != overlaps.end() && other.finding.kind != finding.kind &&
-            (other.precedence != 0 || !is_general(other.cause)))
+            (other.precedence != 0 || !is_general(other.finding.cause)))
             by_kind[other.finding.kind] +=
                 other.time_is_limit ? std::min(found->second, other.finding.time_ns * side_by_side)
                                     : found->second;
@@ -113,7 +113,8 @@ uint64_t time_already_named(const std::string& cause, const std::vector<Proposal
 std::string with_users_line(const Proposal& proposal, const CauseLines& lines) {
     const std::string& where = proposal.finding.where;
     if (proposal.line_intro == "") return where;
-    const std::string line = describe_lines(lines, proposal.cause, proposal.cause_is_prefix);
+    const std::string line =
+        describe_lines(lines, proposal.finding.cause, proposal.finding.cause_is_prefix);
     if (line.empty() || where.empty()) return line + where;
     return proposal.line_intro ? where + "; " + *proposal.line_intro + line : line + "; " + where;
 }
@@ -129,7 +130,7 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
     };
     std::ranges::stable_sort(proposals, std::greater(), [](const Proposal& proposal) {
         const bool is_last =
-            is_general(proposal.cause) && proposal.precedence < least_precedence_of_faults;
+            is_general(proposal.finding.cause) && proposal.precedence < least_precedence_of_faults;
         return std::pair(!is_last, proposal.precedence);
     });
     Unclaimed unclaimed(share.claimed);
@@ -138,17 +139,17 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
     std::vector<Finding> general;
     for (const Proposal& proposal : proposals) {
         Finding finding = proposal.finding;
-        if (proposal.cause_is_prefix) unclaimed.join(proposal.cause);
+        if (finding.cause_is_prefix) unclaimed.join(finding.cause);
         const bool has_own_time = finding.time_ns != 0 || proposal.time_is_limit;
-        const uint64_t free_ns = unclaimed.of(proposal.cause);
+        const uint64_t free_ns = unclaimed.of(finding.cause);
         if (proposal.time_is_limit)
             finding.time_ns = std::min(finding.time_ns, free_ns / report.side_by_side);
         if (!has_own_time)
-            finding.time_ns = free_ns / (is_general(proposal.cause) ? report.leads_side_by_side
-                                                                    : report.side_by_side);
-        if (is_general(proposal.cause) && is_worth_saying(finding.time_ns, 0))
+            finding.time_ns = free_ns / (is_general(finding.cause) ? report.leads_side_by_side
+                                                                   : report.side_by_side);
+        if (is_general(finding.cause) && is_worth_saying(finding.time_ns, 0))
             finding.time_ns -=
-                std::min(finding.time_ns, time_already_named(proposal.cause, proposals, share.lines,
+                std::min(finding.time_ns, time_already_named(finding.cause, proposals, share.lines,
                                                              report.leads_side_by_side));
         if (!is_worth_saying(finding.time_ns, proposal.least_share)) continue;
         const double fraction = !has_own_time || free_ns == 0
@@ -156,12 +157,12 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
                                     : std::min(1.0, static_cast<double>(finding.time_ns) *
                                                         static_cast<double>(report.side_by_side) /
                                                         static_cast<double>(free_ns));
-        auto overlaps = unclaimed.take(proposal.cause, fraction);
-        finding.also = other_kinds(finding, overlaps, proposals, overlaps[proposal.cause],
-                                   report.side_by_side);
+        auto overlaps = unclaimed.take(finding.cause, fraction);
+        finding.also =
+            other_kinds(finding, overlaps, proposals, overlaps[finding.cause], report.side_by_side);
         finding.where = with_users_line(proposal, share.lines);
         (has_own_time && !proposal.time_is_limit ? compared
-         : is_general(proposal.cause)            ? general
+         : is_general(finding.cause)             ? general
                                                  : findings)
             .push_back(std::move(finding));
     }

@@ -8,10 +8,8 @@ namespace keel::analysis {
 /// A keel_finding. Its `time_ns` is 0 unless the analyser gave one.
 struct Proposal {
     Finding finding;
-    std::string cause;
     int32_t precedence;
     double least_share;
-    bool cause_is_prefix;
     std::optional<std::string> line_intro;
     bool time_is_limit = false;
 };

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
-#include <analysis/diff.hpp>
+#include <analysis/html.hpp>
 #include <base/numbers.hpp>
+#include <base/output.hpp>
 #include <cmath>
 #include <config/options.hpp>
 
 #include "cut.hpp"
+#include "export_target.hpp"
 #include "progress.hpp"
 #include "setup.hpp"
 
@@ -19,14 +21,28 @@ struct Options {
     CutOptions cut;
     std::string fail_above = "inf";  // an empty one, from an unset variable, is refused
     bool json = false;
+    std::string html;
 };
 
-analysis::Report report_of(const Options& options, const analysis::Analysers& analysers,
-                           const std::string& directory) {
-    const auto reader = options.cut.open(directory, true);
-    const ProgressLine progress(*reader, "reading " + analysis::printable(directory));
-    return analysis::make_report(*reader, analysers);
-}
+/// One of the two runs. Only the page needs more of it than its report.
+struct Side {
+    Side(const Options& options, const Setup& setup, const analysis::Analysers& analysers,
+         const std::string& directory)
+        : reader(options.cut.open(directory, true)) {
+        reader->set_own_code(setup.own_code());
+        {
+            const ProgressLine progress(*reader, "reading " + analysis::printable(directory));
+            report = trace.emplace(*reader, analysers).report;
+        }
+        if (!options.html.empty()) return;
+        trace.reset();
+        reader.reset();
+    }
+
+    std::unique_ptr<trace::Reader> reader;
+    std::optional<analysis::AnalysedTrace> trace;
+    analysis::Report report;
+};
 
 double percentage_in(const std::string& text) {
     const auto number =
@@ -38,19 +54,30 @@ double percentage_in(const std::string& text) {
 
 int diff(const Options& options) {
     const double limit = percentage_in(options.fail_above);
+    if (options.json && !options.html.empty())
+        throw UsageError("choose --json or --html, not both");
+    if (!options.html.empty()) refuse_trace_file(options.html);
     const auto setup = setup_for_reading(options.sources);
     const analysis::Analysers analysers = setup->analysers();
-    const analysis::Report before = report_of(options, analysers, options.old_trace);
-    const analysis::Report after = report_of(options, analysers, options.new_trace);
-    const analysis::Diff result = analysis::compare(before, after);
+    const Side before(options, *setup, analysers, options.old_trace);
+    const Side after(options, *setup, analysers, options.new_trace);
+    const analysis::Diff result = analysis::compare(before.report, after.report);
     const std::vector<std::string> failures = result.slower_by(limit / 100);
     // A gate must not pass if it compared nothing, or if the run is only quicker because it failed.
-    const bool broke = limit != HUGE_VAL && before.failures.empty() && !after.failures.empty();
+    const bool broke =
+        limit != HUGE_VAL && before.report.failures.empty() && !after.report.failures.empty();
     const bool failed = !failures.empty() || broke || (!result.comparable && limit != HUGE_VAL);
-    std::fputs((options.json ? to_json(result, failed)
-                             : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
-                   .c_str(),
-               stdout);
+    if (options.html.empty()) {
+        std::fputs((options.json ? to_json(result, failed)
+                                 : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
+                       .c_str(),
+                   stdout);
+    } else {
+        const std::string page = to_html(result, *before.trace, *after.trace);
+        base::StagedFile file(options.html);
+        file.write(page);
+        file.commit();
+    }
     std::fflush(stdout);
     if (broke) std::fputs("keel: the new run failed, and the old one did not\n", stderr);
     for (const std::string& name : failures)
@@ -71,6 +98,8 @@ void add_diff(Command& keel) {
                    "exit with 1 if anything is judged slower, and by more than this");
     options.sources.add_file_option(command);
     command.flag("--json", options.json, "print JSON, with every row");
+    command.option("--html", "FILE", options.html,
+                   "write one page that works offline; - is standard output");
     options.cut.add_to(command);
     command.action([] { return diff(options); });
 }

@@ -5,6 +5,7 @@
 
 #include "cut.hpp"
 #include "export_target.hpp"
+#include "launch.hpp"
 #include "progress.hpp"
 #include "setup.hpp"
 #include "shared_reading.hpp"
@@ -18,24 +19,28 @@ struct Options {
     CutOptions cut;
     bool json = false;
     std::string html;
+    bool no_source = false;
     uint64_t rows = 20;
 };
 
-std::string page_of(trace::Reader& reader, const analysis::Analysers& analysers,
-                    const analysis::Report& result) {
-    const ProgressLine progress(reader, "drawing");
-    return to_html(result, analysis::draw_picture(reader, analysers, result));
+void write_page(const Options& options, const analysis::AnalysedTrace& trace) {
+    std::string command = "keel export " + shell_quoted(options.directory) + " -f perfetto";
+    for (const std::string& ranks : options.cut.ranks) command += " --rank " + shell_quoted(ranks);
+    const std::string page = [&] {
+        const ProgressLine progress(trace.reader, "drawing");
+        return to_html(trace, {command, !options.no_source});
+    }();
+    base::StagedFile file(options.html);
+    file.write(page);
+    file.commit();
 }
 
-int show(const Options& options, trace::Reader& reader, const analysis::Analysers& analysers,
-         analysis::Report result) {
+int show(const Options& options, analysis::AnalysedTrace trace) {
+    analysis::Report& result = trace.report;
     if (!options.cut.kinds.empty())
         result.notices.emplace_back("figures that come from kinds outside --kind show as 0");
     if (!options.html.empty()) {
-        const std::string page = page_of(reader, analysers, result);
-        base::StagedFile file(options.html);
-        file.write(page);
-        file.commit();
+        write_page(options, trace);
         return 0;
     }
     const std::string text =
@@ -49,6 +54,8 @@ int show(const Options& options, trace::Reader& reader, const analysis::Analyser
 int report(const Options& options) {
     if (options.json && !options.html.empty())
         throw UsageError("choose --json or --html, not both");
+    if (options.no_source && options.html.empty())
+        throw UsageError("--no-source goes with --html, since only the page quotes source text");
     if (!options.html.empty()) refuse_trace_file(options.html);
     const auto setup = setup_for_reading(options.sources);
     const analysis::Analysers analysers = setup->analysers();
@@ -60,16 +67,14 @@ int report(const Options& options) {
     };
     const auto as_task = [&](Tasks& tasks) {
         std::optional<analysis::Share> whole = read_together(tasks, analysers, open);
-        return whole ? show(options, *reader, analysers, conclude(std::move(*whole), analysers))
-                     : 0;
+        return whole ? show(options, {*reader, analysers, std::move(*whole)}) : 0;
     };
     if (const std::optional<int> status = Tasks::run_together(as_task)) return *status;
 
-    analysis::Report result = [&] {
+    return show(options, [&] {
         const ProgressLine progress(open(), "reading");
-        return analysis::make_report(*reader, analysers);
-    }();
-    return show(options, *reader, analysers, std::move(result));
+        return analysis::AnalysedTrace(*reader, analysers);
+    }());
 }
 
 }  // namespace
@@ -82,6 +87,7 @@ void add_report(Command& keel) {
     command.flag("--json", options.json, "print JSON, with every row");
     command.option("--html", "FILE", options.html,
                    "write one page that works offline; - is standard output");
+    command.flag("--no-source", options.no_source, "leave source text out of the page");
     command.option("--rows", "N", options.rows, "rows of each table: 20 by default, 0 for all");
     options.cut.add_to(command);
     command.action([] { return report(options); });

@@ -25,6 +25,11 @@ struct Diff {
 
 Diff compare(const Report& before, const Report& after);
 
+/// "the run took 1.03 s, and now 3.02 s: 2.94 times as slow"
+std::string headline(const Diff& diff);
+/// Those of all its tables that changed beyond noise. The footer counts the others.
+Table changed_rows(const Diff& diff);
+
 std::string to_text(const Diff& diff, size_t width);
 std::string to_json(const Diff& diff, bool failed);
 

@@ -1,40 +1,34 @@
-// The report as one page that works offline.
+// A report, or a comparison of two, as one page that works offline.
 #pragma once
 
-#include <analysis/report.hpp>
+#include <analysis/diff.hpp>
 
 namespace keel::analysis {
 
-/// How busy one GPU or thread was, in equal steps over the run.
-struct Lane {
-    static constexpr int8_t not_recorded = -1;
+/// A report, with all that it was made from. The page takes further passes over the trace.
+struct AnalysedTrace {
+    AnalysedTrace(trace::Reader& trace_reader, const Analysers& all_analysers, Share whole)
+        : reader(trace_reader),
+          analysers(all_analysers),
+          share(std::move(whole)),
+          report(conclude_in_place(share, analysers)) {}
+    AnalysedTrace(trace::Reader& trace_reader, const Analysers& all_analysers)
+        : AnalysedTrace(trace_reader, all_analysers, read_share(trace_reader, all_analysers)) {}
 
-    std::string name;
-    std::string group;  ///< its process
-    bool is_gpu = false;
-    std::vector<int8_t> percent = {};  ///< of what was recorded of each step
-    uint64_t busy_ns = 0;
-    uint64_t recorded_ns = 0;
+    trace::Reader& reader;
+    const Analysers& analysers;
+    Share share;
+    Report report;
 };
 
-struct Link {
-    std::string from;
-    std::string to;
-    std::string text;
+struct PageOptions {
+    /// The page completes it with the stretch that its timeline shows.
+    std::string export_command = "keel export DIR -f perfetto";
+    bool with_source = true;
 };
 
-/// What the page shows besides the report.
-struct Picture {
-    std::vector<Lane> lanes;
-    uint64_t lanes_left_out = 0;
-    Table agents;  ///< of the first process that has any
-    std::vector<Link> links;
-};
-
-/// Takes further passes over the trace, and draws the states that the report rests on.
-Picture draw_picture(trace::Reader& reader, const Analysers& analysers, const Report& report);
-
-/// Under 5 MB: it leaves out the last rows of long tables, and says so.
-std::string to_html(const Report& report, const Picture& picture);
+/// Both stay under 5 MB. They give up detail for that, and say which.
+std::string to_html(const AnalysedTrace& trace, const PageOptions& options = {});
+std::string to_html(const Diff& diff, const AnalysedTrace& before, const AnalysedTrace& after);
 
 }  // namespace keel::analysis

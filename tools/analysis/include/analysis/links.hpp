@@ -24,8 +24,23 @@ struct CallPlace {
 void for_each_message(const Share& share,
                       const std::function<void(CallPlace sending, CallPlace receiving)>& visit);
 
-/// From the end backwards. Neighbours that would read the same are one.
-void for_each_path_step(const Share& share,
-                        const std::function<void(const keel_path_step&)>& visit);
+enum class WaitKind : uint8_t {
+    late_sender,
+    late_receiver,
+    collective,
+    serialised,
+    unmatched,
+    set_up
+};
+
+/// A process's waits for other ranks come in the order of their ends, and may overlap.
+using RankWaitVisitor =
+    std::function<void(WaitKind kind, const std::string& process, trace::Stretch when)>;
+void for_each_rank_wait(const Share& share, const RankWaitVisitor& visit);
+
+/// From the end backwards. Neighbours that would read the same are one. The waits are found on the
+/// way, and come first.
+void for_each_path_step(const Share& share, const std::function<void(const keel_path_step&)>& visit,
+                        const RankWaitVisitor& visit_wait = {});
 
 }  // namespace keel::analysis

@@ -13,6 +13,9 @@ struct Finding {
     std::string where;
     std::string advice;
     std::vector<std::string> also = {};  ///< other kinds that fit the same time
+    /// Whose claims its time comes from. A prefix stands for every cause whose name begins so.
+    std::string cause = {};
+    bool cause_is_prefix = false;
 };
 
 struct Report {
@@ -43,6 +46,7 @@ struct Report {
     std::vector<std::string> checked;          ///< what findings were looked for
     std::vector<Table> tables;                 ///< those with no rows are left out of the text
     std::map<std::string, uint32_t> meanings;  ///< by kind
+    std::map<std::string, int64_t> clock_offsets_ns;  ///< that were added to each host's times
 };
 
 /// The keys of the JSON that no analyser's table may have.
@@ -69,7 +73,11 @@ inline constexpr std::array<std::string_view, 22> report_keys{"run",
                                                               "system_ns",
                                                               "peak_memory_bytes"};
 
-Report conclude(Share share, const Analysers& analysers);
+/// Takes the share's tables, and corrects its clocks. The rest of it can still be used.
+Report conclude_in_place(Share& share, const Analysers& analysers);
+inline Report conclude(Share share, const Analysers& analysers) {
+    return conclude_in_place(share, analysers);
+}
 inline Report make_report(trace::Reader& reader, const Analysers& analysers) {
     return conclude(read_share(reader, analysers), analysers);
 }

@@ -83,8 +83,8 @@ inline std::string format_bytes(uint64_t bytes) { return format_cell(bytes, Unit
 /// `text` with control characters and broken UTF-8 made visible, so that a terminal only shows it.
 std::string printable(const std::string& text);
 
-/// At most `width` characters. Gives up what says least first: deep template arguments, then the
-/// middle.
+/// Gives up what says least first: deep template arguments, then the middle. A file and line at the
+/// end always stay, so the result can be wider than `width`.
 std::string shortened(std::string name, size_t width);
 
 /// The width of the terminal on `fd`, or a width fit for a log file.

@@ -137,7 +137,9 @@ public:
     [[nodiscard]] const std::string& run() const;
     /// With its times on the trace's clock.
     [[nodiscard]] const Cut& cut() const;
+    /// Where the window begins, and where the trace does, from which --from and --to count.
     [[nodiscard]] uint64_t begin_ns() const;
+    [[nodiscard]] uint64_t start_ns() const;
     /// Whether the cut's kinds include this type.
     [[nodiscard]] bool is_chosen(uint32_t type) const;
     /// That of the first process; no host if there is none.

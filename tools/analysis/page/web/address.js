@@ -1,0 +1,69 @@
+// The address holds the view, as in "#view=timeline&from=1500&to=9000", so that it can be shared.
+
+import { make } from "./dom.js";
+
+/** @typedef {Record<string, string | number | undefined>} Settings */
+
+let address = new URLSearchParams(location.hash.slice(1));
+let addressTimer = 0;
+
+/** Call it first whenever the address has changed. */
+export function readAddress() {
+  clearTimeout(addressTimer);
+  address = new URLSearchParams(location.hash.slice(1));
+}
+
+export function currentAddress() {
+  return `#${address}`;
+}
+
+/** @param {string} key */
+export function setting(key) {
+  return address.get(key) ?? "";
+}
+
+/**
+ * @param {string} key
+ * @param {number} usual For a setting that is missing, or no number.
+ */
+export function numberSetting(key, usual) {
+  const value = Number.parseFloat(setting(key));
+  return Number.isFinite(value) ? value : usual;
+}
+
+/**
+ * @param {URLSearchParams} target
+ * @param {Settings} settings An empty one is removed.
+ */
+function withSettings(target, settings) {
+  for (const [key, value] of Object.entries(settings)) {
+    if (value === undefined || value === "") target.delete(key);
+    else target.set(key, String(value));
+  }
+  return target;
+}
+
+/**
+ * Adds no step to the history. A browser refuses many changes in a row, so they are gathered.
+ * @param {Settings} settings
+ */
+export function changeSettings(settings) {
+  withSettings(address, settings);
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(() => history.replaceState(null, "", currentAddress()), 100);
+}
+
+/** @param {Settings} settings */
+export function addressOf(settings) {
+  return `#${withSettings(new URLSearchParams(), settings)}`;
+}
+
+/**
+ * @param {string} text
+ * @param {Settings} settings
+ */
+export function makeLink(text, settings) {
+  const link = make("a", "", text);
+  link.href = addressOf(settings);
+  return link;
+}

@@ -1,0 +1,43 @@
+// Wherever a text has a file and a line, as in "solve (heat.c:42)", that is a link to the source.
+
+import { makeLink } from "./address.js";
+import { data } from "./data.js";
+
+const PLACE = /([^\s(]+:\d+)/;
+
+/** @type {Map<string, {file: number, line: number}>} */
+const sourcePlaces = new Map();
+// Of two files with one name, that in which the line was seen to run counts.
+for (const mustHaveRun of [true, false])
+  for (const [file, source] of (data.source?.files ?? []).entries())
+    for (const { line, times } of source.lines) {
+      const place = `${source.file.split(/[\s(/]/).at(-1)}:${line}`;
+      if ((times || !mustHaveRun) && !sourcePlaces.has(place))
+        sourcePlaces.set(place, { file, line });
+    }
+
+/**
+ * Each "heat.c:42" in a text.
+ * @param {string} text
+ */
+export function placesIn(text) {
+  return text.split(PLACE).filter((_, index) => index % 2 === 1);
+}
+
+/**
+ * Undefined if the page does not have that line.
+ * @param {string} place
+ * @param {string} text
+ */
+export function makeSourceLink(place, text = place) {
+  const found = sourcePlaces.get(place);
+  return found && makeLink(text, { view: "source", ...found });
+}
+
+/**
+ * @param {string} text
+ * @returns {(Node | string)[]}
+ */
+export function withLinks(text) {
+  return text.split(PLACE).map((part, index) => (index % 2 === 1 && makeSourceLink(part)) || part);
+}
