@@ -14,15 +14,16 @@ MANY = 100_000_000
 ROUND_TRIPS = 500_000
 
 
-def job(traces: Traces, ranks: int, events: int) -> Path:
-    trace = Path(tempfile.mkdtemp(dir=traces.folder))
-    output([traces.bench.program("job-bench"), trace, ranks, events // ranks // 3])
+def job(bench: Bench, folder: Path, ranks: int, events: int) -> Path:
+    trace = Path(tempfile.mkdtemp(dir=folder))
+    output([bench.program("job-bench"), trace, ranks, events // ranks // 3])
     return trace
 
 
 def reports(bench: Bench, traces: Traces) -> None:
-    cases = {"GPU events": partial(traces.training), "MPI, 64 ranks": partial(job, traces, 64),
-             "MPI, 4,096 ranks": partial(job, traces, 4096)}
+    cases = {"GPU events": partial(traces.training),
+             "MPI, 64 ranks": partial(job, bench, traces.folder, 64),
+             "MPI, 4,096 ranks": partial(job, bench, traces.folder, 4096)}
     rows = []
     for name, make in cases.items():
         small, large = make(MANY // 10), make(MANY)

@@ -149,7 +149,9 @@ TEST_CASE("a new analyser, and the example, reach the summary, the report, the p
         CHECK_CONTAINS(with_it("rm -rf a b; keel run -c $c -o a -- ./app 100").err,
                        "\n" + title + "\n");
         CHECK_CONTAINS(with_it("keel report a -c $c").out, "in its call of usleep; checkpoint 1");
-        CHECK_CONTAINS(with_it("keel report a -c $c --html -").out, title);
+        const std::string page = with_it("keel report a -c $c --html -").out;
+        CHECK_CONTAINS(page, title);
+        CHECK_CONTAINS(page, R"("kind":")" + name + ".");
         const Json report = Json::parse(with_it("KEEL_CONFIG=$c keel report a --json").out);
         CHECK(report["findings"].at(0)["kind"].get<std::string>().starts_with(name + "."));
         CHECK(report["findings"][0]["time_ns"] == report["ranges"][0]["total_ns"]);
