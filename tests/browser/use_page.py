@@ -31,7 +31,7 @@ def main() -> None:
             page.call("Page.enable")
             page.call("Page.addScriptToEvaluateOnNewDocument",
                       source=Path(__file__).with_suffix(".js").read_text())
-            page.call("Page.navigate", url=Path(file).resolve().as_uri() + mark + view)
+            page.call("Page.navigate", url=Path(file).resolve(strict=True).as_uri() + mark + view)
             page.wait_for("location.protocol === 'file:' && document.readyState === 'complete'")
             step = page.evaluate(f"begin(async () => {{ {options.script}\n}})")
             while "result" not in step:

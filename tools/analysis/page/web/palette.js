@@ -46,9 +46,10 @@ function rgbOf(variable) {
  * @param {number} share Of the second colour.
  */
 export function pixelOf(first, second = first, share = 0) {
-  /** @param {number} channel */
-  const mixed = (channel) => first[channel] + share * (second[channel] - first[channel]);
-  return (0xff000000 | (mixed(2) << 16) | (mixed(1) << 8) | mixed(0)) >>> 0;
+  const red = first[0] + share * (second[0] - first[0]);
+  const green = first[1] + share * (second[1] - first[1]);
+  const blue = first[2] + share * (second[2] - first[2]);
+  return 0xff000000 | (blue << 16) | (green << 8) | red;
 }
 
 /**

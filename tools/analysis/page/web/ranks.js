@@ -101,13 +101,12 @@ export function makeRanks(ranks, timeline) {
     location.hash = addressOf({ view: "timeline", from, to, rank: row[0] });
   });
 
-  /** @type {[number, string][]} */
-  const entries = [
-    [COMPUTING, "not communicating"],
-    [COMMUNICATING, "communicating or waiting for ranks"],
-    [NOT_RECORDED, "not recorded"],
+  const scale = make("span", "swatch scale");
+  scale.style.background = `linear-gradient(90deg, var(--colour-${COMPUTING}), var(--colour-${COMMUNICATING}))`;
+  const legend = [
+    make("span", "", "0% ", scale, "100% of the time communicating or waiting for ranks"),
+    make("span", "", makeSwatch(NOT_RECORDED), "not recorded"),
   ];
-  const legend = entries.map(([colour, text]) => make("span", "", makeSwatch(colour), text));
   const counts = `${formatCount(ranks.rows.length)} of the ${formatCount(ranks.rank_count)}`;
   const section = make(
     "section",

@@ -118,6 +118,7 @@ export function makeTimelineView(timeline) {
     (number) => markFinding(Number(number)),
   );
   const extent = make("span", "soft extent");
+  const missingRank = make("p", "limits");
   const command = make("span");
   const toolbar = make(
     "div",
@@ -138,6 +139,7 @@ export function makeTimelineView(timeline) {
     "div",
     "timeline",
     makeLimits(timeline),
+    missingRank,
     make("p", "export soft", "To see every event of this stretch in Perfetto: ", command),
     hasPath ? make("div", "rows", path.label, path.plot) : "",
     ...groups.map((group) => group.element),
@@ -168,6 +170,10 @@ export function makeTimelineView(timeline) {
     const focus = timeline.focus[numberSetting("finding", 0) - 1];
     const target =
       focus?.group ?? timeline.groups.findIndex(({ rank }) => `${rank}` === setting("rank"));
+    missingRank.textContent =
+      setting("rank") && target < 0
+        ? `Rank ${setting("rank")} is not among those below; a page made with --rank can show it.`
+        : "";
     const opensAll = rows.filter((row) => row.track.kind === "spans").length <= MOST_OPEN_ROWS;
     const open = setting("open").split(".");
     for (const [index, group] of groups.entries())

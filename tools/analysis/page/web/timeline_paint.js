@@ -2,7 +2,7 @@
 // on how many items are in view.
 
 import { COLOUR_NAMES, inkOn, isOnStripe, NOT_RECORDED, pixelOf } from "./palette.js";
-import { captionOf, coarseShare, firstFrom, isWithin } from "./timeline_rows.js";
+import { captionOf, coarseShare, firstFrom, outside } from "./timeline_rows.js";
 
 /**
  * @typedef {import("./timeline_rows.js").Row} Row
@@ -13,6 +13,9 @@ import { captionOf, coarseShare, firstFrom, isWithin } from "./timeline_rows.js"
 
 export const LANE_HEIGHT = 18;
 const NARROWEST_CAPTION = 28;
+
+/** Every row is painted here first. */
+let scratch = new ImageData(1, 1);
 
 /**
  * @param {Surface} surface
@@ -41,33 +44,63 @@ function stripeColumn({ pixels, width }, { palette }, x, bottom) {
 }
 
 /**
- * How much of each column of pixels each colour has.
+ * For each column of pixels, whether any of it is in one of the stretches.
+ * @param {Surface} surface
+ * @param {Scene} scene
+ * @param {import("./data.js").Stretch[]} stretches
+ */
+function columnsIn({ width, perNs }, { from }, stretches) {
+  const isInside = new Uint8Array(width);
+  for (const [begin, end] of stretches)
+    isInside.fill(
+      1,
+      Math.max(Math.floor((begin - from) * perNs), 0),
+      Math.max(Math.ceil((end - from) * perNs), 0),
+    );
+  return isInside;
+}
+
+/**
+ * How much of each column of pixels each of the row's colours has, and all of them together.
  * @param {Surface} surface
  * @param {Scene} scene
  * @param {Row} row
  */
-function sharesOfColumns({ width, perNs }, { timeline, from, to }, row) {
-  const count = COLOUR_NAMES.length;
-  const shares = new Float32Array(width * count);
+function sharesOfColumns(surface, scene, { track, lanes: [lane] }) {
+  const { width, perNs } = surface;
+  const { timeline, from, to } = scene;
+  const shares = track.colours.map(() => new Float32Array(width));
+  const byColour = COLOUR_NAMES.map(
+    (_, each) => shares[track.colours.findIndex(({ colour }) => colour === each)],
+  );
   const known = new Float32Array(width);
-  const [lane] = row.lanes;
-  for (let index = firstFrom(lane, from); lane.begins[index] < to; ++index) {
-    const [colour] = timeline.labels[lane.labels[index]];
+  for (
+    let index = firstFrom(lane, from);
+    index < lane.begins.length && lane.begins[index] < to;
+    ++index
+  ) {
+    const own = byColour[timeline.labels[lane.labels[index]][0]];
     const left = Math.max((lane.begins[index] - from) * perNs, 0);
     const right = Math.min((lane.ends[index] - from) * perNs, width);
     for (let x = Math.floor(left); x < right; ++x) {
       const share = Math.min(right, x + 1) - Math.max(left, x);
-      shares[x * count + colour] += share;
+      own[x] += share;
       known[x] += share;
     }
   }
+  const isCoarse = columnsIn(surface, scene, outside(timeline.detail, timeline.duration_ns));
   for (let x = 0; x < width; ++x) {
-    const [begin, end] = [from + x / perNs, Math.min(from + (x + 1) / perNs, to)];
-    if (known[x] > 0.999 || isWithin(timeline.detail, begin, end)) continue;
+    if (!isCoarse[x] || known[x] > 0.999) continue;
+    const begin = from + x / perNs;
     known[x] = 0;
-    for (const { colour, steps } of row.track.colours) {
-      shares[x * count + colour] = coarseShare(timeline, steps, begin, end);
-      known[x] += shares[x * count + colour];
+    for (let index = 0; index < shares.length; ++index) {
+      shares[index][x] = coarseShare(
+        timeline,
+        track.colours[index].steps,
+        begin,
+        begin + 1 / perNs,
+      );
+      known[x] += shares[index][x];
     }
   }
   return { shares, known };
@@ -80,22 +113,22 @@ function sharesOfColumns({ width, perNs }, { timeline, from, to }, row) {
  * @param {Row} row
  */
 function paintStates(surface, scene, row) {
+  const { pixels, width, height } = surface;
   const { shares, known } = sharesOfColumns(surface, scene, row);
-  const colours = row.track.colours.map(({ colour }) => colour);
-  const pixels = colours.map((colour) => pixelOf(scene.palette.colours[colour]));
+  const colours = Uint32Array.from(row.track.colours, ({ colour }) =>
+    pixelOf(scene.palette.colours[colour]),
+  );
   const isFinding = row.track.kind === "finding";
-  for (let x = 0; x < surface.width; ++x) {
+  for (let x = 0; x < width; ++x) {
     // The coarse picture's shares are rounded, and need not add up exactly.
     const whole = known[x] > 0.95 ? known[x] : 1;
-    let bottom = surface.height;
-    for (let index = 0, sum = 0; index < colours.length; ++index) {
-      sum += shares[x * COLOUR_NAMES.length + colours[index]] / whole;
-      const height = Math.max(Math.round(sum * surface.height), isFinding && sum > 0 ? 2 : 0);
-      const top = Math.max(surface.height - height, 0);
-      fillBox(surface, x, x + 1, top, bottom, pixels[index]);
-      bottom = top;
+    let y = height;
+    for (let index = 0, sum = 0; index < shares.length; ++index) {
+      sum += shares[index][x] / whole;
+      const top = height - Math.max(Math.round(sum * height), isFinding && sum > 0 ? 2 : 0);
+      while (y > top && y > 0) pixels[--y * width + x] = colours[index];
     }
-    if (!isFinding) stripeColumn(surface, scene, x, bottom);
+    if (y > 0 && !isFinding) stripeColumn(surface, scene, x, y);
   }
 }
 
@@ -105,16 +138,8 @@ function paintStates(surface, scene, row) {
  * @param {Row} row
  */
 function paintBehindSpans(surface, scene, row) {
-  /** @param {import("./data.js").Stretch[]} stretches */
-  const columnsIn = (stretches) => {
-    const isInside = new Uint8Array(surface.width);
-    for (const stretch of stretches) {
-      const [left, right] = stretch.map((time) => Math.max((time - scene.from) * surface.perNs, 0));
-      isInside.fill(1, Math.floor(left), Math.ceil(right));
-    }
-    return isInside;
-  };
-  const [isRecorded, isDetailed] = [columnsIn(row.recorded), columnsIn(scene.timeline.detail)];
+  const isRecorded = columnsIn(surface, scene, row.recorded);
+  const isDetailed = columnsIn(surface, scene, scene.timeline.detail);
   const shade = pixelOf(scene.palette.panel, scene.palette.ink, 0.1);
   for (let x = 0; x < surface.width; ++x) {
     if (!isRecorded[x]) stripeColumn(surface, scene, x, surface.height);
@@ -137,9 +162,14 @@ function paintLane(surface, { timeline, palette, from, to }, lane, top, bottom) 
     const share = 0.45 + 0.55 * Math.min(covered, 1);
     const pixel = pixelOf(palette.panel, palette.colours[columnColour], share);
     fillBox(surface, column, column + 1, top, bottom, pixel);
-    [column, covered] = [-1, 0];
+    column = -1;
+    covered = 0;
   };
-  for (let index = firstFrom(lane, from); lane.begins[index] <= to; ++index) {
+  for (
+    let index = firstFrom(lane, from);
+    index < lane.begins.length && lane.begins[index] <= to;
+    ++index
+  ) {
     const colour = timeline.labels[lane.labels[index]][0];
     const left = Math.max((lane.begins[index] - from) * surface.perNs, 0);
     const right = Math.min((lane.ends[index] - from) * surface.perNs, surface.width);
@@ -169,7 +199,11 @@ function writeCaptions(context, { timeline, palette, from, to, width }, row) {
   context.textBaseline = "middle";
   const letterWidth = context.measureText("m").width;
   for (const [depth, lane] of row.lanes.entries())
-    for (let index = firstFrom(lane, from); lane.begins[index] < to; ++index) {
+    for (
+      let index = firstFrom(lane, from);
+      index < lane.begins.length && lane.begins[index] < to;
+      ++index
+    ) {
       const left = Math.max((lane.begins[index] - from) * perNs, 0);
       const room = Math.min((lane.ends[index] - from) * perNs, width) - left;
       if (room < NARROWEST_CAPTION) continue;
@@ -194,8 +228,10 @@ export function paintRow(canvas, scene, row) {
   if (!context || width === 0) return;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 
-  const image = context.createImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer).fill(pixelOf(scene.palette.panel));
+  if (scratch.width !== width || scratch.height < height) scratch = new ImageData(width, height);
+  const pixels = new Uint32Array(scratch.data.buffer, 0, width * height).fill(
+    pixelOf(scene.palette.panel),
+  );
   const surface = { pixels, width, height, perNs: width / (scene.to - scene.from) };
   if (row.track.kind === "spans") {
     paintBehindSpans(surface, scene, row);
@@ -208,7 +244,7 @@ export function paintRow(canvas, scene, row) {
   } else {
     paintStates(surface, scene, row);
   }
-  context.putImageData(image, 0, 0);
+  context.putImageData(scratch, 0, 0, 0, 0, width, height);
   context.setTransform(scale, 0, 0, scale, 0, 0);
   writeCaptions(context, scene, row);
 }

@@ -108,6 +108,20 @@ export function isWithin(stretches, from, to) {
 }
 
 /**
+ * The rest of the run.
+ * @param {Stretch[]} stretches In order, and apart.
+ * @param {number} duration
+ */
+export function outside(stretches, duration) {
+  /** @type {Stretch[]} */
+  const between = [...stretches, [duration]].map(([begin], index) => [
+    stretches[index - 1]?.[1] ?? 0,
+    begin,
+  ]);
+  return between.filter(([begin, end]) => begin < end);
+}
+
+/**
  * The share of a stretch that one colour has in the coarse picture.
  * @param {Timeline} timeline
  * @param {string} steps
