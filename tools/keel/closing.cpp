@@ -12,6 +12,7 @@
 
 #include "export_links.hpp"
 #include "export_target.hpp"
+#include "launch.hpp"
 #include "messages.hpp"
 #include "progress.hpp"
 
@@ -111,6 +112,12 @@ void export_all(const Closing& closing) {
 void Closing::close_trace() const {
     close_processes(share.directory(), share.rank());
     const base::DelayedSignals delayed;
+    if (share.rank().value_or(0) == 0) {
+        std::string line;
+        for (const std::string& word : command)
+            line += (line.empty() ? "" : " ") + shell_quoted(word);
+        trace::store_command(share.directory(), line);
+    }
     if (!failure.empty()) trace::store_failure(share.directory(), share.rank(), failure);
 }
 

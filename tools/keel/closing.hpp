@@ -12,6 +12,7 @@ struct Closing {
     const analysis::Analysers& analysers;
     trace::OwnCode own_code;
     bool quiet;
+    const std::vector<std::string>& command;
     std::string failure;  ///< how the program failed, if it did
     std::vector<std::string> notices;
     std::string why_empty;  ///< said if there are no events and no notice explains that

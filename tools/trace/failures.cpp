@@ -23,14 +23,26 @@ std::string first_line_of(const fs::path& file) {
     return {text.data(), std::strcspn(text.data(), "\r\n")};
 }
 
+void store_line(const fs::path& file, const std::string& line) {
+    try {
+        base::replace_file(file, base::printable(line) + "\n");
+    } catch (const std::system_error&) {  // the trace is whole without it
+    }
+}
+
 }  // namespace
 
 void store_failure(const fs::path& directory, std::optional<int64_t> rank,
                    const std::string& sentence) {
-    try {
-        base::replace_file(directory / file_name_for(rank), base::printable(sentence) + "\n");
-    } catch (const std::system_error&) {  // the launcher's own summary still says it
-    }
+    store_line(directory / file_name_for(rank), sentence);
+}
+
+void store_command(const fs::path& directory, const std::string& command) {
+    store_line(directory / format::command_file, command);
+}
+
+std::string stored_command(const fs::path& directory) {
+    return first_line_of(directory / format::command_file);
 }
 
 std::vector<std::string> stored_failures(const fs::path& directory, std::optional<int64_t> rank) {

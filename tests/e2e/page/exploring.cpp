@@ -71,8 +71,16 @@ TEST_CASE("the timeline zooms and pans down to one kernel, and its address holds
         CHECK(std::abs(seen["views"][i / 2][i % 2].get<int>() - expected[i / 2][i % 2]) <= 2);
     }
     CHECK(seen["selected"] == Json::array({"kernel 503", "kernel 504"}));
-    CHECK(page.use(R"(return tooltipAt(plot("NPU 1: operations"), 0.5))", seen["address"]) ==
-          "kernel 504\nkernel, 800 us from 504.10 ms");
+    const Json shared = page.use(R"(
+        const seen = [await tooltipAt(plot("NPU 1: operations"), 0.5), one(".selection code").textContent];
+        for (const view of ["from=0.25s&to=300ms", "from=5&to=2&item=9.9.9&finding=99"]) {
+            await go(`view=timeline&${view}`);
+            seen.push(one(".extent").textContent.split(" of ")[0]);
+        }
+        return seen;)",
+                                 seen["address"]);
+    CHECK(shared == Json::array({"kernel 504\nkernel, 800 us from 504.10 ms", "kernel 504",
+                                 "50.0 ms", "1.00 s"}));
 }
 
 TEST_CASE("a finding leads to its stretch, its stack and its source, which stays text") {
@@ -87,7 +95,11 @@ TEST_CASE("a finding leads to its stretch, its stack and its source, which stays
         const outline = one(".outline");
         const middle = (outline.offsetLeft + outline.offsetWidth / 2) / outline.parentElement.offsetWidth;
         seen.sampled = await tooltipAt(plot("main thread: samples"), middle);
+        seen.path = await tooltipAt(plot("critical path"), middle);
+        await key("0");
+        seen.path_at_first = await tooltipAt(plot("critical path"), 0.02);
         await go("view=summary");
+        seen.command = one(".command dd").textContent;
         await follow(link("Stack"));
         seen.stack = texts(".flame button");
         seen.measure = texts("[aria-pressed=true]")[0];
@@ -120,6 +132,9 @@ TEST_CASE("a finding leads to its stretch, its stack and its source, which stays
     };
     CHECK(seen["selected"] == "the program sleeps");
     CHECK_CONTAINS(seen["sampled"].get<std::string>(), "main (my job.py:8)\nblocked");
+    CHECK_CONTAINS(seen["path"].get<std::string>(), "my job.py:8");
+    CHECK(!contains(seen["path_at_first"], "my job.py:8"));
+    CHECK(seen["command"] == "/usr/bin/python3 '" + program.source.string() + "' 0.3 0.5");
     CHECK(seen["measure"] == "Waiting time");
     CHECK(seen["stack"][1] == "<module> (my job.py:9)");
     CHECK(seen["stack"][2] == "main (my job.py:8)");
@@ -151,6 +166,7 @@ TEST_CASE("source text is left out on request, and flagged or refused where it m
     CHECK_CONTAINS(without, "my job.py:4");
     CHECK(testing::keel({"report", program.trace, "--no-source"}).status == 2);
 
+    CHECK_CONTAINS(page_with({"--rank", "9"}), "No events were recorded");
     fs::last_write_time(program.source,
                         fs::last_write_time(program.source) + std::chrono::hours(1));
     CHECK_CONTAINS(page_with({}), "changed after the run began");
@@ -158,6 +174,26 @@ TEST_CASE("source text is left out on request, and flagged or refused where it m
     CHECK_CONTAINS(page_with({}), "could not be read for this page: No such file");
     fs::create_symlink("secret", program.source);
     CHECK(!contains(page_with({}), "copy.deepcopy([[1] * 999])"));
+}
+
+TEST_CASE("a line that two files of one name have leads to both") {
+    if (!Page::can_open()) return;
+    const Scratch folder;
+    for (const char* package : {"first", "second"}) {
+        fs::create_directory(folder / package);
+        write_file(folder / package / "util.py", "import time\ntime.sleep(0.2)\n");
+    }
+    write_file(folder / "main.py", "import first.util, second.util\n");
+    REQUIRE(testing::keel(
+                {"run", "-q", "-o", folder / "trace", "--", "/usr/bin/python3", folder / "main.py"})
+                .status == 0);
+    const Json seen = Page({"report", folder / "trace"})
+                          .use(R"(
+        const seen = [all(".chosen").length];
+        await follow(one("header .warning a", "second/util.py"));
+        return [...seen, ...all(".chosen").map((row) => row.closest("section").firstChild.textContent)];)",
+                               "#view=source&at=util.py:2");
+    CHECK(seen == Json::array({2, (folder / "second/util.py").string()}));
 }
 
 TEST_CASE("tables keep whole names, and search, sort and fit a narrow window") {

@@ -12,8 +12,10 @@ using trace::Stretch;
 
 /// Such a process has no record of its pauses, but has samples whenever it was not paused.
 std::vector<Stretch> recorded_by(const trace::Samples& samples, Stretch life) {
+    const Stretch first_moment{life.begin_ns, life.begin_ns + 1};
+    const Stretch last_moment{life.end_ns - 1, life.end_ns};
     uint64_t usual_ns = 0;
-    std::vector<Stretch> covered{{life.begin_ns, life.begin_ns + 1}};
+    std::vector<Stretch> covered{first_moment, last_moment};
     for (const trace::Sample& sample : samples) {
         covered.push_back(
             {std::max(life.begin_ns, sample.time_ns - std::min(sample.time_ns, sample.weight_ns)),
@@ -22,7 +24,8 @@ std::vector<Stretch> recorded_by(const trace::Samples& samples, Stretch life) {
     }
     std::vector<Stretch> recorded =
         union_of(std::move(covered), std::max<uint64_t>(4 * usual_ns, 40'000'000));
-    std::erase(recorded, Stretch{life.begin_ns, life.begin_ns + 1});
+    std::erase(recorded, first_moment);
+    std::erase(recorded, last_moment);
     return recorded;
 }
 

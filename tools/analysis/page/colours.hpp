@@ -15,6 +15,7 @@ enum Colour : uint32_t {
     range,
     other_span,
     finding,
+    launching,
     colour_count
 };
 
@@ -23,7 +24,7 @@ inline uint32_t colour_of_path_state(std::string_view state) {
     constexpr std::pair<std::string_view, uint32_t> colours[] = {
         {"waiting", unexplained_wait},         {"start-up", start_up},
         {"computing", KEEL_STATE_COMPUTING},   {"blocked", KEEL_STATE_WAITING_FOR_SYSTEM},
-        {"without a core", waiting_for_core},  {"launching", KEEL_STATE_OVERHEAD},
+        {"without a core", waiting_for_core},  {"launching", launching},
         {"in a runtime", KEEL_STATE_OVERHEAD}, {"on the GPU", KEEL_STATE_GPU_KERNEL},
         {"copying", KEEL_STATE_GPU_COPY},      {"communicating", KEEL_STATE_WAITING_FOR_RANK}};
     for (const auto& [name, colour] : colours)

@@ -29,8 +29,8 @@ const char* wait_of(const trace::SampledProcess& process, const trace::Sample& s
 /// Where there are no samples, the recorded waits stand in for them.
 void Flames::on_event(const keel_event& event, uint32_t meaning) {
     const uint32_t state = state_of(meaning);
-    if (process->sampled || event.schema->shape != KEEL_SHAPE_SPAN ||
-        state < KEEL_STATE_WAITING_FOR_GPU || state > KEEL_STATE_WAITING_FOR_SYSTEM)
+    if (event.schema->shape != KEEL_SHAPE_SPAN || state < KEEL_STATE_WAITING_FOR_GPU ||
+        state > KEEL_STATE_WAITING_FOR_SYSTEM)
         return;
     auto& by_name = waits_[event.stack];
     auto entry = by_name.find(std::string_view(event.name));
@@ -56,6 +56,7 @@ void Flames::on_operation(const Gpu& /*gpu*/, const Operation& operation,
 
 void Flames::on_samples(const trace::SampledProcess& sampled, const trace::Samples& samples,
                         const std::vector<Holdup>& /*holdups*/) {
+    if (!samples.empty()) waits_.clear();
     using Key = std::pair<const keel_stack*, const char*>;  // with null for running
     boost::unordered_flat_map<Key, uint32_t> nodes;
     const auto add = [&](CallTree& tree, const trace::Sample& sample, const char* wait) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <trace/failures.hpp>
+
 #include "page/colours.hpp"
 #include "render/short_names.hpp"
 
@@ -22,12 +24,11 @@ std::string counted(uint64_t count, const char* one, const char* many) {
     return format_cell(count, Unit::count) + " " + (count == 1 ? one : many);
 }
 
-std::string command_of(const AnalysedTrace& trace) {
-    const keel_trace& view = trace.reader.view();
-    const keel_process* process = view.process_count != 0 ? view.process(&view, 0) : nullptr;
-    for (const trace::SampledProcess& each : trace.reader.sampled_processes())
-        if (process == nullptr && each.is_lead) process = &each.view;
-    if (process == nullptr) return "";
+/// A trace that `keel run` did not close has only its processes' own arguments.
+std::string command_of(const keel_trace& view) {
+    std::string stored = trace::stored_command(view.directory);
+    if (!stored.empty() || view.process_count == 0) return stored;
+    const keel_process* process = view.process(&view, 0);
     if (process->argument_count == 0) return process->program;
     std::vector<std::string> words;
     for (const std::string word : std::span(process->arguments, process->argument_count))
@@ -116,7 +117,7 @@ Json facts_of(const AnalysedTrace& trace) {
     const Report& report = trace.report;
     const trace::SamplingTotals& used = report.sampling;
     const std::pair<const char*, std::string> facts[] = {
-        {"Command", command_of(trace)},
+        {"Command", command_of(trace.reader.view())},
         {"Duration", format_ns(report.duration_ns) +
                          (report.recorded_ns < report.duration_ns
                               ? ", of which " + format_ns(report.recorded_ns) + " is recorded"
@@ -126,11 +127,13 @@ Json facts_of(const AnalysedTrace& trace) {
         {"Hosts", hosts_of(trace.share)},
         {"GPUs", gpus_of(report)},
         {"Trace", size_of(report)},
-        {"Used", used.peak_memory_bytes == 0
-                     ? ""
-                     : fmt::format("{} of user time, {} of system time, {} of memory at the peak",
-                                   format_ns(used.user_ns), format_ns(used.system_ns),
-                                   format_bytes(used.peak_memory_bytes))}};
+        {"Folder", std::filesystem::weakly_canonical(trace.reader.view().directory).filename()},
+        {window_of(trace).empty() ? "Used" : "The whole run used",
+         used.peak_memory_bytes == 0
+             ? ""
+             : fmt::format("{} of user time, {} of system time, {} of memory at the peak",
+                           format_ns(used.user_ns), format_ns(used.system_ns),
+                           format_bytes(used.peak_memory_bytes))}};
     Json json = Json::array();
     for (const auto& [heading, text] : facts)
         if (!text.empty()) json.push_back(Json::array({heading, as_sentence(text)}));

@@ -28,10 +28,10 @@ std::vector<uint64_t> moments_of(const AnalysedTrace& trace, const std::vector<F
     return moments;
 }
 
-/// A process that only waits, such as a wrapper script, says nothing about the run.
+/// One without events that only waits or is soon over, such as a wrapper script, says little.
 bool is_worth_showing(const Process& process, const trace::Reader& reader, uint64_t duration_ns) {
     if (process.facts != nullptr && process.facts->is_active) return true;
-    if (!process.sampled || trace::length_of(process.recorded) == 0) return false;
+    if (!process.sampled || trace::length_of(process.recorded) <= duration_ns / 20) return false;
     const trace::SampledProcess& sampled = reader.sampled_processes()[*process.sampled];
     return sampled.is_lead || sampled.running_ns > duration_ns / 100;
 }
@@ -171,9 +171,11 @@ void TimelineRows::on_samples(const trace::SampledProcess& sampled, const trace:
         const Stretch when = time_of_sample(sample.time_ns, sample.weight_ns, last_ns[sample.tid]);
         last_ns[sample.tid] = when.end_ns;
         if (active_ns[sample.tid] <= trace_.report.recorded_ns / 100) continue;
+        // A thread that has no core cannot be looked at, so such a stack is from an earlier moment.
+        const keel_stack* stack = sample.activity != KEEL_WAITING_FOR_CORE ? sample.stack : nullptr;
         if (Track* track = thread_track(sample.tid, samples))
             tracks_.add(*track, process->clock(when), colour_of_sample(sample),
-                        [&] { return std::pair("", line_at(sample.stack)); });
+                        [&] { return std::pair("", line_at(stack)); });
     }
 }
 

@@ -111,7 +111,8 @@ void RankWaits::add_delay(Cause& cause, const RankWait& wait, uint64_t ns) {
         when.end_ns = std::min(when.end_ns, kernel.launched_ns);
         thread = kernel.thread;
     }
-    delay.time.add_samples(trail, *trail.threads.at(thread), when);
+    delay.time.add_samples(trail, *trail.threads.at(thread), when,
+                           [](const TrailSample&, const Where&) {});
 }
 
 void RankWaits::add_rows(const CodeRows& rows) {

@@ -39,32 +39,37 @@ struct Words {
 /// Stretches that are alike, as in that the same call follows them.
 class SampledTime {
 public:
-    /// `when` is on the trail's clock. Returns the last sample in it that has a line.
-    std::optional<Where> add_samples(Trail& trail, ThreadTrail& thread, Stretch when) {
-        std::optional<Where> last;
-        if (thread.samples.is_empty()) return last;
+    /// Samples may be missing for this long by chance.
+    static constexpr uint64_t chance_ns = 50'000'000;
+
+    /// `when` is on the trail's clock. Calls `visit(TrailSample, Where)` for each, from the last.
+    template <class Visit>
+    void add_samples(Trail& trail, ThreadTrail& thread, Stretch when, Visit visit) {
+        if (thread.samples.is_empty()) return;
         thread.samples.find_last(
             thread.sample_cursor, when.begin_ns, when.end_ns, [&](const TrailSample& sample) {
                 const Where where{static_cast<PathState>(sample.state), false,
                                   trail.text(sample.line), trail.text(sample.name)};
                 weights_[where] += sample.weight_ns;
-                if (!last && where.line != 0) last = where;
+                visit(sample, where);
                 return false;
             });
-        return last;
+    }
+
+    /// What a sample without a line of its own is taken for.
+    static Where placed(const Where& sampled, const Where& unsampled) {
+        return sampled.line != 0 || sampled.name != 0
+                   ? sampled
+                   : Where{sampled.state, unsampled.is_before, unsampled.line, unsampled.name};
     }
 
     /// Calls `visit(Words, ns)`, with times that add up to `ns`. `unsampled` gets what has no line.
     template <class Visit>
     void split(const RunTrails& run, const Where& unsampled, Visit visit) const {
-        constexpr uint64_t chance_ns = 50'000'000;
         std::map<Words, uint64_t> parts;
         uint64_t all_ns = 0;
         for (const auto& [where, weight_ns] : weights_) {
-            const bool has_line = where.line != 0 || where.name != 0;
-            parts[Words(run, has_line ? where
-                                      : Where{where.state, unsampled.is_before, unsampled.line,
-                                              unsampled.name})] += weight_ns;
+            parts[Words(run, placed(where, unsampled))] += weight_ns;
             all_ns += weight_ns;
         }
         // A few samples do not speak for a long time in which the sampler was not there.

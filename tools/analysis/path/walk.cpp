@@ -277,8 +277,23 @@ private:
             on_own_clock(std::max(on_run_clock(begin_ns), run_.recorded.front().begin_ns)),
             on_own_clock(std::min(on_run_clock(now_ns_), run_.recorded.back().end_ns))};
         SampledTime& time = breakdown_.own_code(unsampled, next_.line);
-        const std::optional<Where> sampled = time.add_samples(*trail_, thread, window);
-        time.ns += move_to(begin_ns, sampled.value_or(unsampled));
+        // A sample stands for the time before it, and the last one also for what follows.
+        std::optional<Where> later;
+        uint64_t reach_ns = SampledTime::chance_ns;
+        const auto move_back_to = [&](uint64_t ns) {
+            if (later)
+                time.ns += move_to(std::max(ns, now_ns_ - std::min(now_ns_, reach_ns)), *later);
+            time.ns += move_to(ns, unsampled);
+        };
+        time.add_samples(*trail_, thread, window,
+                         [&](const TrailSample& sample, const Where& where) {
+                             const Where placed = SampledTime::placed(where, unsampled);
+                             if (!later) later = placed;
+                             move_back_to(std::max(sample.begin_ns, begin_ns));
+                             later = placed;
+                             reach_ns = sample.weight_ns + SampledTime::chance_ns;
+                         });
+        move_back_to(begin_ns);
     }
 
     const RunTrails& run_;

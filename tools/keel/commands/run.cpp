@@ -120,9 +120,16 @@ int run(const Options& options) {
         // Of a job's launchers only the last prints a summary, and the job may be killed before.
         if (outcome.signal != 0 && share.rank() && !options.quiet) say(failure);
         const analysis::Analysers analysers = setup.analysers();
-        const Closing closing{
-            share,   exporters,      analysers,        setup.own_code(),          options.quiet,
-            failure, launch.notices, why_empty(setup), why_not_preloaded(program)};
+        const Closing closing{share,
+                              exporters,
+                              analysers,
+                              setup.own_code(),
+                              options.quiet,
+                              options.program,
+                              failure,
+                              launch.notices,
+                              why_empty(setup),
+                              why_not_preloaded(program)};
         closing.close_trace();
         launcher.allow_interruption(outcome, options.quiet ? "" : farewell(share.directory()));
         closing.summarise_and_export();

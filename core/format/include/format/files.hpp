@@ -26,6 +26,7 @@ inline constexpr const char* samples_suffix = ".samples";
 inline constexpr const char* unrecorded_suffix = ".unrecorded";
 /// A line about how the program failed, from its launcher. A rank's has that rank's key prefix.
 inline constexpr const char* failure_file = "keel-failure";
+inline constexpr const char* command_file = "keel-command";
 
 /// Holds a file for each rank, which lists the keys of its processes, one on each line. With it, a
 /// rank's launcher need not list a directory that has the files of thousands of ranks.

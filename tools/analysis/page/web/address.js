@@ -32,6 +32,15 @@ export function numberSetting(key, usual) {
 }
 
 /**
+ * Nanoseconds, or a time with its unit, such as "6.9s". It is NaN if the setting is neither.
+ * @param {string} key
+ */
+export function timeSetting(key) {
+  const [, number, unit] = setting(key).match(/^(-?[\d.]+)(ns|us|ms|s|)$/) ?? [];
+  return Number(number) * 1000 ** Math.max(["ns", "us", "ms", "s"].indexOf(unit), 0);
+}
+
+/**
  * @param {URLSearchParams} target
  * @param {Settings} settings An empty one is removed.
  */
@@ -51,6 +60,12 @@ export function changeSettings(settings) {
   withSettings(address, settings);
   clearTimeout(addressTimer);
   addressTimer = setTimeout(() => history.replaceState(null, "", currentAddress()), 100);
+}
+
+/** Makes the next change a step in the history, so that the Back button undoes it. */
+export function addHistoryStep() {
+  history.replaceState(null, "", currentAddress());
+  history.pushState(null, "", currentAddress());
 }
 
 /** @param {Settings} settings */

@@ -1,6 +1,6 @@
 // The flame graph's view. In a comparison its colours show what changed.
 
-import { changeSettings, setting } from "./address.js";
+import { addHistoryStep, changeSettings, setting } from "./address.js";
 import { data, isComparison, shortName, wholeName } from "./data.js";
 import { make, makeButton, makeChoice, makeCopyable } from "./dom.js";
 import {
@@ -33,12 +33,13 @@ const MEASURE_TEXTS = {
   cpu: {
     title: "CPU time",
     about: "The time that all threads spent on a core, estimated from samples.",
-    missing: "This trace has no samples of running threads. keel run takes them by default.",
+    missing:
+      "The page has no samples of running threads. keel run takes them, and --kind leaves them out.",
   },
   waiting: {
     title: "Waiting time",
     about:
-      "The time that all threads waited, estimated from samples or, without those, from the " +
+      "The time that all threads were blocked, waited or had no core, estimated from samples or, without those, from the " +
       "recorded waits. A thread that spins while it waits is in the CPU time too.",
     missing: "No thread was seen to wait.",
   },
@@ -237,7 +238,9 @@ export function makeFlameView() {
     if (hadFocus) elements[route.length - 1].focus({ preventScroll: true });
   }
   plot.addEventListener("click", ({ target }) => {
-    if (target instanceof HTMLButtonElement) change({ root: target.dataset.route });
+    if (!(target instanceof HTMLButtonElement)) return;
+    addHistoryStep();
+    change({ root: target.dataset.route });
   });
 
   /** @type {[string, string][]} */

@@ -108,27 +108,25 @@ export function childrenOf(box) {
 }
 
 /**
- * The time in stacks that have a matching frame, and the route to the match that has most.
+ * The time in stacks that have a matching frame, and the longest route that leads to nine tenths of it.
  * @param {Box} root
  * @param {boolean[]} isMatch
  */
 export function matchedIn(root, isMatch) {
-  /** @type {Map<string, number>} */
-  const byRoute = new Map();
-  /** @type {Times} */
-  const total = [0, 0];
-  let [route, most] = ["", 0];
+  /** @type {Box} */
+  let box = { route: [], stacks: [], total: [0, 0] };
   for (const { frames, times } of root.stacks) {
     const depth = frames.findIndex((frame) => isMatch[frame]);
     if (depth < 0) continue;
-    const key = frames.slice(0, depth + 1).join(".");
-    const time = (byRoute.get(key) ?? 0) + times[0];
-    byRoute.set(key, time);
-    if (time > most) [route, most] = [key, time];
-    total[0] += times[0];
-    total[1] += times[1];
+    box.stacks.push({ frames: frames.slice(0, depth + 1), times });
+    box.total = [box.total[0] + times[0], box.total[1] + times[1]];
   }
-  return { total, route };
+  const { total } = box;
+  for (;;) {
+    const next = childrenOf(box).find((child) => child.total[0] >= 0.9 * total[0]);
+    if (!next) return { total, route: box.route.join(".") };
+    box = next;
+  }
 }
 
 /**
@@ -140,7 +138,12 @@ export function stackOfFinding(finding) {
   const sentences = `${finding.what} ${finding.where}`;
   const [place] = placesIn(finding.where);
   /** @type {Record<string, Measure[]>} */
-  const byKind = { kernel_line: ["gpu"], hot_function: ["cpu"], blocking_line: ["waiting"] };
+  const byKind = {
+    kernel_line: ["gpu"],
+    hot_function: ["cpu"],
+    blocking_line: ["waiting"],
+    waiting_for_core: ["waiting"],
+  };
   const candidates = (byKind[finding.kind] ?? MEASURES).flatMap((measure) => {
     const flame = data.flames[measure];
     const names = flame.frames.map(([name]) => shortName(name));
@@ -151,10 +154,12 @@ export function stackOfFinding(finding) {
     const [first] = named.sort(
       (a, b) => sentences.indexOf(a) - sentences.indexOf(b) || b.length - a.length,
     );
+    // How busy the machine was must not decide between the measures.
+    const counts = names.map((name) => name !== "(waiting for a core)");
     return [place, first].flatMap((query, order) => {
       const isMatch = matchingFrames(flame, query ?? "");
       return isMatch?.includes(true)
-        ? [{ measure, query, order, time: timeBelow(flame, isMatch) }]
+        ? [{ measure, query, order, time: timeBelow(flame, isMatch, counts) }]
         : [];
     });
   });
@@ -166,13 +171,14 @@ export function stackOfFinding(finding) {
  * As the total of `matchedIn`, without making the stacks.
  * @param {Flame} flame
  * @param {boolean[]} isMatch
+ * @param {boolean[]} [counts] For each frame, whether its own time does.
  */
-function timeBelow(flame, isMatch) {
+function timeBelow(flame, isMatch, counts) {
   const isBelow = [false];
   let time = 0;
   for (const [parent, frame, own] of flame.nodes) {
     isBelow.push(isBelow[parent] || isMatch[frame]);
-    if (isBelow.at(-1)) time += own;
+    if (isBelow.at(-1) && (counts?.[frame] ?? true)) time += own;
   }
   return time;
 }

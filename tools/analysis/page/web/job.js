@@ -57,7 +57,11 @@ function makeEfficiency(table) {
     "section",
     "efficiency",
     make("h2", "", "Efficiency"),
-    make("p", "soft", "100% is perfect. The lowest factor says what to improve first."),
+    make(
+      "p",
+      "soft",
+      "100% is perfect. The lowest factor says what to improve first. In an MPI job, only the time between MPI's start and its end counts.",
+    ),
     make("table", "", make("tbody", "", ...rows)),
   );
 }

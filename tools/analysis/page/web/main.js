@@ -29,7 +29,7 @@ addTab("summary", "Summary", makeSummaryView);
 if (timelineData?.groups.length)
   addTab("timeline", "Timeline", () => makeTimelineView(timelineData));
 addTab("flame", "Flame graph", makeFlameView);
-if (sourceData?.files.length) addTab("source", "Source", () => makeSourceView(sourceData));
+if (sourceData) addTab("source", "Source", () => makeSourceView(sourceData));
 if (data.ranks || data.traffic || efficiencyTable)
   addTab("job", data.ranks ? "Ranks" : "Efficiency", makeJobView);
 addTab("tables", "Tables", makeTablesView);

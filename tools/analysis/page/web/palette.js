@@ -16,12 +16,13 @@ export const COLOUR_NAMES = [
   "communication kernel",
   "copy",
   "GPU idle",
-  "waiting for a core",
-  "unexplained wait",
+  "without a core",
+  "waiting, for what is not known",
   "start-up",
   "range",
   "other span",
   "where a finding applies",
+  "launching",
 ];
 export const NOT_RECORDED = 0;
 export const COMPUTING = 1;

@@ -5,16 +5,21 @@ import { data } from "./data.js";
 
 const PLACE = /([^\s(]+:\d+)/;
 
-/** @type {Map<string, {file: number, line: number}>} */
+/**
+ * A text has no folders, so two files that have one name may share a place.
+ * @type {Map<string, {file: number, line: number}[]>}
+ */
 const sourcePlaces = new Map();
-// Of two files with one name, that in which the line was seen to run counts.
-for (const mustHaveRun of [true, false])
-  for (const [file, source] of (data.source?.files ?? []).entries())
-    for (const { line, times } of source.lines) {
-      const place = `${source.file.split(/[\s(/]/).at(-1)}:${line}`;
-      if ((times || !mustHaveRun) && !sourcePlaces.has(place))
-        sourcePlaces.set(place, { file, line });
-    }
+for (const [file, source] of (data.source?.files ?? []).entries())
+  for (const { line, times } of source.lines) {
+    const place = `${source.file.split(/[\s(/]/).at(-1)}:${line}`;
+    if (times) sourcePlaces.set(place, [...linesAt(place), { file, line }]);
+  }
+
+/** @param {string} place */
+export function linesAt(place) {
+  return sourcePlaces.get(place) ?? [];
+}
 
 /**
  * Each "heat.c:42" in a text.
@@ -30,8 +35,7 @@ export function placesIn(text) {
  * @param {string} text
  */
 export function makeSourceLink(place, text = place) {
-  const found = sourcePlaces.get(place);
-  return found && makeLink(text, { view: "source", ...found });
+  return sourcePlaces.has(place) ? makeLink(text, { view: "source", at: place }) : undefined;
 }
 
 /**

@@ -18,7 +18,8 @@ import { drawAxis } from "./timeline_overview.js";
 const RANKS_HEIGHT = 384;
 const RANKS_HELP =
   "Each row is a rank. Where one rank works while the others communicate, they are waiting for " +
-  "it. A click opens that moment in the timeline.";
+  "it. A click opens that moment in the timeline. MPI's start and end do not count as " +
+  "communicating. The table of ranks has the totals.";
 
 /**
  * @param {HTMLCanvasElement} canvas

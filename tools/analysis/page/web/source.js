@@ -1,9 +1,10 @@
 // The view of the source: the lines around each hot line, with their times.
 
-import { makeLink, numberSetting } from "./address.js";
+import { makeLink, numberSetting, setting } from "./address.js";
 import { make } from "./dom.js";
 import { formatCount } from "./format.js";
 import { makeName } from "./names.js";
+import { linesAt } from "./places.js";
 
 /** @typedef {import("./data.js").SourceFile} SourceFile */
 
@@ -12,6 +13,9 @@ const SOURCE_HELP =
   '"Self" is the CPU time in the line and in the libraries that it calls, and "total" adds your ' +
   'own functions that it calls. "Blocked" is the time that a thread slept or waited there, and ' +
   '"GPU" that of the kernels and copies that it launched. Each adds up all threads.';
+const NO_SOURCE =
+  "The trace has no lines of your own code. They come from stacks, which keel run takes by " +
+  "default; compiled code needs -g, and an installed program needs the setting stacks.own_code.";
 
 /**
  * What a line costs, not counting the user's own functions that it calls.
@@ -73,23 +77,32 @@ export function makeSourceView({ files, lines_left_out }) {
   const mostCost = Math.max(1, ...files.map((file) => Math.max(...file.lines.map(costOfLine))));
   const sections = files.map((file) => makeSourceFile(file, mostCost));
   const index = files.map(({ file }, number) =>
-    makeLink(file.split("/").at(-1) ?? "", { view: "source", file: number }),
+    makeLink(file.split("/").slice(-2).join("/"), { view: "source", file: number }),
   );
+  const doubt = make("div", "toolbar warning");
   const rest = `${formatCount(lines_left_out)} lines that cost less are left out.`;
   const body = make(
     "div",
     "",
-    make("p", "soft", SOURCE_HELP),
+    make("p", "soft", files.length ? SOURCE_HELP : NO_SOURCE),
     files.length > 1 ? make("p", "links", ...index) : "",
     ...sections,
     make("p", "soft", lines_left_out ? rest : ""),
   );
   const show = () => {
-    body.querySelector(".chosen")?.classList.remove("chosen");
-    const section = sections[numberSetting("file", -1)];
-    const row = section?.querySelector(`[data-line="${numberSetting("line", 0)}"]`);
-    row?.classList.add("chosen");
-    (row ?? section)?.scrollIntoView({ block: row ? "center" : "start" });
+    for (const row of body.querySelectorAll(".chosen")) row.classList.remove("chosen");
+    const file = numberSetting("file", -1);
+    const lines = linesAt(setting("at"));
+    const rows = lines
+      .filter((each) => file < 0 || each.file === file)
+      .map((each) => sections[each.file].querySelector(`[data-line="${each.line}"]`));
+    for (const row of rows) row?.classList.add("chosen");
+    const choices = lines.map((each) =>
+      makeLink(files[each.file].file, { view: "source", at: setting("at"), file: each.file }),
+    );
+    doubt.replaceChildren(`${setting("at")} may be in any of these files:`, ...choices);
+    doubt.hidden = lines.length < 2;
+    (rows[0] ?? sections[file])?.scrollIntoView({ block: rows.length ? "center" : "start" });
   };
-  return { body, show };
+  return { toolbar: doubt, body, show };
 }

@@ -124,6 +124,13 @@ export function makeSummaryView() {
       ...notices,
       ...changed.map((table) => table.section),
       changed.length ? "" : make("p", "empty", "Nothing changed beyond noise."),
+      make(
+        "p",
+        "soft",
+        changed.length
+          ? '"Judged as" is the change that --fail-above goes by. For a state or a wait it is a share of the old run.'
+          : "",
+      ),
       make("p", "links", makeLink("See the change in a flame graph", { view: "flame" })),
       make("div", "columns", ...runs),
     );

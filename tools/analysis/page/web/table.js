@@ -32,6 +32,16 @@ function classOfColumn(column) {
   return column.is_name ? "text names" : column.is_text ? "text" : "";
 }
 
+/**
+ * In a comparison, what got slower stands out.
+ * @param {import("./data.js").Name} name
+ * @param {import("./data.js").Column} column
+ */
+function makeText(name, column) {
+  const isSlower = column.key === "verdict" && wholeName(name) === "slower";
+  return isSlower ? make("b", "warning", "slower") : makeName(name);
+}
+
 /** @param {Cell[]} row */
 function textOfRow(row) {
   return row.map((cell) => (typeof cell === "number" ? searchedText(cell) : cell?.[0])).join("\n");
@@ -92,7 +102,7 @@ export function makeTable(table) {
       make(
         "td",
         classOfColumn(table.columns[index]) + (cell === null ? " unknown" : ""),
-        typeof cell === "number" ? makeName(cell) : (cell?.[0] ?? "-"),
+        typeof cell === "number" ? makeText(cell, table.columns[index]) : (cell?.[0] ?? "-"),
       );
     body.replaceChildren(
       ...rows.slice(0, limit).map((row) => make("tr", "", ...row.map(makeCell))),

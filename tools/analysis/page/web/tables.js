@@ -21,10 +21,14 @@ export function makeTablesView() {
     status.textContent = !matcher
       ? "A header sorts its table."
       : `${formatCount(count)} ${count === 1 ? "row matches" : "rows match"}.`;
-    nothing.hidden = count !== 0 || !matcher;
-    nothing.textContent = `No row matches "${setting("q").trim()}".${
-      isWhole ? "" : " The page holds only the first rows of its longest tables; --json has all."
-    }`;
+    nothing.hidden = count !== 0;
+    nothing.textContent = !matcher
+      ? "No table has any rows."
+      : `No row matches "${setting("q").trim()}".${
+          isWhole
+            ? ""
+            : " The page holds only the first rows of its longest tables; --json has all."
+        }`;
   };
   const { box, follow } = makeSearchBox("Search every table", search);
   return {

@@ -1,6 +1,6 @@
 // The timeline's view: the critical path, and a group of rows for each process.
 
-import { changeSettings, numberSetting, setting } from "./address.js";
+import { changeSettings, numberSetting, setting, timeSetting } from "./address.js";
 import { make, makeButton, makeChoice, makeCopyable } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 import { makeLegend, NOT_RECORDED, onThemeChange, readPalette } from "./palette.js";
@@ -19,7 +19,8 @@ const MOST_OPEN_ROWS = 16;
 const TIMELINE_HELP =
   "The wheel, or W and S, zooms. A drag, or A and D, pans. A drag in the top strip chooses a " +
   "stretch, and 0 shows the whole run. A click, or Enter on a row, selects; then F zooms to the " +
-  "selection, and the comma and full stop move it.";
+  "selection, and the comma and full stop move it. Pale stripes mean that the process was " +
+  "recorded, but that nothing is known of that row.";
 
 /** @param {Timeline} timeline */
 function makeLimits(timeline) {
@@ -71,7 +72,9 @@ export function makeTimelineView(timeline) {
     changeSettings({ from, to, finding: undefined, rank: undefined });
     drawSoon();
   });
-  const selection = makeSelection(timeline, viewport);
+  const selection = makeSelection(timeline, viewport, (item) =>
+    changeSettings({ item: item && [rows.indexOf(item.row), item.lane, item.index].join(".") }),
+  );
   const saveOpenGroups = () => {
     const open = groups.flatMap((group, index) => (group.isOpen() ? [index] : []));
     changeSettings({ open: open.join(".") || "none" });
@@ -80,7 +83,10 @@ export function makeTimelineView(timeline) {
 
   const path = makeRow(
     timeline,
-    rowOf(timeline.path, [[0, timeline.duration_ns]]),
+    rowOf(
+      timeline.path,
+      timeline.groups.flatMap((group) => group.recorded),
+    ),
     viewport,
     selection,
   );
@@ -179,19 +185,18 @@ export function makeTimelineView(timeline) {
     for (const [index, group] of groups.entries())
       group.setOpen(setting("open") ? open.includes(`${index}`) : opensAll || index === target);
     if (target >= 0 && !opensAll) saveOpenGroups();
-    selection.clear();
+    const [row, lane, index] = setting("item").split(".").map(Number);
+    const isItem = rows[row]?.lanes[lane]?.begins[index] !== undefined;
+    selection.select(isItem ? { row: rows[row], lane, index } : undefined, all[row]?.plot);
 
     const shown = markFinding(numberSetting("finding", numberSetting("marked", 1)))[target];
     if (focus) {
       viewport.showAround(focus.begin_ns, focus.end_ns);
       if (shown)
         selection.select(itemAt(shown.row, 0, (focus.begin_ns + focus.end_ns) / 2, 0), shown.plot);
-    } else if (setting("from") || setting("to")) {
-      const from = numberSetting("from", timeline.begin_ns) - timeline.begin_ns;
-      const to = numberSetting("to", timeline.begin_ns + timeline.duration_ns) - timeline.begin_ns;
-      viewport.show({ from, to });
     } else {
-      viewport.show(busiestSpan(timeline, rows));
+      const [from, to] = ["from", "to"].map((key) => timeSetting(key) - timeline.begin_ns);
+      viewport.show(from < to ? { from, to } : busiestSpan(timeline, rows));
     }
     if (target > 0) groups[target].element.scrollIntoView({ block: "center" });
     draw();

@@ -65,7 +65,7 @@ export function makeOverview(timeline, row) {
     "rows",
     make("span", "soft", "the whole run"),
     strip,
-    make("span"),
+    make("span", "soft", "the part in view"),
     axis,
   );
   return { element, strip, axis, draw };

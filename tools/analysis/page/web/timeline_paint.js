@@ -37,9 +37,10 @@ function fillBox({ pixels, width }, left, right, top, bottom, pixel) {
  * @param {Scene} scene
  * @param {number} x
  * @param {number} bottom
+ * @param {boolean} isPale For a time that was recorded, but in which nothing is known of this row.
  */
-function stripeColumn({ pixels, width }, { palette }, x, bottom) {
-  const stripe = pixelOf(palette.colours[NOT_RECORDED]);
+function stripeColumn({ pixels, width }, { palette }, x, bottom, isPale) {
+  const stripe = pixelOf(palette.colours[NOT_RECORDED], palette.panel, isPale ? 0.7 : 0);
   for (let y = 0; y < bottom; ++y) if (isOnStripe(x, y)) pixels[y * width + x] = stripe;
 }
 
@@ -119,6 +120,7 @@ function paintStates(surface, scene, row) {
     pixelOf(scene.palette.colours[colour]),
   );
   const isFinding = row.track.kind === "finding";
+  const isRecorded = columnsIn(surface, scene, row.recorded);
   for (let x = 0; x < width; ++x) {
     // The coarse picture's shares are rounded, and need not add up exactly.
     const whole = known[x] > 0.95 ? known[x] : 1;
@@ -128,7 +130,7 @@ function paintStates(surface, scene, row) {
       const top = height - Math.max(Math.round(sum * height), isFinding && sum > 0 ? 2 : 0);
       while (y > top && y > 0) pixels[--y * width + x] = colours[index];
     }
-    if (y > 0 && !isFinding) stripeColumn(surface, scene, x, y);
+    if (y > 0 && !isFinding) stripeColumn(surface, scene, x, y, isRecorded[x] === 1);
   }
 }
 
@@ -142,7 +144,7 @@ function paintBehindSpans(surface, scene, row) {
   const isDetailed = columnsIn(surface, scene, scene.timeline.detail);
   const shade = pixelOf(scene.palette.panel, scene.palette.ink, 0.1);
   for (let x = 0; x < surface.width; ++x) {
-    if (!isRecorded[x]) stripeColumn(surface, scene, x, surface.height);
+    if (!isRecorded[x]) stripeColumn(surface, scene, x, surface.height, false);
     else if (!isDetailed[x]) fillBox(surface, x, x + 1, 0, surface.height, shade);
   }
 }

@@ -40,22 +40,28 @@ export function describeMoment(timeline, row, item, time) {
   }
   const { kind, colours } = row.track;
   if (!isWithin(row.recorded, time, time)) return "not recorded";
-  if (isWithin(timeline.detail, time, time))
-    return kind === "states" || kind === "samples" ? "not recorded" : "";
+  const unknown = {
+    states: "nothing is known of it here, as of a thread outside its spans",
+    samples: "no sample",
+    finding: "",
+    spans: "",
+  }[kind];
+  if (isWithin(timeline.detail, time, time)) return unknown;
   if (kind === "spans") return `Spans under ${formatTime(timeline.long_ns)} are left out here.`;
   const shares = colours
     .map(({ colour, steps }) => ({ colour, share: coarseShare(timeline, steps, time, time) }))
     .filter(({ share }) => share > 0)
     .map(({ colour, share }) => `${formatShare(share)} ${COLOUR_NAMES[colour]}`);
-  if (!shares.length) return kind === "finding" ? "" : "not recorded";
+  if (!shares.length) return unknown;
   return [`In this step of ${formatTime(timeline.step_ns)}:`, ...shares].join("\n");
 }
 
 /**
  * @param {Timeline} timeline
  * @param {import("./timeline_input.js").Viewport} viewport
+ * @param {(item: Item | undefined) => void} onChange
  */
-export function makeSelection(timeline, viewport) {
+export function makeSelection(timeline, viewport, onChange) {
   const panel = make("div", "selection");
   panel.setAttribute("role", "status");
   panel.hidden = true;
@@ -77,6 +83,7 @@ export function makeSelection(timeline, viewport) {
     selected = undefined;
     panel.hidden = true;
     outline.remove();
+    onChange(undefined);
   };
   /**
    * @param {Item | undefined} item
@@ -85,6 +92,7 @@ export function makeSelection(timeline, viewport) {
   const select = (item, plot) => {
     if (!item) return clear();
     selected = { item, plot };
+    onChange(item);
     const { colour, name, place } = factsOfItem(timeline, item);
     const times = make("span", "", makeSwatch(colour), timesOfItem(timeline, item));
     panel.hidden = false;

@@ -69,7 +69,7 @@ export function makeTraffic(traffic) {
 
   const last = traffic.rank_count - 1;
   const help = [
-    "Each row is a sender and each column a receiver of point-to-point messages; collectives are not in it.",
+    "Each row is a sender and each column a receiver of point-to-point messages; collectives are not in it. The tables have each pair.",
     size > 1 ? `A cell adds up ${size} senders and ${size} receivers.` : "",
     traffic.bytes_left_out
       ? `Further pairs, with ${formatBytes(traffic.bytes_left_out)} in all, are not listed.`

@@ -1,4 +1,5 @@
-// How a run's program failed. Only its launcher knows, and leaves a line about it in the trace.
+// What a run's command was, and how it failed. Only its launcher knows, and leaves a line about
+// each in the trace.
 #pragma once
 
 #include <filesystem>
@@ -15,5 +16,10 @@ void store_failure(const std::filesystem::path& directory, std::optional<int64_t
 /// That of `rank`, or else all, in the order of their ranks.
 std::vector<std::string> stored_failures(const std::filesystem::path& directory,
                                          std::optional<int64_t> rank = {});
+
+/// Does nothing if it cannot be stored.
+void store_command(const std::filesystem::path& directory, const std::string& command);
+/// Empty if there is none.
+std::string stored_command(const std::filesystem::path& directory);
 
 }  // namespace keel::trace
