@@ -26,7 +26,7 @@ constexpr int usage_status = 2;
         "Runs a ROCm program on simulated AMD GPUs. Kernels take time, but are not executed.\n\n",
         out);
     for (const Flag& flag : flags())
-        fprintf(out, "  --%-26s %s\n", (std::string(flag.name) + " " + flag.value).c_str(),
+        fprintf(out, "  --%-28s %s\n", (std::string(flag.name) + " " + flag.value).c_str(),
                 flag.help);
     exit(status);
 }

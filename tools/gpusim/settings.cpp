@@ -18,6 +18,12 @@ constexpr Flag all_flags[] = {
     {"clock-hz", "N", "the nominal rate of the GPUs' clocks (default 25000000)"},
     {"clock-offset", "TICKS", "added to the GPUs' clocks"},
     {"clock-drift", "PPM", "how much faster than nominal they run; may be negative"},
+    {"clock-jitter", "NS", "each comparison of the clocks is off by up to this, either way"},
+    {"clock-skew", "NS", "GPU times come out this much too late; may be negative"},
+    {"timestamps", "HABIT[@N],...", "zero, inverted or overlapping, for every Nth kernel or copy"},
+    {"profiling-bit", "live|latched", "latched: a queue reads it only at its first packet"},
+    {"counters", "live|frozen", "frozen: every performance counter stays at 0"},
+    {"power-level", "NAME", "what power_dpm_force_performance_level says (default auto)"},
     {"kfd-version", "1.N", "the driver's interface version (default 1.14)"},
     {"linux", "X.Y", "the kernel whose SMI events to imitate (default 6.1)"},
     {"smi-full", "drop|wait", "whether an SMI event waits for its reader (default drop)"},
@@ -90,6 +96,26 @@ void read_number(std::string_view flag, T& value, int64_t least, int64_t most) {
     if (!text.empty()) value = number<T>(flag, text, least, most);
 }
 
+/// Whether a flag that has two values is given the one that is not its default.
+bool read_choice(std::string_view flag, const std::string& usual, const std::string& other) {
+    const std::string_view text = value_of(flag);
+    if (!text.empty() && text != usual && text != other) refuse(flag, text, usual + " or " + other);
+    return text == other;
+}
+
+void read_habit(std::string_view text, Settings& settings) {
+    const std::string_view name = take(text, '@');
+    const uint64_t period = text.empty() ? 1 : number<uint64_t>("timestamps", text, 1, INT32_MAX);
+    if (name == "zero")
+        settings.zero_period = period;
+    else if (name == "inverted")
+        settings.inverted_period = period;
+    else if (name == "overlapping")
+        settings.overlapping_period = period;
+    else
+        refuse("timestamps", name, "zero, inverted or overlapping");
+}
+
 std::vector<uint32_t> read_nodes(std::string_view flag) {
     std::vector<uint32_t> nodes;
     for (std::string_view rest = value_of(flag); !rest.empty();)
@@ -152,6 +178,14 @@ Settings read_settings() {
     read_number("clock-hz", settings.clock_hz, 1'000'000, 1'000'000'000);
     read_number("clock-offset", settings.clock_offset_ticks, 0, int64_t{1} << 60);
     read_number("clock-drift", settings.clock_drift_ppm, -100'000, 100'000);
+    read_number("clock-jitter", settings.clock_jitter_ns, 0, 1'000'000);
+    read_number("clock-skew", settings.clock_skew_ns, -1'000'000'000, 1'000'000'000);
+    for (std::string_view rest = value_of("timestamps"); !rest.empty();)
+        read_habit(take(rest, ','), settings);
+    settings.latches_profiling_bit = read_choice("profiling-bit", "live", "latched");
+    settings.counters_are_frozen = read_choice("counters", "live", "frozen");
+    if (const std::string_view level = value_of("power-level"); !level.empty())
+        settings.power_level = level;
     if (const std::string_view version = value_of("kfd-version"); !version.empty()) {
         if (!version.starts_with("1.")) refuse("kfd-version", version, "a version such as 1.14");
         settings.kfd_minor = number<uint32_t>("kfd-version", version.substr(2), 0, 99);
@@ -160,10 +194,7 @@ Settings read_settings() {
         const auto major = number<uint32_t>("linux", take(version, '.'), 5, 99);
         settings.linux_version = major * 100 + number<uint32_t>("linux", version, 0, 99);
     }
-    const std::string_view when_full = value_of("smi-full");
-    settings.smi_waits = when_full == "wait";
-    if (!settings.smi_waits && !when_full.empty() && when_full != "drop")
-        refuse("smi-full", when_full, "drop or wait");
+    settings.smi_waits = read_choice("smi-full", "drop", "wait");
     for (std::string_view rest = value_of("fail"); !rest.empty();)
         settings.failures.push_back(parse_failure(take(rest, ',')));
     settings.hidden_nodes = read_nodes("hide");

@@ -35,6 +35,15 @@ struct Settings {
     uint64_t clock_hz = 25'000'000;
     uint64_t clock_offset_ticks = 0;
     double clock_drift_ppm = 0;
+    uint64_t clock_jitter_ns = 0;
+    int64_t clock_skew_ns = 0;
+    /// Each bad habit strikes every so many kernels or copies of a queue; 0 for never.
+    uint64_t zero_period = 0;
+    uint64_t inverted_period = 0;
+    uint64_t overlapping_period = 0;
+    bool latches_profiling_bit = false;
+    bool counters_are_frozen = false;
+    std::string power_level = "auto";
     uint32_t kfd_minor = 14;
     uint32_t linux_version = 601;  ///< major * 100 + minor
     bool smi_waits = false;

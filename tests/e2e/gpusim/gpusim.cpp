@@ -1,3 +1,4 @@
+#include <set>
 #include <testing/gpu.hpp>
 
 using namespace testing;
@@ -102,6 +103,34 @@ TEST_CASE("the GPU's clock has the rate, drift and offset that were asked for") 
     const int64_t epoch = 5'000'000'000'000'000 + (int64_t{1} << 40);
     const int64_t since_boot = number(truth, "begin_ns") / 10 + number(truth, "begin_ns") / 10'000;
     CHECK(std::abs(number(ticks, "begin_ns") - epoch - since_boot) <= 2);
+}
+
+TEST_CASE("timestamps have the bad habits that were asked for") {
+    const auto lengths_in_ticks = [](const Arguments& flags) {
+        std::vector<int64_t> lengths;
+        for (const Json& ticks :
+             parse_lines(run_hsa(Simulator(system_runtime(), flags), "late-timing")))
+            lengths.push_back(duration_ns(ticks));
+        return lengths;
+    };
+    using Lengths = std::vector<int64_t>;
+    CHECK(lengths_in_ticks({}) == Lengths{500, 500, 500, 500});
+    CHECK(lengths_in_ticks({"--timestamps", "zero@3,inverted@2"}) == Lengths{500, -500, 0, -500});
+    CHECK(lengths_in_ticks({"--timestamps", "overlapping"}) == Lengths{500, 550, 550, 550});
+    CHECK(lengths_in_ticks({"--profiling-bit", "latched"}) == Lengths{0, 0, 0, 0});
+}
+
+TEST_CASE("skew and jitter move the times that the runtime reports") {
+    const Simulator simulator(system_runtime(),
+                              {"--clock-skew", "-5000000", "--clock-jitter", "100000"});
+    const std::vector<Json> reported = parse_lines(run_hsa(simulator, "kernels"));
+    const std::vector<Json> truth = simulator.truth("kernel");
+    std::set<int64_t> errors_us;
+    for (size_t i = 0; i < truth.size(); ++i)
+        errors_us.insert((number(reported.at(i), "end_ns") - number(truth[i], "end_ns")) / 1000);
+    CHECK(errors_us.size() > 1);
+    CHECK(*errors_us.begin() >= -5200);  // the runtime extrapolates a little
+    CHECK(*errors_us.rbegin() <= -4800);
 }
 
 TEST_CASE("kernels overlap unless the barrier bit forbids it") {
@@ -224,6 +253,8 @@ TEST_CASE("the launcher ends as the program does, and refuses bad flags first") 
         {{"--clock-drift", "nan"}, "--clock-drift: \"nan\" is not a number"},
         {{"--fail", "CREATE=ENOMEM"}, "\"CREATE\" is not one of OPEN"},
         {{"--fail", "SVM=12"}, "\"12\" is not the name of an error"},
+        {{"--timestamps", "late"}, "\"late\" is not zero, inverted or overlapping"},
+        {{"--counters", "off"}, "\"off\" is not live or frozen"},
         {{"--hide", "0"}, "node 0 is not a GPU"},
         {{"--fast"}, "usage: keel-gpusim"}};
     for (auto [arguments, message] : mistakes) {

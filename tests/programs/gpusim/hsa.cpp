@@ -87,15 +87,34 @@ void kernels(char** arguments) {
     }
 }
 
+void print_ticks(hsa_signal_t done) {
+    await(done);
+    const auto* words = reinterpret_cast<const uint64_t*>(done.handle);  // an amd_signal_t
+    print_times(words[4], words[5]);
+}
+
 /// Prints the raw ticks of one kernel.
 void ticks(char** arguments) {
     const Machine machine;
     const hsa_signal_t done = make_signal();
     submit(profiled_queue(machine.gpus[0]),
            Executable(machine.gpus[0], arguments[0]).kernel("idle", 20'000'000, done));
-    await(done);
-    const auto* words = reinterpret_cast<const uint64_t*>(done.handle);  // an amd_signal_t
-    print_times(words[4], words[5]);
+    print_ticks(done);
+}
+
+/// Prints the raw ticks of four kernels that run back to back, in a queue that was used untimed.
+void late_timing(char** arguments) {
+    const Machine machine;
+    const Executable code(machine.gpus[0], arguments[0]);
+    hsa_queue_t* queue = make_queue(machine.gpus[0]);
+    drain(queue);
+    HSA_OK(hsa_amd_profiling_set_profiler_enabled(queue, 1));
+    const hsa_signal_t gate = make_signal();
+    const hsa_signal_t signals[] = {make_signal(), make_signal(), make_signal(), make_signal()};
+    submit(queue, barrier(gate, {}));
+    for (const hsa_signal_t done : signals) submit(queue, code.kernel("idle", 10'000, done));
+    hsa_signal_store_screlease(gate, 0);
+    for (const hsa_signal_t done : signals) print_ticks(done);
 }
 
 /// A long kernel, a short one that may overlap it, and one that may not.
@@ -201,6 +220,7 @@ int main(int argc, char** argv) {
                          {"barriers", barriers},
                          {"kernels", kernels},
                          {"ticks", ticks},
+                         {"late-timing", late_timing},
                          {"overlap", overlap},
                          {"scratch", scratch},
                          {"copies", copies},

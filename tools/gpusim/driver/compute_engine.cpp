@@ -3,9 +3,11 @@
 #include <hsa/amd_hsa_signal.h>
 
 #include <cstring>
+#include <optional>
 
 #include "counters.hpp"
 #include "kernels.hpp"
+#include "timestamps.hpp"
 #include "truth.hpp"
 
 namespace keel::gpusim {
@@ -13,7 +15,7 @@ namespace {
 
 constexpr size_t most_running = 8;
 
-enum VendorFormat { pm4_buffer = 1, barrier_value = 2 };
+enum VendorFormat { pm4_buffer = 1, barrier_value = 2, extended_kernel = 3 };
 
 /// What the packet processor writes to a queue's inactive signal, to ask for the runtime's help.
 enum Request { need_scratch_wave64 = 0x1, return_scratch = 0x200, need_scratch_wave32 = 0x400 };
@@ -31,6 +33,19 @@ union Packet {
         return type() == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (words[0] >> 16 & 0xff) == format;
     }
 };
+
+/// An extended dispatch, in which gfx1250 gets its kernels, counts clusters of workgroups where a
+/// plain one has its grid. Its sizes of memory, kernel, arguments and signal lie in the same
+/// places.
+hsa_kernel_dispatch_packet_t plain_dispatch(const Packet& packet) {
+    hsa_kernel_dispatch_packet_t plain = packet.kernel;
+    if (!packet.is(extended_kernel)) return plain;
+    const uint32_t* words = packet.words;
+    plain.grid_size_x = words[3] * (words[5] & 0xff) * plain.workgroup_size_x;
+    plain.grid_size_y = (words[4] & 0xffff) * (words[5] >> 8 & 0xff) * plain.workgroup_size_y;
+    plain.grid_size_z = (words[4] >> 16) * (words[5] >> 16 & 0xff) * plain.workgroup_size_z;
+    return plain;
+}
 
 int64_t value_of(hsa_signal_t signal) { return load(&at<amd_signal_t>(signal.handle)->value); }
 
@@ -63,13 +78,17 @@ public:
         : queue_(queue),
           shared_(*at<amd_queue_t>(reinterpret_cast<uint64_t>(queue.read_pointer) -
                                    offsetof(amd_queue_t, read_dispatch_id))),
-          counters_(queue.gpu) {}
+          counters_(queue.gpu),
+          timestamper_(queue.gpu) {}
 
     void process(uint64_t index) {
         wait_for_packet(index);
         const Packet packet = slot(index);
         make_room(packet.has_barrier_bit() ? 0 : most_running - 1);
-        const bool is_kernel = packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH;
+        if (index == 0 && settings().latches_profiling_bit) latched_profiling_ = is_profiling();
+        const bool is_kernel =
+            packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH || packet.is(extended_kernel);
+        if (packet.is(extended_kernel)) wait_for_dependency({wide(packet.words + 12)});
         // Both come before the slot is released: the runtime reads the packet that lacks scratch,
         // and ROCr 5 reuses a PM4 buffer as soon as the read index moves.
         if (is_kernel) provide_scratch(packet.kernel);
@@ -78,7 +97,7 @@ public:
         store(queue_.read_pointer, index + 1);
 
         if (is_kernel)
-            launch(packet.kernel);
+            launch(plain_dispatch(packet));
         else if (packet.is(pm4_buffer))
             complete({packet.kernel.completion_signal, clock_ns_, clock_ns_});
         else
@@ -90,6 +109,7 @@ private:
         hsa_signal_t signal;
         uint64_t begin_ns;
         uint64_t end_ns;
+        bool is_kernel = false;
     };
 
     [[nodiscard]] Packet& slot(uint64_t index) const {
@@ -129,12 +149,25 @@ private:
         clock_ns_ = std::max(clock_ns_, last_end_ns_);
     }
 
+    void wait_for_dependency(hsa_signal_t signal) {
+        if (signal.handle == 0 || value_of(signal) == 0) return;
+        wait([&] { return value_of(signal) == 0; });
+        catch_up();
+    }
+
+    [[nodiscard]] bool is_profiling() const {
+        return latched_profiling_.value_or(
+            (load(&shared_.queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0);
+    }
+
     void complete(const Work& work) {
         last_end_ns_ = std::max(last_end_ns_, work.end_ns);
+        const Timestamps times = work.is_kernel ? timestamper_.of_work(work.begin_ns, work.end_ns)
+                                                : timestamper_.exact(work.begin_ns, work.end_ns);
         if (work.signal.handle == 0) return;
-        if ((load(&shared_.queue_properties) & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) != 0) {
-            at<amd_signal_t>(work.signal.handle)->start_ts = gpu_ticks(queue_.gpu, work.begin_ns);
-            at<amd_signal_t>(work.signal.handle)->end_ts = gpu_ticks(queue_.gpu, work.end_ns);
+        if (is_profiling()) {
+            at<amd_signal_t>(work.signal.handle)->start_ts = times.begin_ticks;
+            at<amd_signal_t>(work.signal.handle)->end_ts = times.end_ticks;
         }
         add_to_signal(work.signal, -1);
     }
@@ -167,7 +200,7 @@ private:
     void launch(const hsa_kernel_dispatch_packet_t& packet) {
         const uint64_t end_ns = run_kernel(queue_, packet, clock_ns_);
         counters_.dispatch(work_items(packet));
-        running_.insert({end_ns, {packet.completion_signal, clock_ns_, end_ns}});
+        running_.insert({end_ns, {packet.completion_signal, clock_ns_, end_ns, true}});
         if (packet.private_segment_size == 0 || !has_scratch_for_one_kernel()) return;
         ask_runtime(return_scratch);
         wait([&] { return !has_scratch_for_one_kernel(); });
@@ -201,6 +234,8 @@ private:
     Queue& queue_;
     amd_queue_t& shared_;  ///< what the runtime and the packet processor both see of the queue
     CounterPort counters_;
+    Timestamper timestamper_;
+    std::optional<bool> latched_profiling_;
     std::multimap<uint64_t, Work> running_;  ///< by end
     uint64_t seen_end_ = 0;                  ///< the first index not yet seen to be valid
     uint64_t clock_ns_ = 0;                  ///< when the next packet launches; never in the future

@@ -1,6 +1,7 @@
 // The SDMA engine. Both of its pointers count bytes and only grow, and no packet straddles the end
 // of the ring. The runtime cuts a large copy into many packets; they count as one transfer here.
 #include "queue.hpp"
+#include "timestamps.hpp"
 
 namespace keel::gpusim {
 namespace {
@@ -21,7 +22,7 @@ enum Operation {
 
 class CopyEngine {
 public:
-    explicit CopyEngine(Queue& queue) : queue_(queue) {}
+    explicit CopyEngine(Queue& queue) : queue_(queue), timestamper_(queue.gpu) {}
 
     /// Returns the packet's length in words.
     uint32_t execute(const uint32_t* packet) {
@@ -44,7 +45,7 @@ public:
                 return 5;
             case timestamp:
                 finish_transfer();
-                store(at<uint64_t>(wide(packet + 1)), gpu_ticks(queue_.gpu, clock_ns()));
+                write_timestamp(at<uint64_t>(wide(packet + 1)));
                 return 3;
             case poll:  // without its top bit it polls a register, to flush the host's writes
                 if (packet[0] >> 31 != 0) wait_for_word(packet);
@@ -85,6 +86,18 @@ private:
         queue_.wait([&] { return now_ns() >= clock_ns_; }, [&] { return clock_ns_; });
     }
 
+    /// They come in pairs, around a copy, and nobody reads the first before the second is there.
+    void write_timestamp(uint64_t* place) {
+        if (begin_place_ == nullptr) {
+            begin_place_ = place;
+            begin_ns_ = clock_ns();
+            return;
+        }
+        const Timestamps times = timestamper_.of_work(begin_ns_, clock_ns());
+        store(std::exchange(begin_place_, nullptr), times.begin_ticks);
+        store(place, times.end_ticks);
+    }
+
     void end_submission() {
         finish_transfer();
         clock_ns_ = 0;
@@ -117,6 +130,9 @@ private:
     }
 
     Queue& queue_;
+    Timestamper timestamper_;
+    uint64_t* begin_place_ = nullptr;  ///< of a timestamp whose partner is yet to come
+    uint64_t begin_ns_ = 0;
     Transfer transfer_;
     /// The modelled time within one submission, however long the host's memmove takes; else 0.
     uint64_t clock_ns_ = 0;

@@ -185,6 +185,7 @@ void CounterPort::execute(const uint32_t* packet) {
 
 // The counters belong to the GPU and see every queue, but SQ sees only queues that enabled it.
 void CounterPort::dispatch(uint64_t items) {
+    if (settings().counters_are_frozen) return;
     auto& devices = per_process<Devices>();
     const std::lock_guard lock(devices.mutex);
     Device& device = devices.of(gpu_);

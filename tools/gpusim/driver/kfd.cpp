@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 
 #include "truth.hpp"
 
@@ -20,11 +21,21 @@ int get_version(kfd_ioctl_get_version_args& arguments) {
     return 0;
 }
 
+/// By how much a reading of the host's clock misses the moment at which a GPU's was read. It never
+/// turns time back between two readings.
+int64_t clock_error_ns(uint64_t now_ns) {
+    // A triangle wave whose period is eight times its height, at a moment that the scheduler picks.
+    const auto height = static_cast<int64_t>(settings().clock_jitter_ns);
+    const int64_t phase = height != 0 ? static_cast<int64_t>(now_ns) % (8 * height) : 0;
+    return settings().clock_skew_ns + std::abs(phase - 4 * height) / 2 - height;
+}
+
 int get_clock_counters(kfd_ioctl_get_clock_counters_args& arguments) {
     const Node* gpu = find_gpu(arguments.gpu_id);  // the CPU asks with 0
     const uint64_t ns = last_tick_ns(now_ns());
     arguments.gpu_clock_counter = gpu != nullptr ? gpu_ticks(*gpu, ns) : 0;
-    arguments.cpu_clock_counter = arguments.system_clock_counter = ns;
+    arguments.cpu_clock_counter = arguments.system_clock_counter =
+        gpu != nullptr ? ns + clock_error_ns(ns) : ns;
     arguments.system_clock_freq = 1'000'000'000;
     return 0;
 }

@@ -88,6 +88,14 @@ int render_error(uint64_t minor) {
     return ENOENT;
 }
 
+/// Every GPU's power_dpm_force_performance_level.
+int open_power_level() {
+    const std::string text = settings().power_level + "\n";
+    const int fd = memfd_create("keel-gpusim", MFD_CLOEXEC);
+    if (fd >= 0 && pwrite(fd, text.data(), text.size(), 0) < 0) abort();
+    return fd;
+}
+
 /// A path as the simulator resolves it. Other paths cost no allocation.
 class Path {
 public:
@@ -101,6 +109,10 @@ public:
         for (const char* root :
              {"/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"})
             if (const char* rest = after(path, root)) become_topology(rest);
+        if (const char* minor = after(path, "/sys/class/drm/renderD"))
+            is_power_level_ =
+                std::string_view(minor).ends_with("/device/power_dpm_force_performance_level") &&
+                render_error(strtoul(minor, nullptr, 10)) != ENOENT;
         // The driver has a folder for each process that has opened it.
         if (const char* pid = after(path, "/sys/class/kfd/kfd/proc/"))
             path_ = device.ever_opened && atoi(pid) == getpid() ? "/proc/self" : "";
@@ -110,6 +122,7 @@ public:
     /// What to ask the real system about.
     [[nodiscard]] const char* real() const { return path_; }
     [[nodiscard]] bool is_denied() const { return is_denied_; }
+    [[nodiscard]] bool is_power_level() const { return is_power_level_; }
     /// The error of every attempt to open this device, or 0.
     [[nodiscard]] int refusal() const {
         if (!is_kfd_) return device_error_;
@@ -120,6 +133,7 @@ public:
 
     template <class Open>
     int open(Open open_real) const {
+        if (is_power_level_) return open_power_level();
         if (!is_device_) return is_denied_ ? denied_file.open() : open_real(path_);
         const int error = is_kfd_ ? requested_failure(open_request) : device_error_;
         return error != 0 ? fail(error) : device.open();
@@ -159,6 +173,7 @@ private:
     int device_error_ = 0;
     bool is_device_ = false;
     bool is_kfd_ = false;
+    bool is_power_level_ = false;
     bool is_denied_ = false;  ///< it opens, but reading it fails
 };
 
@@ -184,6 +199,7 @@ EXPORT int openat64(int, const char*, int, ...) __attribute__((alias("openat")))
 EXPORT FILE* fopen(const char* path, const char* mode) {
     NEXT(fopen);
     const Path resolved(path);
+    if (resolved.is_power_level()) return fdopen(open_power_level(), mode);
     if (!resolved.is_denied()) return next(resolved.real(), mode);
     return fopencookie(nullptr, mode,
                        {.read = [](void*, char*, size_t) -> ssize_t { return fail(EPERM); }});
