@@ -140,6 +140,10 @@ void notify_emit(Thread& thread, const Type& type, uint32_t sinks, const Values&
                  what.begin_ns != 0 || is_end ? what.begin_ns : now_ns);
     if (phase != KEEL_PHASE_BEGIN && type.schema.shape == KEEL_SHAPE_ASYNC)
         event.end_ns = what.end_ns != 0 ? what.end_ns : now_ns;
+    if (is_end && what.end_ns == KEEL_NONE) {
+        event.end_ns = event.begin_ns;
+        event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
+    }
     if (what.tid != 0) event.tid = what.tid;
     if (values.part() == Part::none) event.flags |= KEEL_EVENT_NO_VALUES | KEEL_EVENT_NO_END_VALUES;
     notify_all(thread, sinks, event, values);

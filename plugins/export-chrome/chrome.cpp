@@ -119,7 +119,7 @@ private:
     void write_slice(const keel_event& event) {
         const Row& row = timeline_.place(event);
         describe_new_rows();
-        const char phase = !is_span(*event.schema) ? 'i' : is_open(event) ? 'B' : 'X';
+        const char phase = !has_length(event) ? 'i' : is_open(event) ? 'B' : 'X';
         open_record(phase, name_of(event, fields_[event.type]), row, event.begin_ns);
         if (phase == 'i') out_ << ",\"s\":\"t\"";
         if (phase == 'X') write_duration(event.end_ns - event.begin_ns);

@@ -14,7 +14,7 @@ namespace keel::csv {
 struct Launch {
     keel_id correlation = 0;
     uint32_t tid = 0;
-    uint64_t begin_ns = 0, end_ns = 0;
+    uint64_t begin_ns = 0, end_ns = 0;  ///< the end is KEEL_NONE if it is not known
     uint64_t dispatch_id = 0, queue = 0, grid = 0, kernel_id = 0, workgroup = 0;
     std::array<uint64_t, 5> resources{};
     std::string kernel;

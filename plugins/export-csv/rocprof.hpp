@@ -140,7 +140,7 @@ private:
         return {exporting::launch_id(event),
                 event.tid,
                 event.begin_ns,
-                event.end_ns,
+                keel::is_open(event) ? KEEL_NONE : event.end_ns,
                 facts[dispatch_id],
                 facts[queue],
                 facts[grid_x] * facts[grid_y] * facts[grid_z],
@@ -185,7 +185,7 @@ private:
         row << event.name
             << (value != nullptr ? keel::as_real(*keel_schema_field(event.schema, field), *value)
                                  : std::nan(""));
-        (row << launch.begin_ns << launch.end_ns).end();
+        (row << launch.begin_ns).add_if(launch.end_ns != KEEL_NONE, launch.end_ns).end();
     }
 
     void write_copy(const Facts& facts) {

@@ -127,7 +127,7 @@ private:
     void write_slice(const keel_event& event) {
         const Row& row = timeline_.place(event);
         prepare(row, event.begin_ns);
-        const bool span = is_span(*event.schema);
+        const bool span = has_length(event);
         Dictionary::Entry& name = dictionary_.entry(event.name);
         constexpr size_t own_fields = 6;
         const size_t room_bytes = (event.schema->field_count + own_fields) * most_field_bytes;

@@ -190,8 +190,9 @@ void Tallies::keep_open(const keel_event& begin, uint32_t row) {
 void Tallies::close(const keel_event& end) {
     for (OpenSpan& slot : slots_for(end.id)) {
         if (slot.id.load(acquire) != end.id) continue;
-        add_duration(slot.row, end.tid, end.begin_ns != 0 ? end.begin_ns : slot.begin_ns,
-                     end.end_ns);
+        if ((end.flags & KEEL_EVENT_UNTIMED) == 0)
+            add_duration(slot.row, end.tid, end.begin_ns != 0 ? end.begin_ns : slot.begin_ns,
+                         end.end_ns);
         slot.id.store(0, std::memory_order_release);
         return;
     }

@@ -254,7 +254,8 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     stored.words = words;
     keel_event& event = stored.event;
     start_event(event, thread, schema, emit.id, emit.parent, thread.innermost());
-    const uint64_t end_ns = emit.end_ns != 0 ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
+    const bool has_end = emit.end_ns != 0 && emit.end_ns != KEEL_NONE;
+    const uint64_t end_ns = has_end ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
     if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
     if (emit.tid != 0) event.tid = emit.tid;
     const bool is_async = schema.view.shape == KEEL_SHAPE_ASYNC;
@@ -298,7 +299,9 @@ void Decoder::join(const Half& begin, const Half& end) {
     if (end.emit.begin_ns != 0) event.begin_ns = end.event.begin_ns;
     if (end.emit.tid != 0) event.tid = end.emit.tid;
     if (!restated) event.flags |= KEEL_EVENT_NO_END_VALUES;
-    set_end(event, end.event.end_ns);
+    const bool is_timed = end.emit.end_ns != KEEL_NONE;
+    if (!is_timed) event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
+    set_end(event, is_timed ? end.event.end_ns : event.begin_ns);
     pass_on(stored);
 }
 

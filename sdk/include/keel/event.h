@@ -17,7 +17,10 @@ enum keel_event_flags {
     /* The parent caused this event from elsewhere, rather than enclosing it: an arrow. */
     KEEL_EVENT_CAUSED = 1 << 2,
     /* No field has a value: the END of an async span that keeps the values of its BEGIN. */
-    KEEL_EVENT_NO_VALUES = 1 << 3
+    KEEL_EVENT_NO_VALUES = 1 << 3,
+    /* With KEEL_EVENT_OPEN: the async span did end, but nobody knows when it ran. begin_ns is when
+     * it was asked for. New in interface 1.2. */
+    KEEL_EVENT_UNTIMED = 1 << 4
 };
 
 /* Valid, with its name and values, until the function that received it returns. */

@@ -29,7 +29,9 @@ typedef enum keel_phase {
  *
  * A span is either one WHOLE, or a BEGIN and then, from any thread, an END with the same ID. The
  * second form shows as open if the process dies in between. An END replaces what its BEGIN said
- * with whatever it states itself: begin_ns, a parent, a thread, and values. */
+ * with whatever it states itself: begin_ns, a parent, a thread, and values. From interface 1.2, an
+ * END whose end_ns is KEEL_NONE says that the work is over but was not timed: KEEL_EVENT_UNTIMED.
+ */
 typedef struct keel_occurrence {
     uint32_t size;
     uint32_t phase;    /* keel_phase */

@@ -317,6 +317,8 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
         audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
         return;
     }
+    if (is_open(event)) gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
+    if ((event.flags & KEEL_EVENT_UNTIMED) != 0) return;
     const keel_id launcher = activities->span_behind(event.parent);
     Operation& operation = gpu.operations.add();
     operation.begin_ns = event.begin_ns;
@@ -332,10 +334,7 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
     if (operation.is_transfer != 0 && type.gpu.is_pageable(event))
         operation.pageable_kib = static_cast<uint32_t>(
             std::min<uint64_t>(number_at(event, type.gpu.bytes) / 1024 + 1, UINT32_MAX));
-    if (is_open(event)) {
-        gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
-        return;
-    }
+    if (is_open(event)) return;
     gpu.runs_kernels |= operation.is_kernel();
     gpu.kernels += counts && operation.is_kernel();
     gpu.copies += counts && meaning == KEEL_MEANING_COPY;

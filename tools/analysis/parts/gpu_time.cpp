@@ -1,4 +1,6 @@
-// How busy each GPU was, its kernels, and the operations that never finished.
+// How busy each GPU was, its kernels, and the operations that never finished or were not timed.
+#include <set>
+
 #include "parts/part.hpp"
 
 namespace keel::parts {
@@ -31,23 +33,42 @@ constexpr keel_column kernel_columns[] = {
     percentile("max_ns", "max", 1)};
 constexpr keel_column unfinished_columns[] = {count("count"), most("age_ns", nullptr, KEEL_UNIT_NS),
                                               at_most("oldest", nullptr, KEEL_UNIT_TEXT, "age_ns")};
+constexpr keel_column untimed_columns[] = {name("name", "name"), count("count", "count")};
 constexpr keel_table tables[] = {
     table({"gpu_time", "GPU time", gpu_columns, "busy_ns", 10, KEEL_TABLE_IN_SUMMARY}),
     table({"kernels", "GPU kernels", kernel_columns, "total_ns", 11, KEEL_TABLE_IN_SUMMARY}),
+    table({"untimed_operations", "GPU kernels and copies without times", untimed_columns, "count",
+           13, KEEL_TABLE_IN_SUMMARY}),
     table({.key = "unfinished_operations",
            .columns = unfinished_columns,
            .flags = KEEL_TABLE_PRIVATE})};
 
-class GpuTime : public WithoutEvents, analysis::GpuObserver {
+class GpuTime : analysis::GpuObserver {
 public:
+    static uint32_t wants(const keel_schema& schema) {
+        return analysis::may_run_on_gpu(schema) ? KEEL_WANT_OPEN : 0;
+    }
+
     explicit GpuTime(Analysis analysis) : analysis_(analysis), model_(model_of(analysis)) {
         model_.gpu_observers.push_back(this);
     }
 
+    void on_event(const keel_event& event, const keel_moment& /*moment*/) {
+        if ((event.flags & KEEL_EVENT_UNTIMED) == 0) return;
+        ++untimed_[model_.label->number];
+        untimed_agents_.insert(number_at(event, model_.plan.types[event.type].gpu.gpu, KEEL_NONE));
+    }
+
     void end_process() const {
-        for (const Gpu& gpu : model_.gpus)
-            if (is_real_gpu(analysis_, gpu) && analysis_->begin_ns < analysis_->end_ns)
+        for (const Gpu& gpu : model_.gpus) {
+            const bool is_unknown =
+                gpu.kernels + gpu.copies == 0 && untimed_agents_.contains(gpu.agent);
+            if (is_real_gpu(analysis_, gpu) && analysis_->begin_ns < analysis_->end_ns &&
+                !is_unknown)
                 add_gpu(gpu);
+        }
+        for (const auto& [label, count] : untimed_)
+            analysis_.add_row("untimed_operations", {model_.labels[label].name, count});
         for (size_t number = 1; number < model_.labels.size(); ++number) {
             const analysis::Label& label = model_.labels[number];
             if (label.durations.count() != 0 &&
@@ -64,6 +85,12 @@ public:
         if (const uint64_t ns = run.sum("gpu_time", "unrecorded_busy_ns"))
             run.footer("gpu_time", "Work that ran on into a pause took another " + run.time(ns) +
                                        ", which only the tables of kernels and copies count.");
+        if (const uint64_t count = run.sum("untimed_operations", "count")) {
+            run.gap(run.count(count, "GPU operation") + " ran without usable times");
+            for (const char* key : {"gpu_time", "kernels"})
+                run.footer(key,
+                           "Work without times is left out, so the real totals may be higher.");
+        }
         for (const Conclusion::Row& row : run.rows("unfinished_operations"))
             run.notice(run.count(row["count"].integer(), "GPU operation") +
                        " had not finished when the trace ended; the oldest is " +
@@ -96,6 +123,8 @@ private:
 
     Analysis analysis_;
     ProcessModel& model_;
+    std::map<uint32_t, uint64_t> untimed_;  // by label
+    std::set<uint64_t> untimed_agents_;
 };
 
 }  // namespace

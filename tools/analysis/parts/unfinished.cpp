@@ -55,6 +55,7 @@ public:
         const bool nests = event.schema->shape == KEEL_SHAPE_SPAN;
         // The other open spans of a thread have only lost their ends.
         if (analysis_.process().ending == KEEL_ENDING_EXITED ||
+            (event.flags & KEEL_EVENT_UNTIMED) != 0 ||
             (nests && (event.flags & trace::open_at_the_end) == 0))
             return;
         Span span{event.begin_ns, event.id, event.schema->kind, event.name, location_of(event)};

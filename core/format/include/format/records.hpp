@@ -54,7 +54,7 @@ struct Emit {
     keel_id id;
     keel_id parent;     ///< 0: the innermost span, or for an end that of the begin
     uint64_t begin_ns;  ///< 0: the record's ticks, or for an end that of the begin
-    uint64_t end_ns;    ///< 0: the record's ticks
+    uint64_t end_ns;    ///< 0: the record's ticks; KEEL_NONE: it was not timed
     uint32_t tid;       ///< 0: the chunk's, or for an end that of the begin
     uint8_t phase;      ///< keel_phase
     Part part;

@@ -41,6 +41,11 @@ struct Row {
     const char* unit;   ///< of a counter, or null
 };
 
+/// A span that was not timed is drawn as the moment at which it was asked for.
+inline bool has_length(const keel_event& event) {
+    return is_span(*event.schema) && (event.flags & KEEL_EVENT_UNTIMED) == 0;
+}
+
 class Timeline {
 public:
     explicit Timeline(const keel_trace& trace)
@@ -54,7 +59,7 @@ public:
 
     /// The row of a span or an instant. Events must come in KEEL_ORDER_TIME.
     [[gnu::always_inline]] const Row& place(const keel_event& event) {
-        const uint64_t end_ns = is_open(event) ? UINT64_MAX : event.end_ns;
+        const uint64_t end_ns = is_open(event) && has_length(event) ? UINT64_MAX : event.end_ns;
         if (event.schema->shape != KEEL_SHAPE_ASYNC &&
             (places_.fields(event.type).on_thread || is_on_thread(event))) {
             Thread& thread = thread_of(event);

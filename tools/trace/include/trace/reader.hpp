@@ -36,7 +36,7 @@ struct Cut {
     bool admit(keel_event& event) const {
         if (event.begin_ns >= from_ns && event.end_ns <= to_ns) return true;
         if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return true;
-        const bool open = (event.flags & KEEL_EVENT_OPEN) != 0;
+        const bool open = (event.flags & (KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED)) == KEEL_EVENT_OPEN;
         if (event.begin_ns > to_ns || (!open && event.end_ns < from_ns)) return false;
         if (clip) {
             event.begin_ns = std::max(event.begin_ns, from_ns);
