@@ -1,6 +1,6 @@
 add_library(keel SHARED hooks.cpp namespaces.cpp startup.cpp)
 add_library(Keel::keel ALIAS keel)
-target_link_libraries(keel PUBLIC Keel::sdk PRIVATE keel_loader keel_own_heap)
+target_link_libraries(keel PUBLIC Keel::sdk PRIVATE keel_base keel_loader keel_own_heap)
 keel_self_contained(keel ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Only from_chars for long double, which the linker then discards, calls these. Unless they are
 # renamed first, it keeps libm as a dependency, at a tenth of a millisecond for each process.

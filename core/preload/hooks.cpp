@@ -1,8 +1,11 @@
 // The names by which runtimes find a tool, forwarded to the plugins that claimed them.
+#include <base/loaded.h>
 #include <dlfcn.h>
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
+#include <string_view>
 
 #include "startup.hpp"
 
@@ -26,6 +29,7 @@ struct HsaClaim {
 
 constinit Claims<keel_ompt_hook> ompt_claims;
 constinit Claims<HsaClaim> hsa_claims;
+constinit Claims<void (*)(void*)> early_hsa_claims;
 constinit size_t next_ompt_claim = 0;
 
 void* start_next_ompt_tool(unsigned omp_version, const char* runtime_version) {
@@ -47,7 +51,14 @@ constexpr keel_hooks service{
     .claim_ompt = [](keel_ompt_hook hook) { ompt_claims.add(hook); },
     .claim_hsa = [](void (*on_load)(void*),
                     void (*on_unload)()) { hsa_claims.add({on_load, on_unload}); },
+    .claim_hsa_early = [](void (*on_table)(void*)) { early_hsa_claims.add(on_table); },
 };
+
+/// Otherwise ROCr skips OnLoad, and so OnUnload, once rocprofiler-sdk has taken its table.
+bool on_load_will_follow() {
+    const char* setting = getenv("HSA_TOOLS_ROCPROFILER_V1_TOOLS");
+    return setting != nullptr && std::string_view(setting) == "1";
+}
 
 }  // namespace
 
@@ -58,6 +69,23 @@ extern "C" {
 KEEL_EXPORT void* ompt_start_tool(unsigned omp_version, const char* runtime_version) {
     initialise();
     return start_next_ompt_tool(omp_version, runtime_version);
+}
+
+/// Each ROCm library hands its tables to rocprofiler-register with this, and that to the SDK.
+KEEL_EXPORT int rocprofiler_register_library_api_table(const char* library, void* import_function,
+                                                       uint32_t version, void** tables,
+                                                       uint64_t table_count, void* identifier) {
+    constexpr int no_tools = 1;  // ROCP_REG_NO_TOOLS
+    if (library != nullptr && std::string_view(library) == "hsa" && table_count != 0) {
+        initialise();
+        for (size_t i = 0; i < early_hsa_claims.count && on_load_will_follow(); ++i)
+            early_hsa_claims.items[i](tables[0]);
+    }
+    auto* next = reinterpret_cast<decltype(&rocprofiler_register_library_api_table)>(
+        keel_find_function(__func__, &early_hsa_claims).function);
+    return next != nullptr
+               ? next(library, import_function, version, tables, table_count, identifier)
+               : no_tools;
 }
 
 /// From ROCm 5.3, ROCr calls OnLoad in every loaded library that exports this, lowest first.

@@ -3,7 +3,7 @@ if(NOT KEEL_HSA_INCLUDE_DIR)
   return()
 endif()
 keel_builtin_plugin(hsa-queues plugin.cpp runtime.cpp kernels.cpp lane.cpp queue.cpp session.cpp
-                    hooks.cpp writers.cpp waits.cpp start_check.cpp doctor.cpp)
+                    hooks.cpp timer.cpp writers.cpp waits.cpp start_check.cpp doctor.cpp)
 target_link_libraries(hsa-queues PRIVATE Rocm::hsa_headers Threads::Threads ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   target_compile_options(hsa-queues PRIVATE -mprfchw)  # or a prefetch is only for reading

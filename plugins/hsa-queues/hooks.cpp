@@ -1,8 +1,7 @@
 #include "hooks.hpp"
 
-#include <dlfcn.h>
-
 #include <map>
+#include <support/earlier_tool.hpp>
 
 #include "queue_request.hpp"
 
@@ -15,8 +14,11 @@ constexpr hsa::AmdSlot<hsa_status_t(hsa_agent_t, uint32_t, uint32_t, ErrorCallba
 constexpr hsa::AmdSlot<hsa_status_t(hsa_agent_t, QueueRequest*, uint32_t)> amd_queue_create{86};
 
 Session* session;
-/// Another tool wrapped hsa_queue_create before us, and has to see each queue too.
-bool is_behind_a_tool;
+/// The path of an earlier tool that wraps hsa_queue_destroy too, or null. Such a tool keeps track
+/// of its queues. It would not know one that we made instead, and may never free the one it made.
+const char* queue_keeper;
+/// The core table as `hook_reservations` found it.
+CoreApiTable next;
 
 /// The runtime has one cooperative queue on each GPU, which all callers share, and destroying an
 /// intercept queue would delete it under them. So its intercept queue is shared too, and stays.
@@ -39,6 +41,17 @@ bool attach(hsa_queue_t* queue, const keel_hsa_agent& gpu) {
             session->slow().failure_of([&] { is_intercept_queue = session->attach(queue, gpu); }))
         session->host().lost(KEEL_LOST_UNKNOWN, failure);
     return is_intercept_queue;
+}
+
+void stand_aside() {
+    session->slow().run([] {
+        session->host().lost(
+            KEEL_LOST_UNKNOWN,
+            (std::string("Keel stands aside from the queues of ") + queue_keeper +
+             ", which was loaded first, and records none of their kernels; to have "
+             "both, put libkeel.so first in HSA_TOOLS_LIB")
+                .c_str());
+    });
 }
 
 hsa_status_t intercept_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
@@ -71,12 +84,16 @@ hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
                           ErrorCallback callback, void* data, uint32_t private_bytes,
                           uint32_t group_bytes, hsa_queue_t** queue) {
     const keel_hsa_agent* gpu = gpu_of(agent);
-    if (gpu == nullptr || is_behind_a_tool) {
+    if (gpu == nullptr || runtime().earlier_tool() != nullptr) {
         const hsa_status_t status = runtime().core().hsa_queue_create_fn(
             agent, size, type, callback, data, private_bytes, group_bytes, queue);
         if (gpu == nullptr || status != HSA_STATUS_SUCCESS || session->follows(*queue) ||
             attach(*queue, *gpu))
             return status;
+        if (queue_keeper != nullptr) {
+            stand_aside();
+            return status;
+        }
         runtime().core().hsa_queue_destroy_fn(*queue);
     }
     return create_followed(agent, size, type, callback, data, private_bytes, group_bytes, queue);
@@ -85,6 +102,7 @@ hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
 /// Swaps the queue that the runtime made of a request for an intercept queue like it.
 void replace_queue(hsa_agent_t agent, const keel_hsa_agent& gpu, QueueRequest& request) {
     if (session->follows(request.queue) || attach(request.queue, gpu)) return;
+    if (queue_keeper != nullptr) return stand_aside();
     hsa_queue_t* queue = nullptr;
     if (create_followed(agent, request.queue->size, request.type, request.callback,
                         request.callback_data, request.private_segment_size, UINT32_MAX,
@@ -156,29 +174,22 @@ void reserved(const hsa_queue_t* handle, uint64_t first, uint64_t end) {
 
 template <auto Function>
 uint64_t add_write_index(const hsa_queue_t* queue, uint64_t count) {
-    const uint64_t first = runtime()[Function](queue, count);
+    const uint64_t first = (next.*Function)(queue, count);
     reserved(queue, first, first + count);
     return first;
 }
 
 template <auto Function>
 uint64_t cas_write_index(const hsa_queue_t* queue, uint64_t expected, uint64_t end) {
-    const uint64_t first = runtime()[Function](queue, expected, end);
+    const uint64_t first = (next.*Function)(queue, expected, end);
     if (first == expected) reserved(queue, first, end);
     return first;
 }
 
 template <auto Function>
 void store_write_index(const hsa_queue_t* queue, uint64_t end) {
-    reserved(queue, runtime().core().hsa_queue_load_write_index_relaxed_fn(queue), end);
-    runtime()[Function](queue, end);
-}
-
-template <class Function>
-void* library_of(Function* function) {
-    Dl_info info{};
-    dladdr(reinterpret_cast<void*>(function), &info);
-    return info.dli_fbase;
+    reserved(queue, next.hsa_queue_load_write_index_relaxed_fn(queue), end);
+    (next.*Function)(queue, end);
 }
 
 }  // namespace
@@ -192,8 +203,15 @@ void hook_executables(Session& started, void* live_api) {
 void hook_queues(Session& started, void* live_api) {
     session = &started;
     cooperative = new CooperativeQueues;
-    // The table itself lies in the runtime's library, and no tool moves it.
-    is_behind_a_tool = library_of(hsa::core(live_api).hsa_queue_create_fn) != library_of(live_api);
+    queue_keeper = runtime().earlier_tool() != nullptr
+                       ? support::tool_with(hsa::core(live_api).hsa_queue_destroy_fn, live_api)
+                       : nullptr;
+    if (runtime().earlier_tool() != nullptr && runtime().is_version_5())
+        session->host().note(
+            std::string(runtime().earlier_tool()) +
+            " was loaded before Keel, and on ROCm 5 Keel cannot check what it does to "
+            "kernels. If it moves their signals, their times are wrong; to be sure, "
+            "put libkeel.so first in HSA_TOOLS_LIB");
     hsa::core(live_api).hsa_queue_create_fn = queue_create;
     hsa::core(live_api).hsa_queue_destroy_fn = queue_destroy;
     hsa::amd::queue_intercept_create.set(live_api, intercept_create);
@@ -204,6 +222,7 @@ void hook_queues(Session& started, void* live_api) {
 
 void hook_reservations(Session& started, void* live_api) {
     session = &started;
+    next = hsa::core(live_api);
 #define HOOK(kind, order)                                 \
     hsa::core(live_api).hsa_queue_##kind##_##order##_fn = \
         kind<&CoreApiTable::hsa_queue_##kind##_##order##_fn>
@@ -226,7 +245,7 @@ void release_cooperative_queues() {
     if (cooperative == nullptr) return;
     for (const auto& [agent, intercept_queue] : std::exchange(cooperative->by_agent, {})) {
         hsa_queue_t* queue = nullptr;
-        if (intercept_queue == nullptr || is_behind_a_tool ||
+        if (intercept_queue == nullptr || runtime().earlier_tool() != nullptr ||
             runtime().core().hsa_queue_create_fn({agent}, intercept_queue->size,
                                                  HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
                                                  &queue) != HSA_STATUS_SUCCESS)

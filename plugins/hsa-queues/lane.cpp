@@ -47,12 +47,12 @@ void Lane::add_timer(Slot& slot) const {
     if (slot.timer.handle == 0) slot.timer = make_signal(runtime_, false);
 }
 
-const Slot* Lane::last_completed(size_t limit) const {
+const Slot* Lane::last_completed(size_t limit, uint64_t position) const {
     const Slot* last = nullptr;
     bool is_blocked = false;
     for (const Slot* slot = head_; slot->state != Slot::free && limit > 0; slot = slot->next) {
         if (slot->state != Slot::pending) continue;
-        if (is_blocked && slot->is_ordered) break;
+        if (slot->position >= position || (is_blocked && slot->is_ordered)) break;
         if (has_fired(slot->done)) {
             last = slot;
             --limit;

@@ -11,15 +11,15 @@
 #include <atomic>
 
 #include "clients.hpp"
+#include "packets.hpp"
 #include "runtime.hpp"
 #include "sleeper.hpp"
 
 namespace keel::hsa_queues {
 
-/// Every kind of packet has its header and its completion signal where a kernel's are.
-using Packet = hsa_kernel_dispatch_packet_t;
-
+/// Clears its times too, or a packet that gets none would have those of the one before.
 inline void rearm(hsa_signal_t signal) {
+    memory_of(signal).start_ts = memory_of(signal).end_ts = 0;
     __atomic_store_n(&memory_of(signal).value, 1, __ATOMIC_SEQ_CST);
 }
 
@@ -33,12 +33,15 @@ struct alignas(Clients::data_alignment) Slot {
     std::atomic<State> state = free;
     bool is_ordered = false;   ///< it cannot complete before all earlier packets have
     bool has_trailer = false;  ///< packets follow it, so `timer` is on it and `done` on the last
-    uint16_t clients = 0;      ///< a bit for each that is owed an on_complete
+    /// An earlier tool may have put our signal on another packet.
+    std::atomic<bool> may_be_displaced = false;
+    uint16_t clients = 0;  ///< a bit for each that is owed an on_complete
     Slot* next = nullptr;
     hsa_signal_t done{};
     hsa_signal_t timer{};   ///< made when first needed
     uint64_t position = 0;  ///< packets written to the hardware's ring, this one included
-    Packet packet{};        ///< as the program wrote it
+    uint64_t submit_ns = 0;
+    Packet packet{};  ///< as clients see it
     keel_hsa_dispatch dispatch{};
 
     [[nodiscard]] hsa_signal_t timed_signal() const { return has_trailer ? timer : done; }
@@ -79,13 +82,20 @@ public:
         return has_fired(head->done) || head->state == Slot::retired || head_ != head;
     }
 
-    /// The consumer's. Visits completed slots in the order of their packets, up to about `limit`,
-    /// retires them and returns their number.
+    // The rest is the consumer's.
+
+    /// The last of the first `limit` completed slots before that position, or null.
+    [[nodiscard]] const Slot* last_completed(size_t limit, uint64_t position = UINT64_MAX) const;
+    [[nodiscard]] bool has_any_before(uint64_t position) const {
+        const Slot* head = head_;
+        return head->state == Slot::pending && head->position < position;
+    }
+
+    /// Visits completed slots in the order of their packets, up to one that `last_completed` gave,
+    /// retires them and returns their number. Looking twice keeps a packet that completes meanwhile
+    /// from being overtaken by a later one.
     template <class Visit>
-    size_t retire_completed(size_t limit, Visit visit) {
-        // Looking twice keeps a packet that completes meanwhile from being overtaken by a later
-        // one.
-        const Slot* last = last_completed(limit);
+    size_t retire_through(const Slot* last, Visit visit) {
         size_t count = 0;
         for (Slot* slot = head_; last != nullptr; slot = slot->next) {
             if (slot->state == Slot::pending && has_fired(slot->done)) {
@@ -115,7 +125,6 @@ public:
 
 private:
     [[nodiscard]] Slot* make_slot() const;
-    [[nodiscard]] const Slot* last_completed(size_t limit) const;
     static void retire(Slot& slot);
     void free_retired();
 

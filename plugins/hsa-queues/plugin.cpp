@@ -31,9 +31,10 @@ void tell_session() {
 class HsaQueues {
 public:
     explicit HsaQueues(Host host) : host_(host), slow_(host), start_check_(host) {
-        host.service<keel_hooks>(KEEL_HOOKS_SERVICE)
-            ->claim_hsa([](void* api) { instance<HsaQueues>->on_load(api); },
-                        [] { instance<HsaQueues>->slow_.run(on_unload); });
+        const auto* hooks = host.service<keel_hooks>(KEEL_HOOKS_SERVICE);
+        hooks->claim_hsa_early([](void* api) { instance<HsaQueues>->before_sdk(api); });
+        hooks->claim_hsa([](void* api) { instance<HsaQueues>->on_load(api); },
+                         [] { instance<HsaQueues>->slow_.run(on_unload); });
     }
 
     void trace_opened() {
@@ -46,7 +47,22 @@ public:
     }
 
 private:
-    void on_load(void* api) const {
+    // rocprofiler-sdk moves a kernel's signal to a barrier, so it must see each packet before we
+    // do. A tool that comes first to the table comes last to the packets.
+    void before_sdk(void* api) {
+        if (!std::exchange(is_early_, true)) hook(api);
+    }
+
+    void on_load(void* api) {
+        if (!is_early_) return hook(api);
+        is_early_ = false;
+        if (Session* session = running; session != nullptr && wants_packets())
+            slow_.run([&] { hook_reservations(*session, api); });
+    }
+
+    static bool wants_packets() { return clients.want(&keel_hsa_client::on_submit); }
+
+    void hook(void* api) const {
         const bool is_first = !was_hooked.exchange(true);
         if (clients.all().empty()) return;
         slow_.run([&] {
@@ -72,13 +88,13 @@ private:
                  "), so no GPU work is recorded: update Keel")
                     .c_str());
         auto* session = new Session(host_, clients, api);
-        const bool wants_packets = clients.want(&keel_hsa_client::on_submit);
-        if (wants_packets) {
+        if (wants_packets()) {
             hook_queues(*session, api);
-            hook_reservations(*session, api);
+            // These wait for OnLoad, since a newer SDK answers them without asking the runtime.
+            if (!is_early_) hook_reservations(*session, api);
             hook_waits(*session, api);
         }
-        if (wants_packets || clients.want(&keel_hsa_client::on_code_object) ||
+        if (wants_packets() || clients.want(&keel_hsa_client::on_code_object) ||
             clients.want(&keel_hsa_client::on_kernel) ||
             clients.want(&keel_hsa_client::on_code_object_unload))
             hook_executables(*session, api);
@@ -98,6 +114,7 @@ private:
     Host host_;
     support::SlowSteps slow_;
     StartCheck start_check_;
+    bool is_early_ = false;  ///< the table is hooked, and OnLoad is yet to come
 };
 
 /// Calls a function of the running runtime; the result is null or 0 if there is none.

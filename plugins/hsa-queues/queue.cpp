@@ -8,36 +8,11 @@
 namespace keel::hsa_queues {
 namespace {
 
-constexpr uint16_t barrier_bit = 1 << HSA_PACKET_HEADER_BARRIER;
 constexpr keel_hsa_stream no_stream{KEEL_NONE, KEEL_NONE};
-
-/// The byte after the header of a vendor packet.
-enum VendorFormat { pm4_buffer = 1, barrier_value = 2, cluster_kernel = 3 };
 
 // These count on when the program starts the runtime again.
 std::atomic<uint32_t> queue_count;
 std::atomic<uint64_t> dispatch_count;
-
-uint32_t type_of(const Packet& packet) { return packet.header & 0xff; }
-
-bool is_vendor(const Packet& packet, VendorFormat format) {
-    return type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (packet.setup & 0xff) == format;
-}
-
-std::optional<keel_hsa_packet_kind> kind_of(const Packet& packet) {
-    if (type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH) return KEEL_HSA_KERNEL;
-    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND) return KEEL_HSA_BARRIER_AND;
-    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR) return KEEL_HSA_BARRIER_OR;
-    if (is_vendor(packet, barrier_value)) return KEEL_HSA_BARRIER_VALUE;
-    return {};
-}
-
-/// Completes after the packets before it, with their writes visible to the host.
-Packet closing_barrier(hsa_signal_t done) {
-    return {.header = HSA_PACKET_TYPE_BARRIER_AND | barrier_bit |
-                      HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE,
-            .completion_signal = done};
-}
 
 /// Asks the kernel once for each thread and life of the runtime, so a forked child asks again.
 uint32_t thread_id(const Shared& shared) {
@@ -102,8 +77,9 @@ Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queu
       lanes_(lanes),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
-      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]),
-      writers_(description_.number) {
+      checks_signals_(shared.runtime.earlier_tool() != nullptr && !shared.runtime.is_version_5()),
+      writers_(description_.number),
+      timer_(shared.host, shared.runtime, shared.repairs, {agent.handle}) {
     output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
 }
 
@@ -120,18 +96,21 @@ void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void*
                       hsa_amd_queue_intercept_packet_writer write) noexcept {
     auto& self = *static_cast<Queue*>(queue);
     const auto* first = static_cast<const Packet*>(packets);
-    if ((count == 1 && self.lets_pass(*first)) ||
-        self.shared_.is_shut_down.load(std::memory_order_relaxed))
-        return write(packets, count);
-    self.rewrite_all({first, count}, index);
-    write(self.output_.data(), self.output_.size());  // only once: ROCr 5 crashes on a second call
+    if (count == 0 || (count == 1 && self.lets_pass(*first))) return write(packets, count);
+    const int program_errno = errno;
+    if (count == 1)
+        self.rewrite_or_pass(*first, index);
+    else
+        self.rewrite_batch(first, count, index, write);
+    self.wait_for_room(self.writers_.last_index() + 1);
+    errno = program_errno;
+    self.hand_over(write);
 }
 
 /// Counts the packet and returns true if `rewrite` would leave it as it is.
 inline bool Queue::lets_pass(const Packet& packet) {
-    const bool is_kernel = type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
-    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel]) != 0 || !writers_.is_empty() ||
-        is_vendor(packet, cluster_kernel) ||
+    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel(packet)]) != 0 ||
+        !writers_.is_empty() ||
         (packet.completion_signal.handle != 0 &&
          prompt_in_flight_.load(std::memory_order_acquire) != 0))
         return false;
@@ -139,40 +118,57 @@ inline bool Queue::lets_pass(const Packet& packet) {
     return true;
 }
 
-[[gnu::noinline]] void Queue::rewrite_all(std::span<const Packet> packets, uint64_t index) {
-    const int program_errno = errno;
-    const InsideService inside;
-    output_.clear();
-    for (size_t i = 0; i < packets.size(); ++i) {
-        // Several packets are either consecutive slots, or what another tool made of the first.
-        const bool has_own_slot = i != 0 && is_in_ring(packets[i], index + i);
-        const std::optional<Writer>& writer = writers_.take(has_own_slot ? index + i : index);
-        const char* failure = nullptr;
-        if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
-        // It throws only for want of memory, before any client has seen the packet.
-        if (failure == nullptr) failure = failure_of([&] { rewrite(packets[i], writer); });
-        if (failure != nullptr) {
-            output_.push_back(packets[i]);
-            shared_.host.lost(1, failure);
+/// A tool that saw the packet first may have changed its signal and its barrier bit.
+bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
+    constexpr size_t body_bytes = offsetof(Packet, completion_signal) - offsetof(Packet, setup);
+    const Packet& own = ring_slot(index);
+    return type_of(packet) == type_of(own) && memcmp(&packet.setup, &own.setup, body_bytes) == 0;
+}
+
+// From ROCm 7.1 a doorbell brings all ready packets in one call. Until 7.2.1 they are passed as a
+// place in the ring, even where they wrap around its end. A tool that saw them first passes an
+// array, with packets of its own in between.
+[[gnu::noinline]] void Queue::rewrite_batch(const Packet* packets, uint64_t count, uint64_t index,
+                                            PacketWriter write) {
+    const bool is_ring = packets == &ring_slot(index);
+    // A long batch goes on in pieces, since waiting for room helps only once the GPU has work.
+    const size_t piece = std::min<size_t>(handle_->size / 2, 64);
+    for (uint64_t i = 0; i < count; ++i) {
+        // ROCr 5 crashes on a second write, and any release reorders one that follows an overflow.
+        if (output_.size() >= piece && !may_be_late_ && !shared_.runtime.is_version_5()) {
+            wait_for_room(index + 1);
+            if (!may_be_late_) hand_over(write);
         }
+        if (i != 0 && (is_ring || is_in_ring(packets[i], index + 1))) ++index;
+        rewrite_or_pass(is_ring ? ring_slot(index) : packets[i], index);
     }
-    wait_for_room(index + 1);
+}
+
+void Queue::rewrite_or_pass(const Packet& packet, uint64_t index) {
+    const std::optional<Writer>& writer = writers_.take(index);
+    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return output_.push_back(packet);
+    const InsideService inside;
+    const char* failure = nullptr;
+    if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
+    // It throws only for want of memory, before any client has seen the packet.
+    if (failure == nullptr) failure = failure_of([&] { rewrite(packet, writer); });
+    if (failure != nullptr) {
+        output_.push_back(packet);
+        shared_.host.lost(1, failure);
+    }
+}
+
+inline void Queue::hand_over(PacketWriter write) {
     written_ += output_.size();
     pass_limit_ =
         may_be_late_ ? 0 : std::min(next_checkpoint(), read_ + handle_->size - ring_margin);
-    errno = program_errno;
-}
-
-bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
-    const auto* ring = static_cast<const Packet*>(handle_->base_address);
-    return memcmp(&packet, &ring[index % handle_->size], sizeof packet) == 0;
+    write(output_.data(), output_.size());
+    output_.clear();
 }
 
 void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     const auto kind = kind_of(packet);
-    if (is_vendor(packet, cluster_kernel))
-        shared_.host.lost(1, "kernels launched in clusters are not recorded");
-    if (!kind && !is_vendor(packet, pm4_buffer) && !is_vendor(packet, cluster_kernel))
+    if (!kind && !is_vendor(packet, pm4_buffer))
         return output_.push_back(packet);  // its last word may be no signal
 
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
@@ -185,6 +181,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     Slot& prompt_slot = lanes_.prompt.next_slot();
     Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.next_slot();
     slot->packet = packet;
+    if (is_vendor(packet, extended_kernel)) slot->packet = plain_kernel(packet);
     slot->clients = 0;
 
     // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
@@ -194,7 +191,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
 
     if (inserter_.is_used() && !has_signal) {  // the client may be holding other work back for it
         prompt_slot.clients = slot->clients;
-        prompt_slot.packet = packet;
+        prompt_slot.packet = slot->packet;
         prompt_slot.dispatch = slot->dispatch;
         prompt_slot.dispatch.packet = &prompt_slot.packet;
         memcpy(static_cast<void*>(&prompt_slot + 1), slot + 1, shared_.clients.data_bytes());
@@ -202,7 +199,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     }
     const bool keeps_order = has_signal && prompt_in_flight_.load(std::memory_order_acquire) != 0;
     if (slot->clients != 0 || keeps_order || needs_checkpoint())
-        follow(*slot, slot == &prompt_slot);
+        follow(*slot, packet, slot == &prompt_slot);
     else
         output_.push_back(packet);
 }
@@ -246,13 +243,21 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
     exchange_stream(shared_, own_stream);
 }
 
-void Queue::follow(Slot& slot, bool is_prompt) {
+void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
     const bool is_checkpoint = needs_checkpoint();
     const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter_.after_count != 0;
     slot.is_ordered = is_ordered;
     slot.has_trailer = inserter_.after_count != 0;
     output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
-    output_.emplace_back(slot.packet).completion_signal = slot.timed_signal();
+    output_.emplace_back(packet).completion_signal = slot.timed_signal();
+    slot.may_be_displaced.store(false, std::memory_order_relaxed);
+    if (slot.clients != 0) {
+        slot.submit_ns = shared_.host->now_ns();
+        if (checks_signals_ && is_kernel(packet)) {
+            output_.push_back(signal_check(slot));
+            --written_;  // it takes no room in the hardware's ring
+        }
+    }
     if (slot.has_trailer) {
         output_.insert(output_.end(), std::end(inserter_.after) - inserter_.after_count,
                        std::end(inserter_.after));
@@ -293,6 +298,7 @@ void Queue::wait_for_room(uint64_t next_index) {
     constexpr uint64_t patience_ns = 2'000'000'000;
     const uint64_t needed = written_ + output_.size() + ring_margin;
     if (needed - read_ <= handle_->size && !may_be_late_) return;
+    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return;  // our signals are gone
     const auto position = [&] { return known_read_position(); };
     const auto has_room = [&] { return needed - position() <= handle_->size; };
     const bool is_last =
@@ -318,34 +324,34 @@ void Queue::wait_for_prompt_slots() {
     if (!stall(shared_.host, patience_ns, has_room, position)) prompt_stuck_at_ = position();
 }
 
-size_t Queue::sweep_quiet() {
-    return lanes_.quiet.retire_completed(sweep_batch, [&](Slot& slot) { complete(slot); });
-}
-
-size_t Queue::sweep_prompt() {
-    return lanes_.prompt.retire_completed(sweep_batch, [&](Slot& slot) {
-        complete(slot);
-        --prompt_in_flight_;
+size_t Queue::sweep(Lane& lane, Lane& other) {
+    const Slot* last = lane.last_completed(sweep_batch);
+    if (last == nullptr) return 0;
+    if (!timer_.has_looked_at(*last)) timer_.look_ahead(*lane.last_completed(SIZE_MAX));
+    return lane.retire_through(last, [&](Slot& slot) {
+        // A packet's times are checked against those of the one before it, in either lane.
+        if (slot.is_ordered && other.has_any_before(slot.position)) {
+            const size_t count =
+                other.retire_through(other.last_completed(SIZE_MAX, slot.position),
+                                     [&](Slot& earlier) { complete(earlier, other); });
+            // It watches signals that are now rearmed.
+            if (count != 0 && &other == &lanes_.prompt) shared_.sleeper->wake();
+        }
+        complete(slot, lane);
     });
 }
 
-void Queue::complete(Slot& slot) {
-    if (slot.position > completed_position_.load(std::memory_order_relaxed))
-        completed_position_.store(slot.position, std::memory_order_relaxed);
-    if (slot.clients != 0) {
-        hsa_amd_profiling_dispatch_time_t time{};
-        const bool is_timed = dispatch_time_({description_.agent->handle}, slot.timed_signal(),
-                                             &time) == HSA_STATUS_SUCCESS;
-        tell_clients(
-            slot, {sizeof(keel_hsa_completion), is_timed, shared_.runtime.boottime_ns(time.start),
-                   shared_.runtime.boottime_ns(time.end)});
-    }
+void Queue::complete(Slot& slot, const Lane& lane) {
+    const bool is_in_turn = slot.position > completed_position_.load(std::memory_order_relaxed);
+    if (is_in_turn) completed_position_.store(slot.position, std::memory_order_relaxed);
+    if (slot.clients != 0) tell_clients(slot, timer_.time(slot, is_in_turn));
     // Last, so that a program which ends on this signal cannot take the packet's event with it.
     if (const hsa_signal_t theirs = slot.packet.completion_signal; theirs.handle != 0) {
         memory_of(theirs).start_ts = memory_of(slot.timed_signal()).start_ts;
         memory_of(theirs).end_ts = memory_of(slot.timed_signal()).end_ts;
         shared_.runtime.core().hsa_signal_subtract_screlease_fn(theirs, 1);
     }
+    if (&lane == &lanes_.prompt) --prompt_in_flight_;
 }
 
 void Queue::tell_clients(Slot& slot, const keel_hsa_completion& completion) {

@@ -15,6 +15,7 @@
 
 #include "kernels.hpp"
 #include "lane.hpp"
+#include "timer.hpp"
 #include "writers.hpp"
 
 namespace keel::hsa_queues {
@@ -25,6 +26,7 @@ struct Shared {
     const Clients& clients;
     Runtime runtime;
     support::SlowSteps slow{host};
+    support::TimeRepairs repairs{host, "kernels"};
     Kernels kernels{host, runtime, clients};
     /// Null if no plugin keeps threads' streams.
     const keel_hsa_streams* streams = host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE);
@@ -88,14 +90,16 @@ public:
 
     // The consumer's side: the caller keeps these from overlapping, across all queues.
 
-    /// Each completes a batch of what the GPU has finished, and returns how many that were.
-    size_t sweep_quiet();
-    size_t sweep_prompt();
+    /// Each completes a batch of what the GPU has finished in its lane, and with it what came
+    /// before in the other. It returns the size of the batch.
+    size_t sweep_quiet() { return sweep(lanes_.quiet, lanes_.prompt); }
+    size_t sweep_prompt() { return sweep(lanes_.prompt, lanes_.quiet); }
     [[nodiscard]] bool owes_clients();
     /// Tells the clients that what is still in flight will not be reported.
     void give_up();
 
 private:
+    using PacketWriter = hsa_amd_queue_intercept_packet_writer;
     struct Inserter : keel_hsa_inserter {
         Inserter() : keel_hsa_inserter{sizeof(keel_hsa_inserter), add} {}
 
@@ -125,12 +129,17 @@ private:
     static constexpr uint64_t ring_margin = 3;
 
     bool lets_pass(const Packet& packet);
-    void rewrite_all(std::span<const Packet> packets, uint64_t index);
+    [[nodiscard]] const Packet& ring_slot(uint64_t index) const {
+        return static_cast<const Packet*>(handle_->base_address)[index & (handle_->size - 1)];
+    }
     [[nodiscard]] bool is_in_ring(const Packet& packet, uint64_t index) const;
+    void rewrite_batch(const Packet* packets, uint64_t count, uint64_t index, PacketWriter write);
+    void rewrite_or_pass(const Packet& packet, uint64_t index);
+    void hand_over(PacketWriter write);
     void rewrite(const Packet& packet, const std::optional<Writer>& writer);
     [[nodiscard]] keel_id parent_for(const Writer& writer) const;
     void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, const Writer& writer);
-    void follow(Slot& slot, bool is_prompt);
+    void follow(Slot& slot, const Packet& packet, bool is_prompt);
     [[nodiscard]] uint64_t next_checkpoint() const;
     [[nodiscard]] bool needs_checkpoint() const {
         return written_ + output_.size() >= next_checkpoint();
@@ -139,7 +148,8 @@ private:
     void wait_for_room(uint64_t next_index);
     void wait_for_prompt_slots();
 
-    void complete(Slot& slot);
+    size_t sweep(Lane& lane, Lane& other);
+    void complete(Slot& slot, const Lane& lane);
     void tell_clients(Slot& slot, const keel_hsa_completion& completion);
 
     // What `lets_pass` needs most, in one cache line. The producer's.
@@ -151,7 +161,7 @@ private:
     Lanes& lanes_;
     hsa_queue_t* handle_;
     const keel_hsa_queue& description_;
-    decltype(hsa_amd_profiling_get_dispatch_time)* dispatch_time_;
+    const bool checks_signals_;
     Writers writers_;
 
     // The producer's.
@@ -168,6 +178,8 @@ private:
     // Both sides'.
     alignas(64) std::atomic<uint64_t> completed_position_ = 0;
     std::atomic<uint32_t> prompt_in_flight_ = 0;
+
+    alignas(64) Timer timer_;  ///< the consumer's
 };
 
 }  // namespace keel::hsa_queues

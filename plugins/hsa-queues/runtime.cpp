@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <base/agents.hpp>
+#include <support/earlier_tool.hpp>
 
 namespace keel::hsa_queues {
 namespace {
 
-constexpr uint64_t ns_per_second = 1'000'000'000;
 constexpr uint32_t driver_uid_attribute = 0xA112;  // HSA_AMD_AGENT_INFO_DRIVER_UID, from ROCm 5.7
 
 std::vector<uint64_t> copy_of(const ApiTableVersion& table) {
@@ -19,6 +19,7 @@ std::vector<uint64_t> copy_of(const ApiTableVersion& table) {
 
 Runtime::Runtime(Host host, const void* live_api) {
     copy_tables(live_api);
+    earlier_tool_ = support::tool_with(core().hsa_queue_create_fn, live_api);
     core().hsa_system_get_info_fn(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &timestamp_hz_);
     const auto add = [](hsa_agent_t handle, void* self) {
         static_cast<Runtime*>(self)->add_agent(handle);
@@ -80,13 +81,6 @@ const keel_hsa_agent* Runtime::agent(uint64_t handle) const {
 
 const keel_hsa_agent* Runtime::agent_at(uint32_t index) const {
     return index < agents_.size() ? &agents_[index] : nullptr;
-}
-
-// Every release counts CLOCK_BOOTTIME itself: 5 through KFD, and later ones in steps of the clock's
-// resolution.
-uint64_t Runtime::boottime_ns(uint64_t timestamp) const {
-    if (timestamp_hz_ == ns_per_second || timestamp_hz_ == 0) return timestamp;
-    return static_cast<unsigned __int128>(timestamp) * ns_per_second / timestamp_hz_;
 }
 
 }  // namespace keel::hsa_queues

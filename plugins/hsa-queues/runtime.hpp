@@ -35,9 +35,19 @@ public:
         return static_cast<const ApiTableVersion*>(api())->major_id == 1;
     }
 
+    /// The path of a tool that wrapped hsa_queue_create before us, or null. It has to see each
+    /// queue too, and it gets each packet after we do.
+    [[nodiscard]] const char* earlier_tool() const { return earlier_tool_; }
+
     [[nodiscard]] const keel_hsa_agent* agent(uint64_t handle) const;
     [[nodiscard]] const keel_hsa_agent* agent_at(uint32_t index) const;
-    [[nodiscard]] uint64_t boottime_ns(uint64_t timestamp) const;
+    // Every release counts CLOCK_BOOTTIME itself: 5 through KFD, and later ones in steps of the
+    // clock's resolution.
+    [[nodiscard]] uint64_t boottime_ns(uint64_t timestamp) const {
+        constexpr uint64_t ns_per_second = 1'000'000'000;
+        if (timestamp_hz_ == ns_per_second || timestamp_hz_ == 0) return timestamp;
+        return static_cast<unsigned __int128>(timestamp) * ns_per_second / timestamp_hz_;
+    }
 
 private:
     struct Agent : keel_hsa_agent {
@@ -52,6 +62,7 @@ private:
     std::array<std::vector<uint64_t>, 5> tables_;  ///< the root, and then each hsa::Table
     std::deque<Agent> agents_;
     uint64_t timestamp_hz_ = 0;
+    const char* earlier_tool_ = nullptr;
 };
 
 }  // namespace keel::hsa_queues

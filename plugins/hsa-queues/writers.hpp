@@ -30,6 +30,7 @@ public:
     /// Nothing if the slot was taken unseen. A slot that is asked for twice in a row, as when
     /// another tool turns its packet into several, gives the same answer.
     const std::optional<Writer>& take(uint64_t index);
+    [[nodiscard]] uint64_t last_index() const { return last_index_; }
     [[nodiscard]] bool is_empty() const { return added_.load(std::memory_order_relaxed) == taken_; }
 
 private:

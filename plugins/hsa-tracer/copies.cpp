@@ -5,10 +5,12 @@
 #include <cstdlib>
 #include <functional>
 #include <set>
+#include <support/earlier_tool.hpp>
 
 #include "batch_copy.hpp"
 #include "copy_watcher.hpp"
 #include "events.hpp"
+#include "owners.hpp"
 
 namespace keel::hsa_tracer {
 namespace {
@@ -37,6 +39,7 @@ struct {
 /// Of one run of the runtime.
 struct State {
     const pid_t pid = getpid();
+    bool has_earlier_tool = false;
     std::once_flag started;
     std::atomic<CopyWatcher*> watcher{nullptr};  ///< from the first copy on
     std::atomic<bool> program_times_copies{false};
@@ -56,18 +59,6 @@ struct Copy {
     bool split = false;
 };
 
-/// The agent whose memory this is. What the runtime did not allocate is the host's.
-const keel_hsa_agent* owner_of(uint64_t address) {
-    hsa_amd_pointer_info_t info{.size = sizeof info};
-    hsa::amd::pointer_info.get(queues->original_api())(reinterpret_cast<void*>(address), &info,
-                                                       nullptr, nullptr, nullptr);
-    const bool is_hosts =
-        info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type == HSA_EXT_POINTER_TYPE_LOCKED;
-    return is_hosts ? queues->agent_at(0) : queues->agent(info.agentOwner.handle);
-}
-
-bool is_gpu(const keel_hsa_agent* agent) { return agent != nullptr && agent->is_gpu != 0; }
-
 Copy describe(const Transfer& transfer) {
     Copy copy{.src_agent = queues->agent(transfer.src_agent.handle),
               .dst_agent = queues->agent(transfer.dst_agent.handle),
@@ -81,8 +72,7 @@ Copy describe(const Transfer& transfer) {
         copy.src_agent = owner_of(copy.src);
         copy.dst_agent = owner_of(copy.dst);
     }
-    copy.direction =
-        static_cast<Direction>(2 * int{is_gpu(copy.src_agent)} + int{is_gpu(copy.dst_agent)});
+    copy.direction = direction_between(copy.src_agent, copy.dst_agent);
     return copy;
 }
 
@@ -143,8 +133,7 @@ Loan* borrow(hsa_signal_t theirs, uint32_t count, uint64_t bytes) {
     std::call_once(state->started, [] {
         slow.run([] {
             find_split_routes();
-            next.enable(true);
-            state->watcher = new CopyWatcher;
+            state->watcher = new CopyWatcher(state->has_earlier_tool);
         });
     });
     CopyWatcher* watcher = state->watcher;
@@ -157,10 +146,12 @@ void record(Loan& loan, const Copy& copy, uint64_t submit_ns, hsa_status_t statu
     if (status != HSA_STATUS_SUCCESS) return state->watcher.load()->refused(loan);
     const auto [stream, device] = current_stream;
     CopyWatcher::submitted(
-        loan, Event<copy_event>::emit({.phase = KEEL_PHASE_BEGIN, .begin_ns = submit_ns},
-                                      copy.direction, node_of(copy.engine), stream, device,
-                                      copy.bytes, node_of(copy.src_agent), node_of(copy.dst_agent),
-                                      copy.src, copy.dst, copy.split));
+        loan,
+        Event<copy_event>::emit({.phase = KEEL_PHASE_BEGIN, .begin_ns = submit_ns}, copy.direction,
+                                node_of(copy.engine), stream, device, copy.bytes,
+                                node_of(copy.src_agent), node_of(copy.dst_agent), copy.src,
+                                copy.dst, copy.split),
+        submit_ns, is_gpu(copy.engine));
 }
 
 /// `submit(signal)` hands the copy to the runtime, and may still amend `copy`.
@@ -302,6 +293,10 @@ void hook_copies(void* api) {
     replace(api, batch_slot, copy_batch, next.batch);
     replace(api, hsa::amd::profiling_async_copy_enable, enable_times, next.enable);
     replace(api, hsa::amd::profiling_get_async_copy_time, get_times, next.time);
+    state->has_earlier_tool = support::tool_with(next.plain, api) != nullptr;
+    // A queue decides at its first packet whether it writes times, and loading code already uses
+    // the queue on which the runtime copies with kernels.
+    next.enable(true);
 }
 
 void settle_copies() {

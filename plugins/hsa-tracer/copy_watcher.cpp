@@ -1,5 +1,6 @@
 #include "copy_watcher.hpp"
 
+#include <hsa/amd_hsa_signal.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,10 +12,11 @@
 
 namespace keel::hsa_tracer {
 
-CopyWatcher::CopyWatcher()
+CopyWatcher::CopyWatcher(bool has_earlier_tool)
     : core_(hsa::core(queues->original_api())),
       add_handler_(hsa::amd::signal_async_handler.get(queues->original_api())),
-      copy_time_(hsa::amd::profiling_get_async_copy_time.get(queues->original_api())) {
+      copy_time_(hsa::amd::profiling_get_async_copy_time.get(queues->original_api())),
+      has_earlier_tool_(has_earlier_tool) {
     if (!fill(first_))
         throw std::runtime_error("cannot time copies: the HSA runtime is out of signals");
     poller_ = base::start_thread("keel-copies", [this] { poll(); }, base::small_stack_bytes);
@@ -56,6 +58,9 @@ CopyWatcher::Loan* CopyWatcher::lend(hsa_signal_t theirs, uint32_t count, bool k
     loan->keep_times = keep_times;
     loan->order = next_order_++;
     loan->arrivals = 0;
+    // Or a copy that gets no times would have those of the one before.
+    auto& memory = *reinterpret_cast<amd_signal_t*>(loan->signal.handle);
+    memory.start_ts = memory.end_ts = 0;
     core_.hsa_signal_silent_store_relaxed_fn(loan->signal, count);
     loan->watched = true;
     if (!loan->has_handler.exchange(true))
@@ -63,8 +68,10 @@ CopyWatcher::Loan* CopyWatcher::lend(hsa_signal_t theirs, uint32_t count, bool k
     return loan;
 }
 
-void CopyWatcher::submitted(Loan& loan, keel_id id) {
+void CopyWatcher::submitted(Loan& loan, keel_id id, uint64_t submit_ns, bool is_on_gpu) {
     loan.id = id;
+    loan.submit_ns = submit_ns;
+    loan.is_on_gpu = is_on_gpu;
     arrive(loan);
 }
 
@@ -78,16 +85,36 @@ void CopyWatcher::give_back(Loan& loan) {
     loan.block->lent &= ~(1U << (&loan - loan.block->loans));
 }
 
+keel_occurrence CopyWatcher::end_of(const Loan& loan) {
+    const auto between = [&](uint64_t begin_ns, uint64_t end_ns) {
+        return keel_occurrence{
+            sizeof(keel_occurrence), KEEL_PHASE_END, loan.id, 0, begin_ns, end_ns};
+    };
+    // ROCm 5 does not time a copy between CPUs, which then lasts from its submission until now.
+    if (!loan.is_on_gpu && loan.times.end == 0) return between(0, 0);
+    support::GpuTimes times{queues->boottime_ns(loan.times.start),
+                            queues->boottime_ns(loan.times.end)};
+    const support::GpuTimes bounds{loan.submit_ns, host->now_ns()};
+    // If a tool took our signal off the copy, the runtime still has the times of its last use.
+    if (has_earlier_tool_ && std::max(times.begin_ns, times.end_ns) < loan.submit_ns) {
+        if (!told_of_tool_.exchange(true))
+            host->note(host,
+                       "Keel stands aside and times no copy while a tool that was loaded first "
+                       "records; to have both, put libkeel.so first in HSA_TOOLS_LIB");
+        return between(loan.submit_ns, KEEL_NONE);
+    }
+    if (loan.times.end == 0 || !repairs_.admit(times, bounds))
+        return between(loan.submit_ns, KEEL_NONE);
+    repairs_.place(times, bounds);
+    return between(times.begin_ns, times.end_ns);
+}
+
 void CopyWatcher::arrive(Loan& loan) {
     if (loan.arrivals++ == 0) return;
-    // ROCm 5 does not time a copy between CPUs, which then lasts from its submission until now.
-    const bool timed = loan.times.end != 0;
-    const keel_occurrence end{.size = sizeof(keel_occurrence),
-                              .phase = KEEL_PHASE_END,
-                              .id = loan.id,
-                              .begin_ns = timed ? queues->boottime_ns(loan.times.start) : 0,
-                              .end_ns = timed ? queues->boottime_ns(loan.times.end) : 0};
-    if (loan.id != 0) keel_emit(Event<copy_event>::handle, &end, nullptr);
+    if (loan.id != 0) {
+        const keel_occurrence end = loan.block->watcher->end_of(loan);
+        keel_emit(Event<copy_event>::handle, &end, nullptr);
+    }
     give_back(loan);
 }
 

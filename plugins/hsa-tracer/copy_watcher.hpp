@@ -13,6 +13,7 @@
 #include <atomic>
 #include <base/threads.hpp>
 #include <mutex>
+#include <support/gpu_times.hpp>
 #include <support/shared_map.hpp>
 #include <vector>
 
@@ -31,6 +32,8 @@ public:
         bool keep_times = false;
         uint64_t order = 0;
         keel_id id = 0;
+        uint64_t submit_ns = 0;
+        bool is_on_gpu = false;
         hsa_amd_profiling_async_copy_time_t times{};
         /// The submission and the completion each arrive once; the second records the END.
         std::atomic<uint32_t> arrivals{0};
@@ -47,13 +50,13 @@ public:
     };
 
     /// Throws if the runtime has no signal or the system no thread to give.
-    CopyWatcher();
+    explicit CopyWatcher(bool has_earlier_tool);
 
     /// A signal to pass in place of `theirs`; null if there is none to be had. With `keep_times`,
     /// times_of(theirs) will answer once the copy is complete.
     Loan* lend(hsa_signal_t theirs, uint32_t count, bool keep_times);
     /// The runtime took the copy, whose BEGIN has this ID, or 0.
-    static void submitted(Loan& loan, keel_id id);
+    static void submitted(Loan& loan, keel_id id, uint64_t submit_ns, bool is_on_gpu);
     void refused(Loan& loan) const;
 
     [[nodiscard]] const hsa_amd_profiling_async_copy_time_t* times_of(hsa_signal_t theirs) const {
@@ -70,6 +73,8 @@ private:
     static bool on_signal(hsa_signal_value_t value, void* loan);
     static void give_back(Loan& loan);
     static void arrive(Loan& loan);
+    /// The END of a complete copy.
+    keel_occurrence end_of(const Loan& loan);
     bool fill(Block& block);
     Block* after(Block& block);
     Loan* claim();
@@ -81,6 +86,9 @@ private:
     const CoreApiTable& core_;
     decltype(hsa_amd_signal_async_handler)* add_handler_;
     decltype(hsa_amd_profiling_get_async_copy_time)* copy_time_;
+    const bool has_earlier_tool_;  ///< that wraps copies, and may give them signals of its own
+    std::atomic<bool> told_of_tool_{false};
+    support::TimeRepairs repairs_{host, "copies"};
 
     Block first_;
     std::atomic<bool> closed_{false};

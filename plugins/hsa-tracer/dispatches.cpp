@@ -6,22 +6,30 @@
 
 #include <support/shared_map.hpp>
 
+#include "copy_kernels.hpp"
 #include "events.hpp"
 #include "offload_name.hpp"
+#include "owners.hpp"
 #include "tracer.hpp"
 
 namespace keel::hsa_tracer {
 namespace {
 
-/// The label of each kernel that has been launched, by its number; 0 if the user's filter leaves
-/// the kernel out.
-constinit support::SharedMap<keel_string> labels;
+struct Launched {
+    keel_string label;  ///< 0 if the user's filter leaves the kernel out
+    CopyKernel copies;
+};
+/// Each kernel that has been launched, by its number.
+constinit support::SharedMap<Launched> launched;
+
+/// What a packet keeps until it completes: the event that it began.
+const keel_type*& event_in(void* data) { return *static_cast<const keel_type**>(data); }
 
 keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadName>& offload) {
     return offload ? host->intern(offload->label().c_str()) : kernel.interned_name;
 }
 
-[[gnu::cold]] keel_string first_launch(const keel_hsa_kernel& kernel) {
+[[gnu::cold]] Launched first_launch(const keel_hsa_kernel& kernel) {
     keel_string label = kernel.interned_name;
     slow.run([&] {
         const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
@@ -31,8 +39,9 @@ keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadN
             recording == nullptr || recording->wants_kernel(name.c_str(), kernel.mangled_name) != 0;
         label = is_wanted ? label_of(kernel, offload) : 0;
     });
-    labels.add(kernel.number, label);
-    return label;
+    const Launched facts{label, copy_kernel_named(kernel.mangled_name, kernel.kernarg_bytes)};
+    launched.add(kernel.number, facts);
+    return facts;
 }
 
 void on_code_object(void* /*user*/, const keel_hsa_code_object* code) {
@@ -56,43 +65,67 @@ void on_kernel(void* /*user*/, const keel_hsa_kernel* kernel) {
     });
 }
 
-int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
-              const keel_hsa_inserter* /*inserter*/) {
-    const Occurrence begin{.phase = KEEL_PHASE_BEGIN,
-                           .id = dispatch->id,
-                           .parent = dispatch->parent != 0 ? dispatch->parent : KEEL_PARENT_NONE,
-                           .tid = dispatch->tid};
-    const keel_hsa_queue& queue = *dispatch->queue;
-    const auto [stream, device] = current_stream;
-    if (dispatch->kind != KEEL_HSA_KERNEL)
-        return Event<barrier_event>::emit(begin, dispatch->kind, node_of(queue.agent), queue.number,
-                                          stream, device) != 0;
-    const keel_hsa_kernel& kernel = *dispatch->kernel;
-    const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch->packet);
-    const keel_string* known = labels.find(kernel.number);
-    const keel_string label = known != nullptr ? *known : first_launch(kernel);
-    if (label == 0) return 0;
-    return Event<dispatch_event>::emit(
-               begin, label, node_of(queue.agent), queue.number, stream, device, dispatch->number,
-               kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
-               packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x,
-               packet.workgroup_size_y, packet.workgroup_size_z, packet.group_segment_size,
-               packet.private_segment_size, kernel.vgpr_count, kernel.agpr_count,
-               kernel.sgpr_count) != 0;
+/// Emits the BEGIN of a packet, and returns whether it is to have an END.
+template <const auto& S, class... Values>
+int begin(const keel_hsa_dispatch& dispatch, void* data, const Values&... values) {
+    event_in(data) = Event<S>::handle;
+    return Event<S>::emit({.phase = KEEL_PHASE_BEGIN,
+                           .id = dispatch.id,
+                           .parent = dispatch.parent != 0 ? dispatch.parent : KEEL_PARENT_NONE,
+                           .tid = dispatch.tid},
+                          values...) != 0;
 }
 
-void on_complete(void* /*user*/, const keel_hsa_dispatch* dispatch, void* /*data*/,
+template <const auto& S, class... Values>
+int begin_kernel(const keel_hsa_dispatch& dispatch, void* data, keel_string label,
+                 const Values&... further) {
+    const keel_hsa_kernel& kernel = *dispatch.kernel;
+    const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch.packet);
+    return begin<S>(dispatch, data, label, node_of(dispatch.queue->agent), dispatch.queue->number,
+                    current_stream.stream, current_stream.device, dispatch.number,
+                    kernel.number != 0 ? kernel.number : KEEL_NONE, packet.grid_size_x,
+                    packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x,
+                    packet.workgroup_size_y, packet.workgroup_size_z, packet.group_segment_size,
+                    packet.private_segment_size, kernel.vgpr_count, kernel.agpr_count,
+                    kernel.sgpr_count, further...);
+}
+
+// The host wrote the arguments, so it can read them even where they lie in the GPU's memory.
+[[gnu::noinline]] int begin_copy_kernel(const keel_hsa_dispatch& dispatch, void* data,
+                                        Launched kernel) {
+    const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch.packet);
+    const auto copy = copy_made_by(kernel.copies, packet.kernarg_address);
+    if (!copy) return begin_kernel<dispatch_event>(dispatch, data, kernel.label);
+    const keel_hsa_agent* source = owner_of(copy->src);
+    const keel_hsa_agent* destination = owner_of(copy->dst);
+    return begin_kernel<copy_kernel_event>(
+        dispatch, data, kernel.label, direction_between(source, destination), copy->bytes,
+        node_of(source), node_of(destination), copy->src, copy->dst);
+}
+
+int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* data,
+              const keel_hsa_inserter* /*inserter*/) {
+    if (dispatch->kind != KEEL_HSA_KERNEL)
+        return begin<barrier_event>(*dispatch, data, dispatch->kind,
+                                    node_of(dispatch->queue->agent), dispatch->queue->number,
+                                    current_stream.stream, current_stream.device);
+    const Launched* known = launched.find(dispatch->kernel->number);
+    const Launched kernel = known != nullptr ? *known : first_launch(*dispatch->kernel);
+    if (kernel.label == 0) return 0;
+    if (kernel.copies != CopyKernel::none) return begin_copy_kernel(*dispatch, data, kernel);
+    return begin_kernel<dispatch_event>(*dispatch, data, kernel.label);
+}
+
+void on_complete(void* /*user*/, const keel_hsa_dispatch* dispatch, void* data,
                  const keel_hsa_completion* completion) {
-    if (completion->finished == 0)
+    if (completion->finished == 0 && completion->untimed == 0)
         return host->lost(host, 1, "the GPU had not finished a packet when its queue ended");
     const keel_occurrence end{.size = sizeof(keel_occurrence),
                               .phase = KEEL_PHASE_END,
                               .id = dispatch->id,
                               .begin_ns = completion->begin_ns,
-                              .end_ns = completion->end_ns};
-    const bool is_kernel = dispatch->kind == KEEL_HSA_KERNEL;
-    keel_emit(is_kernel ? Event<dispatch_event>::handle : Event<barrier_event>::handle, &end,
-              nullptr);
+                              .end_ns = completion->untimed == 0 ? completion->end_ns : KEEL_NONE};
+    keel_emit(event_in(data), &end, nullptr);
 }
 
 }  // namespace
@@ -107,6 +140,7 @@ void watch_dispatches(keel_hsa_client& client, bool kernels, bool barriers) {
         client.on_kernel = on_kernel;
     }
     if (kernels || barriers) {
+        client.data_bytes = sizeof(const keel_type*);
         client.on_submit = on_submit;
         client.on_complete = on_complete;
     }

@@ -1,6 +1,7 @@
 // The plugin's events. Those of the API are made from api_table.hpp, one schema for each function.
 #pragma once
 
+#include <algorithm>
 #include <keel/keel.hpp>
 
 namespace keel::hsa_tracer {
@@ -102,6 +103,21 @@ inline constexpr keel_field copy_fields[] = {
 inline constexpr Schema copy_event =
     async_span("copy", copy_fields, "An asynchronous copy; if split, one share's times")
         .means(KEEL_MEANING_COPY)
+        .with_stack();
+
+/// To the exports it is a kernel, as it is in rocprofv3's. To the report it is a copy.
+inline constexpr auto copy_kernel_fields = [] {
+    const keel_field own[] = {
+        enumeration("direction", directions), byte_count,     agent("src_agent").optional(),
+        agent("dst_agent").optional(),        address("src"), address("dst")};
+    std::array<keel_field, std::size(dispatch_fields) + std::size(own)> fields{};
+    std::ranges::copy(own, std::ranges::copy(dispatch_fields, fields.begin()).out);
+    return fields;
+}();
+inline constexpr keel_enumerator always_a_copy[] = {{KEEL_MEANING_COPY, "*"}, {}};
+inline constexpr Schema copy_kernel_event =
+    async_span("dispatch", copy_kernel_fields, "A kernel with which HIP copies memory")
+        .means(KEEL_MEANING_KERNEL, always_a_copy)
         .with_stack();
 
 enum class Allocator { pool, virtual_memory };

@@ -75,9 +75,9 @@ constexpr PluginInfo info{
     .prefix = "hsa",
     .flags = KEEL_PLUGIN_DEFAULT | KEEL_PLUGIN_STOP_LAST,
     .options = options,
-    .events =
-        events<api_event, dispatch_event, barrier_event, code_object_event, unload_event,
-               symbol_event, copy_event, allocate_event, free_event, in_use_event, scratch_event>,
+    .events = events<api_event, dispatch_event, copy_kernel_event, barrier_event, code_object_event,
+                     unload_event, symbol_event, copy_event, allocate_event, free_event,
+                     in_use_event, scratch_event>,
     .provides = provides,
     .needs = needs,
     .wants = wants,

@@ -68,6 +68,8 @@ Result Simulator::run(const Arguments& program, const Environment& env) const {
 }
 
 Trace Simulator::trace(Recording recording) const {
+    // Or a runtime that is built with rocprofiler-register would call Keel before the test's tools.
+    if (recording.env.contains("HSA_TOOLS_LIB")) recording.env["HSA_TOOLS_DISABLE_REGISTER"] = "1";
     const Arguments outer = wrapper();
     recording.wrapper.insert(recording.wrapper.begin(), outer.begin(), outer.end());
     return Trace(recording);

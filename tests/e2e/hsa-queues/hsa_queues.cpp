@@ -209,7 +209,8 @@ TEST_CASE("HIP's copies, streams and events work, and every kernel is seen") {
 }
 
 TEST_CASE("another tool that intercepts queues sees them too, before Keel or after") {
-    const Simulator simulator(each_runtime());
+    const Runtime runtime = each_runtime();
+    const Simulator simulator(runtime);
     const std::string tool = built("libpass-through-tool.so");
     const std::string core = build_dir() / "lib/libkeel.so";
     for (const std::string& tools : {tool, core + " " + tool}) {
@@ -218,7 +219,25 @@ TEST_CASE("another tool that intercepts queues sees them too, before Keel or aft
         const Trace trace = simulator.trace(recording);
         check_against_truth(trace, simulator, 2);
         CHECK_CONTAINS(trace.result().err, "other tool: 3 packets");
+        CHECK(contains(trace.result().err, "on ROCm 5 Keel cannot check") ==
+              (tools == tool && runtime.major < 6));
     }
+}
+
+TEST_CASE("a batch that wraps around the ring's end is read whole, as ROCr 7.1 passes it") {
+    if (!available(newer_runtime())) return;
+    const Simulator simulator(newer_runtime());
+    Recording recording = probed(scenario("batches"));
+    SUBCASE("as it is") {}
+    SUBCASE("and grows larger than the ring") {
+        recording = probed(scenario("batches"), "insert = true");
+    }
+    recording.env = {{"HSA_TOOLS_LIB", (build_dir() / "lib/libkeel.so ").string() +
+                                           built("libpass-through-tool.so").string()},
+                     {"PASS_THROUGH_BATCHES", "1"}};
+    const Trace trace = simulator.trace(recording);
+    check_against_truth(trace, simulator, 236);
+    for (const Json& kernel : trace.events("probe.packet")) REQUIRE(kernel["tid"] == kernel["pid"]);
 }
 
 TEST_CASE("the queues of hsa_amd_queue_create are followed") {

@@ -274,6 +274,50 @@ TEST_CASE("a HIP program's kernels and copies appear once each") {
     CHECK(trace.events("hsa.dispatch", "add").size() == 60);
     check_kernels(trace, simulator);
     check_copies(trace, simulator);
+    const Json report = trace.report();
+    check_fields(report, R"({"lost": 0, "complete": true})");
+
+    // On each GPU the program copies 3, 1001 and 2^20 integers, which HIP does with a kernel.
+    int64_t kernels_ns = 0;
+    for (const Json& kernel : trace.events("hsa.dispatch"))
+        if (kernel["args"].value("direction", "") == "device_to_device" &&
+            kernel["track"]["agent"] == "GPU 1")
+            kernels_ns += duration_ns(kernel);
+    const Json within =
+        row_with(report["copies"], R"({"src_agent": "GPU 1", "dst_agent": "GPU 1"})");
+    check_fields(within, R"({"name": "device_to_device", "count": 3, "bytes": 4198320})");
+    CHECK(within["total_ns"] == kernels_ns);
+    CHECK(!contains(report["kernels"].dump(), "copyBuffer"));
+    const fs::path sheets = trace.directory() / "csv";
+    REQUIRE(keel({"export", trace.directory(), "-f", "csv", "-o", sheets}).status == 0);
+    CHECK_CONTAINS(run({"sh", "-c", "grep -rl copyBuffer ."}, {}, sheets).out, "kernel_trace.csv");
+}
+
+TEST_CASE("HIP's copies of rectangles have their bytes and addresses") {
+    const Runtime runtime = each_runtime();
+    if (!present(runtime.hip_program("gpusim-hip"))) return;
+    const Trace trace =
+        Simulator(runtime).trace({.program = {runtime.hip_program("gpusim-hip"), "rectangles"}});
+    require_success(trace);
+    const auto number = [](const std::string& hex) { return std::stoll(hex, {}, 16); };
+    const int64_t memory = number(printed(trace, "memory"));
+    for (const auto& [name, bytes] : {std::pair{"RectAligned", 1280}, std::pair{"Rect", 1010}}) {
+        const Json copy =
+            trace.events("hsa.dispatch", std::string("__amd_rocclr_copyBuffer") + name)
+                .at(0)["args"];
+        CHECK(copy["bytes"] == bytes);
+        CHECK(number(copy["src"]) == memory + 32);
+        CHECK(number(copy["dst"]) == memory + 65536);
+    }
+}
+
+TEST_CASE("kernels in the extended packets of gfx1250 have their grid and times") {
+    const Simulator simulator(each_runtime());
+    const Trace trace = simulator.trace(scenario("extended"));
+    require_success(trace);
+    check_kernels(trace, simulator);
+    check_fields(trace.events("hsa.dispatch").at(1)["args"],
+                 R"({"grid_x": 640, "grid_y": 12, "grid_z": 2, "workgroup_x": 64})");
     check_fields(trace.report(), R"({"lost": 0, "complete": true})");
 }
 

@@ -1,10 +1,11 @@
 // gpusim-hip [LAUNCHES]: an ordinary HIP program that checks its own results. With a number it
-// launches that many empty kernels in one burst instead.
+// launches that many empty kernels in one burst instead, and with "rectangles" it copies two.
 #include <hip/hip_runtime.h>
 #include <keel/gpusim.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -84,7 +85,19 @@ static const bool filled_early = [] {
 
 extern "C" int run_library() { return filled_early ? 0 : 1; }
 
+/// Ten rows each, of 128 and of 101 bytes, within a GPU.
+static int copy_rectangles() {
+    char* memory = nullptr;
+    HIP_OK(hipMalloc(&memory, 1 << 20));
+    printf("memory %p\n", static_cast<void*>(memory));
+    for (const size_t width : {128, 101})
+        HIP_OK(
+            hipMemcpy2D(memory + 65536, 512, memory + 32, 256, width, 10, hipMemcpyDeviceToDevice));
+    return hipDeviceSynchronize() == hipSuccess ? 0 : 1;
+}
+
 int main(int argc, char** argv) {
+    if (argc > 1 && strcmp(argv[1], "rectangles") == 0) return copy_rectangles();
     if (argc > 1) {
         for (int left = atoi(argv[1]); left > 0; --left) nothing<<<1, 64>>>();
         HIP_OK(hipDeviceSynchronize());

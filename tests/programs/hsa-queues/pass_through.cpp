@@ -2,6 +2,9 @@
 //
 // With PASS_THROUGH_ON_REQUEST set it stays out of the way until `swap_with_pass_through` puts it
 // in the place of all later tools, so that a benchmark can compare the two in one process.
+//
+// With PASS_THROUGH_BATCHES set it hands packets on as ROCr 7.1 does: all that are ready in one
+// call, as a place in the ring, even where they wrap around its end.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -20,8 +23,22 @@ std::vector<void*> other_slots;
 
 void pass(const void* packets, uint64_t count, uint64_t /*index*/, void* /*data*/,
           hsa_amd_queue_intercept_packet_writer write) {
-    packets_seen += count;
+    constexpr uint32_t marker = 0xfe0000;  // the first word of a packet that never reaches the GPU
+    for (uint64_t i = 0; i < count; ++i)
+        packets_seen += static_cast<const uint32_t*>(packets)[16 * i] != marker;
     write(packets, count);
+}
+
+/// For a program with one queue and one thread.
+void pass_batch(const void* packets, uint64_t /*count*/, uint64_t index, void* data,
+                hsa_amd_queue_intercept_packet_writer write) {
+    const auto* queue = static_cast<const hsa_queue_t*>(data);
+    const auto* ring = static_cast<const hsa_kernel_dispatch_packet_t*>(queue->base_address);
+    if (index < packets_seen) return;
+    while (packets_seen < index + queue->size &&
+           (ring[packets_seen % queue->size].header & 0xff) != HSA_PACKET_TYPE_INVALID)
+        ++packets_seen;
+    write(packets, packets_seen - index);
 }
 
 hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
@@ -29,7 +46,8 @@ hsa_status_t create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
                     uint32_t private_bytes, uint32_t group_bytes, hsa_queue_t** queue) {
     const hsa_status_t status =
         intercept_create(agent, size, type, callback, data, private_bytes, group_bytes, queue);
-    return status != HSA_STATUS_SUCCESS ? status : intercept_register(*queue, pass, nullptr);
+    const auto handler = getenv("PASS_THROUGH_BATCHES") != nullptr ? pass_batch : pass;
+    return status != HSA_STATUS_SUCCESS ? status : intercept_register(*queue, handler, *queue);
 }
 
 [[gnu::destructor]] void report() { fprintf(stderr, "other tool: %lu packets\n", packets_seen); }

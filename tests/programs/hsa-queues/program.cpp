@@ -123,6 +123,26 @@ void gate(char** arguments) {
     drain(setup.queue);
 }
 
+/// Rings once for many kernels, as HIP does for a graph. Some batches wrap around the ring's end,
+/// and the last fills it.
+void batches(char** arguments) {
+    const Setup setup(arguments);
+    hsa_queue_t* queue = setup.queue;
+    auto* ring = static_cast<hsa_kernel_dispatch_packet_t*>(queue->base_address);
+    for (const uint32_t count : {24, 24, 24, 50, 50, 64}) {
+        const uint64_t end = hsa_queue_add_write_index_relaxed(queue, count) + count;
+        while (end - hsa_queue_load_read_index_scacquire(queue) > queue->size) usleep(100);
+        for (uint64_t index = end - count; index < end; ++index) {
+            auto packet = setup.code.kernel("idle", 64 + index);
+            const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
+            ring[index % queue->size] = packet;
+            __atomic_store_n(&ring[index % queue->size].header, header, __ATOMIC_RELEASE);
+        }
+        hsa_signal_store_screlease(queue->doorbell_signal, static_cast<int64_t>(end - 1));
+    }
+    drain(queue);
+}
+
 /// The runtime's handler thread waits for a kernel, as a HIP stream callback may.
 void busy_handler(char** arguments) {
     const Setup setup(arguments);
@@ -219,6 +239,7 @@ int main(int argc, char** argv) {
                          {"overtake", overtake},
                          {"flood", flood},
                          {"gate", gate},
+                         {"batches", batches},
                          {"busy-handler", busy_handler},
                          {"abandon", abandon},
                          {"fork", forks},

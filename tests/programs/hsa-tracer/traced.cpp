@@ -135,6 +135,49 @@ void copies(char** /*arguments*/) {
     EXPECT(hsa_amd_profiling_get_async_copy_time(done, &times) == HSA_STATUS_ERROR);
 }
 
+/// Twelve kernels back to back, every fourth with a signal, and then three that are each awaited.
+/// Then four copies, of which the runtime makes the last with a kernel of its own.
+void timed_work(char** arguments) {
+    const Buffers m;
+    const Executable code(m.gpus[0], arguments[0]);
+    hsa_queue_t* queue = make_queue(m.gpus[0]);
+    const hsa_signal_t gate = make_signal();
+    submit(queue, barrier(gate, {}));
+    for (uint32_t i = 1; i <= 12; ++i)
+        submit(queue, code.kernel("idle", i * 1000, i % 4 == 2 ? make_signal() : hsa_signal_t{}));
+    hsa_signal_store_screlease(gate, 0);
+    drain(queue);
+    for (uint32_t i = 13; i <= 15; ++i) {
+        submit(queue, code.kernel("idle", i * 1000));
+        drain(queue);
+    }
+    for (size_t i = 1; i <= 4; ++i) {
+        const hsa_signal_t done = make_signal();
+        HSA_OK(i < 4 ? m.upload(i * 100'000, done)
+                     : hsa_amd_memory_async_copy(m.near + 2 * mib, m.gpus[0].handle, m.near,
+                                                 m.gpus[0].handle, 2 * mib, 0, nullptr, done));
+        await(done);
+    }
+    HSA_OK(hsa_queue_destroy(queue));
+}
+
+/// Two kernels in the extended packets of gfx1250: 5 x 3 x 2 clusters of 2 x 4 x 1 workgroups.
+void extended(char** arguments) {
+    const Machine machine;
+    const Executable code(machine.gpus[0], arguments[0]);
+    hsa_queue_t* queue = make_queue(machine.gpus[0]);
+    const hsa_signal_t done = make_signal();
+    for (const hsa_signal_t signal : {hsa_signal_t{}, done}) {
+        auto packet = code.kernel("idle", 5, signal);
+        packet.header = HSA_PACKET_TYPE_VENDOR_SPECIFIC | barrier_bit;
+        packet.setup = 3 | 3 << 8;  // the format, and the number of dimensions
+        packet.grid_size_y = 3 | 2 << 16;
+        packet.grid_size_z = 2 | 4 << 8 | 1 << 16;
+        submit(queue, packet);
+    }
+    await(done);
+}
+
 /// 3 x 300 copies in flight at once. They share one signal, or each has its own.
 void copy_burst(char** /*arguments*/) {
     constexpr int count = 300;
@@ -244,6 +287,8 @@ int main(int argc, char** argv) {
                         {{"calls", calls},
                          {"kernels", kernels},
                          {"copies", copies},
+                         {"timed-work", timed_work},
+                         {"extended", extended},
                          {"copy-burst", copy_burst},
                          {"own-times", own_times},
                          {"copy-in-handler", copy_in_handler},

@@ -54,7 +54,7 @@ public:
         const uint64_t bytes = number_at(event, fields.bytes);
         const bool is_split = number_at(event, fields.split) != 0;
         Route& route =
-            routes_[{model_.label->number, number(fields.source), number(fields.destination)}];
+            routes_[{name_of(event).number, number(fields.source), number(fields.destination)}];
         route = {route.count + 1,
                  route.bytes + bytes,
                  route.ns + ns,
@@ -107,6 +107,9 @@ public:
                                              "share of each: GB/s leaves those out.",
                                              split));
         if (run.rows("copies").empty()) return;
+        if (!run.rows("untimed_operations").empty())
+            run.footer("copies",
+                       "Work without times is left out, so the real totals may be higher.");
         find_repeats(run);
         if (run.rows("kernels").empty()) return;
         run.checked("copies that overlap no kernel");
@@ -147,6 +150,15 @@ private:
         Transfer second;
         Transfer last;
     };
+
+    /// A copy that a kernel makes is listed under its direction, like any other.
+    const analysis::Label& name_of(const keel_event& copy) const {
+        const char* direction =
+            copy.schema->meaning == KEEL_MEANING_KERNEL ? enum_of(copy, "direction") : "";
+        return *direction != '\0'
+                   ? model_.labels.of(copy.type, model_.plan.types[copy.type], direction)
+                   : *model_.label;
+    }
 
     /// Twice may be chance. From the third copy on, all but the first are repeats.
     void add_transfer(const Key& key, const Transfer& transfer) {

@@ -26,6 +26,10 @@ typedef struct keel_hooks {
     /* ROCr's OnLoad, with its HsaApiTable*, and OnUnload, in reverse order. Both run again if the
      * program starts the runtime again. on_unload may be NULL. */
     void (*claim_hsa)(void (*on_load)(void* api_table), void (*on_unload)(void));
+    /* From ROCm 6.1, ROCr offers its HsaApiTable* to rocprofiler-sdk before it calls any OnLoad.
+     * `on_table` gets it even earlier, so what it puts there stands between that SDK and the
+     * runtime. It is called only if OnLoad will follow. New in interface 1.2. */
+    void (*claim_hsa_early)(void (*on_table)(void* api_table));
 } keel_hooks;
 
 #ifdef __cplusplus

@@ -80,8 +80,10 @@ typedef enum keel_hsa_packet_kind {
  * in on_complete. Valid during those calls. */
 typedef struct keel_hsa_dispatch {
     uint32_t size;
-    uint32_t kind;      /* keel_hsa_packet_kind */
-    const void* packet; /* its 64 bytes, as the program wrote them */
+    uint32_t kind; /* keel_hsa_packet_kind */
+    /* Its 64 bytes, as the program wrote them. An extended dispatch, in which gfx1250 gets its
+     * kernels, is shown as the plain one that has the same grid. */
+    const void* packet;
     const keel_hsa_queue* queue;
     const keel_hsa_kernel* kernel; /* NULL for a barrier, and only then */
     uint64_t number;               /* counts the kernels that clients see, from 1; else 0 */
@@ -104,10 +106,14 @@ typedef struct keel_hsa_inserter {
 typedef struct keel_hsa_completion {
     uint32_t size;
     /* 0 if the queue, the runtime or the process ended first. The times are then 0, inserted
-     * packets may still run, and the client counts what it has lost. */
+     * packets may still run, and the client counts what it has lost. Also 0 with `untimed`. */
     uint32_t finished;
-    uint64_t begin_ns; /* of the program's packet alone, on CLOCK_BOOTTIME */
+    /* Of the program's packet alone, on CLOCK_BOOTTIME, and repaired where they cannot be true. */
+    uint64_t begin_ns;
     uint64_t end_ns;
+    /* Not 0 if all did complete, but without usable times. Both are then that of the submission. */
+    uint32_t untimed;
+    uint32_t reserved;
 } keel_hsa_completion;
 
 enum keel_hsa_client_flags {
