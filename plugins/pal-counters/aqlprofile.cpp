@@ -96,9 +96,10 @@ Chip Aqlprofile::fitted(Chip chip, hsa_agent_t gpu) const {
     return chip;
 }
 
-Profile::Profile(const Aqlprofile& library, hsa_agent_t gpu, Pass pass)
+Profile::Profile(const Aqlprofile& library, hsa_agent_t gpu, Pass pass, bool trusts_zero)
     : library_(library),
       pass_(std::move(pass)),
+      trusts_zero_(trusts_zero),
       profile_{gpu, HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC} {
     const hsa_ven_amd_aqlprofile_pfn_t& table = library.table_;
     list_events();
@@ -132,6 +133,7 @@ void Profile::list_events() {
             readings_.emplace_back();
         }
     }
+    add_witness();
     for (const auto& entry : readings_of_event_) {
         const auto [block, instance, event] = entry.first;
         events_.push_back(
@@ -139,6 +141,20 @@ void Profile::list_events() {
     }
     profile_.events = events_.data();
     profile_.event_count = static_cast<uint32_t>(events_.size());
+}
+
+/// Any event of the pass may rightly count nothing, but GRBM's first counts every cycle. Where both
+/// of that block's registers are taken, their events serve: they count cycles of work.
+void Profile::add_witness() {
+    constexpr int registers = 2;
+    const auto block = library_.find_block("GRBM", profile_.agent);
+    if (!block) return;
+    const auto is_in_block = [&](const auto& entry) {
+        return std::get<0>(entry.first) == block->id;
+    };
+    if (std::ranges::count_if(readings_of_event_, is_in_block) >= registers) return;
+    readings_of_event_[{block->id, 0, 0}].push_back(readings_.size());
+    readings_.emplace_back();
 }
 
 void Profile::allocate(hsa_ven_amd_aqlprofile_descriptor_t& descriptor) {
@@ -174,7 +190,7 @@ void Profile::add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample) {
     }
 }
 
-void Profile::collect() {
+bool Profile::collect() {
     std::fill(readings_.begin(), readings_.end(), Reading());
     const hsa_status_t status = library_.table_.hsa_ven_amd_aqlprofile_iterate_data(
         &profile_,
@@ -185,9 +201,12 @@ void Profile::collect() {
             return HSA_STATUS_SUCCESS;
         },
         this);
-    if (status != HSA_STATUS_SUCCESS)
-        for (Reading& reading : readings_) reading.spoil();
+    const bool has_counted = std::ranges::any_of(readings_, &Reading::has_moved);
+    for (Reading& reading : readings_)
+        if (status != HSA_STATUS_SUCCESS || !(reading.has_moved() || (has_counted && trusts_zero_)))
+            reading.spoil();
     mark_unwritten();
+    return has_counted;
 }
 
 std::span<const Reading> Profile::readings(size_t measurement) const {

@@ -42,14 +42,16 @@ private:
 /// The packets and buffers that count one pass on one GPU, for one kernel at a time.
 class Profile {
 public:
-    Profile(const Aqlprofile& library, hsa_agent_t gpu, Pass pass);
+    /// Unless it `trusts_zero`, an event that reads 0 is taken not to have been counted.
+    Profile(const Aqlprofile& library, hsa_agent_t gpu, Pass pass, bool trusts_zero);
 
     [[nodiscard]] const Pass& pass() const { return pass_; }
     [[nodiscard]] const Packet& start() const { return start_; }
     [[nodiscard]] std::span<const Packet> finish() const { return finish_; }
 
-    /// Reads what the finish packets wrote, and readies the buffer for the next kernel.
-    void collect();
+    /// Reads what the finish packets wrote, and readies the buffer for the next kernel. Returns
+    /// false if the GPU's counters stood still, and then no reading has a value.
+    bool collect();
     /// Those of `pass()[measurement]`, as of the last `collect`.
     [[nodiscard]] std::span<const Reading> readings(size_t measurement) const;
 
@@ -58,19 +60,21 @@ private:
     using Buffer = std::unique_ptr<void, decltype(&hsa_amd_memory_pool_free)>;
 
     void list_events();
+    void add_witness();
     void allocate(hsa_ven_amd_aqlprofile_descriptor_t& descriptor);
     void add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample);
     void mark_unwritten() const;
 
     const Aqlprofile& library_;
     Pass pass_;
+    bool trusts_zero_;
     std::vector<hsa_ven_amd_aqlprofile_event_t> events_;
     hsa_ven_amd_aqlprofile_profile_t profile_{};
     std::vector<Buffer> buffers_;
     Packet start_{};
     std::vector<Packet> finish_;
 
-    std::vector<Reading> readings_;  // of each measurement's inputs, in order
+    std::vector<Reading> readings_;  // of each measurement's inputs, in order, and of a witness
     std::vector<size_t> first_reading_;
     std::map<EventKey, std::vector<size_t>> readings_of_event_;
 };

@@ -106,9 +106,15 @@ void Collector::set_up(Gpu& gpu, const keel_hsa_agent& agent) {
     const Chip chip = library_->fitted(*known, {agent.handle});
     Plan plan = make_plan(settings_.counters, settings_.target(chip, *node));
     for (const Refusal& refusal : plan.refusals) host_.note(refusal.message());
+    const std::optional<std::string> power = unstable_power_state(chip, **node);
+    if (power)
+        host_.note(
+            std::string("the power state of ") + agent.name + " is \"" + *power +
+            "\", in which some counters stand still, so a count of 0 is shown as not counted; " +
+            power_advice);
     for (Pass& pass : plan.passes) {
         auto& in_use = gpu.passes.emplace_back(
-            new PassInUse{Profile(*library_, {agent.handle}, std::move(pass))});
+            new PassInUse{Profile(*library_, {agent.handle}, std::move(pass), !power)});
         for (const Measurement& measurement : in_use->profile.pass())
             in_use->names.push_back(host_.intern(measurement.name));
     }
@@ -160,7 +166,7 @@ bool Collector::submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
 void Collector::complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
                          const keel_hsa_completion& completion) {
     Turns& turns = *ticket.lane->turns;
-    if (!completion.finished) {
+    if (!completion.finished && !completion.untimed) {
         turns.abandon(*ticket.lane);
         if (ticket.counted != nullptr)
             host_.lost(ticket.counted->names.size(), "a counted kernel had not finished");
@@ -169,8 +175,12 @@ void Collector::complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket
         return;
     }
     // The next kernel writes the buffer, but not the readings: completions never overlap.
-    if (ticket.counted != nullptr) ticket.counted->profile.collect();
+    const bool stood_still = ticket.counted != nullptr && !ticket.counted->profile.collect();
     turns.release(*ticket.lane);
+    if (stood_still && !std::exchange(told_of_standstill_, true))
+        host_.note(
+            "the GPU's counters stood still during some kernels, whose values are shown as not "
+            "counted; check the GPU's power state, and that no other profiler uses it");
     if (ticket.counted != nullptr) record(dispatch, ticket, completion.begin_ns);
 }
 

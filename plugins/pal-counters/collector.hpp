@@ -79,7 +79,8 @@ private:
     std::optional<Aqlprofile> library_;
     bool library_is_stale_ = false;
     bool packets_left_ = false;
-    std::map<uint64_t, Gpu> gpus_;                     // by hsa_agent_t
+    bool told_of_standstill_ = false;  // only completions use it, and they never overlap
+    std::map<uint64_t, Gpu> gpus_;     // by hsa_agent_t
     std::unordered_map<keel_string, Count> launches_;  // by kernel
 };
 

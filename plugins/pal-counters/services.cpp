@@ -16,13 +16,17 @@ namespace {
 struct Machine {
     std::vector<Target> targets;
     std::set<std::string> unknown_gpus;
+    std::map<const Chip*, std::string> unstable_power;  // the state of one such GPU
 
     Machine(Host host, const Settings& settings, const Catalogue& catalogue) {
         for (const keel_agent* gpu : visible_gpus(host)) {
-            if (const Chip* chip = catalogue.find(gpu->name))
-                targets.push_back(settings.target(*chip, gpu));
-            else
+            const Chip* chip = catalogue.find(gpu->name);
+            if (chip == nullptr) {
                 unknown_gpus.insert(gpu->name);
+                continue;
+            }
+            targets.push_back(settings.target(*chip, gpu));
+            if (const auto state = unstable_power_state(*chip, *gpu)) unstable_power[chip] = *state;
         }
     }
 
@@ -110,10 +114,15 @@ void check_gpus(Host host, const keel_checkup& checkup) {
     for (const Chip& chip : catalogue.chips) {
         if (!machine.has(chip)) continue;
         const std::string found = std::to_string(chip.counters.size()) + " counters and metrics";
-        checkup.report(&checkup, KEEL_HEALTH_OK, chip.name.c_str(), found.c_str(),
-                       chip.family == "rdna"
-                           ? "counters need a stable power state: amd-smi set -l stable_std"
-                           : nullptr);
+        const auto power = machine.unstable_power.find(&chip);
+        if (power == machine.unstable_power.end())
+            checkup.report(&checkup, KEEL_HEALTH_OK, chip.name.c_str(), found.c_str(), nullptr);
+        else
+            checkup.report(
+                &checkup, KEEL_HEALTH_LIMITED, chip.name.c_str(),
+                (found + ", of which some stand still in the power state \"" + power->second + '"')
+                    .c_str(),
+                power_advice);
     }
     for (const std::string& name : machine.unknown_gpus)
         checkup.report(&checkup, machine.targets.empty() ? KEEL_HEALTH_BROKEN : KEEL_HEALTH_LIMITED,

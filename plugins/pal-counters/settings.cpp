@@ -1,6 +1,7 @@
 #include "settings.hpp"
 
 #include <base/agents.hpp>
+#include <cstdio>
 
 namespace keel::pal {
 
@@ -40,6 +41,18 @@ std::vector<const keel_agent*> visible_gpus(Host host) {
         if (agent->type == KEEL_AGENT_GPU && (agent->runtime_visibility & KEEL_RUNTIME_HSA) != 0)
             gpus.push_back(agent);
     return gpus;
+}
+
+std::optional<std::string> unstable_power_state(const Chip& chip, const keel_agent& gpu) {
+    if (chip.family != "rdna") return {};
+    const std::string path = "/sys/class/drm/renderD" + std::to_string(gpu.drm_render_minor) +
+                             "/device/power_dpm_force_performance_level";
+    std::string state = "unknown";
+    if (FILE* file = fopen(path.c_str(), "re")) {
+        if (char word[32]; fscanf(file, "%31s", word) == 1) state = word;
+        fclose(file);
+    }
+    return state.starts_with("profile_") ? std::nullopt : std::optional(state);
 }
 
 std::string not_in_catalogue(const std::string& gfx_name, const Catalogue& catalogue) {

@@ -4,6 +4,7 @@
 #include <keel/ext/agents.h>
 
 #include <keel/cpp/plugin.hpp>
+#include <optional>
 #include <span>
 
 #include "model/launches.hpp"
@@ -51,6 +52,12 @@ struct Settings {
 
 /// The GPUs that an HSA runtime in this environment would see.
 std::vector<const keel_agent*> visible_gpus(Host host);
+
+inline constexpr const char* power_advice = "set a stable power state: amd-smi set -l stable_std";
+
+/// A Radeon stops the clocks of some counters unless its power state is a stable one. For such a
+/// GPU this is its state, such as "auto", or "unknown". For any other it is nothing.
+std::optional<std::string> unstable_power_state(const Chip& chip, const keel_agent& gpu);
 
 /// Why a GPU of this name gets no counters.
 std::string not_in_catalogue(const std::string& gfx_name, const Catalogue& catalogue);

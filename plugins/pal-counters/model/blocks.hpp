@@ -60,6 +60,8 @@ public:
     /// A sample never arrived, so the rest would understate the count.
     void spoil() { spoiled_ = true; }
 
+    /// Whether some sample was more than 0.
+    [[nodiscard]] bool has_moved() const { return max_ != 0; }
     /// Empty if not counted. A mean is rounded down.
     [[nodiscard]] std::optional<uint64_t> exact(Summary summary) const;
     [[nodiscard]] std::optional<double> value(Summary summary) const;

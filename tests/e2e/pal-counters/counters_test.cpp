@@ -15,10 +15,12 @@ struct Rig {
     Via via = Via::keel_run;
     Environment env = {};
     std::string library = real_aqlprofile() ? real_aqlprofile() : built("aqlprofile").string();
+    Arguments habits = {};  ///< flags of the simulator
 
     [[nodiscard]] Simulator simulator() const {
-        return Simulator({runtime.major, library + ":" + runtime.library_path.string()},
-                         {"--topology", chip});
+        Arguments flags = habits;
+        flags.insert(flags.end(), {"--topology", chip});
+        return Simulator({runtime.major, library + ":" + runtime.library_path.string()}, flags);
     }
     [[nodiscard]] Trace trace_of(const Arguments& program, const std::string& options) const {
         return simulator().trace({.program = program,
@@ -267,6 +269,41 @@ TEST_CASE("a 32-bit sample is widened, and a missing one is in neither report no
     Json tracks = timeline(trace);
     CHECK(tracks["GPU 0: GRBM_GUI_ACTIVE"] == Json{64, 128, 6400});
     CHECK(!tracks.contains("GPU 0: SQ_WAVES"));
+}
+
+TEST_CASE("counters that stood still are not counted, and a true 0 is") {
+    const std::string options = "counters = ['orca:41:0']";  // event 0 of TCC0, which adds nothing
+    CHECK(values(Rig().trace(options), "orca:41:0") == "1=0 2=0");
+
+    const Rig frozen{.habits = {"--counters", "frozen"}};
+    CHECK(values(frozen.trace(options), "orca:41:0") == "1=null 2=null");
+    const Trace trace = frozen.trace("counters = ['SQ_WAVES', 'GRBM_CP_BUSY', 'GRBM_TA_BUSY']");
+    check_undisturbed(trace);
+    CHECK(values(trace, "SQ_WAVES") == "1=null 2=null");
+    CHECK(row(trace.report(), "idle", "GRBM_CP_BUSY")["mean"].is_null());
+    CHECK_CONTAINS(trace.result().err, "counters stood still");
+}
+
+TEST_CASE("on a Radeon, 0 is a count only in a stable power state") {
+    const Scratch scratch;  // the simulator has no Radeon's registers, so a gfx90a passes for one
+    write_file(scratch / "radeon.toml",
+               "[chips.gfx90a]\nfamily = 'rdna'\n[blocks.TCC]\nregisters = { gfx90a = 4 }\n");
+    const std::string options = "counters = ['SQ_WAVES', 'orca:41:0']\ncatalogue = '" +
+                                (scratch / "radeon.toml").string() + "'";
+    const Trace trace = Rig().trace(options);
+    CHECK(values(trace, "SQ_WAVES") == "1=1 2=2");
+    CHECK(values(trace, "orca:41:0") == "1=null 2=null");
+    CHECK_CONTAINS(trace.result().err, "the power state of gfx90a is \"auto\"");
+
+    const Trace stable = Rig{.habits = {"--power-level", "profile_standard"}}.trace(options);
+    CHECK(values(stable, "orca:41:0") == "1=0 2=0");
+    CHECK(!contains(stable.result().err, "power state"));
+}
+
+TEST_CASE("a kernel without times is still counted") {
+    const Trace trace = Rig{.habits = {"--timestamps", "zero"}}.trace("counters = ['SQ_WAVES']");
+    check_undisturbed(trace);
+    CHECK(values(trace, "SQ_WAVES") == "1=1 2=2");
 }
 
 TEST_CASE("after the runtime starts again, the program runs on with a notice") {
