@@ -18,7 +18,7 @@ endforeach()
 file(CONFIGURE OUTPUT hsa_enumerators.hpp CONTENT "#define KEEL_HSA_ENUMERATORS(X)@enumerators@\n"
      @ONLY)
 
-keel_builtin_plugin(hsa-tracer api.cpp api_schema.cpp copies.cpp copy_watcher.cpp dispatches.cpp
-                    memory.cpp plugin.cpp scratch.cpp)
+keel_builtin_plugin(hsa-tracer api.cpp api_schema.cpp copies.cpp copy_queues.cpp copy_watcher.cpp
+                    dispatches.cpp memory.cpp plugin.cpp scratch.cpp)
 target_include_directories(hsa-tracer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hsa-tracer PRIVATE Rocm::hsa_headers Threads::Threads)

@@ -287,6 +287,7 @@ CopyWatcher* own_watcher() {
 
 void hook_copies(void* api) {
     state = new State;
+    start_timing_copies(api);
     replace(api, plain_slot, copy_plain, next.plain);
     replace(api, on_engine_slot, copy_on_engine, next.on_engine);
     replace(api, rect_slot, copy_rect, next.rect);
@@ -294,9 +295,6 @@ void hook_copies(void* api) {
     replace(api, hsa::amd::profiling_async_copy_enable, enable_times, next.enable);
     replace(api, hsa::amd::profiling_get_async_copy_time, get_times, next.time);
     state->has_earlier_tool = support::tool_with(next.plain, api) != nullptr;
-    // A queue decides at its first packet whether it writes times, and loading code already uses
-    // the queue on which the runtime copies with kernels.
-    next.enable(true);
 }
 
 void settle_copies() {

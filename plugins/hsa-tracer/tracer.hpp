@@ -53,6 +53,8 @@ void hook_api(void* api, const std::vector<std::string>& include,
 void watch_dispatches(keel_hsa_client& client, bool kernels, bool barriers);
 
 void hook_copies(void* api);
+/// Before the runtime has used any queue of its own.
+void start_timing_copies(void* api);
 /// Gives copies in flight a moment to complete, and counts the rest as lost.
 void settle_copies();
 /// Settles, and gives back what the runtime lent.
