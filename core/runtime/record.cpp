@@ -172,7 +172,19 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
     });
 }
 
-keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurrence* occurrence) {
+void write_emit(uint64_t* out, const keel_occurrence& what, keel_id id, uint32_t phase, Part part) {
+    new (out) format::Emit{id,
+                           as_stored(what.parent),
+                           as_stored(what.begin_ns),
+                           as_stored(what.end_ns),
+                           as_stored(what.tid),
+                           static_cast<uint8_t>(phase),
+                           part,
+                           0};
+}
+
+[[gnu::noinline]] keel_id emit(const keel_type* handle, const keel_value* given,
+                               const keel_occurrence* occurrence) {
     return recording([&]() -> keel_id {
         const Type& type = type_of(handle);
         uint32_t phase = as_stored(occurrence->phase);
@@ -195,14 +207,7 @@ keel_id emit(const keel_type* handle, const keel_value* given, const keel_occurr
         const size_t words = format::words_in<format::Emit> + values.words() + (stack != 0);
         if ((sinks & trace_bit) != 0 && thread.reserve(words, is_end)) {
             uint64_t* out = thread.start_record(Op::emit, words, type.index, thread.now());
-            new (out) format::Emit{id,
-                                   as_stored(occurrence->parent),
-                                   as_stored(occurrence->begin_ns),
-                                   as_stored(occurrence->end_ns),
-                                   as_stored(occurrence->tid),
-                                   static_cast<uint8_t>(phase),
-                                   part,
-                                   0};
+            write_emit(out, *occurrence, id, phase, part);
             values.encode(out + format::words_in<format::Emit>);
             if (stack != 0) out[words - 1] = stack;
             for (size_t word = 8; word < words; word += 8) Thread::prefetch_after(out + word);
@@ -340,6 +345,57 @@ void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel
     thread.depth = depth - 1;
 }
 
+/// The BEGIN or END of an async span that has its ID, with `count` values of one word each.
+[[gnu::always_inline]] inline keel_id emit_half(const keel_type* handle, const keel_value* given,
+                                                const keel_occurrence* what, keel_phase phase,
+                                                size_t count, uint32_t stack) {
+    Thread& thread = *current_thread;
+    const keel_id id = as_stored(what->id);
+    const size_t words = format::words_in<format::Emit> + count + (stack != 0);
+    const uint64_t now = clock::read_tsc();
+    const uint64_t delta = now - thread.last_ticks;
+    if (id == 0 || !only_trace_wants(handle, thread) || !has_fast_room(thread, words) ||
+        !format::fits_delta(delta)) [[unlikely]]
+        return emit(handle, given, what);
+
+    uint64_t* out = thread.cursor;
+    thread.last_ticks = now;
+    *out++ = format::header(Op::emit, words, type_of(handle).index, delta);
+    write_emit(out, *what, id, phase, phase == KEEL_PHASE_BEGIN ? Part::begin : Part::none);
+    uint64_t* values = out + format::words_in<format::Emit>;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; ++i) values[i] = as_stored(given[i].u64);
+    if (stack != 0) values[count] = stack;
+    if (count != 0) {
+        Thread::prefetch_after(out + 8);
+        Thread::prefetch_after(out + 16);
+    }
+    thread.commit(out + words);
+    return id;
+}
+
+[[gnu::noinline]] keel_id emit_begin_with_stack(const keel_type* handle, const keel_value* given,
+                                                const keel_occurrence* what) {
+    Thread& thread = *current_thread;
+    // A thread that has room has joined the trace.
+    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0))
+        return emit(handle, given, what);
+    const Type& type = type_of(handle);
+    return emit_half(handle, given, what, KEEL_PHASE_BEGIN, type.schema.field_count,
+                     stack_for_event(thread, type, given).number);
+}
+
+/// For an async span whose values are one word each, and all known at its begin.
+keel_id emit_fast(const keel_type* handle, const keel_value* given, const keel_occurrence* what) {
+    const keel_schema& schema = type_of(handle).schema;
+    const uint32_t phase = as_stored(what->phase);
+    if (phase == KEEL_PHASE_END && given == nullptr)
+        return emit_half(handle, given, what, KEEL_PHASE_END, 0, 0);
+    if (phase != KEEL_PHASE_BEGIN) return emit(handle, given, what);
+    if (schema.stack != KEEL_STACK_NEVER) return emit_begin_with_stack(handle, given, what);
+    return emit_half(handle, given, what, KEEL_PHASE_BEGIN, schema.field_count, 0);
+}
+
 struct FastPaths {
     decltype(keel_type::begin) begin;
     decltype(keel_type::begin) begin_with_stack;
@@ -374,7 +430,9 @@ void choose_recorders(Type& type) {
                                           : fast(Part::begin).begin_with_stack;
     type.end = shape == KEEL_SHAPE_SPAN ? fast(Part::end).end : end_general;
     type.instant = is_moment && is_bare ? fast(Part::begin).instant : instant_general;
-    type.emit = emit;
+    const bool is_plain = type.layout.fixed_size(Part::begin) &&
+                          type.layout.slots(Part::begin).size() == type.schema.field_count;
+    type.emit = shape == KEEL_SHAPE_ASYNC && is_plain ? emit_fast : emit;
 }
 
 }  // namespace keel::runtime

@@ -27,6 +27,12 @@ std::string_view take(std::string_view& text, std::string_view separator) {
     return head;
 }
 
+uint64_t mask_of(Kind kind) {
+    if (kind == Kind::u8) return UINT8_MAX;
+    if (kind == Kind::u16) return UINT16_MAX;
+    return kind == Kind::u32 ? UINT32_MAX : UINT64_MAX;
+}
+
 Role role_of(const std::string& name, bool has_stream) {
     const auto is = [&](const std::vector<std::string>& patterns) {
         return support::matches_any(patterns, name.c_str());
@@ -134,7 +140,10 @@ void Function::add_argument(std::string_view declaration) {
         is_real ? offsetof(keel_hip_call, reals) + word_bytes * reals_++ : place(1))};
     keel_field field = field_for(value_type, name, source);
     if (is_output) field.flags |= KEEL_FIELD_AT_END | KEEL_FIELD_OPTIONAL;
-    if (!is_output && source.kind == Kind::stream) stream = source;
+    if (!is_output && source.kind == Kind::stream) {
+        stream = source;
+        stream_input = inputs.size();
+    }
     (is_output ? late_fields_ : fields_).push_back(field);
     (is_output ? outputs : inputs).push_back(source);
 }
@@ -145,6 +154,12 @@ Function::Function(std::string_view symbol, std::string_view signature,
     std::string_view arguments = take(signature, " -> ");
     while (!arguments.empty()) add_argument(take(arguments, ", "));
     fields_.insert(fields_.end(), late_fields_.begin(), late_fields_.end());
+
+    for (const Source input : inputs) {
+        if (input.kind == Kind::i32 || input.kind == Kind::f32)
+            signed_or_real.push_back(static_cast<uint8_t>(input_bits.size()));
+        input_bits.push_back({mask_of(input.kind), input.offset});
+    }
 
     returns_error = signature.empty();
     if (signature != "void") {

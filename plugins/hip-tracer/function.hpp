@@ -20,6 +20,13 @@ struct Source {
     Kind kind = Kind::word;
 };
 
+/// A quick way to most inputs: the word at `offset`, with only these bits. Arguments fill whole
+/// words, so that word never reaches past its argument.
+struct Bits {
+    uint64_t mask;
+    size_t offset;
+};
+
 /// What the tracer must do for a call besides recording it.
 enum class Role : uint8_t {
     none,
@@ -56,9 +63,12 @@ public:
     bool returns_error = false;
     int stack_words = 0;
     std::optional<Source> stream;
+    size_t stream_input = 0;  ///< its place among the inputs
     /// The schema's fields are the inputs, the outputs and then the result. An output's offset is
     /// that of the pointer to it.
     std::vector<Source> inputs;
+    std::vector<Bits> input_bits;         ///< for each input
+    std::vector<uint8_t> signed_or_real;  ///< the inputs for which those do not suffice
     std::vector<Source> outputs;
     std::optional<Source> result;
     keel_schema schema{};

@@ -28,6 +28,7 @@ struct ThreadState {
     uint32_t device;
     uint32_t number;  ///< from 1, once it has used a default stream of its own
     uint64_t configured_stream;
+    keel_hsa_stream* working_for;  ///< hsa-tracer's, from the first call on
 };
 constinit thread_local ThreadState thread_state [[gnu::tls_model("initial-exec")]]{};
 
@@ -91,7 +92,9 @@ public:
         if (function.role == Role::starts_profiler) slow_.run([&] { pause_.set(false); });
         if (function.role == Role::destroys_stream) streams_.take(call.integers[0]);
         if (hsa_ != nullptr) {
-            const keel_hsa_stream outer = hsa_->exchange(stream);
+            keel_hsa_stream*& own = thread_state.working_for;
+            if (own == nullptr) own = hsa_->own_stream();
+            const keel_hsa_stream outer = std::exchange(*own, stream);
             call.outer_stream = outer.stream;
             call.outer_device = outer.device;
         }
@@ -99,10 +102,15 @@ public:
         if (keel_enabled(function.type) != 0) {
             keel_value values[most_fields];
             keel_value* value = values;
-            for (const Source source : function.inputs)
-                *value++ = source.kind == Kind::stream
-                               ? keel_value{.u64 = stream.stream}
-                               : value_at(address_of(call, source), source.kind);
+#pragma GCC unroll 4
+            for (const Bits bits : function.input_bits)
+                (value++)->u64 =
+                    load<uint64_t>(reinterpret_cast<const char*>(&call) + bits.offset) & bits.mask;
+            for (const uint8_t input : function.signed_or_real) {
+                const Source source = function.inputs[input];
+                values[input] = value_at(address_of(call, source), source.kind);
+            }
+            if (function.stream) values[function.stream_input].u64 = stream.stream;
             call.id = keel_begin(function.type, values);
         }
         return function.stack_words;
@@ -111,7 +119,7 @@ public:
     void leave(const keel_hip_call& call) {
         const Function& function = function_of(*call.slot);
         const bool succeeded = function.returns_error && static_cast<uint32_t>(call.result) == 0;
-        if (hsa_ != nullptr) hsa_->exchange({call.outer_stream, call.outer_device});
+        if (hsa_ != nullptr) *thread_state.working_for = {call.outer_stream, call.outer_device};
         if (succeeded && function.role != Role::none) follow(call, function);
         if (call.id != 0) record_end(call, function, succeeded);
         if (function.role == Role::stops_profiler) slow_.run([&] { pause_.set(true); });

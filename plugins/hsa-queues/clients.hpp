@@ -14,15 +14,11 @@ struct Client : keel_hsa_client {
     static constexpr keel_type never{};
 
     /// It sees that kind of packet while this is enabled.
-    [[nodiscard]] const keel_type* gate(bool is_kernel) const {
-        if (on_submit == nullptr || (!is_kernel && (flags & KEEL_HSA_WANT_BARRIERS) == 0))
-            return &never;
-        const keel_type* own = is_kernel ? kernel_gate : barrier_gate;
-        return own != nullptr ? own : &always;
-    }
+    [[nodiscard]] const keel_type* gate(bool is_kernel) const { return gates[is_kernel]; }
     [[nodiscard]] bool sees(bool is_kernel) const { return keel_enabled(gate(is_kernel)) != 0; }
 
-    size_t data_offset;  ///< of its bytes among those of all clients for one packet
+    const keel_type* gates[2];  ///< of barriers, and of kernels; never null
+    size_t data_offset;         ///< of its bytes among those of all clients for one packet
 };
 
 class Clients {
@@ -34,6 +30,13 @@ public:
         Client& client = all_[count_++];
         memcpy(static_cast<keel_hsa_client*>(&client), &given,
                std::min<size_t>(given.size, sizeof given));
+        const auto gate_if = [](bool is_wanted, const keel_type* own) {
+            return !is_wanted ? &Client::never : own != nullptr ? own : &Client::always;
+        };
+        const bool sees_any = client.on_submit != nullptr;
+        client.gates[0] =
+            gate_if(sees_any && (client.flags & KEEL_HSA_WANT_BARRIERS) != 0, client.barrier_gate);
+        client.gates[1] = gate_if(sees_any, client.kernel_gate);
         client.data_offset = data_bytes_;
         data_bytes_ += (client.data_bytes + data_alignment - 1) / data_alignment * data_alignment;
         return true;

@@ -14,27 +14,29 @@ constexpr keel_hsa_stream no_stream{KEEL_NONE, KEEL_NONE};
 std::atomic<uint32_t> queue_count;
 std::atomic<uint64_t> dispatch_count;
 
-/// Asks the kernel once for each thread and life of the runtime, so a forked child asks again.
-uint32_t thread_id(const Shared& shared) {
-    static thread_local struct {
-        const Shared* asked_for;
-        uint32_t id;
-    } known [[gnu::tls_model("initial-exec")]];
-    if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(syscall(SYS_gettid))};
-    return known.id;
+/// What a launch needs to know of its thread.
+struct Caller {
+    const Shared* known_to;
+    keel_hsa_stream* stream;   ///< null if no plugin keeps threads' streams
+    keel_id last_reserved_in;  ///< the span that was open when it last took a slot, in any queue
+    uint32_t tid;
+};
+constinit thread_local Caller this_caller [[gnu::tls_model("initial-exec")]]{};
+
+[[gnu::cold, gnu::noinline]] void meet_caller(const Shared& shared) {
+    this_caller = {&shared, shared.streams != nullptr ? shared.streams->own_stream() : nullptr, 0,
+                   static_cast<uint32_t>(syscall(SYS_gettid))};
 }
 
-/// The span that was open when this thread last took a slot, in any queue.
-constinit thread_local keel_id last_reserved_in [[gnu::tls_model("initial-exec")]] = 0;
-
-/// Gives the calling thread another stream, and returns its own.
-keel_hsa_stream exchange_stream(const Shared& shared, keel_hsa_stream stream) {
-    return shared.streams != nullptr ? shared.streams->exchange(stream) : no_stream;
+/// Asks once for each thread and life of the runtime, so a forked child asks again.
+Caller& caller(const Shared& shared) {
+    if (this_caller.known_to != &shared) meet_caller(shared);
+    return this_caller;
 }
 
 /// Sleeps until `ready`. Returns false instead once `progress` has stood still for `patience_ns`.
 template <class Ready, class Progress>
-bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
+[[gnu::noinline]] bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
     uint64_t seen = progress();
     uint64_t since = host->now_ns();
     while (!ready()) {
@@ -85,11 +87,14 @@ Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queu
 
 void Queue::reserved(uint64_t first, uint64_t end) {
     if (end <= first || (keel_enabled(gates_[0]) == 0 && keel_enabled(gates_[1]) == 0)) return;
-    const keel_hsa_stream stream = exchange_stream(shared_, no_stream);
-    exchange_stream(shared_, stream);
-    last_reserved_in = shared_.host->current_id();
-    writers_.add(first, std::min<uint64_t>(end - first, handle_->size),
-                 {last_reserved_in, stream, thread_id(shared_)});
+    Caller& thread = caller(shared_);
+    thread.last_reserved_in = shared_.host->current_id();
+    const Writer writer{thread.last_reserved_in,
+                        thread.stream != nullptr ? *thread.stream : no_stream, thread.tid};
+    if (end - first == 1) [[likely]]
+        return writers_.add(first, writer);
+    for (uint64_t index = first; index < std::min(end, first + handle_->size); ++index)
+        writers_.add(index, writer);
 }
 
 void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
@@ -97,20 +102,23 @@ void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void*
     auto& self = *static_cast<Queue*>(queue);
     const auto* first = static_cast<const Packet*>(packets);
     if (count == 0 || (count == 1 && self.lets_pass(*first))) return write(packets, count);
+    count == 1 ? self.rewrite_one(*first, index, write)
+               : self.rewrite_batch(first, count, index, write);
+}
+
+[[gnu::noinline, gnu::flatten]] void Queue::rewrite_one(const Packet& packet, uint64_t index,
+                                                        PacketWriter write) {
     const int program_errno = errno;
-    if (count == 1)
-        self.rewrite_or_pass(*first, index);
-    else
-        self.rewrite_batch(first, count, index, write);
-    self.wait_for_room(self.writers_.last_index() + 1);
+    rewrite_or_pass(packet, index);
+    wait_for_room(index + 1);
     errno = program_errno;
-    self.hand_over(write);
+    hand_over(write);
 }
 
 /// Counts the packet and returns true if `rewrite` would leave it as it is.
 inline bool Queue::lets_pass(const Packet& packet) {
     if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel(packet)]) != 0 ||
-        !writers_.is_empty() ||
+        !writers_.may_skip() ||
         (packet.completion_signal.handle != 0 &&
          prompt_in_flight_.load(std::memory_order_acquire) != 0))
         return false;
@@ -130,6 +138,7 @@ bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
 // array, with packets of its own in between.
 [[gnu::noinline]] void Queue::rewrite_batch(const Packet* packets, uint64_t count, uint64_t index,
                                             PacketWriter write) {
+    const int program_errno = errno;
     const bool is_ring = packets == &ring_slot(index);
     // A long batch goes on in pieces, since waiting for room helps only once the GPU has work.
     const size_t piece = std::min<size_t>(handle_->size / 2, 64);
@@ -142,6 +151,9 @@ bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
         if (i != 0 && (is_ring || is_in_ring(packets[i], index + 1))) ++index;
         rewrite_or_pass(is_ring ? ring_slot(index) : packets[i], index);
     }
+    wait_for_room(index + 1);
+    errno = program_errno;
+    hand_over(write);
 }
 
 void Queue::rewrite_or_pass(const Packet& packet, uint64_t index) {
@@ -161,7 +173,7 @@ void Queue::rewrite_or_pass(const Packet& packet, uint64_t index) {
 inline void Queue::hand_over(PacketWriter write) {
     written_ += output_.size();
     pass_limit_ =
-        may_be_late_ ? 0 : std::min(next_checkpoint(), read_ + handle_->size - ring_margin);
+        may_be_late_ ? 0 : std::min(next_checkpoint_, read_ + handle_->size - ring_margin);
     write(output_.data(), output_.size());
     output_.clear();
 }
@@ -207,8 +219,9 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
 /// The store to the doorbell, if the writer itself makes it for this packet. Otherwise the span
 /// that is open here belongs to another thread, or to a later launch of the same thread.
 keel_id Queue::parent_for(const Writer& writer) const {
+    const Caller& thread = caller(shared_);
     const bool rings_for_it =
-        writer.tid == thread_id(shared_) && writer.parent == last_reserved_in && !may_be_late_;
+        writer.tid == thread.tid && writer.parent == thread.last_reserved_in && !may_be_late_;
     return rings_for_it ? shared_.host->current_id() : writer.parent;
 }
 
@@ -230,7 +243,9 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
         .id = shared_.host->new_id(),
         .parent = parent_for(writer),
         .tid = writer.tid};
-    const keel_hsa_stream own_stream = exchange_stream(shared_, writer.stream);
+    keel_hsa_stream* stream = caller(shared_).stream;
+    const keel_hsa_stream own_stream =
+        stream != nullptr ? std::exchange(*stream, writer.stream) : no_stream;
     const std::span<const Client> clients = shared_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i) {
         const Client& client = clients[i];
@@ -240,7 +255,7 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
             inserter_.room != room)
             slot.clients |= 1 << i;
     }
-    exchange_stream(shared_, own_stream);
+    if (stream != nullptr) *stream = own_stream;
 }
 
 void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
@@ -248,7 +263,8 @@ void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
     const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter_.after_count != 0;
     slot.is_ordered = is_ordered;
     slot.has_trailer = inserter_.after_count != 0;
-    output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
+    if (inserter_.before_count != 0)
+        output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
     output_.emplace_back(packet).completion_signal = slot.timed_signal();
     slot.may_be_displaced.store(false, std::memory_order_relaxed);
     if (slot.clients != 0) {
@@ -267,16 +283,12 @@ void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
     if (is_checkpoint) {
         if (checkpoints_set_ - checkpoints_passed_ == checkpoints_.size()) ++checkpoints_passed_;
         checkpoints_[checkpoints_set_++ % checkpoints_.size()] = {&slot, slot.position};
+        next_checkpoint_ = slot.position + handle_->size / checkpoints_per_ring;
     }
     if (!is_prompt) return lanes_.quiet.publish();
     lanes_.prompt.publish();
     // The sleeper watches the oldest packet in flight, which only an unordered one can overtake.
     if (prompt_in_flight_++ != 0 && !is_ordered) shared_.sleeper->wake();
-}
-
-uint64_t Queue::next_checkpoint() const {
-    const uint64_t last = checkpoints_[(checkpoints_set_ - 1) % checkpoints_.size()].position;
-    return last + handle_->size / checkpoints_per_ring;
 }
 
 // The runtime hides the hardware's read index, but a packet that has completed has left the ring.
@@ -324,7 +336,7 @@ void Queue::wait_for_prompt_slots() {
     if (!stall(shared_.host, patience_ns, has_room, position)) prompt_stuck_at_ = position();
 }
 
-size_t Queue::sweep(Lane& lane, Lane& other) {
+[[gnu::flatten]] size_t Queue::sweep(Lane& lane, Lane& other) {
     const Slot* last = lane.last_completed(sweep_batch);
     if (last == nullptr) return 0;
     if (!timer_.has_looked_at(*last)) timer_.look_ahead(*lane.last_completed(SIZE_MAX));

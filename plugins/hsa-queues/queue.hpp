@@ -133,6 +133,7 @@ private:
         return static_cast<const Packet*>(handle_->base_address)[index & (handle_->size - 1)];
     }
     [[nodiscard]] bool is_in_ring(const Packet& packet, uint64_t index) const;
+    void rewrite_one(const Packet& packet, uint64_t index, PacketWriter write);
     void rewrite_batch(const Packet* packets, uint64_t count, uint64_t index, PacketWriter write);
     void rewrite_or_pass(const Packet& packet, uint64_t index);
     void hand_over(PacketWriter write);
@@ -140,9 +141,8 @@ private:
     [[nodiscard]] keel_id parent_for(const Writer& writer) const;
     void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, const Writer& writer);
     void follow(Slot& slot, const Packet& packet, bool is_prompt);
-    [[nodiscard]] uint64_t next_checkpoint() const;
     [[nodiscard]] bool needs_checkpoint() const {
-        return written_ + output_.size() >= next_checkpoint();
+        return written_ + output_.size() >= next_checkpoint_;
     }
     uint64_t known_read_position();
     void wait_for_room(uint64_t next_index);
@@ -169,6 +169,7 @@ private:
     Inserter inserter_;           ///< here, since it would fill a small stack
     uint64_t read_ = 0;           ///< as many have surely left the hardware's ring
     std::array<Checkpoint, 2 * checkpoints_per_ring> checkpoints_{};
+    uint64_t next_checkpoint_ = handle_->size / checkpoints_per_ring;  ///< a position
     uint64_t checkpoints_set_ = 0;
     uint64_t checkpoints_passed_ = 0;
     uint64_t stuck_at_ = UINT64_MAX;  ///< the read position at which waiting for room was given up

@@ -1,28 +1,27 @@
 #include "writers.hpp"
 
 #include <support/shared_map.hpp>
-#include <utility>
 
 namespace keel::hsa_queues {
 namespace {
 
-/// Of all queues. It holds a packet or two for each thread, and grows only while a thread that was
-/// interrupted in mid-launch holds up the packets behind its own.
+/// Of all queues. It grows only with a long batch, or while a thread that was interrupted in
+/// mid-launch holds up the packets behind its own.
 constinit support::SharedMap<Writer> pending;
 
 }  // namespace
 
-void Writers::add(uint64_t first_index, uint64_t count, const Writer& writer) {
-    uint64_t added = 0;
-    while (added < count && pending.add(first_key_ + first_index + added, writer)) ++added;
-    added_.fetch_add(added, std::memory_order_relaxed);
+Writers::Writers(uint32_t queue_number) : first_key_(uint64_t{queue_number} << index_bits) {
+    for (size_t index = 0; index < entries_.size(); ++index) entries_[index].turn = index;
 }
 
-const std::optional<Writer>& Writers::take(uint64_t index) {
-    if (std::exchange(last_index_, index) == index) return last_;
+void Writers::add_to_map(uint64_t index, const Writer& writer) {
+    if (pending.add(first_key_ + index, writer)) added_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Writers::take_from_map(uint64_t index) {
     last_ = pending.take(first_key_ + index);
     if (last_) ++taken_;
-    return last_;
 }
 
 }  // namespace keel::hsa_queues

@@ -7,8 +7,10 @@
 
 #include <keel/ext/hsa_streams.h>
 
+#include <array>
 #include <atomic>
 #include <optional>
+#include <utility>
 
 namespace keel::hsa_queues {
 
@@ -18,29 +20,56 @@ struct Writer {
     uint32_t tid;
 };
 
+/// A slot's writer goes into a small ring, with no atomic step, if the entry there is waiting for
+/// that very slot. It is unless the slot lies far ahead of those handed over. The rest go into a
+/// map.
 class Writers {
 public:
-    explicit Writers(uint32_t queue_number) : first_key_(uint64_t{queue_number} << index_bits) {}
+    explicit Writers(uint32_t queue_number);
 
-    /// Any thread, before it makes the packets valid. It takes no lock.
-    void add(uint64_t first_index, uint64_t count, const Writer& writer);
+    /// Any thread, before it makes the packet valid. It takes no lock.
+    void add(uint64_t index, const Writer& writer) {
+        Entry& entry = entries_[index % entries_.size()];
+        if (entry.turn.load(std::memory_order_acquire) != index) return add_to_map(index, writer);
+        entry.writer = writer;
+        entry.turn.store(index + 1, std::memory_order_release);
+    }
 
     // For the thread that hands packets over.
 
     /// Nothing if the slot was taken unseen. A slot that is asked for twice in a row, as when
     /// another tool turns its packet into several, gives the same answer.
-    const std::optional<Writer>& take(uint64_t index);
-    [[nodiscard]] uint64_t last_index() const { return last_index_; }
-    [[nodiscard]] bool is_empty() const { return added_.load(std::memory_order_relaxed) == taken_; }
+    const std::optional<Writer>& take(uint64_t index) {
+        if (std::exchange(last_index_, index) == index) return last_;
+        Entry& entry = entries_[index % entries_.size()];
+        if (entry.turn.load(std::memory_order_acquire) == index + 1)
+            last_ = entry.writer;
+        else
+            take_from_map(index);
+        entry.turn.store(index + entries_.size(), std::memory_order_release);
+        return last_;
+    }
+    /// Whether packets may pass without a `take`. The ring needs none, but the map would grow.
+    [[nodiscard]] bool may_skip() const { return added_.load(std::memory_order_relaxed) == taken_; }
 
 private:
     static constexpr int index_bits = 44;
 
+    struct Entry {
+        /// The index of the slot that it waits for, or one more once it holds that slot's writer.
+        std::atomic<uint64_t> turn;
+        Writer writer;
+    };
+
+    void add_to_map(uint64_t index, const Writer& writer);
+    void take_from_map(uint64_t index);
+
     uint64_t first_key_;
-    std::atomic<uint64_t> added_ = 0;
+    std::atomic<uint64_t> added_ = 0;  ///< to the map
     uint64_t taken_ = 0;
     uint64_t last_index_ = UINT64_MAX;
     std::optional<Writer> last_;
+    std::array<Entry, 64> entries_{};
 };
 
 }  // namespace keel::hsa_queues

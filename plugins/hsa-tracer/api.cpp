@@ -103,7 +103,8 @@ Word load(const void* address, uint8_t bytes) {
     return bytes == 2 ? as(uint16_t{}) : as(uint8_t{});
 }
 
-keel_id enter(const Function& function, const keel_type* type, const Word* arguments) {
+[[gnu::always_inline]] inline keel_id enter(const Function& function, const keel_type* type,
+                                            const Word* arguments) {
     keel_value values[max_arguments];
     keel_value* value = values;
     for (const Source& source : function.layout.load(std::memory_order_acquire)->inputs)
@@ -111,7 +112,8 @@ keel_id enter(const Function& function, const keel_type* type, const Word* argum
     return keel_begin(type, values);
 }
 
-void leave(const Function& function, keel_id id, const Word* arguments, Word result) {
+[[gnu::always_inline]] inline void leave(const Function& function, keel_id id,
+                                         const Word* arguments, Word result) {
     const ApiSchema& layout = *function.layout.load(std::memory_order_acquire);
     keel_value values[max_arguments + 1];
     keel_value* value = values;

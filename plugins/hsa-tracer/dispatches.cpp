@@ -29,7 +29,7 @@ keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadN
     return offload ? host->intern(offload->label().c_str()) : kernel.interned_name;
 }
 
-[[gnu::cold]] Launched first_launch(const keel_hsa_kernel& kernel) {
+[[gnu::cold, gnu::noinline]] Launched first_launch(const keel_hsa_kernel& kernel) {
     keel_string label = kernel.interned_name;
     slow.run([&] {
         const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
@@ -103,8 +103,8 @@ int begin_kernel(const keel_hsa_dispatch& dispatch, void* data, keel_string labe
         node_of(source), node_of(destination), copy->src, copy->dst);
 }
 
-int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* data,
-              const keel_hsa_inserter* /*inserter*/) {
+[[gnu::flatten]] int on_submit(void* /*user*/, const keel_hsa_dispatch* dispatch, void* data,
+                               const keel_hsa_inserter* /*inserter*/) {
     if (dispatch->kind != KEEL_HSA_KERNEL)
         return begin<barrier_event>(*dispatch, data, dispatch->kind,
                                     node_of(dispatch->queue->agent), dispatch->queue->number,

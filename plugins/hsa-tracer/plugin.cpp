@@ -63,6 +63,7 @@ constexpr keel_hsa_streams streams{
     .exchange = [](keel_hsa_stream stream) { return std::exchange(current_stream, stream); },
     .kernel_type = [] { return Event<dispatch_event>::handle; },
     .copy_type = [] { return Event<copy_event>::handle; },
+    .own_stream = [] { return &current_stream; },
 };
 constexpr keel_service provides[] = {{KEEL_HSA_STREAMS_SERVICE, &streams}, {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, nullptr};

@@ -26,6 +26,9 @@ typedef struct keel_hsa_streams {
     /* The events of kernels and of copies. While neither is enabled, a stream need not be set. */
     const keel_type* (*kernel_type)(void);
     const keel_type* (*copy_type)(void);
+    /* Where the calling thread's stream is kept. That thread may keep the address and use it in
+     * place of `exchange`. New in interface 1.2. */
+    keel_hsa_stream* (*own_stream)(void);
 } keel_hsa_streams;
 
 #ifdef __cplusplus
