@@ -4,8 +4,10 @@ These are times of the calling thread, and say nothing about a GPU."""
 
 import tempfile
 from functools import partial
+from pathlib import Path
 from typing import Optional
 
+from export.release import release_keel
 from harness import Bench, Sample, least, measure, median, print_table
 
 CALLS = ["hipGetDevice", "hipStreamGetFlags", "hipLaunchKernel"]
@@ -31,6 +33,33 @@ def sample(bench: Bench, newer: bool, shims: bool = False, plugins: Optional[str
                      *(["-p", plugins] if plugins else []), "--"]
         argv.append(bench.program("bench-hip-rocm6" if newer else "bench-hip"))
         return measure([*argv, *(["paused"] if paused else [])], env)
+
+
+def launch_without_stack(bench: Bench, prefix: Optional[Path], settings: str = "") -> Sample:
+    """With the HSA and HIP plugins of the Keel under `prefix`, or untraced."""
+    with tempfile.TemporaryDirectory() as folder:
+        env: dict[str, object] = {}
+        if prefix is not None:
+            config = Path(folder) / "keel.toml"
+            config.write_text('enable = ["hsa-tracer", "hip-tracer"]\n'
+                              f'output.directory = "{folder}/trace"\n{settings}')
+            core = prefix / "lib/libkeel.so"
+            env = {"KEEL_CONFIG": config, "HSA_TOOLS_LIB": core,
+                   "LD_PRELOAD": f"{core} {prefix}/lib/keel/shims/libkeel-hip.so"}
+        return measure([bench.build / "bin/keel-gpusim", "--", bench.program("bench-hip")], env)
+
+
+def compare_with_release(bench: Bench) -> None:
+    case = partial(launch_without_stack, bench)
+    samples = bench.take_turns({
+        "untraced": partial(case, None),
+        "release": partial(case, release_keel(bench).parents[1]),
+        "Keel": partial(case, bench.build, "stacks.at_calls = false"),
+    })
+    ns = {how: least(runs, "hipLaunchKernel") for how, runs in samples.items()}
+    print_table("A launch without its stack, in ns", list(ns), [[f"{n:.0f}" for n in ns.values()]])
+    bench.at_most("time added to a launch without its stack, over the release's",
+                  (ns["Keel"] - ns["untraced"]) / (ns["release"] - ns["untraced"]), 2 / 3)
 
 
 def run_on(bench: Bench, name: str, newer: bool) -> None:
@@ -62,3 +91,5 @@ def run(bench: Bench) -> None:
             run_on(bench, name, program.endswith("rocm6"))
         else:
             print(f"\n{name}: skipped, as {program} was not built")
+    if bench.program("bench-hip").exists():
+        compare_with_release(bench)

@@ -295,6 +295,14 @@ TEST_CASE("on a Radeon, 0 is a count only in a stable power state") {
     CHECK(values(trace, "orca:41:0") == "1=null 2=null");
     CHECK_CONTAINS(trace.result().err, "the power state of gfx90a is \"auto\"");
 
+    write_file(scratch / "keel.toml", "[plugins.pal-counters]\n" + options);
+    CHECK_CONTAINS(
+        Rig()
+            .simulator()
+            .run({build_dir() / "bin/keel", "doctor"}, {{"KEEL_CONFIG", scratch / "keel.toml"}})
+            .out,
+        "stand still in the power state \"auto\"");
+
     const Trace stable = Rig{.habits = {"--power-level", "profile_standard"}}.trace(options);
     CHECK(values(stable, "orca:41:0") == "1=0 2=0");
     CHECK(!contains(stable.result().err, "power state"));
