@@ -8,58 +8,35 @@
 namespace keel::hsa_queues {
 namespace {
 
-constexpr uint16_t barrier_bit = 1 << HSA_PACKET_HEADER_BARRIER;
 constexpr keel_hsa_stream no_stream{KEEL_NONE, KEEL_NONE};
-
-/// The byte after the header of a vendor packet.
-enum VendorFormat { pm4_buffer = 1, barrier_value = 2, cluster_kernel = 3 };
 
 // These count on when the program starts the runtime again.
 std::atomic<uint32_t> queue_count;
 std::atomic<uint64_t> dispatch_count;
 
-uint32_t type_of(const Packet& packet) { return packet.header & 0xff; }
+/// What a launch needs to know of its thread.
+struct Caller {
+    const Shared* known_to;
+    keel_hsa_stream* stream;   ///< null if no plugin keeps threads' streams
+    keel_id last_reserved_in;  ///< the span that was open when it last took a slot, in any queue
+    uint32_t tid;
+};
+constinit thread_local Caller this_caller [[gnu::tls_model("initial-exec")]]{};
 
-bool is_vendor(const Packet& packet, VendorFormat format) {
-    return type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (packet.setup & 0xff) == format;
+[[gnu::cold, gnu::noinline]] void meet_caller(const Shared& shared) {
+    this_caller = {&shared, shared.streams != nullptr ? shared.streams->own_stream() : nullptr, 0,
+                   static_cast<uint32_t>(syscall(SYS_gettid))};
 }
 
-std::optional<keel_hsa_packet_kind> kind_of(const Packet& packet) {
-    if (type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH) return KEEL_HSA_KERNEL;
-    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_AND) return KEEL_HSA_BARRIER_AND;
-    if (type_of(packet) == HSA_PACKET_TYPE_BARRIER_OR) return KEEL_HSA_BARRIER_OR;
-    if (is_vendor(packet, barrier_value)) return KEEL_HSA_BARRIER_VALUE;
-    return {};
-}
-
-/// Completes after the packets before it, with their writes visible to the host.
-Packet closing_barrier(hsa_signal_t done) {
-    return {.header = HSA_PACKET_TYPE_BARRIER_AND | barrier_bit |
-                      HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE,
-            .completion_signal = done};
-}
-
-/// Asks the kernel once for each thread and life of the runtime, so a forked child asks again.
-uint32_t thread_id(const Shared& shared) {
-    static thread_local struct {
-        const Shared* asked_for;
-        uint32_t id;
-    } known [[gnu::tls_model("initial-exec")]];
-    if (known.asked_for != &shared) known = {&shared, static_cast<uint32_t>(syscall(SYS_gettid))};
-    return known.id;
-}
-
-/// The span that was open when this thread last took a slot, in any queue.
-constinit thread_local keel_id last_reserved_in [[gnu::tls_model("initial-exec")]] = 0;
-
-/// Gives the calling thread another stream, and returns its own.
-keel_hsa_stream exchange_stream(const Shared& shared, keel_hsa_stream stream) {
-    return shared.streams != nullptr ? shared.streams->exchange(stream) : no_stream;
+/// Asks once for each thread and life of the runtime, so a forked child asks again.
+Caller& caller(const Shared& shared) {
+    if (this_caller.known_to != &shared) meet_caller(shared);
+    return this_caller;
 }
 
 /// Sleeps until `ready`. Returns false instead once `progress` has stood still for `patience_ns`.
 template <class Ready, class Progress>
-bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
+[[gnu::noinline]] bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
     uint64_t seen = progress();
     uint64_t since = host->now_ns();
     while (!ready()) {
@@ -102,36 +79,46 @@ Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queu
       lanes_(lanes),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
-      dispatch_time_(shared.runtime[hsa::amd::profiling_get_dispatch_time]),
-      writers_(description_.number) {
+      checks_signals_(shared.runtime.earlier_tool() != nullptr && !shared.runtime.is_version_5()),
+      writers_(description_.number),
+      timer_(shared.host, shared.runtime, shared.repairs, {agent.handle}) {
     output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
 }
 
 void Queue::reserved(uint64_t first, uint64_t end) {
     if (end <= first || (keel_enabled(gates_[0]) == 0 && keel_enabled(gates_[1]) == 0)) return;
-    const keel_hsa_stream stream = exchange_stream(shared_, no_stream);
-    exchange_stream(shared_, stream);
-    last_reserved_in = shared_.host->current_id();
-    writers_.add(first, std::min<uint64_t>(end - first, handle_->size),
-                 {last_reserved_in, stream, thread_id(shared_)});
+    Caller& thread = caller(shared_);
+    thread.last_reserved_in = shared_.host->current_id();
+    const Writer writer{thread.last_reserved_in,
+                        thread.stream != nullptr ? *thread.stream : no_stream, thread.tid};
+    if (end - first == 1) [[likely]]
+        return writers_.add(first, writer);
+    for (uint64_t index = first; index < std::min(end, first + handle_->size); ++index)
+        writers_.add(index, writer);
 }
 
 void Queue::intercept(const void* packets, uint64_t count, uint64_t index, void* queue,
                       hsa_amd_queue_intercept_packet_writer write) noexcept {
     auto& self = *static_cast<Queue*>(queue);
     const auto* first = static_cast<const Packet*>(packets);
-    if ((count == 1 && self.lets_pass(*first)) ||
-        self.shared_.is_shut_down.load(std::memory_order_relaxed))
-        return write(packets, count);
-    self.rewrite_all({first, count}, index);
-    write(self.output_.data(), self.output_.size());  // only once: ROCr 5 crashes on a second call
+    if (count == 0 || (count == 1 && self.lets_pass(*first))) return write(packets, count);
+    count == 1 ? self.rewrite_one(*first, index, write)
+               : self.rewrite_batch(first, count, index, write);
+}
+
+[[gnu::noinline, gnu::flatten]] void Queue::rewrite_one(const Packet& packet, uint64_t index,
+                                                        PacketWriter write) {
+    const int program_errno = errno;
+    rewrite_or_pass(packet, index);
+    wait_for_room(index + 1);
+    errno = program_errno;
+    hand_over(write);
 }
 
 /// Counts the packet and returns true if `rewrite` would leave it as it is.
 inline bool Queue::lets_pass(const Packet& packet) {
-    const bool is_kernel = type_of(packet) == HSA_PACKET_TYPE_KERNEL_DISPATCH;
-    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel]) != 0 || !writers_.is_empty() ||
-        is_vendor(packet, cluster_kernel) ||
+    if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel(packet)]) != 0 ||
+        !writers_.may_skip() ||
         (packet.completion_signal.handle != 0 &&
          prompt_in_flight_.load(std::memory_order_acquire) != 0))
         return false;
@@ -139,40 +126,61 @@ inline bool Queue::lets_pass(const Packet& packet) {
     return true;
 }
 
-[[gnu::noinline]] void Queue::rewrite_all(std::span<const Packet> packets, uint64_t index) {
-    const int program_errno = errno;
-    const InsideService inside;
-    output_.clear();
-    for (size_t i = 0; i < packets.size(); ++i) {
-        // Several packets are either consecutive slots, or what another tool made of the first.
-        const bool has_own_slot = i != 0 && is_in_ring(packets[i], index + i);
-        const std::optional<Writer>& writer = writers_.take(has_own_slot ? index + i : index);
-        const char* failure = nullptr;
-        if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
-        // It throws only for want of memory, before any client has seen the packet.
-        if (failure == nullptr) failure = failure_of([&] { rewrite(packets[i], writer); });
-        if (failure != nullptr) {
-            output_.push_back(packets[i]);
-            shared_.host.lost(1, failure);
-        }
-    }
-    wait_for_room(index + 1);
-    written_ += output_.size();
-    pass_limit_ =
-        may_be_late_ ? 0 : std::min(next_checkpoint(), read_ + handle_->size - ring_margin);
-    errno = program_errno;
+/// A tool that saw the packet first may have changed its signal and its barrier bit.
+bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
+    constexpr size_t body_bytes = offsetof(Packet, completion_signal) - offsetof(Packet, setup);
+    const Packet& own = ring_slot(index);
+    return type_of(packet) == type_of(own) && memcmp(&packet.setup, &own.setup, body_bytes) == 0;
 }
 
-bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
-    const auto* ring = static_cast<const Packet*>(handle_->base_address);
-    return memcmp(&packet, &ring[index % handle_->size], sizeof packet) == 0;
+// From ROCm 7.1 a doorbell brings all ready packets in one call. Until 7.2.1 they are passed as a
+// place in the ring, even where they wrap around its end. A tool that saw them first passes an
+// array, with packets of its own in between.
+[[gnu::noinline]] void Queue::rewrite_batch(const Packet* packets, uint64_t count, uint64_t index,
+                                            PacketWriter write) {
+    const int program_errno = errno;
+    const bool is_ring = packets == &ring_slot(index);
+    // A long batch goes on in pieces, since waiting for room helps only once the GPU has work.
+    const size_t piece = std::min<size_t>(handle_->size / 2, 64);
+    for (uint64_t i = 0; i < count; ++i) {
+        // ROCr 5 crashes on a second write, and any release reorders one that follows an overflow.
+        if (output_.size() >= piece && !may_be_late_ && !shared_.runtime.is_version_5()) {
+            wait_for_room(index + 1);
+            if (!may_be_late_) hand_over(write);
+        }
+        if (i != 0 && (is_ring || is_in_ring(packets[i], index + 1))) ++index;
+        rewrite_or_pass(is_ring ? ring_slot(index) : packets[i], index);
+    }
+    wait_for_room(index + 1);
+    errno = program_errno;
+    hand_over(write);
+}
+
+void Queue::rewrite_or_pass(const Packet& packet, uint64_t index) {
+    const std::optional<Writer>& writer = writers_.take(index);
+    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return output_.push_back(packet);
+    const InsideService inside;
+    const char* failure = nullptr;
+    if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
+    // It throws only for want of memory, before any client has seen the packet.
+    if (failure == nullptr) failure = failure_of([&] { rewrite(packet, writer); });
+    if (failure != nullptr) {
+        output_.push_back(packet);
+        shared_.host.lost(1, failure);
+    }
+}
+
+inline void Queue::hand_over(PacketWriter write) {
+    written_ += output_.size();
+    pass_limit_ =
+        may_be_late_ ? 0 : std::min(next_checkpoint_, read_ + handle_->size - ring_margin);
+    write(output_.data(), output_.size());
+    output_.clear();
 }
 
 void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     const auto kind = kind_of(packet);
-    if (is_vendor(packet, cluster_kernel))
-        shared_.host.lost(1, "kernels launched in clusters are not recorded");
-    if (!kind && !is_vendor(packet, pm4_buffer) && !is_vendor(packet, cluster_kernel))
+    if (!kind && !is_vendor(packet, pm4_buffer))
         return output_.push_back(packet);  // its last word may be no signal
 
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
@@ -185,6 +193,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     Slot& prompt_slot = lanes_.prompt.next_slot();
     Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.next_slot();
     slot->packet = packet;
+    if (is_vendor(packet, extended_kernel)) slot->packet = plain_kernel(packet);
     slot->clients = 0;
 
     // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
@@ -194,7 +203,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
 
     if (inserter_.is_used() && !has_signal) {  // the client may be holding other work back for it
         prompt_slot.clients = slot->clients;
-        prompt_slot.packet = packet;
+        prompt_slot.packet = slot->packet;
         prompt_slot.dispatch = slot->dispatch;
         prompt_slot.dispatch.packet = &prompt_slot.packet;
         memcpy(static_cast<void*>(&prompt_slot + 1), slot + 1, shared_.clients.data_bytes());
@@ -202,7 +211,7 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
     }
     const bool keeps_order = has_signal && prompt_in_flight_.load(std::memory_order_acquire) != 0;
     if (slot->clients != 0 || keeps_order || needs_checkpoint())
-        follow(*slot, slot == &prompt_slot);
+        follow(*slot, packet, slot == &prompt_slot);
     else
         output_.push_back(packet);
 }
@@ -210,8 +219,9 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
 /// The store to the doorbell, if the writer itself makes it for this packet. Otherwise the span
 /// that is open here belongs to another thread, or to a later launch of the same thread.
 keel_id Queue::parent_for(const Writer& writer) const {
+    const Caller& thread = caller(shared_);
     const bool rings_for_it =
-        writer.tid == thread_id(shared_) && writer.parent == last_reserved_in && !may_be_late_;
+        writer.tid == thread.tid && writer.parent == thread.last_reserved_in && !may_be_late_;
     return rings_for_it ? shared_.host->current_id() : writer.parent;
 }
 
@@ -233,7 +243,9 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
         .id = shared_.host->new_id(),
         .parent = parent_for(writer),
         .tid = writer.tid};
-    const keel_hsa_stream own_stream = exchange_stream(shared_, writer.stream);
+    keel_hsa_stream* stream = caller(shared_).stream;
+    const keel_hsa_stream own_stream =
+        stream != nullptr ? std::exchange(*stream, writer.stream) : no_stream;
     const std::span<const Client> clients = shared_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i) {
         const Client& client = clients[i];
@@ -243,16 +255,25 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
             inserter_.room != room)
             slot.clients |= 1 << i;
     }
-    exchange_stream(shared_, own_stream);
+    if (stream != nullptr) *stream = own_stream;
 }
 
-void Queue::follow(Slot& slot, bool is_prompt) {
+void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
     const bool is_checkpoint = needs_checkpoint();
     const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter_.after_count != 0;
     slot.is_ordered = is_ordered;
     slot.has_trailer = inserter_.after_count != 0;
-    output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
-    output_.emplace_back(slot.packet).completion_signal = slot.timed_signal();
+    if (inserter_.before_count != 0)
+        output_.insert(output_.end(), inserter_.before, inserter_.before + inserter_.before_count);
+    output_.emplace_back(packet).completion_signal = slot.timed_signal();
+    slot.may_be_displaced.store(false, std::memory_order_relaxed);
+    if (slot.clients != 0) {
+        slot.submit_ns = shared_.host->now_ns();
+        if (checks_signals_ && is_kernel(packet)) {
+            output_.push_back(signal_check(slot));
+            --written_;  // it takes no room in the hardware's ring
+        }
+    }
     if (slot.has_trailer) {
         output_.insert(output_.end(), std::end(inserter_.after) - inserter_.after_count,
                        std::end(inserter_.after));
@@ -262,16 +283,12 @@ void Queue::follow(Slot& slot, bool is_prompt) {
     if (is_checkpoint) {
         if (checkpoints_set_ - checkpoints_passed_ == checkpoints_.size()) ++checkpoints_passed_;
         checkpoints_[checkpoints_set_++ % checkpoints_.size()] = {&slot, slot.position};
+        next_checkpoint_ = slot.position + handle_->size / checkpoints_per_ring;
     }
     if (!is_prompt) return lanes_.quiet.publish();
     lanes_.prompt.publish();
     // The sleeper watches the oldest packet in flight, which only an unordered one can overtake.
     if (prompt_in_flight_++ != 0 && !is_ordered) shared_.sleeper->wake();
-}
-
-uint64_t Queue::next_checkpoint() const {
-    const uint64_t last = checkpoints_[(checkpoints_set_ - 1) % checkpoints_.size()].position;
-    return last + handle_->size / checkpoints_per_ring;
 }
 
 // The runtime hides the hardware's read index, but a packet that has completed has left the ring.
@@ -293,6 +310,7 @@ void Queue::wait_for_room(uint64_t next_index) {
     constexpr uint64_t patience_ns = 2'000'000'000;
     const uint64_t needed = written_ + output_.size() + ring_margin;
     if (needed - read_ <= handle_->size && !may_be_late_) return;
+    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return;  // our signals are gone
     const auto position = [&] { return known_read_position(); };
     const auto has_room = [&] { return needed - position() <= handle_->size; };
     const bool is_last =
@@ -318,34 +336,34 @@ void Queue::wait_for_prompt_slots() {
     if (!stall(shared_.host, patience_ns, has_room, position)) prompt_stuck_at_ = position();
 }
 
-size_t Queue::sweep_quiet() {
-    return lanes_.quiet.retire_completed(sweep_batch, [&](Slot& slot) { complete(slot); });
-}
-
-size_t Queue::sweep_prompt() {
-    return lanes_.prompt.retire_completed(sweep_batch, [&](Slot& slot) {
-        complete(slot);
-        --prompt_in_flight_;
+[[gnu::flatten]] size_t Queue::sweep(Lane& lane, Lane& other) {
+    const Slot* last = lane.last_completed(sweep_batch);
+    if (last == nullptr) return 0;
+    if (!timer_.has_looked_at(*last)) timer_.look_ahead(*lane.last_completed(SIZE_MAX));
+    return lane.retire_through(last, [&](Slot& slot) {
+        // A packet's times are checked against those of the one before it, in either lane.
+        if (slot.is_ordered && other.has_any_before(slot.position)) {
+            const size_t count =
+                other.retire_through(other.last_completed(SIZE_MAX, slot.position),
+                                     [&](Slot& earlier) { complete(earlier, other); });
+            // It watches signals that are now rearmed.
+            if (count != 0 && &other == &lanes_.prompt) shared_.sleeper->wake();
+        }
+        complete(slot, lane);
     });
 }
 
-void Queue::complete(Slot& slot) {
-    if (slot.position > completed_position_.load(std::memory_order_relaxed))
-        completed_position_.store(slot.position, std::memory_order_relaxed);
-    if (slot.clients != 0) {
-        hsa_amd_profiling_dispatch_time_t time{};
-        const bool is_timed = dispatch_time_({description_.agent->handle}, slot.timed_signal(),
-                                             &time) == HSA_STATUS_SUCCESS;
-        tell_clients(
-            slot, {sizeof(keel_hsa_completion), is_timed, shared_.runtime.boottime_ns(time.start),
-                   shared_.runtime.boottime_ns(time.end)});
-    }
+void Queue::complete(Slot& slot, const Lane& lane) {
+    const bool is_in_turn = slot.position > completed_position_.load(std::memory_order_relaxed);
+    if (is_in_turn) completed_position_.store(slot.position, std::memory_order_relaxed);
+    if (slot.clients != 0) tell_clients(slot, timer_.time(slot, is_in_turn));
     // Last, so that a program which ends on this signal cannot take the packet's event with it.
     if (const hsa_signal_t theirs = slot.packet.completion_signal; theirs.handle != 0) {
         memory_of(theirs).start_ts = memory_of(slot.timed_signal()).start_ts;
         memory_of(theirs).end_ts = memory_of(slot.timed_signal()).end_ts;
         shared_.runtime.core().hsa_signal_subtract_screlease_fn(theirs, 1);
     }
+    if (&lane == &lanes_.prompt) --prompt_in_flight_;
 }
 
 void Queue::tell_clients(Slot& slot, const keel_hsa_completion& completion) {

@@ -63,6 +63,7 @@ constexpr keel_hsa_streams streams{
     .exchange = [](keel_hsa_stream stream) { return std::exchange(current_stream, stream); },
     .kernel_type = [] { return Event<dispatch_event>::handle; },
     .copy_type = [] { return Event<copy_event>::handle; },
+    .own_stream = [] { return &current_stream; },
 };
 constexpr keel_service provides[] = {{KEEL_HSA_STREAMS_SERVICE, &streams}, {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, nullptr};
@@ -75,9 +76,9 @@ constexpr PluginInfo info{
     .prefix = "hsa",
     .flags = KEEL_PLUGIN_DEFAULT | KEEL_PLUGIN_STOP_LAST,
     .options = options,
-    .events =
-        events<api_event, dispatch_event, barrier_event, code_object_event, unload_event,
-               symbol_event, copy_event, allocate_event, free_event, in_use_event, scratch_event>,
+    .events = events<api_event, dispatch_event, copy_kernel_event, barrier_event, code_object_event,
+                     unload_event, symbol_event, copy_event, allocate_event, free_event,
+                     in_use_event, scratch_event>,
     .provides = provides,
     .needs = needs,
     .wants = wants,
