@@ -1,9 +1,9 @@
 // Kernels, copies and memsets. CUPTI fills buffers of ours with their records, and returns them on
 // a thread of its own or on the one that asks; the launching threads do none of this work.
-#include <cxxabi.h>
 #include <keel/ext/recording.h>
 
 #include <algorithm>
+#include <base/demangle.hpp>
 #include <base/threads.hpp>
 #include <chrono>
 #include <deque>
@@ -218,12 +218,8 @@ private:
     std::optional<keel_string> label_of(const char* symbol) {
         if (symbol == nullptr) return 0;
         if (const auto known = labels_.find(symbol); known != labels_.end()) return known->second;
-        const std::unique_ptr<char, decltype(&free)> plain(
-            std::string_view(symbol).starts_with("_Z")
-                ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
-                : nullptr,
-            free);
-        const char* name = plain ? plain.get() : symbol;
+        const std::string plain = base::demangled(symbol);
+        const char* name = plain.c_str();
         const auto* recording = host_.service<keel_recording>(KEEL_RECORDING_SERVICE);
         std::optional<keel_string>& label = labels_[symbols_.emplace_back(symbol)];
         if (recording == nullptr || recording->wants_kernel(name, symbol) != 0)

@@ -1,8 +1,7 @@
 #include "kernels.hpp"
 
-#include <cxxabi.h>
-
 #include <atomic>
+#include <base/demangle.hpp>
 #include <memory>
 
 #include "descriptor.hpp"
@@ -13,13 +12,6 @@ namespace {
 // These count on when the program starts the runtime again.
 std::atomic<uint64_t> code_object_count;
 std::atomic<uint64_t> kernel_count;
-
-std::string demangled(const std::string& name) {
-    if (!name.starts_with("_Z")) return name;  // "f" would become "float"
-    const std::unique_ptr<char, void (*)(void*)> text(
-        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
-    return text ? text.get() : name;
-}
 
 /// What one of the runtime's iterating functions visits.
 template <class Item, class Iterate>
@@ -78,7 +70,7 @@ Kernel& Kernels::make_kernel(uint64_t address, std::string mangled_name) {
     lock.unlock();
     kernel.size = sizeof(keel_hsa_kernel);
     kernel.address = address;
-    kernel.name_text = demangled(mangled_name);
+    kernel.name_text = base::demangled(mangled_name);
     kernel.mangled_text = std::move(mangled_name);
     kernel.name = kernel.name_text.c_str();
     kernel.mangled_name = kernel.mangled_text.c_str();

@@ -21,4 +21,4 @@ file(CONFIGURE OUTPUT hsa_enumerators.hpp CONTENT "#define KEEL_HSA_ENUMERATORS(
 keel_builtin_plugin(hsa-tracer api.cpp api_schema.cpp copies.cpp copy_watcher.cpp dispatches.cpp
                     memory.cpp plugin.cpp scratch.cpp)
 target_include_directories(hsa-tracer PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(hsa-tracer PRIVATE Rocm::hsa_headers Threads::Threads)
+target_link_libraries(hsa-tracer PRIVATE keel_demangle Rocm::hsa_headers Threads::Threads)

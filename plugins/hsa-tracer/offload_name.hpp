@@ -1,11 +1,9 @@
 // The place in the source that Clang and Flang encode in the name of an OpenMP offload kernel.
 #pragma once
 
-#include <cxxabi.h>
-
+#include <base/demangle.hpp>
 #include <charconv>
 #include <cstdint>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,12 +35,7 @@ inline std::optional<OffloadName> parse_offload_name(std::string_view symbol) {
     const auto [rest, error] = std::from_chars(symbol.data() + mark + 2, end, name.line);
     if (error != std::errc{}) return {};
     if (rest != end) std::from_chars(rest + 1, end, name.repeat);
-    // Without the test, a C function called "f" would come out as the type "float".
-    if (name.function.starts_with("_Z")) {
-        char* plain = abi::__cxa_demangle(name.function.c_str(), nullptr, nullptr, nullptr);
-        if (plain != nullptr) name.function = plain;
-        free(plain);
-    }
+    name.function = base::demangled(name.function);
     return name;
 }
 

@@ -9,5 +9,5 @@ target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp writ
 target_sources(keel_trace PRIVATE libraries.cpp own_code.cpp sample_files.cpp sample_pass.cpp samples.cpp
                stack_book.cpp symbols_index.cpp symbols_unit.cpp symbols_zstd.cpp)
 target_include_directories(keel_trace PUBLIC include)
-target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_format fmt::fmt Threads::Threads
+target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_demangle keel_format fmt::fmt Threads::Threads
                       PkgConfig::KEEL_TRACE_DEPS)

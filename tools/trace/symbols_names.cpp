@@ -1,9 +1,7 @@
 #include "symbols_names.hpp"
 
-#include <cxxabi.h>
-
+#include <base/demangle.hpp>
 #include <cctype>
-#include <memory>
 
 namespace keel::trace {
 namespace {
@@ -50,9 +48,8 @@ std::string source_name(std::string_view symbol, bool is_fortran) {
     }
     std::string name(symbol.substr(0, symbol.find('.')));
     if (name.starts_with("_Z")) {
-        const std::unique_ptr<char, decltype(&free)> text(
-            abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
-        return text ? without_signature(text.get()) : name;
+        const std::string text = base::demangled(name);
+        return text != name ? without_signature(text) : name;
     }
     if (name.starts_with("_QM") || name.starts_with("_QF") || name.starts_with("_QP"))
         return flang_name(std::string_view(name).substr(2));

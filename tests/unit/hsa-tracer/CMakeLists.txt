@@ -4,7 +4,7 @@ endif()
 set(plugin ${PROJECT_SOURCE_DIR}/plugins/hsa-tracer)
 
 keel_add_test(hsa-tracer-unit decoding_test.cpp LIBRARIES Rocm::hsa_headers keel_plugin_support
-                                                          Threads::Threads)
+                                                          keel_demangle Threads::Threads)
 target_include_directories(test-hsa-tracer-unit PRIVATE ${plugin})
 
 function(check_api_table release include_dir)

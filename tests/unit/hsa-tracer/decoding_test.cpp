@@ -29,6 +29,8 @@ TEST_CASE("an offload kernel's name gives its function and line") {
           "level_l2_loop (omp target, line 9)");
     CHECK(label_of("__omp_offloading_10_2__ZN3sim4stepEi_l9") ==
           "sim::step(int) (omp target, line 9)");
+    CHECK(label_of("__omp_offloading_10_2__Z5scalePDF16bPDF16__l9") ==
+          "scale(std::bfloat16_t*, _Float16*) (omp target, line 9)");
     CHECK(label_of("__omp_offloading_10_2_main_l42_1") == "main (omp target, line 42 #2)");
     CHECK(label_of("__omp_offloading_10_2_main_l42_debug__") == "main (omp target, line 42)");
     for (const char* other : {"", "saxpy_l4", "__omp_offloading_", "__omp_offloading_1_2_main",
