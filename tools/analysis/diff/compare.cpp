@@ -188,11 +188,18 @@ Diff compare(const Report& before, const Report& after) {
                         : holds_statistics(before) || holds_statistics(after) ? Scale::per_process
                                                                               : Scale::elapsed;
     Figures old_figures = figures_of(before, scale);
-    const Figures new_figures = figures_of(after, scale);
+    Figures new_figures = figures_of(after, scale);
+    const std::string old_gpus = gpu_models_of(before);
+    const std::string new_gpus = gpu_models_of(after);
+    diff.gpus_differ = !old_gpus.empty() && !new_gpus.empty() && old_gpus != new_gpus;
+    if (diff.gpus_differ)
+        diff.notices.push_back(
+            fmt::format("the old run was on {}, and the new on {}", old_gpus, new_gpus));
+    add_gpu_work({&old_figures, &new_figures}, {&before, &after}, scale, diff.gpus_differ);
     follow_moved_lines(old_figures, new_figures);
 
     std::map<std::string, double> categories;
-    for (const Figures* side : {&std::as_const(old_figures), &new_figures})
+    for (const Figures* side : {&old_figures, &new_figures})
         for (const auto& [key, figure] : *side) categories[key.first] += figure.amount.value / 2;
     bool has_names = false;
     for (const auto& [key, figures] : paired(old_figures, new_figures)) {

@@ -1,6 +1,7 @@
 #include "diff/figures.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "model/event_types.hpp"
 #include "model/thread.hpp"
@@ -146,7 +147,59 @@ std::pair<std::string, uint64_t> split_place(const std::string& name) {
     return {name.substr(0, at), std::strtoull(name.c_str() + at + 1, nullptr, 0)};
 }
 
+/// Adds up a table's GPU time by `name_of(row)`.
+template <class NameOf>
+Figures gpu_time_in(const Report& report, Scale scale, const char* category, const char* table,
+                    const char* column, NameOf name_of) {
+    std::map<std::string, std::pair<uint64_t, uint64_t>> totals;  // a time and a count
+    for (const Row& row : rows_of(report.tables, table)) {
+        if (row.integer(column) == 0) continue;
+        auto& [ns, count] = totals[name_of(row)];
+        ns += row.integer(column);
+        count += row.integer("count");
+    }
+    Figures figures;
+    for (const auto& [name, total] : totals) {
+        const double ns = static_cast<double>(total.first) /
+                          (scale == Scale::totals ? 1 : static_cast<double>(report.side_by_side));
+        figures.emplace(std::pair(category, name),
+                        Figure{.group = Group::named,
+                               .total = total.first,
+                               .count = total.second != 0 ? Cell(total.second) : Cell(),
+                               .amount = {ns, ns * floor_of_few}});
+    }
+    return figures;
+}
+
 }  // namespace
+
+void add_gpu_work(std::array<Figures*, 2> figures, std::array<const Report*, 2> reports,
+                  Scale scale, bool with_stacks) {
+    const auto add = [&](const char* category, const char* table, const char* column,
+                         auto name_of) {
+        Figures before = gpu_time_in(*reports[0], scale, category, table, column, name_of);
+        Figures after = gpu_time_in(*reports[1], scale, category, table, column, name_of);
+        if (before.empty() || after.empty()) return false;
+        figures[0]->merge(before);
+        figures[1]->merge(after);
+        return true;
+    };
+    add("operator", "operators", "total_ns", [](const Row& row) { return row.text("name"); });
+    if (!add("line", "operator_lines", "total_ns",
+             [](const Row& row) { return row.text("location"); }) &&
+        with_stacks)
+        add("line", "lines", "gpu_ns", [](const Row& row) {
+            return row.text("function") + " (" + row.text("location") + ")";
+        });
+}
+
+std::string gpu_models_of(const Report& report) {
+    std::set<std::string> models;
+    for (const Row& row : rows_of(report.tables, "gpus")) models.insert(row.text("name"));
+    std::string text;
+    for (const std::string& model : models) text += (text.empty() ? "" : " and ") + model;
+    return text;
+}
 
 Figures figures_of(const Report& report, Scale scale) {
     Figures figures;
@@ -192,7 +245,7 @@ void follow_moved_lines(Figures& before, const Figures& after) {
     for (size_t side = 0; side < 2; ++side) {
         for (const auto& [key, figure] : side == 0 ? before : after) {
             const auto [function, line] = split_place(key.second);
-            if (key.first == "region" || figure.group == Group::runtime_span)
+            if (key.first == "region" || key.first == "line" || figure.group == Group::runtime_span)
                 functions[{key.first, function}][side][line] = key;
         }
     }

@@ -37,14 +37,23 @@ enum class Scale {
 
 Figures figures_of(const Report& report, Scale scale);
 
+/// Adds the GPU time of each operator and of each line, which compare where kernels do not. Takes
+/// only what both runs know. The lines of a run without operators are those of its stacks, and are
+/// added only if `with_stacks`.
+void add_gpu_work(std::array<Figures*, 2> figures, std::array<const Report*, 2> reports,
+                  Scale scale, bool with_stacks);
+
+/// The models of the GPUs that a run could use, as "A and B". Empty if they are not known.
+std::string gpu_models_of(const Report& report);
+
 /// The sampled time of the user's functions; or, if no line is the user's, of every function.
 Figures functions_of(const Report& report);
 
 /// Whether its totals are those of the statistics plugin, which knows nothing of threads.
 bool holds_statistics(const Report& report);
 
-/// An edit moves the lines below it. So where a function has as many regions or tasks as it had,
-/// they are taken to be the same ones, in order.
+/// An edit moves the lines below it. So where a function has as many regions, tasks or lines as it
+/// had, they are taken to be the same ones, in order.
 void follow_moved_lines(Figures& before, const Figures& after);
 
 }  // namespace keel::analysis

@@ -12,12 +12,13 @@ struct Diff {
     uint64_t new_duration_ns = 0;
     /// The runs have different numbers of ranks or threads, so totals would not compare.
     bool by_elapsed_time = false;
-    Table overall;        ///< the wall time, and then the states
-    Table changes;        ///< kernels, copies, regions and ranges; the largest change first
+    Table overall;  ///< the wall time, and then the states
+    Table changes;  ///< operators, lines, kernels, copies, regions and ranges; the largest first
     Table other_changes;  ///< all other spans, and the columns that analysers ask to have judged
     Table functions;      ///< estimates from samples, which never fail a run
     std::vector<std::string> notices = {};
-    bool comparable = false;  ///< something is in both
+    bool comparable = false;   ///< something is in both
+    bool gpus_differ = false;  ///< in their models, so that most kernels are in only one run
 
     /// What is judged slower, and by more than this fraction.
     [[nodiscard]] std::vector<std::string> slower_by(double fraction) const;
