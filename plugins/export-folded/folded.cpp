@@ -37,10 +37,12 @@ std::string folded(const StackTotal& total, bool with_lines) {
 void write_folded(keel::Host host, const keel_trace& trace, const std::string& path) {
     const std::string weight = host.option("weight").text;
     StackTotals totals(trace);
-    if (weight == "gpu")
+    if (weight != "gpu") totals.add_samples();
+    if (weight == "gpu" || (weight == "wall" && totals.all().empty())) {
         totals.add_gpu_time();
-    else
-        totals.add_samples();
+        if (weight == "wall" && !totals.all().empty())
+            host.log(KEEL_LOG_WARNING, "the trace has no samples, so these stacks have GPU time");
+    }
     std::map<std::string, uint64_t> lines;
     for (const StackTotal& total : totals.all())
         if (const uint64_t ns = (weight != "blocked" ? total.running_ns : 0) +

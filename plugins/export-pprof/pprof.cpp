@@ -169,7 +169,7 @@ void write_pprof(keel::Host host, const keel_trace& trace, const std::string& pa
     totals.add_samples();
     totals.add_gpu_time();
     if (totals.all().empty())
-        host.log(KEEL_LOG_WARNING, "the trace has no samples, and no launch with a stack");
+        host.log(KEEL_LOG_WARNING, "the trace has no samples, and no GPU work");
     Profile whole(totals.all());
     keel::base::StagedFile file(path);
     file.write(gzipped(whole.bytes));

@@ -33,13 +33,15 @@ struct Tally {
 using Key = std::tuple<std::string_view, std::string_view, std::string_view, uint32_t>;
 
 void add_functions(const std::map<Key, Tally>& functions, const CodeRows& rows) {
+    const bool has_samples = rows.share.samples != 0;
     for (const auto& [key, tally] : functions) {
         const auto& [function, file, library, line] = key;
         rows.add("functions",
                  {function.empty() ? "(no name)" : function.data(),
                   unless_empty(base_name(file.empty() ? library : file)), unless_empty(file),
                   unless_empty(library), tally.self.running_ns, tally.total.running_ns,
-                  tally.with_inlined_ns, tally.total.blocked_ns, tally.total.gpu_ns});
+                  tally.with_inlined_ns, tally.total.blocked_ns, tally.total.gpu_ns,
+                  has_samples ? tally.self.running_ns : tally.total.gpu_ns});
     }
 }
 

@@ -383,7 +383,7 @@ void ProcessModel::finish(const trace::ProcessSummary& summary) {
     std::vector<uint32_t> working_gpus;
     for (Gpu& gpu : gpus) {
         sweep(gpu, {facts.life, unrecorded, audience, *activities, launch_stacks, gpu_observers,
-                    summary.ending == trace::Ending::exited});
+                    summary.ending == trace::Ending::exited && summary.uncounted.empty()});
         if (gpu.runs_kernels && gpu.agent != KEEL_NONE) working_gpus.push_back(gpu.number);
     }
     for (const auto& each : sessions_)

@@ -19,8 +19,9 @@ constexpr keel_column idle_columns[] = {
     most("max_ns", "longest", KEEL_UNIT_NS),
     at_most("next", "longest before", KEEL_UNIT_NAME, "max_ns")};
 constexpr keel_column short_columns[] = {
-    name("name", "kernel"), name("range", "in range").limited(), count("count", "count"),
-    time("total_ns", "ran"), time("gap_ns", "waited")};
+    name("name", "kernel"),   name("range", "in range").limited(),
+    count("count", "count"),  time("total_ns", "ran"),
+    time("gap_ns", "waited"), time("graph_gap_ns").unseen()};
 constexpr keel_table tables[] = {
     table({"gpu_idle", "GPU idle time between operations, by what the launching thread was doing",
            idle_columns, "total_ns", 13}),
@@ -30,10 +31,12 @@ constexpr keel_table tables[] = {
 /// A gap of up to this after a kernel of up to that is the cost of launching the next one.
 constexpr uint64_t longest_launch_ns = 500'000;
 constexpr uint64_t longest_short_kernel_ns = 50'000;
-/// Fewer short kernels than this are no habit of the program's.
+/// Fewer short kernels than this are no habit of the program's, unless they are most of the run.
 constexpr uint64_t least_launches = 100;
+constexpr uint64_t least_launches_of_short_run = 20;
 
 constexpr const char* own_code = "own code";
+constexpr const char* unseen = "not recorded";
 constexpr const char* launching = "launching short kernels";
 constexpr const char* starting = "before the first kernel";
 
@@ -46,6 +49,8 @@ const char* activity_of(uint32_t meaning) {
 
 const char* advice_for(const std::string& activity, const std::string& name) {
     const auto has = [&name](const char* part) { return name.find(part) != std::string::npos; };
+    if (activity == unseen)
+        return "record the host too, as rocprofv3 does with --hip-trace and --marker-trace";
     if (activity == "MPI") return "queue kernels before communicating, so that the two overlap";
     if (activity != "call")
         return "queue the next kernels before doing that work, or move it to another thread or to "
@@ -54,6 +59,9 @@ const char* advice_for(const std::string& activity, const std::string& name) {
         return "allocate once and reuse the memory, or use a pool";
     if (has("Synchronize") || has("wait"))
         return "each wait empties the queue: launch more before waiting (in OpenMP: nowait)";
+    if (has("Launch"))
+        return "a kernel's first launch loads its code, so warm up before measuring; if later ones "
+               "are slow too, launch fewer";
     return "make that call less often, or before the loop";
 }
 
@@ -71,13 +79,13 @@ public:
                                                idle.longest_ns, labels[idle.next].name});
         };
         for (size_t label = 0; label < by_label_.size(); ++label)
-            add_row(activity_of(labels[label].meaning), labels[label].name, by_label_[label]);
+            add_row(activity_in(labels[label]), labels[label].name, by_label_[label]);
         add_row(launching, "", launching_);
         add_row(starting, "", starting_);
         for (const auto& [key, kernels] : short_kernels_)
             analysis_.add_row("short_kernels",
                               {labels[key >> 32].name, labels[key & UINT32_MAX].name, kernels.count,
-                               kernels.total_ns, kernels.gap_ns});
+                               kernels.total_ns, kernels.gap_ns, kernels.graph_gap_ns});
     }
 
     static void conclude(Conclusion run) {
@@ -104,10 +112,17 @@ private:
         uint64_t count = 0;
         uint64_t total_ns = 0;
         uint64_t gap_ns = 0;
+        uint64_t graph_gap_ns = 0;  ///< of that, before another node of the same replay
     };
 
+    /// An imported process may have only the GPU's events, and then it has no thread.
+    [[nodiscard]] const char* activity_in(const analysis::Label& label) const {
+        return model_.process.thread_count == 0 ? unseen : activity_of(label.meaning);
+    }
+
     void on_operation(const Gpu& gpu, const Operation& operation,
-                      const analysis::LaunchRanges& /*ranges*/) override {
+                      const analysis::LaunchRanges& ranges) override {
+        last_call_ = ranges.call;
         if (operation.is_kernel() && operation.is_open == 0) last_kernel_ = {&gpu, operation};
     }
 
@@ -157,6 +172,9 @@ private:
         if (recent.first != key) recent = {key, &short_kernels_[key]};
         ShortKernels& kernels = *recent.second;
         kernels.gap_ns += gap_ns;
+        if (last.launcher == next.launcher &&
+            model_.labels[last_call_].name.find("GraphLaunch") != std::string::npos)
+            kernels.graph_gap_ns += gap_ns;
         if (!last.is_kernel() || !model_.is_in_window(last.begin_ns, last.end_ns)) return;
         ++kernels.count;
         kernels.total_ns +=
@@ -172,8 +190,7 @@ private:
         const uint64_t ns = add(idle, begin_ns, end_ns, next);
         if (ns == 0) return;
         const analysis::Label& named = model_.labels[label];
-        if (!idle.cause)
-            idle.cause = analysis_.cause(activity_of(named.meaning) + ("/" + named.name));
+        if (!idle.cause) idle.cause = analysis_.cause(activity_in(named) + ("/" + named.name));
         model_.claims.add(*idle.cause, begin_ns, end_ns, gpu.number);
         if (call != nullptr)
             model_.claims.blame(*idle.cause, call, ns);
@@ -201,37 +218,46 @@ private:
         const uint64_t times = row["count"].integer();
         const std::string range =
             activity == own_code && !what.empty() ? "in range " + what + ", " : "";
-        run.finding({.kind = "gpu_idle",
-                     .cause = activity + "/" + what,
-                     .what = fmt::format(
-                         "the GPU is idle {} while the host {}",
-                         times == 1 ? "once" : run.count(times, "time"),
-                         activity == own_code ? "runs the program's own code" : "is in " + what),
-                     .where = range + "before " + run.format(row["next"], KEEL_UNIT_NAME),
-                     .advice = advice_for(activity, what),
-                     .precedence = idle});
+        run.finding(
+            {.kind = "gpu_idle",
+             .cause = activity + "/" + what,
+             .what = fmt::format("the GPU is idle {} while the host {}",
+                                 times == 1 ? "once" : run.count(times, "time"),
+                                 activity == own_code ? "runs the program's own code"
+                                 : activity == unseen ? "does something that was not recorded"
+                                                      : "is in " + what),
+             .where = range + "before " + run.format(row["next"], KEEL_UNIT_NAME),
+             .advice = advice_for(activity, what),
+             .precedence = idle});
     }
 
     static void find_launch_bound(Conclusion run) {
         const uint64_t kernels = run.sum("short_kernels", "count");
-        if (kernels < least_launches) return;
+        const bool fills_run = run.sum("short_kernels", "gap_ns") > run->recorded_ns / 2;
+        if (kernels < (fills_run ? least_launches_of_short_run : least_launches)) return;
         const std::string ranges = leaders(run, "short_kernels", "range", "gap_ns");
-        run.finding({.kind = "launch_bound",
-                     .cause = launching,
-                     .what = fmt::format("the GPU finishes {} faster than the host can launch "
-                                         "them: they run for {} on average",
-                                         run.count(kernels, "kernel"),
-                                         run.time(run.sum("short_kernels", "total_ns") / kernels)),
-                     .where = (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
-                              leaders(run, "short_kernels", "name", "gap_ns"),
-                     .advice = "fuse kernels, give each more work, or replay them as a graph",
-                     .precedence = launch_bound});
+        const bool is_replayed =
+            run.sum("short_kernels", "graph_gap_ns") > run.sum("short_kernels", "gap_ns") / 2;
+        run.finding(
+            {.kind = "launch_bound",
+             .cause = launching,
+             .what = fmt::format("the GPU finishes {} faster than {} "
+                                 "them: they run for {} on average",
+                                 run.count(kernels, "kernel"),
+                                 is_replayed ? "a replayed graph can start" : "the host can launch",
+                                 run.time(run.sum("short_kernels", "total_ns") / kernels)),
+             .where = (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
+                      leaders(run, "short_kernels", "name", "gap_ns"),
+             .advice = is_replayed ? "fuse kernels, or give each more work"
+                                   : "fuse kernels, give each more work, or replay them as a graph",
+             .precedence = launch_bound});
     }
 
     Analysis analysis_;
     ProcessModel& model_;
     uint64_t gap_number_ = 0;
     std::pair<const Gpu*, Operation> last_kernel_{};
+    uint32_t last_call_ = 0;      // the label of the latest operation's
     std::vector<Idle> by_label_;  // of a call, or of the range that the program's own code is in
     Idle launching_;
     Idle starting_;

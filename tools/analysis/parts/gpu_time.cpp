@@ -64,6 +64,8 @@ public:
         if (const uint64_t ns = run.sum("gpu_time", "unrecorded_busy_ns"))
             run.footer("gpu_time", "Work that ran on into a pause took another " + run.time(ns) +
                                        ", which only the tables of kernels and copies count.");
+        else
+            note_overlap(run);
         for (const Conclusion::Row& row : run.rows("unfinished_operations"))
             run.notice(run.count(row["count"].integer(), "GPU operation") +
                        " had not finished when the trace ended; the oldest is " +
@@ -71,6 +73,15 @@ public:
     }
 
 private:
+    static void note_overlap(Conclusion run) {
+        const uint64_t total_ns = run.sum("kernels", "total_ns");
+        const uint64_t running_ns = run.sum("gpu_time", "kernel_ns");
+        if (running_ns != 0 && total_ns > running_ns + running_ns / 100)
+            run.footer("kernels", "Some ran at the same time, so these add up to " +
+                                      run.time(total_ns) + ", in " + run.time(running_ns) +
+                                      " of the GPU's time.");
+    }
+
     void add_gpu(const Gpu& gpu) const {
         const uint64_t kernel_ns =
             gpu.times[KEEL_STATE_GPU_KERNEL] + gpu.times[KEEL_STATE_GPU_COMMUNICATION];

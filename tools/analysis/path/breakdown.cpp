@@ -32,7 +32,8 @@ void Breakdown::add_rows(const RunTrails& run, const CodeRows& rows) const {
         if (row.largest != nullptr)
             rows.add("breakdown",
                      {row.ns, name_of(row.largest->state), unless_empty(row.largest->location),
-                      unless_empty(row.largest->name),
+                      unless_empty(row.largest->name != row.largest->location ? row.largest->name
+                                                                              : std::string_view()),
                       row.largest->state <= PathState::waiting ? row.ns : 0});
 }
 

@@ -61,4 +61,26 @@ Junction cause_of_operation(Trail& trail, uint32_t index) {
     return is_on_gpu ? on_gpu : launch;
 }
 
+Junction last_work_before(Trail& trail, uint64_t ns) {
+    Junction last;
+    for (uint32_t index = 0; index < trail.streams.size(); ++index) {
+        StreamTrail& stream = *trail.streams[index];
+        const StreamStep& work = stream.steps.seek<&StreamStep::begin_ns>(stream.by_begin, ns - 1);
+        if (const uint64_t until_ns = std::min(work.end_ns, ns); until_ns > last.ns)
+            last = {until_ns, index | stream_bit};
+    }
+    return last;
+}
+
+bool has_only_gpu_work(Trail& trail) {
+    if (trail.streams.empty()) return false;
+    for (const auto& thread : trail.threads) {
+        if (!thread->samples.is_empty()) return false;
+        LogCursor cursor{0};
+        while (const Step* step = thread->steps.next(cursor))
+            if (step->kind() > Step::computing) return false;
+    }
+    return true;
+}
+
 }  // namespace keel::analysis

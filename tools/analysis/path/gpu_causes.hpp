@@ -10,4 +10,12 @@ namespace keel::analysis {
 /// work. The cursor `by_begin` of the stream `index` is at the operation.
 Junction cause_of_operation(Trail& trail, uint32_t index);
 
+/// The operation that ran last before `ns`, on any stream, and until when. Its time is 0 if none
+/// did.
+Junction last_work_before(Trail& trail, uint64_t ns);
+
+/// Whether it has GPU work, and neither calls, waits nor samples that show when the host awaited
+/// it.
+bool has_only_gpu_work(Trail& trail);
+
 }  // namespace keel::analysis

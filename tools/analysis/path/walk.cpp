@@ -39,8 +39,13 @@ private:
 
     /// `ns` is on the run's clock.
     void enter(Position position, uint64_t ns) {
-        if (trail_ != &run_[position.process]) next_ = {};
-        trail_ = &run_[position.process];
+        if (trail_ != &run_[position.process]) {
+            next_ = {};
+            trail_ = &run_[position.process];
+            const auto [entry, is_new] = follow_gpus_.try_emplace(trail_);
+            if (is_new) entry->second = has_only_gpu_work(*trail_);
+            follows_gpu_ = entry->second;
+        }
         floor_ns_ = now_ns_ = on_own_clock(ns);
         at_ = position;
         launch_ns_ = 0;
@@ -165,12 +170,24 @@ private:
         if ((cause.track & stream_bit) != 0) return;
         comes_from_gpu_ = true;
         launch_ns_ = now_ns_;
+        launch_name_ = where.name;
     }
 
     void along_thread() {
+        // The GPU leads where nothing shows the host's waits for it, and where a profile ends with
+        // its work.
+        const Junction work = follows_gpu_ || now_ns_ >= trail_->life.end_ns
+                                  ? last_work_before(*trail_, now_ns_)
+                                  : Junction();
+        if (work.ns == now_ns_ && may_jump()) {
+            comes_from_gpu_ = false;
+            return change_track(work.track);
+        }
+        if (follows_gpu_) at_.track = 0;
         ThreadTrail& thread = *trail_->threads.at(at_.track);
         const Step step = thread.steps.seek<&Step::begin_ns>(thread.step_cursor, now_ns_ - 1);
-        const uint64_t begin_ns = std::max(step.begin_ns, floor_ns_);
+        const uint64_t begin_ns =
+            std::max({step.begin_ns, floor_ns_, follows_gpu_ && work.ns < now_ns_ ? work.ns : 0});
         const bool is_launch = std::exchange(comes_from_gpu_, false);
         switch (step.kind()) {
             case Step::unknown:
@@ -222,6 +239,7 @@ private:
             return;
         charge(begin_ns, where);
         if (state == PathState::launching) launch_ns_ = now_ns_;
+        if (state == PathState::launching || is_launch) launch_name_ = where.name;
     }
 
     /// A helper with no line of the user's, as that of PyTorch's backward pass, works for the main
@@ -245,7 +263,7 @@ private:
 
     void along_own_code(ThreadTrail& thread, const Step& step, uint64_t begin_ns) {
         if (launch_ns_ != 0 && launch_ns_ - begin_ns <= longest_latency_ns)
-            return charge(begin_ns, {PathState::launching, false, next_.line, next_.name});
+            return charge(begin_ns, {PathState::launching, false, next_.line, launch_name_});
         if (at_.track == 0 && now_ns_ - begin_ns > longest_latency_ns && may_jump())
             if (const auto child = succession_.awaited_by(
                     at_.process, {on_run_clock(begin_ns), on_run_clock(now_ns_)})) {
@@ -290,13 +308,17 @@ private:
     LogCursor link_cursor_;
     std::pair<const Trail*, LogCursor> signal_cursor_{};
 
+    std::unordered_map<const Trail*, bool> follow_gpus_;
+
     Trail* trail_ = nullptr;
+    bool follows_gpu_ = false;
     Position at_;
     // These three are on the trail's clock.
     uint64_t now_ns_ = 0;
     uint64_t floor_ns_ = 0;   // all is recorded from here to now
     uint64_t launch_ns_ = 0;  // when this thread's next launch began, or 0
-    Where next_;              // the call or operation that follows
+    uint32_t launch_name_ = 0;
+    Where next_;  // the call or operation that follows
     bool comes_from_gpu_ = false;
     int jumps_ = 0;  // since time last moved
 };

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <base/text.hpp>
+#include <deque>
 #include <keel/cpp/trace.hpp>
+#include <keel/cpp/values.hpp>
 #include <map>
 #include <vector>
 
@@ -45,7 +48,8 @@ public:
         });
     }
 
-    /// An operation has its own stack, or that of the call which is its parent.
+    /// An operation has its own stack, or that of the call which is its parent. With neither, it
+    /// goes by its name, below that of its operator if it has one.
     void add_gpu_time() {
         for_each_event(trace_, KEEL_ORDER_ANY, [this](const keel_event& event) {
             if (event.process != process_) join_launches();
@@ -60,7 +64,8 @@ public:
                 of(trace_.process(&trace_, process_), stack).gpu_ns +=
                     event.end_ns - event.begin_ns;
             else if (is_on_gpu)
-                operations_.emplace_back(event.parent, event.end_ns - event.begin_ns);
+                operations_.push_back(
+                    {event.parent, event.end_ns - event.begin_ns, stack_for_name(event)});
             else if (stack != nullptr && meaning == KEEL_MEANING_CALL)
                 calls_.emplace_back(event.id, stack);
         });
@@ -73,6 +78,34 @@ public:
 private:
     using Call = std::pair<keel_id, const keel_stack*>;
 
+    struct Operation {
+        keel_id parent;
+        uint64_t ns;
+        const keel_stack* by_name;
+    };
+    struct NamedStack {
+        std::array<keel_location, 2> locations{};
+        std::array<const keel_location*, 2> frames{};
+        keel_stack view{};
+    };
+
+    const keel_stack* stack_for_name(const keel_event& operation) {
+        const char* outer = text_of(operation, "operator");
+        const std::array<std::string_view, 2> names{operation.name, outer != nullptr ? outer : ""};
+        if (const auto known = named_.find(names); known != named_.end())
+            return &known->second.view;
+        const std::array texts{texts_.emplace_back(names[0]).c_str(),
+                               texts_.emplace_back(names[1]).c_str()};
+        NamedStack& stack = named_[{texts[0], texts[1]}];
+        for (size_t index = 0; index < texts.size(); ++index) {
+            stack.locations[index] = {sizeof(keel_location), 0, texts[index], "", "", 0,
+                                      texts[index]};
+            stack.frames[index] = &stack.locations[index];
+        }
+        stack.view = {sizeof(keel_stack), names[1].empty() ? 1U : 2U, stack.frames.data(), -1, 0};
+        return &stack.view;
+    }
+
     StackTotal& of(const keel_process* process, const keel_stack* stack) {
         const auto [entry, is_new] = indices_.try_emplace({process, stack}, totals_.size());
         if (is_new) totals_.push_back({process, stack});
@@ -81,10 +114,11 @@ private:
 
     void join_launches() {
         std::ranges::sort(calls_, {}, &Call::first);
-        for (const auto& [parent, ns] : operations_)
-            if (const auto call = std::ranges::lower_bound(calls_, parent, {}, &Call::first);
-                call != calls_.end() && call->first == parent)
-                of(trace_.process(&trace_, process_), call->second).gpu_ns += ns;
+        for (const auto& [parent, ns, by_name] : operations_) {
+            const auto call = std::ranges::lower_bound(calls_, parent, {}, &Call::first);
+            const bool has_stack = call != calls_.end() && call->first == parent;
+            of(trace_.process(&trace_, process_), has_stack ? call->second : by_name).gpu_ns += ns;
+        }
         calls_.clear();
         operations_.clear();
     }
@@ -94,7 +128,9 @@ private:
     std::map<std::pair<const keel_process*, const keel_stack*>, size_t> indices_;
     uint32_t process_ = 0;  // whose calls and operations these are
     std::vector<Call> calls_;
-    std::vector<std::pair<keel_id, uint64_t>> operations_;
+    std::vector<Operation> operations_;
+    std::deque<std::string> texts_;
+    std::map<std::array<std::string_view, 2>, NamedStack> named_;
 };
 
 }  // namespace keel::exporting
