@@ -25,7 +25,8 @@ include(cmake/Rocm.cmake)
 add_subdirectory(sdk)
 add_subdirectory(base)
 keel_add_subdirectories(core)
-keel_add_subdirectories(plugins)
+add_subdirectory(plugins/importing)  # the importers are left out without it
+keel_add_subdirectories(plugins EXCEPT importing)
 keel_add_subdirectories(plugins/*)  # the analysers beside the tracers
 keel_add_subdirectories(tools)
 

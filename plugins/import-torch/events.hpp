@@ -1,31 +1,32 @@
 // The events of an imported profile. Their fields have the names of cuda-tracer's.
 #pragma once
 
-#include <keel/cpp/schema.hpp>
+#include <importing/writer.hpp>
 
 namespace keel::torch {
 
-inline constexpr uint64_t first_agent = 1000;
+using namespace importing;
 
-inline constexpr keel_field range_fields[] = {string("name").label()};
-inline constexpr Schema python_event =
-    span("python", range_fields, "A call in Python").means(KEEL_MEANING_RANGE);
-inline constexpr Schema annotation_event =
-    span("annotation", range_fields, "A record_function, or a step of the profiler")
-        .means(KEEL_MEANING_RANGE);
-inline constexpr Schema operator_event =
-    span("operator", range_fields, "One of PyTorch's operators").means(KEEL_MEANING_RANGE);
+/// The indices in `schemas`, and then the events that are not written.
+enum Category : uint8_t {
+    python,
+    annotation,
+    free_annotation,
+    backward_wait,
+    operation,
+    call,
+    kernel,
+    copy,
+    fill,
+    sync,
+    event_record,
+    other
+};
 
-inline constexpr keel_field api_fields[] = {string("function").label(),
-                                            u64("stream").as(KEEL_ROLE_STREAM).optional(),
-                                            u64("event").optional()};
-inline constexpr Schema api_event =
-    span("api", api_fields, "A call to CUDA or HIP").means(KEEL_MEANING_CALL);
+inline constexpr Field operator_name = string("operator");
+inline constexpr Field caller = string("caller");
 
-inline constexpr Field agent_track = agent("agent").track();
-inline constexpr Field stream_track = u64("stream").as(KEEL_ROLE_STREAM).track();
-inline constexpr Field byte_count = u64("bytes").in("bytes").optional();
-
+inline constexpr keel_field wait_fields[] = {u64("for_thread")};
 inline constexpr keel_field kernel_fields[] = {string("kernel").label(),
                                                agent_track,
                                                stream_track,
@@ -34,35 +35,39 @@ inline constexpr keel_field kernel_fields[] = {string("kernel").label(),
                                                u64("grid_z").optional(),
                                                u64("workgroup_x").optional(),
                                                u64("workgroup_y").optional(),
-                                               u64("workgroup_z").optional()};
-inline constexpr Schema kernel_event =
-    async_span("kernel", kernel_fields, "A kernel").means(KEEL_MEANING_KERNEL);
-
-/// Bit 0 is set if it goes to a device, and bit 1 if it comes from one.
-inline constexpr keel_enumerator directions[] = {
-    {0, "host_to_host"}, {1, "host_to_device"}, {2, "device_to_host"}, {3, "device_to_device"}, {}};
-inline constexpr keel_enumerator memories[] = {
-    {0, "unknown"}, {1, "pageable"}, {2, "pinned"}, {3, "device"}, {}};
+                                               u64("workgroup_z").optional(),
+                                               u64("lds_bytes").in("bytes").optional(),
+                                               operator_name,
+                                               caller};
 inline constexpr keel_field copy_fields[] = {enumeration("direction", directions).label(),
                                              agent_track,
                                              stream_track,
                                              byte_count,
                                              agent("src_agent").optional(),
                                              agent("dst_agent").optional(),
+                                             address("src").optional(),
+                                             address("dst").optional(),
                                              enumeration("src_memory", memories),
-                                             enumeration("dst_memory", memories)};
-inline constexpr Schema copy_event =
-    async_span("copy", copy_fields, "A copy").means(KEEL_MEANING_COPY);
+                                             enumeration("dst_memory", memories),
+                                             operator_name,
+                                             caller};
+inline constexpr keel_field memset_fields[] = {agent_track, stream_track, byte_count, operator_name,
+                                               caller};
 
-inline constexpr keel_field memset_fields[] = {agent_track, stream_track, byte_count};
-inline constexpr Schema memset_event =
+inline constexpr Schema schemas[] = {
+    span("python", name_fields, "A call in Python").means(KEEL_MEANING_RANGE),
+    span("annotation", name_fields, "A record_function, or a step of the profiler")
+        .means(KEEL_MEANING_RANGE),
+    async_span("annotation", name_fields, "A record_function that crosses another")
+        .means(KEEL_MEANING_RANGE),
+    span("backward", wait_fields, "The main thread waits while another runs the backward pass")
+        .named("backward pass")
+        .means(KEEL_MEANING_THREAD_WAIT),
+    span("operator", name_fields, "One of PyTorch's operators").means(KEEL_MEANING_RANGE),
+    span("api", call_fields, "A call to CUDA or HIP").means(KEEL_MEANING_CALL),
+    async_span("kernel", kernel_fields, "A kernel").means(KEEL_MEANING_KERNEL),
+    async_span("copy", copy_fields, "A copy").means(KEEL_MEANING_COPY),
     async_span("memset", memset_fields, "The GPU fills memory with one value")
-        .means(KEEL_MEANING_FILL);
-
-inline constexpr keel_field device_fields[] = {
-    agent("agent"), string("label").label(), string("product_name"),
-    u64("multiprocessors").optional(), u64("memory_bytes").in("bytes").optional()};
-inline constexpr Schema device_event =
-    description("device", device_fields, "A GPU").means(KEEL_MEANING_GPU);
+        .means(KEEL_MEANING_FILL)};
 
 }  // namespace keel::torch

@@ -1,37 +1,39 @@
 // Imports what torch.profiler's export_chrome_trace and tensorboard_trace_handler write.
-#include <keel/cpp/plugin.hpp>
+#include <importing/importer.hpp>
 
-#include "profile.hpp"
+#include "places.hpp"
 
 namespace keel::torch {
 namespace {
 
-void read_file(const char* path, const keel_import& out) {
-    Profile profile;
-    parse(path, profile);
-    if (profile.spans.empty() && profile.operations.empty())
-        throw std::runtime_error(profile.damage.empty()
-                                     ? "it has no operator, call or kernel of torch.profiler's"
-                                     : "it " + profile.damage + ", before its first event");
-    write(profile, out);
-    const std::string name(base::base_name(path));
-    if (!profile.damage.empty()) out.lost(&out, (name + " " + profile.damage).c_str());
-    if (profile.untimed_events != 0)
-        out.lost(&out, (name + " gives no valid time for " +
-                        std::to_string(profile.untimed_events) + " of its events")
-                           .c_str());
+bool recognises(Input& input) {
+    const std::string_view start = input.ahead();
+    const auto has = [start](const char* text) { return start.find(text) != start.npos; };
+    const size_t first = start.find_first_not_of(" \t\r\n");
+    if (first == start.npos) return false;
+    if (start[first] == '[') return has(R"("ph")") && has(R"("cat")");
+    return start[first] == '{' &&
+           (has(R"("traceEvents")") || (has(R"("schemaVersion")") && has(R"("deviceProperties")")));
 }
 
-constexpr keel_importer importer{
-    .size = sizeof(keel_importer),
-    .recognises = [](const char* path) -> int {
-        bool fits = false;
-        failure_of([&] { fits = seems_to_be_profile(path); });
-        return fits ? 1 : 0;
-    },
-    .read = [](const keel_host* /*host*/, const char* path,
-               const keel_import* out) { return failure_of([=] { read_file(path, *out); }); }};
-constexpr keel_service services[] = {{KEEL_IMPORTER_SERVICE, &importer}, {}};
+void read_files(Paths paths, const keel_import& out) {
+    name_library_code(out);
+    for (const char* path : paths)
+        with_file(path, [&] {
+            Profile profile(out.scratch_directory);
+            parse(path, profile);
+            if (!profile.has_events())
+                throw std::runtime_error(
+                    profile.damage.empty()
+                        ? "it has no operator, call or kernel of torch.profiler's"
+                        : "it " + profile.damage + ", and has no whole event");
+            Places places(profile, out);
+            write(profile, places, out);
+        });
+}
+
+constexpr keel_service services[] = {{KEEL_IMPORTER_SERVICE, &importer<recognises, read_files>},
+                                     {}};
 
 }  // namespace
 }  // namespace keel::torch

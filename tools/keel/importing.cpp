@@ -6,8 +6,11 @@
 
 namespace keel::cli {
 
-Import::Import(std::filesystem::path directory)
-    : keel_import{.size = sizeof(keel_import)}, directory_(std::move(directory)) {
+Import::Import(std::filesystem::path directory, std::filesystem::path scratch)
+    : keel_import{.size = sizeof(keel_import)},
+      directory_(std::move(directory)),
+      scratch_(std::move(scratch)) {
+    scratch_directory = scratch_.c_str();
     offer_describing();
     offer_events();
 }
@@ -88,16 +91,19 @@ void Import::offer_events() {
     };
     emit = [](const keel_import* self, uint32_t schema, const keel_occurrence* when,
               const keel_value* values) {
-        guard(self, [&](Import& it) { it.process().emit(schema, *when, values); });
+        return guard(self, [&](Import& it) { return it.process().emit(schema, *when, values); });
     };
 }
 
-void Import::read(const loader::Plugin& plugin, const std::string& path) {
+void Import::read(const loader::Plugin& plugin, const std::set<std::string>& paths) {
     prefix_ = plugin.prefix();
-    const char* failure = importer_of(plugin)->read(plugin.host(), path.c_str(), this);
-    if (!failure_.empty() || failure != nullptr)
-        throw std::runtime_error("cannot import " + path + ": " +
-                                 (!failure_.empty() ? failure_ : failure));
+    std::vector<const char*> texts;
+    texts.reserve(paths.size());
+    for (const std::string& path : paths) texts.push_back(path.c_str());
+    const char* failure = importer_of(plugin)->read(plugin.host(), texts.data(),
+                                                    static_cast<uint32_t>(texts.size()), this);
+    if (!failure_.empty()) throw std::runtime_error(plugin.name() + " failed: " + failure_);
+    if (failure != nullptr) throw std::runtime_error("cannot import " + std::string(failure));
     end_process();
 }
 

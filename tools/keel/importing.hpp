@@ -3,20 +3,21 @@
 
 #include <functional>
 #include <loader/plugin.hpp>
+#include <set>
 #include <trace/writer.hpp>
 
 namespace keel::cli {
 
 class Import : keel_import {
 public:
-    /// `directory` is a trace that has no processes yet.
-    explicit Import(std::filesystem::path directory);
+    /// `directory` is a trace that has no processes yet. `scratch` is for temporary files.
+    Import(std::filesystem::path directory, std::filesystem::path scratch);
 
     /// Null if the plugin imports nothing.
     static const keel_importer* importer_of(const loader::Plugin& plugin);
 
     /// Throws std::runtime_error, with the cause.
-    void read(const loader::Plugin& plugin, const std::string& path);
+    void read(const loader::Plugin& plugin, const std::set<std::string>& paths);
     void finish();
 
 private:
@@ -28,6 +29,7 @@ private:
     void offer_events();
 
     std::filesystem::path directory_;
+    std::filesystem::path scratch_;
     std::string prefix_;
     std::string failure_;
     std::optional<trace::ProcessWriter> process_;

@@ -2,6 +2,7 @@
 #include <keel/event.h>
 
 #include <base/replace_file.hpp>
+#include <cstring>
 #include <format/records.hpp>
 #include <format/stack_table.hpp>
 #include <trace/writer.hpp>
@@ -29,10 +30,12 @@ std::vector<format::EnumeratorMeta> names_in(const keel_enumerator* first) {
 }
 
 /// A trace's times count from its host's boot, and many readers of exports hold them in a double.
-/// So the host seems to have booted one or two days before the process began.
+/// So on the wall clock, the host seems to have booted one or two days before the process began.
+/// Times that already count from a boot stay as they are.
 uint64_t boot_time_for(uint64_t begin_ns) {
     constexpr uint64_t day_ns = 86'400'000'000'000;
-    return (std::max(begin_ns / day_ns, uint64_t{1}) - 1) * day_ns;
+    constexpr uint64_t longest_uptime_ns = 3650 * day_ns;
+    return begin_ns < longest_uptime_ns ? 0 : (begin_ns / day_ns - 1) * day_ns;
 }
 
 /// For the name of a file.
@@ -150,9 +153,10 @@ uint32_t ProcessWriter::declare(const std::string& prefix, const keel_schema& sc
                 state_->schemas.size() < format::max_schemas,
             "a schema needs its size, a kind and a shape");
     const auto index = static_cast<uint32_t>(state_->schemas.size());
-    format::SchemaMeta meta{index, schema.shape, prefix + "." + schema.kind,
-                            schema.name != nullptr ? schema.name : schema.kind,
-                            or_empty(schema.track)};
+    const bool has_prefix = std::strchr(schema.kind, '.') != nullptr;
+    format::SchemaMeta meta{
+        index, schema.shape, has_prefix ? schema.kind : prefix + "." + schema.kind,
+        schema.name != nullptr ? schema.name : schema.kind, or_empty(schema.track)};
     for (uint32_t i = 0; i < schema.field_count; ++i) {
         const keel_field& field = *keel_schema_field(&schema, i);
         require(
@@ -212,8 +216,8 @@ void ProcessWriter::end(uint32_t tid, uint64_t ns) {
     thread.open.pop_back();
 }
 
-void ProcessWriter::emit(uint32_t schema, const keel_occurrence& occurrence,
-                         const keel_value* values) {
+keel_id ProcessWriter::emit(uint32_t schema, const keel_occurrence& occurrence,
+                            const keel_value* values) {
     State& state = *state_;
     require(state.shape_of(schema) != KEEL_SHAPE_SPAN,
             "a KEEL_SHAPE_SPAN needs a begin and an end");
@@ -224,7 +228,8 @@ void ProcessWriter::emit(uint32_t schema, const keel_occurrence& occurrence,
     if (state.shape_of(schema) == KEEL_SHAPE_DESCRIPTION) {
         format::DescriptionMeta meta{schema, id, tid, begin_ns};
         state.put(meta.values, schema, values);
-        return state.add(meta);
+        state.add(meta);
+        return id;
     }
     const auto words = std::bit_cast<std::array<uint64_t, format::words_in<format::Emit>>>(
         format::Emit{id, occurrence.parent != 0 ? occurrence.parent : KEEL_PARENT_NONE, begin_ns,
@@ -235,6 +240,7 @@ void ProcessWriter::emit(uint32_t schema, const keel_occurrence& occurrence,
                 words.size() + state.schemas[schema].field_count);
     thread.chunk.insert(thread.chunk.end(), words.begin(), words.end());
     state.put(thread.chunk, schema, values);
+    return id;
 }
 
 void ProcessWriter::note(const std::string& message) { state_->add(format::NoteMeta{message}); }

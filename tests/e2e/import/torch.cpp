@@ -1,5 +1,5 @@
 // keel import, of torch.profiler's files.
-#include <testing/traces.hpp>
+#include "imports.hpp"
 
 using namespace testing;
 
@@ -21,27 +21,24 @@ std::string profile_of(int rank) {
 ]})";
 }
 
-Json report_of_import(const fs::path& input) {
-    const Scratch scratch;
-    const Result result = testing::keel({"import", input, "-o", scratch / "trace"});
-    REQUIRE_MESSAGE(result.status == 0, result.err);
-    return json_report(scratch / "trace");
-}
+Json report_of_import(const fs::path& input) { return Imported(input).report(); }
+Json report_of_text(const std::string& text) { return import_of_text(text).report(); }
 
-Json report_of_text(const std::string& text) {
-    const Scratch scratch;
-    write_file(scratch / "profile.json", text);
-    return report_of_import(scratch / "profile.json");
+/// One line of a model calls aten::linear, whose kernel takes this long on this GPU.
+std::string model_on(const std::string& gpu, int kernel_us) {
+    const auto span = [](const std::string& category, const std::string& name, int level) {
+        return R"({"ph": "X", "cat": ")" + category + R"(", "name": ")" + name +
+               R"(", "pid": 5, "tid": 5, "ts": )" + std::to_string(100 + level) + R"(, "dur": )" +
+               std::to_string(20 - 2 * level) + R"(, "args": {"correlation": 1}},)" + "\n";
+    };
+    return R"({"deviceProperties": [{"id": 0, "name": ")" + gpu + R"("}], "traceEvents": [)" +
+           span("python_function", "transformers/mlp.py(46): forward", 0) +
+           span("python_function", "torch/nn/modules/linear.py(124): forward", 1) +
+           span("cpu_op", "aten::linear", 2) + span("cpu_op", "aten::" + gpu + "_mm", 3) +
+           span("cuda_runtime", "launchKernel", 4) + R"({"ph": "X", "cat": "kernel", "name": ")" +
+           gpu + R"(_gemm", "pid": 2, "tid": 0, "ts": 130, "dur": )" + std::to_string(kernel_us) +
+           R"(, "args": {"correlation": 1}}]})";
 }
-
-double path_in(const Json& report, const std::string& state = {}) {
-    double ns = 0;
-    for (const Json& row : report["breakdown"])
-        if (state.empty() || row["state"] == state) ns += row["time_ns"].get<double>();
-    return ns;
-}
-
-const fs::path recordings = shared_dir() / "data/recordings";
 
 }  // namespace
 
@@ -73,12 +70,103 @@ TEST_CASE("a file that is cut short gives its whole events, and a gap") {
     const Json report = report_of_text(whole.substr(0, whole.size() - 30));
     CHECK(report["kernels"].size() == 1);
     CHECK_CONTAINS(report["gaps"].dump(), "profile.json is cut short");
+    // After its last kernel that was read, the GPU is not known to be idle.
+    CHECK(row_with(report["states"], "track", "GPU 0")["not_recorded_ns"] == 999'876);
 }
 
 TEST_CASE("an event with no time is a gap") {
     std::string text = profile_of(0);
     text.replace(text.find("1700000000002000"), 16, "NaN");
     CHECK_CONTAINS(report_of_text(text)["gaps"].dump(), "no valid time for 1 of its events");
+}
+
+TEST_CASE("reading goes on after an event that is not valid JSON") {
+    const Json report = report_of_text(replaced(profile_of(0), "train.py", R"(<"train">.py)"));
+    CHECK(report["kernels"].size() == 1);
+    CHECK_CONTAINS(report["gaps"].dump(), "profile.json is not valid JSON at byte");
+}
+
+TEST_CASE("a gzip file that is cut short, or has a wrong checksum, says so") {
+    const Scratch scratch;
+    write_file(scratch / "p", profile_of(0));
+    REQUIRE(run({"gzip", scratch / "p"}).status == 0);
+    std::string packed = read_file(scratch / "p.gz");
+    CHECK_CONTAINS(report_of_text(packed.substr(0, packed.size() - 4))["gaps"].dump(), "cut short");
+    packed[packed.size() - 5] ^= 1;
+    CHECK_CONTAINS(refusal_of(packed, "p.gz"), "p.gz");
+}
+
+TEST_CASE("PyTorch 1.8's bare array of events is read") {
+    const Json report = report_of_text(R"([{"ph": "X", "cat": "Kernel", "name": "k", "pid": 0,
+        "tid": "stream 7", "ts": 1606911007519650, "dur": 3, "args": {"stream": 7}},
+        {"ph": "X", "cat": "Memset", "name": "Memset", "pid": 0, "tid": "stream 7",
+        "ts": 1606911007519660, "dur": 2}])");
+    CHECK(report["gpu_time"][0]["busy_ns"] == 5000);
+}
+
+TEST_CASE("on ROCm a call completes its work, and the backward pass gets its caller's line") {
+    std::string text = read_file(samples / "rocm-profile.json");
+    text = replaced(text, "CopyHostToDevice", "Memcpy DtoD (Device -> Device)");
+    const Imported trace = import_of_text(text);
+    const Json copy = trace.events("torch.copy").at(0);
+    CHECK(copy["name"] == "device_to_host");
+    CHECK(copy["args"]["bytes"] == 8);
+    CHECK(copy["args"]["operator"] == "aten::to");
+    CHECK(copy["args"]["caller"] == "f (t.py:3)");
+    const Json kernel = trace.events("torch.kernel").at(0);
+    CHECK(kernel["args"]["operator"] == "(replayed graphs)");
+    CHECK(kernel["args"]["grid_x"] == 8);
+    CHECK(trace.report()["gpus"][0]["name"] == "Model 9");
+    // This function takes its grid in work-items.
+    text = replaced(text, "hipGraphLaunch", "hipExtModuleLaunchKernel");
+    CHECK(import_of_text(text).events("torch.kernel").at(0)["args"]["grid_x"] == 4);
+}
+
+TEST_CASE("the path follows the backward pass, and ends on the GPU if the profile does") {
+    const Json report = report_of_text(R"({"traceEvents": [
+{"ph": "X", "cat": "user_annotation", "name": "step", "pid": 5, "tid": 5, "ts": 1000, "dur": 9000},
+{"ph": "X", "cat": "cpu_op", "name": "autograd::engine::evaluate_function: SlowBackward0",
+ "pid": 5, "tid": 6, "ts": 2000, "dur": 6000},
+{"ph": "X", "cat": "cuda_runtime", "name": "hipGraphLaunch", "pid": 5, "tid": 5, "ts": 9000,
+ "dur": 10, "args": {"correlation": 1}},
+{"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 0, "ts": 9020, "dur": 4000,
+ "args": {"correlation": 1}}]})");
+    CHECK_CONTAINS(row_with(report["breakdown"], "time_ns", 6'000'000).dump(), "SlowBackward0");
+    CHECK(row_with(report["states"], "track", "main thread")["thread_wait_ns"] == 6'000'000);
+    CHECK(path_in(report, "on the GPU") == 4'000'000);
+}
+
+TEST_CASE("short kernels in a replayed graph get no advice to use a graph") {
+    std::string text = R"({"traceEvents": [{"ph": "X", "cat": "cuda_runtime", "pid": 5, "tid": 5,
+        "name": "hipGraphLaunch", "ts": 1000, "dur": 10, "args": {"correlation": 1}})";
+    for (int node = 0; node < 200; ++node)
+        text +=
+            R"(, {"ph": "X", "cat": "kernel", "name": "k", "pid": 0, "tid": 0, "dur": 2, "ts": )" +
+            std::to_string(1020 + 10 * node) + R"(, "args": {"correlation": 1}})";
+    const Json finding = row_with(report_of_text(text + "]}")["findings"], "kind", "launch_bound");
+    CHECK_CONTAINS(finding["what"].dump(), "a replayed graph");
+    CHECK(finding["advice"] == "fuse kernels, or give each more work");
+    const std::string launched = replaced(text, "hipGraphLaunch", "hipLaunchKernel") + "]}";
+    CHECK_CONTAINS(report_of_text(launched)["findings"].dump(), "replay them as a graph");
+}
+
+TEST_CASE("runs on different GPUs are compared by operator and line") {
+    const Imported before = import_of_text(model_on("red", 4000));
+    const Imported after = import_of_text(model_on("green", 6000));
+    const Json changes = Json::parse(
+        testing::keel({"diff", before.directory, after.directory, "--json"}).out)["changes"];
+    for (const auto& [category, name] :
+         {std::pair("operator", "aten::linear"), {"line", "forward (mlp.py:46)"}}) {
+        const Json row = row_with(changes, "category", category);
+        CHECK(row["name"] == name);
+        CHECK(row["change"] == 0.5);
+        CHECK(row["verdict"] == "slower");
+    }
+    const std::string text = testing::keel({"diff", before.directory, after.directory}).out;
+    CHECK_CONTAINS(text, "the old run was on red, and the new on green");
+    CHECK_CONTAINS(text, "are in only one of the runs");
+    CHECK_CONTAINS(text, "forward (mlp.py:46)");
+    CHECK(text.find("red_gemm") == std::string::npos);
 }
 
 TEST_CASE("what cannot be imported is refused by name, and leaves nothing behind") {
@@ -104,6 +192,8 @@ TEST_CASE("real recordings have their known busy times, and a path that adds up"
     if (!present(recordings)) return;
     for (const auto& [name, busy_ns] : std::map<std::string, double>{{"mi300-bert", 390'749},
                                                                      {"h100-bert", 309'438},
+                                                                     {"mi300-qwen", 43'062'792},
+                                                                     {"h100-qwen", 45'647'311},
                                                                      {"vllm-graphs", 10'717'697},
                                                                      {"mi210-gpu-only", 5'343'370},
                                                                      {"mi250-train", 149'042}}) {

@@ -213,7 +213,7 @@ TEST_CASE("the layers include only what they may, and the core names no plugin")
                   "plugins") == "");
     CHECK(matches("#include <(runtime|loader)/", "tools/trace") == "");
     for (const char* folder : {"core", "tools", "base"})
-        CHECK(matches("#include <(support|exporting)/", folder) == "");
+        CHECK(matches("#include <(support|exporting|importing)/", folder) == "");
     CHECK(matches("#include <(runtime|config|loader|format|trace|analysis)/", "base") == "");
     CHECK(matches("gpusim", "plugins") == "");
     for (const auto& entry : fs::directory_iterator(source_dir() / "plugins"))

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <base/drafts.hpp>
 #include <base/hidden_folder.hpp>
 #include <fstream>
@@ -18,7 +19,12 @@ struct Options {
     std::string directory;
 };
 
-using Inputs = std::map<std::string, const loader::Plugin*>;
+struct Inputs {
+    /// By the name of their importer.
+    std::map<std::string, std::pair<const loader::Plugin*, std::set<std::string>>> files;
+    std::set<fs::path> taken;  ///< without links, so that no file is read twice
+    std::vector<std::string> passed_over;
+};
 
 const loader::Plugin* importer_for(const std::vector<loader::Plugin*>& plugins,
                                    const fs::path& file) {
@@ -37,24 +43,71 @@ std::string importers_among(const std::vector<loader::Plugin*>& plugins) {
     return names.empty() ? "this Keel has no importer" : "the importers are " + names;
 }
 
+/// What a file that no importer takes seems to be, as ": it is ...", or "".
+std::string guess_at(const fs::path& file) {
+    constexpr const char* packed = "it is packed in a form other than gzip, so unpack it first";
+    constexpr const char* wide = "it is UTF-16 text, so save it as UTF-8";
+    constexpr std::pair<std::string_view, const char*> starts[] = {
+        {"SQLite format 3",
+         "it is an SQLite database. If rocprofv3 wrote it, turn it into CSV files with "
+         "`rocpd convert -f csv -i FILE`, or record with --output-format json"},
+        {"PK\x03\x04", packed},
+        {"BZh", packed},
+        {"\x28\xb5\x2f\xfd", packed},
+        {"\xfd"
+         "7zXZ",
+         packed},
+        {"\xff\xfe", wide},
+        {"\xfe\xff", wide},
+        {"\"Name\",\"Calls\"",
+         "it has only totals; rocprofv3's files that end in _trace.csv have the events"}};
+    std::string start(32, '\0');
+    start.resize(std::ifstream(file).readsome(start.data(), std::ssize(start)));
+    if (start.empty()) return ": it is empty";
+    for (const auto& [text, guess] : starts)
+        if (start.starts_with(text)) return std::string(": ") + guess;
+    return "";
+}
+
 /// A folder may also hold other files, such as TensorBoard's.
 void add_input(Inputs& inputs, const std::vector<loader::Plugin*>& plugins, const fs::path& path) {
     const bool is_folder = fs::is_directory(path);
-    if (!is_folder && !(fs::is_regular_file(path) && std::ifstream(path)))
-        throw UsageError(path.string() + (fs::exists(path) ? " is no file that can be read"
-                                                           : ": no such file or folder"));
     std::vector<fs::path> files{path};
     if (is_folder) files.assign(fs::recursive_directory_iterator(path), {});
+    std::ranges::sort(files);
     bool has_any = false;
+    std::string guess;
     for (const fs::path& file : files) {
-        const loader::Plugin* plugin =
-            fs::is_regular_file(file) ? importer_for(plugins, file) : nullptr;
-        if (plugin != nullptr) inputs[file.lexically_normal()] = plugin;
+        if (is_folder && !fs::is_regular_file(file)) continue;
+        if (!fs::is_regular_file(file) || !std::ifstream(file))
+            throw UsageError(file.string() + (fs::exists(file) ? " is no file that can be read"
+                                                               : ": no such file or folder"));
+        const loader::Plugin* plugin = importer_for(plugins, file);
         has_any |= plugin != nullptr;
+        if (plugin == nullptr) {
+            inputs.passed_over.push_back(file.filename());
+            if (const std::string what = guess.empty() ? guess_at(file) : ""; !what.empty())
+                guess = (is_folder ? ". Of " + file.filename().string() : "") + what;
+        } else if (inputs.taken.insert(fs::canonical(file)).second) {
+            auto& [importer, paths] = inputs.files[plugin->name()];
+            importer = plugin;
+            paths.insert(file.lexically_normal());
+        }
     }
     if (!has_any)
         throw UsageError(path.string() + (is_folder ? " holds no file" : " is no file") +
-                         " of a format that Keel imports; " + importers_among(plugins));
+                         " of a format that Keel imports" +
+                         (guess.empty() ? "; " + importers_among(plugins) : guess));
+}
+
+void say_passed_over(const std::vector<std::string>& names) {
+    constexpr size_t most_names = 4;
+    std::string list;
+    for (size_t index = 0; index < std::min(names.size(), most_names); ++index)
+        list += (index == 0 ? "" : ", ") + names[index];
+    if (names.size() > most_names)
+        list += " and " + std::to_string(names.size() - most_names) + " more";
+    if (!names.empty()) say("passed over, as of no format that Keel imports: " + list);
 }
 
 int import_files(const Options& options) {
@@ -74,11 +127,13 @@ int import_files(const Options& options) {
     const base::HiddenFolder hidden(directory.parent_path());
     const fs::path draft = hidden.path() / "trace";
     runtime::claim_directory(draft, runtime::random_hex(8));
-    Import import(draft);
-    for (const auto& [path, plugin] : inputs) import.read(*plugin, path);
+    Import import(draft, hidden.path());
+    for (const auto& [name, files] : inputs.files) import.read(*files.first, files.second);
     import.finish();
     fs::rename(draft, directory);
-    say("imported " + std::to_string(inputs.size()) + (inputs.size() == 1 ? " file" : " files") +
+    say_passed_over(inputs.passed_over);
+    const size_t count = inputs.taken.size();
+    say("imported " + std::to_string(count) + (count == 1 ? " file" : " files") +
         "; for the result: keel report " + for_shell(options.directory));
     return 0;
 }
@@ -87,9 +142,9 @@ int import_files(const Options& options) {
 
 void add_import(Command& keel) {
     static Options options;
-    Command command = keel.subcommand("import", "Turn torch.profiler's output into a trace");
-    command.positionals("FILE_OR_FOLDER", options.inputs,
-                        "JSON files, plain or gzip: one for each rank");
+    Command command =
+        keel.subcommand("import", "Turn torch.profiler's or rocprofv3's output into a trace");
+    command.positionals("FILE_OR_FOLDER", options.inputs, "JSON or CSV files, plain or gzip");
     command.option("-o,--output", "DIR", options.directory, "the new trace");
     options.sources.add_file_option(command);
     command.action([] { return import_files(options); });

@@ -30,8 +30,9 @@ typedef struct keel_import {
     uint32_t size;
     /* All else is of the latest process, and so are the numbers that it returns. */
     void (*begin_process)(const struct keel_import*, const keel_imported_process*);
-    /* Returns the schema's number. Its kind gets the plugin's prefix. Its fields are numbers and
-     * KEEL_STRING, and none is KEEL_FIELD_AT_END or KEEL_FIELD_LIST. */
+    /* Returns the schema's number. Its kind gets the plugin's prefix, unless it has one, as
+     * "hip.api" does. Its fields are numbers and KEEL_STRING, and none is KEEL_FIELD_AT_END or
+     * KEEL_FIELD_LIST. */
     uint32_t (*declare)(const struct keel_import*, const keel_schema*);
     keel_string (*intern)(const struct keel_import*, const char* text);
     /* Returns a number for these frames, of which the innermost is first. */
@@ -43,23 +44,28 @@ typedef struct keel_import {
     keel_id (*begin)(const struct keel_import*, uint32_t schema, uint32_t tid, uint64_t ns,
                      const keel_value*, uint32_t stack);
     void (*end)(const struct keel_import*, uint32_t tid, uint64_t ns);
-    /* An event of any other shape, in any order, as a KEEL_PHASE_WHOLE with a fresh ID. */
-    void (*emit)(const struct keel_import*, uint32_t schema, const keel_occurrence*,
-                 const keel_value*);
+    /* An event of any other shape, in any order, as a KEEL_PHASE_WHOLE. Returns its ID. */
+    keel_id (*emit)(const struct keel_import*, uint32_t schema, const keel_occurrence*,
+                    const keel_value*);
 
     /* A notice for the report; and the cause for which an unknown number of events is missing. */
     void (*note)(const struct keel_import*, const char* message);
     void (*lost)(const struct keel_import*, const char* cause);
     /* A shell pattern for source files that are not the user's, as in stacks.library_code. */
     void (*library_code)(const struct keel_import*, const char* pattern);
+
+    /* A folder for temporary files, on the disk of the new trace. Keel removes it. */
+    const char* scratch_directory;
 } keel_import;
 
 typedef struct keel_importer {
     uint32_t size;
     /* Whether the file seems to be of its format. It reads only the start. */
     int (*recognises)(const char* path);
-    /* Returns NULL, or the cause of its failure in a string that stays valid. */
-    const char* (*read)(const keel_host*, const char* path, const keel_import*);
+    /* Takes all the files that it recognised, since one process may have several. Returns NULL, or
+     * the file and the cause of its failure in a string that stays valid. */
+    const char* (*read)(const keel_host*, const char* const* paths, uint32_t count,
+                        const keel_import*);
 } keel_importer;
 
 #ifdef __cplusplus

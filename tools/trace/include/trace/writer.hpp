@@ -26,7 +26,7 @@ public:
     keel_id begin(uint32_t schema, uint32_t tid, uint64_t ns, const keel_value* values,
                   uint32_t stack);
     void end(uint32_t tid, uint64_t ns);
-    void emit(uint32_t schema, const keel_occurrence& occurrence, const keel_value* values);
+    keel_id emit(uint32_t schema, const keel_occurrence& occurrence, const keel_value* values);
     void note(const std::string& message);
     void lost(const std::string& cause);
     /// Without this, the process seems to have been cut off.
