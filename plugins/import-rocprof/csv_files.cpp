@@ -68,6 +68,7 @@ template <class Number>
 void read_cell(const CsvTable& table, int column, Number& number) {
     std::string_view text = table[column];
     if (text.empty()) return;
+    if (text.ends_with(".0")) text.remove_suffix(2);  // as pandas writes a column with a gap
     if (const auto parsed = base::parse_number<Number>(text))
         return static_cast<void>(number = *parsed);
     const bool is_rounded = text.find("E+") != text.npos || text.find("e+") != text.npos;
@@ -193,6 +194,12 @@ private:
 
     void add_row(const CsvTable& table, const Columns& columns, Content content) {
         if (content == Content::agents) return add_agent(table, columns);
+        // A spreadsheet's row of totals has numbers where they belong, and nothing else.
+        for (const int column : {columns.agent, columns.direction, columns.counter, columns.value})
+            if (column >= 0 && table[column].empty())
+                throw BadRow("it has no " + table.name_of(column));
+        if (content == Content::calls && table[columns.domain].find("_API") == std::string::npos)
+            throw BadRow("its Domain is none of rocprofv3's");
         Operation event;
         read_cell(table, columns.begin, event.begin_ns);
         read_cell(table, columns.end, event.end_ns);
@@ -201,8 +208,6 @@ private:
         read_cell(table, columns.stream, event.stream);
         if (content == Content::kernels || content == Content::counters)
             read_launch(table, columns, event);
-        if (content == Content::counters && table[columns.value].empty())
-            throw BadRow("it has no Counter_Value");
         read_cell(table, columns.value, event.reading);
         if (content != Content::counters && !Results::has_valid_times(event))
             throw BadRow("it has no valid begin and end");

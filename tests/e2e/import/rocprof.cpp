@@ -104,7 +104,7 @@ TEST_CASE("a CSV file of ROCm 6.2 reads the same however it was saved") {
     const std::string saved =
         "\xef\xbb\xbfMy run\r\n\r\nkind;agent_id;Kernel_Name;Correlation_Id;Start_Timestamp;"
         "End_Timestamp\r\nKERNEL_DISPATCH;2;add(int, int, int, int);1;1000;3000\r\n;;;;;\r\n"
-        "KERNEL_DISPATCH; 2; \"add(int, int, int, int)\"; 2; \"2500\"; 9000";
+        "KERNEL_DISPATCH; 2; \"add(int, int, int, int)\"; 2; \"2500\"; 9000.0";
     const Json report = import_of_text(saved, "k.csv").report();
     CHECK(report["kernels"] == clean["kernels"]);
     CHECK(report["complete"] == true);
@@ -146,6 +146,8 @@ TEST_CASE("a cut or damaged file of rocprofv3's gives its whole records, or the 
     }
     CHECK_CONTAINS(refusal_of(old_header + "K,2,1,5,add,1,1.55015E+15,1.55015E+15\n", "k.csv"),
                    "line 2: its Start_Timestamp is \"1.55015E+15\", as a spreadsheet rounds it");
+    CHECK_CONTAINS(import_of_text(old_kernels + "Total,,2,10,,3,3500,12000\n").result.err,
+                   "line 4: it has no Agent_Id");
     CHECK_CONTAINS(refusal_of(old_header, "k.csv"), "k.csv: it has no kernel");
     const std::string files = read_file(samples / "csv-files");
     CHECK_CONTAINS(refusal_of(files.substr(files.rfind('\f') + 1), "c.csv"), "have no times");
@@ -176,13 +178,17 @@ TEST_CASE("items that do not fit in memory come back in order") {
 // The times were worked out from the file in Python.
 TEST_CASE("rocprofv3's real recording has all its kernels, and overlaps count once") {
     if (!present(recordings)) return;
-    const Json report = Imported(recordings / "gfx950-rocprofv3.json.gz").report();
+    const Imported trace(recordings / "gfx950-rocprofv3.json.gz");
+    const Json report = trace.report();
     CHECK(report["gpus"][0]["name"] == "AMD Instinct MI350X");
     CHECK(report["gpu_time"][0]["kernels"] == 43'915);
     CHECK(report["gpu_time"][0]["busy_ns"] == 4'233'112'334);
     for (const Json& kernel : report["kernels"])
         CHECK_FALSE(kernel["name"].get<std::string>().starts_with("_Z"));
     CHECK(path_in(report) == report["recorded_ns"]);
+    const fs::path exported = trace.scratch / "csv";
+    REQUIRE(testing::keel({"export", trace.directory, "-f", "csv", "-o", exported}).status == 0);
+    CHECK(Imported(exported).report()["kernels"] == report["kernels"]);
 }
 
 TEST_CASE("rocprofv3's sample files, which are of different runs, are not joined") {

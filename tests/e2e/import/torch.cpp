@@ -169,6 +169,16 @@ TEST_CASE("runs on different GPUs are compared by operator and line") {
     CHECK(text.find("red_gemm") == std::string::npos);
 }
 
+TEST_CASE("the trace may go to an empty folder, and its name may end in a slash") {
+    const Scratch scratch;
+    write_file(scratch / "good.json", profile_of(0));
+    fs::create_directory(scratch / "empty");
+    for (const char* output : {"empty", "new/trace/"}) {
+        CHECK(testing::keel({"import", "good.json", "-o", output}, {}, scratch.path()).status == 0);
+        CHECK(json_report(scratch / output)["kernels"].size() == 1);
+    }
+}
+
 TEST_CASE("what cannot be imported is refused by name, and leaves nothing behind") {
     const Scratch scratch;
     write_file(scratch / "text", "hello");

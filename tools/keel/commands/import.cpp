@@ -47,7 +47,13 @@ std::string importers_among(const std::vector<loader::Plugin*>& plugins) {
 std::string guess_at(const fs::path& file) {
     constexpr const char* packed = "it is packed in a form other than gzip, so unpack it first";
     constexpr const char* wide = "it is UTF-16 text, so save it as UTF-8";
+    constexpr const char* other_table =
+        "if rocprofv3 wrote it, it lacks columns, or has no kernels, copies, calls, markers or "
+        "counters";
     constexpr std::pair<std::string_view, const char*> starts[] = {
+        {"\"Kind\",", other_table},
+        {"\"Domain\",", other_table},
+        {"\"Correlation_Id\",", other_table},
         {"SQLite format 3",
          "it is an SQLite database. If rocprofv3 wrote it, turn it into CSV files with "
          "`rocpd convert -f csv -i FILE`, or record with --output-format json"},
@@ -116,8 +122,8 @@ int import_files(const Options& options) {
     const std::vector<loader::Plugin*> plugins = setup.plugins.load_all();
     Inputs inputs;
     for (const std::string& input : options.inputs) add_input(inputs, plugins, input);
-    const fs::path directory =
-        fs::weakly_canonical(fs::absolute(options.directory) / "").parent_path();
+    fs::path directory = fs::weakly_canonical(fs::absolute(options.directory));
+    if (!directory.has_filename()) directory = directory.parent_path();
     if (fs::exists(directory) && !(fs::is_directory(directory) && fs::is_empty(directory)))
         throw UsageError(options.directory +
                          " is there already; remove it, or choose another directory");
