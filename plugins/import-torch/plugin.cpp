@@ -16,9 +16,14 @@ bool recognises(Input& input) {
            (has(R"("traceEvents")") || (has(R"("schemaVersion")") && has(R"("deviceProperties")")));
 }
 
+/// Some versions write the time that a file counts from at its end. A file that is cut short then
+/// takes that of another, since it changes only every three months.
 void read_files(Paths paths, const keel_import& out) {
     name_library_code(out);
-    for (const char* path : paths)
+    std::vector<const char*> queue(paths.begin(), paths.end());
+    uint64_t base_ns = 0;
+    for (size_t index = 0; index < queue.size(); ++index) {
+        const char* path = queue[index];
         with_file(path, [&] {
             Profile profile(out.scratch_directory);
             parse(path, profile);
@@ -27,9 +32,16 @@ void read_files(Paths paths, const keel_import& out) {
                     profile.damage.empty()
                         ? "it has no operator, call or kernel of torch.profiler's"
                         : "it " + profile.damage + ", and has no whole event");
+            uint64_t& own_base_ns = profile.process.shift_ns;
+            if (own_base_ns != 0) base_ns = own_base_ns;
+            if (own_base_ns == 0 && !profile.damage.empty()) {
+                if (base_ns == 0 && index + 1 < paths.size()) return queue.push_back(path);
+                if (profile.process.end_ns < base_ns) own_base_ns = base_ns;
+            }
             Places places(profile, out);
             write(profile, places, out);
         });
+    }
 }
 
 constexpr keel_service services[] = {{KEEL_IMPORTER_SERVICE, &importer<recognises, read_files>},

@@ -13,7 +13,8 @@ constexpr unsigned block_bytes = 256 << 10;
 }  // namespace
 
 Input::Input(const char* path)
-    : file_(gzopen(path, "rbe"), gzclose), buffer_(room_bytes + block_bytes + 1, '\0') {
+    : file_(gzopen(path, "rbe"), gzclose),
+      buffer_(std::make_unique_for_overwrite<char[]>(room_bytes + block_bytes + 1)) {
     if (!file_) throw std::runtime_error(std::strerror(errno));
     gzbuffer(file_.get(), block_bytes / 4);
     fill();
@@ -22,7 +23,7 @@ Input::Input(const char* path)
 }
 
 void Input::fill() {
-    next_ = buffer_.data() + room_bytes;
+    next_ = buffer_.get() + room_bytes;
     end_ = next_ + std::max(gzread(file_.get(), next_, block_bytes), 0);
     *end_ = '\0';
     read_bytes_ += static_cast<size_t>(end_ - next_);

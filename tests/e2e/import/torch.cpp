@@ -74,6 +74,30 @@ TEST_CASE("a file that is cut short gives its whole events, and a gap") {
     CHECK(row_with(report["states"], "track", "GPU 0")["not_recorded_ns"] == 999'876);
 }
 
+TEST_CASE("a rank's file that is cut before its base time takes that of another") {
+    const std::string events = R"({"traceEvents": [
+{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 5, "tid": 5, "ts": 90000000, "dur": 8},)";
+    const Scratch inputs;
+    write_file(inputs / "a.json", events);
+    write_file(inputs / "b.json", events + R"({}], "baseTimeNanoseconds": 1700000000000000000})");
+    const Json report = report_of_import(inputs.path());
+    CHECK(report["processes"].size() == 2);
+    CHECK(report["duration_ns"] == 8000);
+}
+
+TEST_CASE("a long symbol is demangled, and one that would fill the memory is not") {
+    const auto name_for = [](const std::string& symbol) {
+        return report_of_text(
+            replaced(profile_of(0), R"(sólve \"=1\")", symbol))["kernels"][0]["name"];
+    };
+    const std::string word(2000, 'k');
+    CHECK(name_for("_Z2000" + word + "PDF16b") == word + "(std::bfloat16_t*)");
+    std::string doubling = "_Z1f1AIiiE";  // each parameter is A<P, P> of the one before
+    for (const char last : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
+        doubling += std::string("S_IS") + last + "_S" + last + "_E";
+    CHECK(name_for(doubling) == doubling);
+}
+
 TEST_CASE("an event with no time is a gap") {
     std::string text = profile_of(0);
     text.replace(text.find("1700000000002000"), 16, "NaN");

@@ -50,7 +50,7 @@ private:
     void fill();
 
     std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
-    std::string buffer_;
+    std::unique_ptr<char[]> buffer_;
     char* next_ = nullptr;
     char* end_ = nullptr;
     size_t read_bytes_ = 0;
