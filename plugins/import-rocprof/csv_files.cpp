@@ -21,7 +21,9 @@ Content content_of(const CsvTable& table) {
     if (!has("start_timestamp") || !has("end_timestamp")) return Content::other;
     if (has("domain") && has("function")) return Content::calls;
     if (has("kernel_name") && has("agent_id")) return Content::kernels;
-    return has("direction") ? Content::copies : Content::other;
+    return has("direction") && has("source_agent_id") && has("destination_agent_id")
+               ? Content::copies
+               : Content::other;
 }
 
 struct BadRow : std::runtime_error {

@@ -6,10 +6,12 @@
 
 namespace keel::cli {
 
-Import::Import(std::filesystem::path directory, std::filesystem::path scratch)
+Import::Import(std::filesystem::path directory, std::filesystem::path scratch,
+               trace::OwnCode border)
     : keel_import{.size = sizeof(keel_import)},
       directory_(std::move(directory)),
-      scratch_(std::move(scratch)) {
+      scratch_(std::move(scratch)),
+      border_(std::move(border)) {
     scratch_directory = scratch_.c_str();
     offer_describing();
     offer_events();

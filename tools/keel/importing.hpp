@@ -10,8 +10,9 @@ namespace keel::cli {
 
 class Import : keel_import {
 public:
-    /// `directory` is a trace that has no processes yet. `scratch` is for temporary files.
-    Import(std::filesystem::path directory, std::filesystem::path scratch);
+    /// `directory` is a trace that has no processes yet. `scratch` is for temporary files. The
+    /// importers add their libraries to `border`.
+    Import(std::filesystem::path directory, std::filesystem::path scratch, trace::OwnCode border);
 
     /// Null if the plugin imports nothing.
     static const keel_importer* importer_of(const loader::Plugin& plugin);

@@ -16,7 +16,7 @@ from harness import Bench, Sample, least, print_table
 LARGE_BYTES = 2_000_000_000
 SMALL_BYTES = 100_000_000
 RECORDINGS = Path(__file__).parents[4] / "shared/data/recordings"
-LOAD = "import gzip, json, sys; p = sys.argv[1]; json.load((gzip.open if p[-1] == 'z' else open)(p))"
+LOAD = "import gzip, json, sys; p = sys.argv[1]; json.load((gzip.open if '.gz' in p else open)(p))"
 KERNEL = "void at::native::elementwise_kernel<128, 4, " + "at::native::functor<float>, " * 6
 
 

@@ -203,6 +203,22 @@ TEST_CASE("the trace may go to an empty folder, and its name may end in a slash"
     }
 }
 
+TEST_CASE("a model's package is the user's code, unless the config says that it is a library") {
+    const Scratch scratch;
+    write_file(
+        scratch / "p.json",
+        replaced(
+            model_on("red", 4000), R"("traceEvents": [)",
+            R"x("traceEvents": [{"ph": "X", "cat": "python_function", "name": "run.py(3): main",
+            "pid": 5, "tid": 5, "ts": 90, "dur": 40},)x"));
+    CHECK(report_of_import(scratch / "p.json")["lines"][0]["location"] == "mlp.py:46");
+    write_file(scratch / "c.toml", "stacks.library_code = ['transformers/*']");
+    REQUIRE(
+        testing::keel({"import", "p.json", "-c", "c.toml", "-o", "t"}, {}, scratch.path()).status ==
+        0);
+    CHECK(json_report(scratch / "t")["lines"][0]["location"] == "run.py:3");
+}
+
 TEST_CASE("what cannot be imported is refused by name, and leaves nothing behind") {
     const Scratch scratch;
     write_file(scratch / "text", "hello");

@@ -30,8 +30,9 @@ public:
                      .what = "the GPU runs only kernels that communicate; without the other ranks, "
                              "their waits cannot be told from their transfers",
                      .where = "NCCL's or RCCL's kernels",
-                     .advice = "overlap them with computing, or send less; to find a late rank, "
-                               "read all ranks together",
+                     .advice =
+                         "overlap them with computing, or send less; to find a late rank, "
+                         "import all ranks' torch.profiler files, or record them with keel run",
                      .precedence = collectives});
     }
 

@@ -133,7 +133,7 @@ int import_files(const Options& options) {
     const base::HiddenFolder hidden(directory.parent_path());
     const fs::path draft = hidden.path() / "trace";
     runtime::claim_directory(draft, runtime::random_hex(8));
-    Import import(draft, hidden.path());
+    Import import(draft, hidden.path(), setup.own_code());
     for (const auto& [name, files] : inputs.files) import.read(*files.first, files.second);
     import.finish();
     fs::rename(draft, directory);
