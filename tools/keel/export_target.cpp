@@ -79,6 +79,8 @@ bool is_file_of_trace(const fs::path& path) {
         return fs::exists(fs::path(path).replace_extension(format::meta_suffix), ignored);
     return extension == format::meta_suffix || extension == format::symbols_suffix ||
            extension == format::unrecorded_suffix || extension == ".statistics" ||
+           extension == format::samples_suffix || path.filename() == format::command_file ||
+           path.filename().string().ends_with(format::failure_file) ||
            path.filename() == format::run_file || path.filename() == base::control::request_file;
 }
 

@@ -219,7 +219,8 @@ TEST_CASE("a folder export, or a file beside the named one, replaces nothing of 
 
 TEST_CASE("no output replaces one of a trace's own files") {
     const Workplace place;
-    const Result result = place.shell(R"(cp -r t before; ln -s t/keel-run link
+    const Result result =
+        place.shell(R"(touch t/a.samples t/rank2-keel-failure; cp -r t before; ln -s t/keel-run link
         for file in t/* link; do
             keel export t -f jsonl -o $file; test $? = 2 || echo export $file
             keel report t --html $file; test $? = 2 || echo report $file

@@ -110,10 +110,10 @@ Json json_of(const Cell& cell, Unit unit, Names& names) {
     return nullptr;
 }
 
-Json json_of(const std::vector<const Table*>& tables, Names& names, size_t most_rows) {
+Json json_of(const std::vector<Table>& tables, Names& names, size_t most_rows) {
     Json json = Json::array();
-    for (const Table* table : tables)
-        if (!table->rows.empty()) json.push_back(json_of(*table, names, most_rows));
+    for (const Table& table : tables)
+        if (!table.rows.empty()) json.push_back(json_of(table, names, most_rows));
     return json;
 }
 

@@ -41,7 +41,7 @@ std::string make_document(std::vector<Section> sections);
 /// A number is its text and its value, a text is the number of a name, and the unknown is null.
 Json json_of(const Cell& cell, Unit unit, Names& names);
 /// Those that have rows, with at most that many of each.
-Json json_of(const std::vector<const Table*>& tables, Names& names, size_t most_rows);
+Json json_of(const std::vector<Table>& tables, Names& names, size_t most_rows);
 /// At most that many sentences, and then how many more there are.
 Json json_of(const std::vector<std::string>& sentences, size_t most);
 /// Printable, and not so long that it could fill the page.

@@ -21,10 +21,9 @@ constexpr size_t most_hot_lines = 500;
 constexpr size_t most_rank_rows = 8192;
 constexpr size_t most_traffic_side = 128;
 
-Section tables_section(std::vector<const Table*> tables) {
-    return {"tables", most_rows, [all = std::move(tables)](Names& names, size_t budget) {
-                return json_of(all, names, budget);
-            }};
+Section tables_section(const std::vector<Table>& tables) {
+    return {"tables", most_rows,
+            [&tables](Names& names, size_t budget) { return json_of(tables, names, budget); }};
 }
 
 Section flames_section(const Flames& flames) {
@@ -62,11 +61,8 @@ std::string to_html(const AnalysedTrace& trace, const PageOptions& options) {
 
     TimelineRows timeline(trace, processes, focus);
     Source source(trace, flames.frames(), options.with_source);
-    const Table machine = machine_of(trace.reader);
-    std::vector<const Table*> tables;
-    tables.reserve(report.tables.size() + 1);
-    for (const Table& table : report.tables) tables.push_back(&table);
-    tables.push_back(&machine);
+    std::vector<Table> tables = report.tables;
+    tables.push_back(machine_of(trace.reader));
 
     const auto make_timeline = [&](Names& names, size_t budget) {
         Json json = timeline.to_json(names, budget);
@@ -94,24 +90,27 @@ std::string to_html(const Diff& diff, const AnalysedTrace& before, const Analyse
     flames.begin_older_run(before.reader);
     collect(before, processes_of(before), {&flames});
 
-    const Table changed = titled(changed_rows(diff), "changed", "What changed");
-    const Table overall = titled(diff.overall, "overall", "The wall time and the states");
-    const Table functions =
-        titled(diff.functions, "functions", "Functions, estimated from samples");
-    const Table changes = titled(diff.changes, "changes", "Kernels, copies, regions and ranges");
-    const Table others = titled(diff.other_changes, "other_changes", "Other spans and figures");
+    const DiffSummary summary = summarise(diff);
+    std::vector<Table> tables = summary.tables;
+    for (Table& table : tables)
+        if (table.title.empty()) table.title = "What changed";
+    tables.insert(tables.end(),
+                  {titled(diff.overall, "overall", "The wall time and the states"),
+                   titled(diff.functions, "functions", "Functions, estimated from samples"),
+                   titled(diff.changes, "changes", "Kernels, copies, regions and ranges"),
+                   titled(diff.other_changes, "other_changes", "Other spans and figures")});
     const auto make_summary = [&](Names&, size_t budget) {
         return Json{{"title", as_sentence(after.report.program)},
-                    {"verdict", headline(diff)},
+                    {"verdict", summary.headline},
                     {"runs",
                      {{{"heading", "The old run"}, {"facts", facts_of(before)}},
                       {{"heading", "The new run"}, {"facts", facts_of(after)}}}},
                     {"failures", json_of(after.report.failures, budget)},
                     {"gaps", json_of(after.report.gaps, budget)},
-                    {"notices", json_of(diff.notices, budget)}};
+                    {"notices", json_of(summary.notices, budget)}};
     };
     return make_document({{"summary", most_sentences, make_summary},
-                          tables_section({&changed, &overall, &functions, &changes, &others}),
+                          tables_section(tables),
                           flames_section(flames)});
 }
 

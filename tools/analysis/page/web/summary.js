@@ -118,7 +118,7 @@ export function makeSummaryView() {
     const runs = summary.runs.map((run) =>
       make("div", "", make("h2", "", run.heading), makeFacts(run)),
     );
-    const changed = data.tables.filter(({ key }) => key === "changed").map(makeTable);
+    const changed = data.tables.filter(({ key }) => key.startsWith("changed")).map(makeTable);
     body.append(
       make("h2", "verdict", capitalised(summary.verdict)),
       ...notices,
@@ -134,7 +134,7 @@ export function makeSummaryView() {
       make("p", "links", makeLink("See the change in a flame graph", { view: "flame" })),
       make("div", "columns", ...runs),
     );
-    return { body, show: () => changed[0]?.search() };
+    return { body, show: () => changed.map((table) => table.search()) };
   }
 
   const findings = summary.findings?.length
