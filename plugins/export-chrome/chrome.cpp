@@ -1,10 +1,10 @@
 // Chrome's trace event JSON, with the categories and arguments that PyTorch's profiler uses, since
 // the tools built around that one look for them.
 #include <base/output.hpp>
-#include <exporting/activity.hpp>
 #include <exporting/arrows.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/json.hpp>
+#include <exporting/rocm_facts.hpp>
 #include <exporting/timeline.hpp>
 
 namespace {
@@ -50,6 +50,7 @@ const char* name_of(const keel_event& event, const gpu::Fields& fields) {
 
 /// What the first pass learns.
 struct Survey {
+    RocmFacts rocm;
     uint64_t first_ns = UINT64_MAX;
     int32_t lowest_rank = INT32_MAX;
     int32_t highest_rank = -1;
@@ -59,6 +60,7 @@ class ChromeWriter {
 public:
     ChromeWriter(const keel_trace& trace, Arrows& arrows, const Survey& survey, Text& out)
         : arrows_(arrows),
+          rocm_(survey.rocm),
           out_(out),
           timeline_(trace),
           arguments_(trace, key_of),
@@ -136,7 +138,7 @@ private:
         const gpu::Fields& fields = fields_[event.type];
         const bool gpu_work = runs_on_gpu(fields.activity());
         out_ << details_[event.type] << ",\"correlation\":"
-             << arrow_id(event.process, gpu_work ? launch_id(event) : event.id, 0);
+             << arrow_id(event.process, gpu_work ? rocm_.launch_id(event) : event.id, 0);
         if (gpu_work) {
             using enum gpu::Fact;
             out_ << ",\"device\":" << fields.number(event, device, fields.number(event, agent, 0))
@@ -157,6 +159,7 @@ private:
     }
 
     Arrows& arrows_;
+    const RocmFacts& rocm_;
     Text& out_;
     Timeline timeline_;
     JsonArguments arguments_;
@@ -169,10 +172,11 @@ private:
 void write_chrome(keel::Host host, const keel_trace& trace, const std::string& path) {
     Output out(path);
     Arrows arrows(trace);
-    Survey survey;
+    Survey survey{RocmFacts(trace)};
     keel::for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return;
         arrows.count(event);
+        survey.rocm.note(event);
         survey.first_ns = std::min(survey.first_ns, event.begin_ns);
         if (const int32_t rank = trace.process(&trace, event.process)->rank; rank >= 0) {
             survey.lowest_rank = std::min(survey.lowest_rank, rank);

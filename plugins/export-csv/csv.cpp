@@ -19,17 +19,19 @@ bool needs_generic_file(const keel_schema& schema) {
 void write_folder(Host /*host*/, const keel_trace& trace, const std::string& path) {
     Folder folder(path);
     const std::vector<exporting::gpu::Fields> fields = exporting::gpu::fields_of(trace);
+    exporting::RocmFacts rocm(trace);
     RecentLaunches launches;
     const bool has_counters = std::ranges::any_of(
         fields, [](const auto& each) { return each.activity() == Activity::kernel_counter; });
     std::deque<RocprofFiles> processes;
     for (uint32_t index = 0; index < trace.process_count; ++index)
-        processes.emplace_back(trace, index, folder, has_counters ? &launches : nullptr);
+        processes.emplace_back(trace, index, folder, rocm, has_counters ? &launches : nullptr);
 
     // A header must be known before its first row, and has only the fields that occur.
     std::vector<bool> occurs(trace.schema_count);
     for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         occurs[event.type] = true;
+        rocm.note(event);
         if (exporting::describes_agents(*event.schema))
             processes[event.process].describe_agent(event);
     });

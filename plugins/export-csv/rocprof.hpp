@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cinttypes>
-#include <exporting/activity.hpp>
+#include <exporting/rocm_facts.hpp>
 #include <keel/cpp/trace.hpp>
 #include <map>
 
@@ -33,10 +33,11 @@ class RocprofFiles {
 public:
     /// `launches` is null if the trace has no counters of kernels.
     RocprofFiles(const keel_trace& trace, uint32_t process, Folder& folder,
-                 RecentLaunches* launches)
+                 const exporting::RocmFacts& rocm, RecentLaunches* launches)
         : trace_(trace),
           process_(*trace.process(&trace, process)),
           folder_(folder),
+          rocm_(rocm),
           launches_(launches) {
         // An exec keeps its pid.
         const std::string stem =
@@ -134,10 +135,17 @@ private:
         return "Agent " + std::to_string(found != logical_ids_.end() ? found->second : node->u64);
     }
 
-    static Launch launch_of(const Facts& facts, std::string name) {
+    /// The columns from LDS_Block_Size to SGPR_Count.
+    [[nodiscard]] std::array<uint64_t, 5> resources_of(const Facts& facts) const {
+        return {rocm_.lds_block_bytes(facts.fields, facts.event), facts[Fact::scratch_bytes],
+                facts[Fact::vgpr_count], facts[Fact::agpr_count],
+                rocm_.sgpr_count(facts.fields, facts.event, 0)};
+    }
+
+    [[nodiscard]] Launch launch_of(const Facts& facts, std::string name) const {
         using enum Fact;
         const keel_event& event = facts.event;
-        return {exporting::launch_id(event),
+        return {rocm_.launch_id(event),
                 event.tid,
                 event.begin_ns,
                 event.end_ns,
@@ -146,8 +154,7 @@ private:
                 facts[grid_x] * facts[grid_y] * facts[grid_z],
                 facts[kernel_id],
                 facts[workgroup_x] * facts[workgroup_y] * facts[workgroup_z],
-                {facts[lds_bytes], facts[scratch_bytes], facts[vgpr_count], facts[agpr_count],
-                 facts[sgpr_count]},
+                resources_of(facts),
                 std::move(name)};
     }
 
@@ -157,10 +164,10 @@ private:
         Sheet& kernels = sheet(kernel_file);
         Row row = row_of(kernels);
         row << kernels.domain << agent_id(facts) << facts[queue] << facts[stream] << event.tid
-            << facts[dispatch_id] << facts[kernel_id] << event.name << exporting::launch_id(event);
+            << facts[dispatch_id] << facts[kernel_id] << event.name << rocm_.launch_id(event);
         row.add_times(event);
-        for (const Fact fact : {lds_bytes, scratch_bytes, vgpr_count, agpr_count, sgpr_count,
-                                workgroup_x, workgroup_y, workgroup_z, grid_x, grid_y, grid_z})
+        for (const uint64_t amount : resources_of(facts)) row << amount;
+        for (const Fact fact : {workgroup_x, workgroup_y, workgroup_z, grid_x, grid_y, grid_z})
             row << facts[fact];
         row.end();
         count(kernels, event.name, event);
@@ -193,7 +200,7 @@ private:
         const std::string direction = rocprof_direction(facts.fields, facts.event);
         Row row = row_of(copies);
         row << copies.domain << direction << facts[Fact::stream] << agent_id(facts, Fact::src_agent)
-            << agent_id(facts, Fact::dst_agent) << exporting::launch_id(facts.event);
+            << agent_id(facts, Fact::dst_agent) << rocm_.launch_id(facts.event);
         row.add_times(facts.event).end();
         count(copies, direction.c_str(), facts.event);
     }
@@ -209,7 +216,7 @@ private:
         Row row = row_of(allocations);
         row << allocations.domain
             << allocations.domain + (mapped ? "_VMEM" : "") + (freed ? "_FREE" : "_ALLOCATE")
-            << agent_id(facts) << facts[Fact::bytes] << address << exporting::launch_id(event);
+            << agent_id(facts) << facts[Fact::bytes] << address << rocm_.launch_id(event);
         row.add_times(event).end();
     }
 
@@ -257,6 +264,7 @@ private:
     const keel_trace& trace_;
     const keel_process& process_;
     Folder& folder_;
+    const exporting::RocmFacts& rocm_;
     RecentLaunches* launches_;
     std::string prefix_;
     base::NameMap<Sheet> sheets_;

@@ -1,8 +1,8 @@
 // A SQLite database. The order of the values here is that of the columns in tables.sql.
 #include <base/name_map.hpp>
-#include <exporting/activity.hpp>
 #include <exporting/exporter.hpp>
 #include <exporting/json.hpp>
+#include <exporting/rocm_facts.hpp>
 #include <exporting/tracks.hpp>
 #include <sql.hpp>
 
@@ -54,8 +54,9 @@ void write_kinds(const Database& database, const keel_trace& trace) {
 
 class EventWriter {
 public:
-    EventWriter(const Database& database, const keel_trace& trace)
+    EventWriter(const Database& database, const keel_trace& trace, const RocmFacts& rocm)
         : trace_(trace),
+          rocm_(rocm),
           places_(trace),
           arguments_(trace),
           fields_(gpu::fields_of(trace)),
@@ -113,16 +114,18 @@ private:
 
     void write_kernel(const keel_event& event) {
         using enum gpu::Fact;
-        finish_row(kernels_ << event_id_, event,
-                   {agent, queue, stream, dispatch_id, kernel_id, grid_x, grid_y, grid_z,
-                    workgroup_x, workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vgpr_count,
-                    agpr_count, sgpr_count});
+        kernels_ << event_id_ << rocm_.launch_id(event)
+                 << unless(rocm_.sgpr_count(fields_[event.type], event, KEEL_NONE), KEEL_NONE);
+        finish_row(
+            kernels_, event,
+            {agent, queue, stream, dispatch_id, kernel_id, grid_x, grid_y, grid_z, workgroup_x,
+             workgroup_y, workgroup_z, lds_bytes, scratch_bytes, vgpr_count, agpr_count});
     }
 
     void write_copy(const keel_event& event) {
         using enum gpu::Fact;
         const gpu::Fields& fields = fields_[event.type];
-        copies_ << event_id_ << gpu::rocprof_direction(fields, event);
+        copies_ << event_id_ << rocm_.launch_id(event) << gpu::rocprof_direction(fields, event);
         for (const gpu::Fact side : {src_agent, dst_agent}) {
             const keel_value* value = fields.find(event, side);
             copies_.add_text_or_null(value != nullptr ? agent_name(event, value->u64) : nullptr);
@@ -146,6 +149,7 @@ private:
     }
 
     const keel_trace& trace_;
+    const RocmFacts& rocm_;
     Places places_;
     JsonArguments arguments_;
     std::vector<gpu::Fields> fields_;
@@ -175,7 +179,11 @@ void write_database(Host /*host*/, const keel_trace& trace, const std::string& p
         database.execute(tables_sql);
         write_processes(database, trace);
         write_kinds(database, trace);
-        EventWriter writer(database, trace);
+        RocmFacts rocm(trace);
+        if (rocm.needs_first_pass())
+            for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME,
+                           [&](const keel_event& event) { rocm.note(event); });
+        EventWriter writer(database, trace, rocm);
         for_each_event(trace, KEEL_ORDER_TIME,
                        [&](const keel_event& event) { writer.write(event); });
         writer.flush();

@@ -38,15 +38,17 @@ CREATE TABLE keel_event (
     args TEXT NOT NULL);
 
 CREATE TABLE keel_kernel (
-    event_id INTEGER PRIMARY KEY REFERENCES keel_event, agent INTEGER, queue INTEGER,
-    stream INTEGER, dispatch_id INTEGER, kernel_id INTEGER,
+    event_id INTEGER PRIMARY KEY REFERENCES keel_event, launch_id INTEGER NOT NULL,
+    sgpr_count INTEGER, agent INTEGER, queue INTEGER, stream INTEGER,
+    dispatch_id INTEGER, kernel_id INTEGER,
     grid_x INTEGER, grid_y INTEGER, grid_z INTEGER,
     workgroup_x INTEGER, workgroup_y INTEGER, workgroup_z INTEGER,
     lds_size INTEGER, scratch_size INTEGER,
-    vgpr_count INTEGER, accum_vgpr_count INTEGER, sgpr_count INTEGER);
+    vgpr_count INTEGER, accum_vgpr_count INTEGER);
 
 CREATE TABLE keel_copy (
-    event_id INTEGER PRIMARY KEY REFERENCES keel_event, direction TEXT NOT NULL,
+    event_id INTEGER PRIMARY KEY REFERENCES keel_event, launch_id INTEGER NOT NULL,
+    direction TEXT NOT NULL,
     src_device TEXT, dst_device TEXT, queue INTEGER, stream INTEGER, size INTEGER,
     src_agent INTEGER, dst_agent INTEGER, src_address INTEGER, dst_address INTEGER);
 

@@ -60,7 +60,7 @@ SELECT e.event_id AS id, process AS guid, kind AS category, name, pid, tid, rank
        begin_ns AS start, end_ns AS "end", duration_ns AS duration,
        grid_x, grid_y, grid_z, workgroup_x, workgroup_y, workgroup_z, lds_size, scratch_size,
        sgpr_count, vgpr_count, vgpr_count AS arch_vgpr_count, accum_vgpr_count,
-       e.id AS stack_id, parent AS parent_stack_id, coalesce(parent, e.id) AS corr_id,
+       e.id AS stack_id, parent AS parent_stack_id, launch_id AS corr_id,
        args AS extdata
 FROM keel_kernel k JOIN events e ON e.event_id = k.event_id;
 
@@ -70,7 +70,7 @@ SELECT e.event_id AS id, process AS guid, kind AS category, direction AS name, p
        begin_ns AS start, end_ns AS "end", duration_ns AS duration, size,
        src_device, src_agent AS src_agent_abs_index, src_address,
        dst_device, dst_agent AS dst_agent_abs_index, dst_address,
-       e.id AS stack_id, parent AS parent_stack_id, coalesce(parent, e.id) AS corr_id,
+       e.id AS stack_id, parent AS parent_stack_id, launch_id AS corr_id,
        args AS extdata
 FROM keel_copy c JOIN events e ON e.event_id = c.event_id;
 

@@ -1,5 +1,10 @@
 keel_add_test(export timelines.cpp tables.cpp)
 target_include_directories(test-export PRIVATE ${PROJECT_SOURCE_DIR}/tests/programs/export)
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS AND KEEL_HIPCC)
+  target_sources(test-export PRIVATE rocm.cpp)
+  target_link_libraries(test-export PRIVATE keel_gpu_testing)
+endif()
 
 keel_add_test(export-large large.cpp)
 target_include_directories(test-export-large PRIVATE ${PROJECT_SOURCE_DIR}/tests/programs/export)

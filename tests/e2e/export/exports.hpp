@@ -25,6 +25,15 @@ inline fs::path export_as(const Trace& trace, const std::string& format, const s
     return path;
 }
 
+/// Rows by column name. Python gives text for a quoted cell, and insists that others are numbers.
+inline Json read_csv(const fs::path& path) {
+    return Json::parse(checked_output({"python3", "-c", R"(
+import csv, json, sys
+lines = (line.replace(",true,", ",1,") for line in open(sys.argv[1], newline="", encoding="utf-8"))
+print(json.dumps(list(csv.DictReader(lines, quoting=csv.QUOTE_NONNUMERIC, strict=True)))))",
+                                       path}));
+}
+
 /// Compares two lists in any order, and shows only the first difference.
 inline void check_same_rows(Json actual, Json expected) {
     std::sort(actual.begin(), actual.end());

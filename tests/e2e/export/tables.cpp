@@ -5,15 +5,6 @@ using namespace testing;
 
 namespace {
 
-/// Rows by column name. Python gives text for a quoted cell, and insists that others are numbers.
-Json read_csv(const fs::path& path) {
-    return Json::parse(checked_output({"python3", "-c", R"(
-import csv, json, sys
-lines = (line.replace(",true,", ",1,") for line in open(sys.argv[1], newline="", encoding="utf-8"))
-print(json.dumps(list(csv.DictReader(lines, quoting=csv.QUOTE_NONNUMERIC, strict=True)))))",
-                                       path}));
-}
-
 Json query(const fs::path& database, const std::string& sql) {
     const std::string text = checked_output({"sqlite3", "-readonly", "-json", database, sql});
     return text.empty() ? Json::array() : Json::parse(text);

@@ -7,3 +7,8 @@ keel_foreign_program(export-openmp "${KEEL_CLANG}" openmp.c -g -O1 -fopenmp)
 
 add_executable(export-markers markers.c)
 target_link_libraries(export-markers PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
+
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS)
+  keel_hip_program(export-resources resources.hip)
+endif()

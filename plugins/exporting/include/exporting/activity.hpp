@@ -52,11 +52,6 @@ inline std::string_view prefix_of(const keel_schema& schema) {
     return kind.substr(0, kind.find('.'));
 }
 
-/// The ID that work on a device shares with the call that asked for it.
-inline keel_id launch_id(const keel_event& event) {
-    return event.parent != 0 ? event.parent : event.id;
-}
-
 namespace gpu {
 
 // clang-format off

@@ -1,0 +1,93 @@
+// What scripts for rocprofv3 expect of the exports, on the real runtimes over the simulator.
+#include <testing/gpu.hpp>
+#include <testing/machines.hpp>
+
+#include "exports.hpp"
+
+using namespace testing;
+
+namespace {
+
+/// The rows of a folder's only process.
+Json rows_of(const fs::path& folder, const std::string& name) {
+    for (const fs::path& file : fs::recursive_directory_iterator(folder))
+        if (file.string().ends_with("_" + name + ".csv")) return read_csv(file);
+    FAIL("no ", name, " in ", folder.string());
+    return {};
+}
+
+/// Each row with the `Function` of the call that has its Correlation_Id, or null.
+Json joined(const fs::path& folder, const std::string& name, const std::string& calls) {
+    std::map<Json, Json> functions;
+    for (const Json& call : rows_of(folder, calls))
+        functions[call["Correlation_Id"]] = call["Function"];
+    Json rows = rows_of(folder, name);
+    for (Json& row : rows) row["Function"] = functions[row["Correlation_Id"]];
+    return rows;
+}
+
+Json without_hips_own(Json kernels) {
+    std::erase_if(kernels.get_ref<Json::array_t&>(), [](const Json& kernel) {
+        return kernel["Kernel_Name"].get<std::string>().starts_with("__amd_rocclr_");
+    });
+    return kernels;
+}
+
+}  // namespace
+
+TEST_CASE("kernels, copies and allocations join to the program's HIP calls") {
+    const Runtime runtime = each_runtime();
+    const Trace trace =
+        Simulator(runtime).trace({.program = {runtime.hip_program("export-resources")}});
+    REQUIRE(trace.parent_of(trace.events("hsa.dispatch").at(0))["kind"] == "hsa.api");
+
+    const fs::path folder = export_as(trace, "csv", "csv");
+    // LDS_Block_Size is the 600 bytes that the code declares, rounded up.
+    CHECK(columns(without_hips_own(joined(folder, "kernel_trace", "hip_api_trace")),
+                  {"Kernel_Name", "Function", "LDS_Block_Size"}) ==
+          Json::parse(R"json([["plain()", "hipLaunchKernel", 0],
+                              ["with_lds(int*, int)", "hipLaunchKernel", 1024]])json"));
+    CHECK(columns(joined(folder, "memory_copy_trace", "hip_api_trace"), {"Function"}) ==
+          Json::parse(R"([["hipMemcpyAsync"], ["hipMemcpy"]])"));
+    CHECK_CONTAINS(columns(joined(folder, "memory_allocation_trace", "hip_api_trace"),
+                           {"Function", "Operation"})
+                       .dump(),
+                   R"(["hipMalloc","MEMORY_ALLOCATION_ALLOCATE"])");
+
+    // In rocprofv3's database, lds_size is the launch's.
+    const fs::path database = export_as(trace, "sqlite", "trace.db");
+    const std::string join = " w join regions r using (guid, corr_id) ";
+    CHECK(checked_output({"sqlite3", database,
+                          "select r.name, lds_size from kernels" + join +
+                              "where w.name not like '%rocclr%' order by w.start;"
+                              "select r.name from memory_copies" +
+                              join + "order by w.start"}) ==
+          "hipLaunchKernel|0\nhipLaunchKernel|3600\nhipMemcpyAsync\nhipMemcpy\n");
+
+    const Json chrome = Json::parse(read_file(export_as(trace, "chrome", "trace.json")));
+    std::map<Json, Json> calls;
+    for (const Json& event : chrome["traceEvents"])
+        if (event.value("cat", "") == "cuda_runtime")
+            calls[event["args"]["correlation"]] = event["name"];
+    const auto kernel = std::ranges::find_if(
+        chrome["traceEvents"], [](const Json& event) { return event["name"] == "plain()"; });
+    CHECK(calls[kernel->at("args")["correlation"]] == "hipLaunchKernel");
+}
+
+TEST_CASE("without HIP a kernel joins to its HSA call, and from gfx10 on it has 128 SGPRs") {
+    const Scratch scratch;
+    const Simulator simulator(
+        system_runtime(), {"--topology", machine_with(scratch, {{"gfx_target_version", "100300"},
+                                                                {"device_id", "29631"}})});
+    const Trace trace =
+        simulator.trace({.program = {build_dir() / "lib/keel/keel-self-test", "counters", "60"}});
+    Json expected = Json::array();
+    for (const auto& [agent, sgprs] : {std::pair("Agent 1", 128), {"Agent 2", 16}})
+        for (int kernel = 0; kernel < 7; ++kernel)
+            expected.push_back({agent, sgprs, "hsa_signal_store_screlease"});
+    CHECK(columns(joined(export_as(trace, "csv", "csv"), "kernel_trace", "hsa_api_trace"),
+                  {"Agent_Id", "SGPR_Count", "Function"}) == expected);
+    CHECK(checked_output({"sqlite3", export_as(trace, "sqlite", "trace.db"),
+                          "select distinct agent, sgpr_count from kernels order by 1"}) ==
+          "GPU 0|128\nGPU 1|16\n");
+}
