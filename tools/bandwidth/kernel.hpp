@@ -1,8 +1,8 @@
 // Our read and write kernels, loaded on one GPU, with a queue to run them.
 #pragma once
 
+#include "dispatch.hpp"
 #include "pattern.h"
-#include "runtime.hpp"
 
 namespace keel::bandwidth {
 
@@ -17,36 +17,15 @@ public:
     [[nodiscard]] PatternWord last_sum() const;
 
 private:
-    struct Entry {
-        uint64_t object = 0;
-        uint32_t kernarg_bytes = 0;
-        uint32_t group_bytes = 0;
-        uint32_t private_bytes = 0;
-    };
-    struct Program {
-        Program() = default;
-        ~Program();
-        Program(const Program&) = delete;
-        Program& operator=(const Program&) = delete;
-
-        std::vector<char> image;
-        hsa_code_object_reader_t reader{};
-        hsa_executable_t executable{};
-    };
-
-    void load(const std::string& folder);
-    [[nodiscard]] Entry find(const char* symbol_name) const;
-    void submit(hsa_kernel_dispatch_packet_t packet);
-
     const Runtime& runtime_;
     const Agent& gpu_;
     uint64_t max_groups_;
     uint64_t groups_ = 0;  // of the last run
-    Program program_;
-    Entry read_, write_;
+    Executable code_;
+    Executable::Kernel read_, write_;
     std::unique_ptr<Buffer> arguments_, sums_;
     Signal done_;
-    std::unique_ptr<hsa_queue_t, decltype(&hsa_queue_destroy)> queue_{nullptr, hsa_queue_destroy};
+    Queue queue_;
 };
 
 }  // namespace keel::bandwidth

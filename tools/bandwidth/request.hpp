@@ -17,7 +17,7 @@ struct Request {
     std::vector<Mode> modes;  ///< none: only list the pools
     /// As the user wrote them. None means every coarse-grained pool, or every GPU.
     std::vector<std::string> from, to, gpus;
-    std::vector<uint64_t> sizes_bytes;
+    std::vector<uint64_t> sizes_bytes;  ///< none: one that suits the pools
     uint64_t repeats = 0;
     std::string kernel_folder;
     bool json = false;

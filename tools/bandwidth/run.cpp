@@ -95,10 +95,28 @@ void plan(const Runtime& runtime, const Request& request, Mode mode,
     }
 }
 
+/// A smaller buffer would measure a GPU's last cache, which has 256 MiB on an MI300, and not its
+/// memory. A two-way copy within a pool takes four buffers, and must leave half of the pool free.
+uint64_t default_size_bytes(const Runtime& runtime, const std::vector<Transfer>& transfers) {
+    constexpr uint64_t least_bytes = 1 << 20, buffers_in_a_pool = 8;
+    uint64_t bytes = 1 << 30;
+    const auto fit = [&](size_t pool) {
+        while (bytes > least_bytes && bytes > runtime.pools()[pool].size_bytes / buffers_in_a_pool)
+            bytes /= 2;
+    };
+    for (const Transfer& transfer : transfers) {
+        if (transfer.mode != Mode::write) fit(transfer.from);
+        if (transfer.mode != Mode::read) fit(transfer.to);
+    }
+    return bytes;
+}
+
 }  // namespace
 
-int keel_bandwidth_run(const Request& request) {
+int keel_bandwidth_run(const Request& asked) {
+    Request request = asked;
     const Runtime runtime;
+    check(hsa_amd_profiling_async_copy_enable(true), "turn on the timing of copies");
     Report report;
     report.agents.assign(runtime.agents().begin(), runtime.agents().end());
     report.pools.assign(runtime.pools().begin(), runtime.pools().end());
@@ -107,6 +125,7 @@ int keel_bandwidth_run(const Request& request) {
     for (const Mode mode : request.modes) plan(runtime, request, mode, transfers);
     if (transfers.empty() && !request.modes.empty())
         throw std::runtime_error("nothing to measure: the HSA runtime shows no GPU");
+    if (request.sizes_bytes.empty()) request.sizes_bytes = {default_size_bytes(runtime, transfers)};
 
     Meter meter(runtime, request);
     for (const Transfer& transfer : transfers) {

@@ -75,7 +75,6 @@ Runtime::Runtime() : splits_peer_copies_(decide_on_splitting()) {
     check(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &ticks_per_second),
           "ask for the clock's rate");
     tick_ns_ = 1e9 / static_cast<double>(ticks_per_second);
-    check(hsa_amd_profiling_async_copy_enable(true), "turn on the timing of copies");
 
     std::vector<hsa_agent_t> handles;
     check(hsa_iterate_agents(collect<hsa_agent_t>, &handles), "list the agents");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <testing/gpu.hpp>
+#include <testing/machines.hpp>
 
 using namespace testing;
 
@@ -118,6 +119,21 @@ TEST_CASE("a copy of more than 4 GiB is whole and at the link's rate") {
     CHECK(result["status"] == "verified");
     CHECK(result["moved_bytes"] == size);
     check_times(result, copy_latency_ns + size / pcie_rate);
+}
+
+TEST_CASE("the default size is past the largest cache, unless a pool is too small for that") {
+    // No allocation is needed to learn the size: there are no kernels for gfx90c.
+    const auto default_bytes = [](const std::string& bank_bytes) {
+        const Scratch scratch;
+        const fs::path machine = machine_with(scratch, {{"gfx_target_version", "90012"},
+                                                        {"device_id", "5686"},
+                                                        {"size_in_bytes", bank_bytes}});
+        const Result result = bandwidth(Simulator(system_runtime(), {"--topology", machine}),
+                                        {"--mode", "write", "--gpus", "0", "--json"});
+        return Json::parse(result.out)["results"].at(0)["size_bytes"];
+    };
+    CHECK(default_bytes("206158430208") == 1 << 30);  // an MI300X's
+    CHECK(default_bytes("536870912") == 64 << 20);    // a laptop's
 }
 
 TEST_CASE("a transfer that misses its last bytes fails and gives no figure") {

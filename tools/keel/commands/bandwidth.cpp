@@ -47,7 +47,6 @@ std::vector<uint64_t> parse_sizes(const std::vector<std::string>& words) {
         for (uint64_t size = first; size < last; size *= 2) sizes.insert(size);
         sizes.insert(last);
     }
-    if (sizes.empty()) sizes.insert(64 << 20);
     return {sizes.begin(), sizes.end()};
 }
 
@@ -128,7 +127,8 @@ void add_bandwidth(Command& keel) {
     command.option("--to", "POOL,...", request.to, "Copy or write to these. Default: the same");
     command.option("--gpus", "GPU,...", request.gpus, "The GPUs that read or write. Default: all");
     command.option("--sizes", "SIZE,...", options->sizes,
-                   "Sizes, or doubling ranges such as 4KiB..4GiB. Default: 64MiB");
+                   "Sizes, or doubling ranges such as 4KiB..4GiB. Default: 1GiB, or less for a "
+                   "small memory");
     command.option("--repeats", "N", request.repeats, "Timed runs of each. Default: 10");
     command.flag("--list", options->list, "Only list the memory pools");
     command.flag("--json", request.json, "Print JSON");
