@@ -5,6 +5,7 @@
 #include <analysis/table.hpp>
 #include <fstream>
 
+#include "self_test.hpp"
 #include "services.hpp"
 #include "setup.hpp"
 
@@ -18,6 +19,7 @@ struct Checkup : keel_checkup {
     void add(keel_health health, const std::string& subject, const std::string& found,
              const std::string& advice = {}) {
         worst = std::max(worst, health);
+        findings.push_back({health, subject, found, advice});
         lines += fmt::format("  {:<9}{}: {}\n",
                              health == KEEL_HEALTH_OK        ? "ok"
                              : health == KEEL_HEALTH_LIMITED ? "limited"
@@ -35,6 +37,7 @@ struct Checkup : keel_checkup {
 
     keel_health worst = KEEL_HEALTH_OK;
     std::string lines;
+    std::vector<Diagnosis::Line> findings;
 
 private:
     static void on_report(const keel_checkup* self, keel_health health, const char* subject,
@@ -62,10 +65,9 @@ void check_core() {
     checkup.print("core");
 }
 
-int doctor(const Sources& sources) {
-    Setup setup(sources);
-    setup.plugins.select();
-    check_core();
+/// Calls `visit(name, version, checkup)` for each plugin that records.
+template <class Visit>
+void check_plugins(Setup& setup, Visit visit) {
     const auto examine = [](const loader::Plugin& plugin, Checkup& checkup) {
         if (const auto* service =
                 static_cast<const keel_doctor*>(plugin.service_table(KEEL_DOCTOR_SERVICE)))
@@ -73,9 +75,11 @@ int doctor(const Sources& sources) {
     };
     for (const std::string& name : setup.plugins.names()) {
         Checkup checkup;
+        std::string version;
         try {
             const loader::Plugin& plugin = setup.plugins.load(name);
             if (plugin.has_flag(KEEL_PLUGIN_OFFLINE)) continue;
+            if (plugin.info().version != nullptr) version = plugin.info().version;
             examine(plugin, checkup);
             // A plugin is no better off than those that it needs.
             for (auto service = plugin.info().needs; service != nullptr && *service != nullptr;
@@ -89,19 +93,42 @@ int doctor(const Sources& sources) {
         } catch (const config::Error& error) {
             checkup.add(KEEL_HEALTH_BROKEN, "library", error.what());
         }
-        checkup.print(name);
+        visit(name, version, checkup);
     }
+}
+
+int doctor(const Sources& sources) {
+    Setup setup(sources);
+    setup.plugins.select();
+    check_core();
+    check_plugins(setup, [](const std::string& name, const std::string& /*version*/,
+                            const Checkup& checkup) { checkup.print(name); });
     return 0;
+}
+
+int self_test(const Sources& sources) {
+    unsetenv(config::variable::config);  // its filters would look like faults
+    Setup setup(sources);
+    setup.plugins.select();
+    Diagnoses diagnoses;
+    check_plugins(setup,
+                  [&](const std::string& name, const std::string& version, const Checkup& checkup) {
+                      diagnoses[name] = {version, checkup.findings};
+                  });
+    return run_self_test(diagnoses, setup.file);
 }
 
 }  // namespace
 
 void add_doctor(Command& keel) {
     static Sources sources;
+    static bool tests_itself = false;
     Command command = keel.subcommand(
         "doctor", "Say whether each plugin can work on this machine, and what to do if not");
     sources.add_file_option(command);
-    command.action([] { return doctor(sources); });
+    command.flag("--self-test", tests_itself,
+                 "run known work on each AMD GPU, and check what Keel records of it");
+    command.action([] { return tests_itself ? self_test(sources) : doctor(sources); });
 }
 
 }  // namespace keel::cli
