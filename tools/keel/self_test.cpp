@@ -11,9 +11,10 @@
 #include <base/rocm_library.hpp>
 #include <config/settings.hpp>
 #include <fstream>
-#include <self_test/checks.hpp>
+#include <ranges>
 #include <set>
 
+#include "../self-test/checks.hpp"
 #include "services.hpp"
 
 namespace keel::cli {
@@ -283,7 +284,9 @@ private:
         if (verdict(plugin) == Verdict::not_available) return;
         for (const Json& gap : report["gaps"])
             checks_.push_back({plugin, Verdict::fail, "", "incomplete: " + gap.get<std::string>()});
-        for (const Json& notice : report["notices"]) notes_.emplace_back(plugin, notice);
+        for (const std::string notice : report["notices"])
+            if (std::ranges::count(notes_ | std::views::values, notice) == 0)
+                notes_.emplace_back(plugin, notice);
     }
 
     const Diagnoses& diagnoses_;

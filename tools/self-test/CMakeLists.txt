@@ -3,7 +3,6 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 keel_internal_library(keel_self_test checks.cpp code_object.cpp)
-target_include_directories(keel_self_test PUBLIC include)
 target_link_libraries(keel_self_test PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_options(keel_self_test PRIVATE -O0)
 

@@ -1,9 +1,11 @@
+#include "checks.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
-#include <self_test/checks.hpp>
-#include <self_test/code_object.hpp>
+
+#include "code_object.hpp"
 
 namespace keel::self_test {
 namespace {

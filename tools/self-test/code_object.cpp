@@ -1,11 +1,12 @@
 // The layout and the numbers are those of LLVM's AMDGPUUsage. A test compares each chip's flags,
 // code and kernel descriptor with what clang makes of an empty kernel.
+#include "code_object.hpp"
+
 #include <elf.h>
 
 #include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <self_test/code_object.hpp>
 
 namespace keel::self_test {
 namespace {

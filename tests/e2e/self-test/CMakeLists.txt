@@ -1,5 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
 if(KEEL_GPU_TESTS)
   keel_add_test(self-test self_test.cpp LIBRARIES keel_gpu_testing keel_self_test)
+  target_include_directories(test-self-test PRIVATE ${PROJECT_SOURCE_DIR}/tools/self-test)
   target_compile_definitions(test-self-test PRIVATE KEEL_CLANG="${KEEL_CLANG}")
 endif()

@@ -2,9 +2,10 @@
 #include <elf.h>
 
 #include <cstring>
-#include <self_test/checks.hpp>
-#include <self_test/code_object.hpp>
 #include <testing/gpu.hpp>
+
+#include "checks.hpp"
+#include "code_object.hpp"
 
 using namespace testing;
 namespace self_test = keel::self_test;
@@ -283,7 +284,7 @@ TEST_CASE("each chip's flags, code and descriptor are those that clang gives an 
         CHECK(section_of(ours, ".text").substr(0, 4) == section_of(theirs, ".text").substr(0, 4));
         // The linker fills in the offset of the code.
         CHECK(section_of(ours, ".rodata").substr(0, 64).replace(16, 8, 8, '\0') ==
-              section_of(theirs, ".rodata"));
+              section_of(theirs, ".rodata").substr(0, 64));
         ++compared;
     }
     CHECK(compared >= 26);

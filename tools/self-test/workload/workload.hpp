@@ -3,9 +3,9 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
-#include <self_test/code_object.hpp>
 
 #include "../../bandwidth/dispatch.hpp"
+#include "../code_object.hpp"
 
 namespace keel::self_test {
 

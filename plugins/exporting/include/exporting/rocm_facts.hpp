@@ -119,11 +119,12 @@ private:
     };
 
     static Source source_of(const keel_schema& schema) {
-        const std::string_view kind = schema.kind;
-        if (kind == "hip.api") return Source::hip_call;
-        if (kind == "hsa.api") return Source::hsa_call;
-        if (kind == "hsa.kernel_symbol") return Source::kernel_symbol;
-        return describes_agents(schema) ? Source::agent : Source::none;
+        if (describes_agents(schema)) return Source::agent;
+        const bool is_call = activity_of(schema) == Activity::call;
+        if (prefix_of(schema) == "hip") return is_call ? Source::hip_call : Source::none;
+        if (prefix_of(schema) != "hsa") return Source::none;
+        if (is_call) return Source::hsa_call;
+        return schema.shape == KEEL_SHAPE_DESCRIPTION ? Source::kernel_symbol : Source::none;
     }
 
     static void note_symbol(Process& process, const keel_event& event) {
