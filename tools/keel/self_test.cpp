@@ -276,6 +276,7 @@ private:
             read_with({"export", trace, "-f", "jsonl", "-o", "-"}, folder / "events.jsonl"));
         const Json report = Json::parse(
             std::ifstream(read_with({"report", trace, "--json"}, folder / "report.json")));
+        evidence.notices = report["notices"];
         std::ranges::copy(stage.check(evidence), std::back_inserter(checks_));
         if (stage.check == check_hsa) describe_gpus(evidence);
         describe_hip(evidence);
@@ -284,7 +285,7 @@ private:
         if (verdict(plugin) == Verdict::not_available) return;
         for (const Json& gap : report["gaps"])
             checks_.push_back({plugin, Verdict::fail, "", "incomplete: " + gap.get<std::string>()});
-        for (const std::string notice : report["notices"])
+        for (const std::string& notice : evidence.notices)
             if (std::ranges::count(notes_ | std::views::values, notice) == 0)
                 notes_.emplace_back(plugin, notice);
     }

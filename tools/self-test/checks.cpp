@@ -293,12 +293,11 @@ std::string migrations(const Gpu& gpu) {
 }
 
 std::string counts(const Gpu& gpu) {
-    if (gpu.events("pal.plan").empty() && gpu.events("pal.counter").empty()) {
-        const bool others_count = std::ranges::any_of(
-            gpu.evidence.events, [](const Json& event) { return event["kind"] == "pal.plan"; });
-        expect(others_count, "nothing was counted");
-        throw CannotTell("it has no counters in the catalogue");
-    }
+    // Keel need not count on a chip that it or aqlprofile does not know, but it must say so.
+    for (const std::string& notice : gpu.evidence.notices)
+        if (notice.find("nothing is counted on " + gpu.agent.at("name").get<std::string>()) !=
+            std::string::npos)
+            throw CannotTell(notice);
     const Pairs kernels = kernels_of(gpu);
     for (const Pair& kernel : kernels) {
         const List readings = only(gpu.events("pal.counter"), [&](const Json& event) {

@@ -34,6 +34,8 @@ struct Evidence {
     std::vector<Json> records;
     /// The lines of the trace's JSONL export.
     std::vector<Json> events;
+    /// Those of its report.
+    std::vector<std::string> notices;
 };
 
 /// Each judges one stage of the workload.

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <testing/gpu.hpp>
+#include <testing/machines.hpp>
 
 #include "checks.hpp"
 #include "code_object.hpp"
@@ -210,6 +211,16 @@ TEST_CASE("what the machine lacks is not available, with the cause") {
     old.check_verdicts({no_hip, {"kfd-uvm", "not available"}, {"pal-counters", "not available"}});
     for (const char* cause : {"HIP shows no GPU", "use Linux 6.0", "aqlprofile: "})
         CHECK_CONTAINS(old.text, cause);
+}
+
+TEST_CASE("a GPU that cannot count is not available, and the one beside it passes") {
+    const Scratch scratch;  // a Radeon RX 6800
+    const fs::path machine =
+        machine_with(scratch, {{"gfx_target_version", "100300"}, {"device_id", "29631"}});
+    const SelfTest test(Simulator(with_aqlprofile(system_runtime()), {"--topology", machine}));
+    test.check_verdicts({no_hip});
+    CHECK_CONTAINS(test.text, "nothing is counted on gfx1030");
+    CHECK_CONTAINS(test.text, "GPU 1: 7 kernels: SQ_WAVES");
 }
 
 TEST_CASE("a workload that dies fails only the plugins of its own run") {
