@@ -265,3 +265,11 @@ TEST_CASE("the launcher ends as the program does, and refuses bad flags first") 
         CHECK_CONTAINS(result.err, message);
     }
 }
+
+TEST_CASE("a library that was built for an older glibc finds the topology") {
+    const std::string script = R"(
+import ctypes
+status = ctypes.create_string_buffer(256)
+print(ctypes.CDLL(None)["__xstat"](1, b"/sys/class/kfd/kfd/topology/nodes/2", status)))";
+    CHECK(Simulator(system_runtime()).run({"python3", "-c", script}).out == "0\n");
+}

@@ -219,6 +219,11 @@ EXPORT DIR* opendir(const char* path) {
 EXPORT int stat(const char* path, struct stat* status) noexcept {
     return fstatat(AT_FDCWD, Path(path).real(), status, 0);
 }
+/// What `stat` is in a library that was built for a glibc before 2.33, as conda-forge's libstdc++
+/// is.
+EXPORT int __xstat(int /*version*/, const char* path, struct stat* status) noexcept {
+    return fstatat(AT_FDCWD, Path(path).real(), status, 0);
+}
 EXPORT int stat64(const char* path, struct stat64* status) noexcept {
     return fstatat64(AT_FDCWD, Path(path).real(), status, 0);
 }
