@@ -91,3 +91,46 @@ TEST_CASE("without HIP a kernel joins to its HSA call, and from gfx10 on it has 
                           "select distinct agent, sgpr_count from kernels order by 1"}) ==
           "GPU 0|128\nGPU 1|16\n");
 }
+
+TEST_CASE("in one run, rocprofv3's files and Keel's agree column by column") {
+    const char* rocprofv3 = getenv("KEEL_TEST_ROCPROFV3");
+    if (rocprofv3 == nullptr) return skip("KEEL_TEST_ROCPROFV3 names no rocprofv3");
+    const Scratch theirs;
+    const Runtime runtime = newer_runtime();
+    const Simulator simulator(runtime);
+    const Trace trace = simulator.trace(
+        {.program = {rocprofv3, "--hip-runtime-trace", "--kernel-trace", "--memory-copy-trace",
+                     "--memory-allocation-trace", "--stats", "-f", "csv", "-d", theirs.path(), "--",
+                     runtime.hip_program("export-resources")},
+         .config = "[plugins.agent-topology]\ndetail = 'full'"});
+    const fs::path ours = export_as(trace, "csv", "csv");
+
+    // docs/exports.md has the reason for each column that is left out.
+    const Arguments host_times = {"Correlation_Id", "Start_Timestamp", "End_Timestamp"};
+    const std::map<std::string, Arguments> left_out = {
+        {"kernel_trace", {"Correlation_Id"}},
+        {"memory_copy_trace", {"Correlation_Id"}},
+        {"memory_allocation_trace", host_times},
+        {"hip_api_trace", {"Domain", "Correlation_Id", "Start_Timestamp", "End_Timestamp"}},
+        {"kernel_stats", {"Percentage"}},
+        {"memory_copy_stats", {"Percentage"}},
+        {"agent_info", {"Local_Mem_Size"}}};
+    const auto comparable = [&](const fs::path& folder, const std::string& name) {
+        Json rows;
+        const bool has_call = name.ends_with("_trace") && name != "hip_api_trace";
+        for (Json row : has_call ? joined(folder, name, "hip_api_trace") : rows_of(folder, name)) {
+            if (row["Agent_Type"] == "CPU" || row["Operation"] == "MEMORY_ALLOCATION_FREE")
+                continue;
+            for (const std::string& column : left_out.at(name)) REQUIRE(row.erase(column) == 1);
+            rows.push_back(row);
+        }
+        return rows;
+    };
+    for (const auto& file : left_out) {
+        const std::string& name = file.first;
+        CAPTURE(name);
+        check_same_rows(comparable(ours, name), comparable(theirs.path(), name));
+    }
+    check_same_rows(columns(rows_of(ours, "kernel_trace"), {"Start_Timestamp", "End_Timestamp"}),
+                    columns(simulator.truth("kernel"), {"begin_ns", "end_ns"}));
+}

@@ -241,7 +241,7 @@ TEST_CASE("each check of kernels and copies notices a wrong trace") {
     CHECK_CONTAINS(hsa.with(kernel, {{"parent", nullptr}}), "the call behind kernel 77");
     CHECK_CONTAINS(hsa.with(kernel, {{"end_ns", nullptr}}), "kernel 77 has no duration");
     CHECK_CONTAINS(hsa.after(kernel, moved_by(0, -5000)), "by the runtime");
-    CHECK_CONTAINS(hsa.after(kernel, moved_by(-500, -500)), "before the one that it waited for");
+    CHECK_CONTAINS(hsa.after(kernel, moved_by(-500, 0), true), "before the one that it waited for");
     CHECK_CONTAINS(hsa.after(kernel, moved_by(60e9, 60e9)), "but was over after");
     CHECK_CONTAINS(hsa.without(copy), "the count of the device_to_host copy");
     CHECK_CONTAINS(hsa.with_argument(copy, "direction", "mixed"), "the direction of");
