@@ -23,7 +23,7 @@ print(f"result cpu_ms={(used.ru_utime + used.ru_stime) * 1e3} peak_kb={used.ru_m
 """
 
 # For each comparison, the options of rocprofv3 and of `keel run`.
-SETTINGS = {
+SETTINGS: dict[str, tuple[list[str], list[str]]] = {
     "HIP calls, kernels and copies": (
         ["--hip-runtime-trace", "--kernel-trace", "--memory-copy-trace"],
         ["-p", "agent-topology,hip-tracer,hsa-tracer", "-s", "plugins.hsa-tracer.api=[]",
