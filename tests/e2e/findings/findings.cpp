@@ -18,9 +18,10 @@ struct Found {
             where += finding["where"].get<std::string>();
         }
     }
-    void check_near(double planted_ns) const {
+    /// `unplanted_ns` of the time has another cause, which may be too small for a finding.
+    void check_near(double planted_ns, double unplanted_ns = 0) const {
         INFO(text);
-        CHECK(ns > 0.9 * planted_ns);
+        CHECK(ns > 0.9 * (planted_ns - unplanted_ns));
         CHECK(ns < 1.1 * planted_ns);
     }
 
@@ -103,7 +104,13 @@ void check_gpu_fault(const GpuFault& fault,
 
     const Found found(report_of_work(trace, simulator), fault.kind);
     REQUIRE(cost_ns > 0);
-    found.check_near(cost_ns);
+    // The GPU is also idle while a busy machine holds the host up inside a call.
+    double in_calls_ns = 0;
+    for (const Json& row : report["gpu_idle"])
+        if (fault.kind == "gpu_idle" && row["activity"] != "own code")
+            in_calls_ns += row["total_ns"].get<double>();
+    REQUIRE(in_calls_ns < cost_ns / 2);
+    found.check_near(cost_ns, in_calls_ns);
     CHECK_CONTAINS(found.where, fault.place);
 
     const Found repaired(

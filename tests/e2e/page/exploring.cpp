@@ -132,6 +132,9 @@ TEST_CASE("a finding leads to its stretch, its stack and its source, which stays
     };
     CHECK(seen["selected"] == "the program sleeps");
     CHECK_CONTAINS(seen["sampled"].get<std::string>(), "main (my job.py:8)\nblocked");
+    CHECK(std::ranges::any_of(json["breakdown"], [](const Json& row) {
+        return row["state"] == "blocked" && row["location"] == "main (my job.py:8)";
+    }));
     CHECK_CONTAINS(seen["path"].get<std::string>(), "my job.py:8");
     CHECK(!contains(seen["path_at_first"], "my job.py:8"));
     CHECK(seen["command"] == "/usr/bin/python3 '" + program.source.string() + "' 0.3 0.5");
@@ -262,6 +265,27 @@ TEST_CASE("tables keep whole names, and search, sort and fit a narrow window") {
     CHECK_CONTAINS(seen["address"].get<std::string>(), "sort.kernels=count");
     CHECK(seen["below_header"] >= 0);
     CHECK(seen["outside"] == 0);
+}
+
+TEST_CASE(
+    "a GPU with many streams keeps all its kernels, and a zoom cannot undo a change of view") {
+    if (!Page::can_open()) return;
+    script::Run run;
+    script::Process& process = run.process(100 * ms);
+    for (uint64_t stream = 0; stream < 20; ++stream)
+        process.thread().emit(5 * stream * ms + us, 5 * (stream + 1) * ms, script::queued,
+                              {process.name("on " + std::to_string(stream)), 1, stream});
+    // The zoom's change of the address falls due between the change of view and its event.
+    const Json seen = Page({"report", run.directory()})
+                          .use(R"(
+        const last = await tooltipAt(plot("NPU 1: other streams"), 0.98);
+        document.dispatchEvent(new KeyboardEvent("keydown", {key: "w"}));
+        await new Promise((done) => setTimeout(done, 0));
+        for (const start = performance.now(); performance.now() < start + 120; );
+        await go("view=tables");
+        return [last.split("\n")[0], one("[aria-current=page]").textContent, await address()];)",
+                               "#view=timeline");
+    CHECK(seen == Json::array({"on 19", "Tables", "#view=tables"}));
 }
 
 TEST_CASE("names stay text in every view") {

@@ -57,7 +57,7 @@ TEST_CASE("samples stay out of what released scripts count") {
 TEST_CASE("a set of plugins without the sampler samples nothing") {
     const Trace trace({.program = crunch, .config = R"(enable = ["ompt"])"});
     CHECK(trace.report()["samples"] == 0);
-    CHECK(count_files(trace.directory()) == 1);
+    CHECK(count_files(trace.directory()) == 2);  // keel-run and keel-command
     CHECK(Trace({.program = crunch, .config = R"(enable = ["sampler"])"}).report()["samples"] > 20);
 }
 

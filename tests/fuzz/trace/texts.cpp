@@ -55,8 +55,11 @@ void shorten(const std::string& name) {
     require(analysis::printable(shown) == shown, "what is printable stays as it is");
     const std::string brief = analysis::shortened(shown, 30);
     require(analysis::printable(brief) == brief, "shortening splits no character");
-    require(std::ranges::count_if(brief, [](char c) { return (c & 0xc0) != 0x80; }) <= 30,
-            "it fits");
+    const size_t colon = shown.find_last_not_of("0123456789)");
+    const bool has_line = colon < shown.size() - 1 && shown[colon] == ':';
+    require(
+        has_line || std::ranges::count_if(brief, [](char c) { return (c & 0xc0) != 0x80; }) <= 30,
+        "it fits, unless it ends with a file and a line");
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
 /* An allocator in the program, which aborts if it is given memory that is not its own. It counts
- * what Keel's GPU tracers take from it, or from the C library's own. */
+ * what Keel's GPU tracers take from it, from the C library's own, or from the system. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static char arena[1 << 29];
 static size_t used;
@@ -47,6 +48,13 @@ void* realloc(void* block, size_t bytes) {
     if (block != NULL) memcpy(moved, block, old_bytes < bytes ? old_bytes : bytes);
     free(block);
     return moved;
+}
+/* The tracers' own heap grows by this. */
+void* mmap(void* address, size_t bytes, int protection, int flags, int fd, off_t offset) {
+    count_for(__builtin_return_address(0));
+    void* (*next)(void*, size_t, int, int, int, off_t);
+    *(void**)&next = dlsym(RTLD_NEXT, "mmap");
+    return next(address, bytes, protection, flags, fd, offset);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 

@@ -132,6 +132,7 @@ void own_malloc(char** /*arguments*/) {
     long count = 0;
     tracer_allocations = &count;
     steps(20);
+    make_queue(gpu().machine.gpus[0], 16384);  // allocates, which shows that the count works
     if (std::exchange(count, 0) != 0) fputs("the tracers allocated at first\n", stderr);
     steps(100);
     tracer_allocations = nullptr;

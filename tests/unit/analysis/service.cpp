@@ -119,7 +119,8 @@ TEST_CASE("our plugins declare the meanings that their stored traces get") {
                     std::string(plugin.prefix != nullptr ? plugin.prefix : plugin.name) + "." +
                         schema.kind,
                     schema.name != nullptr ? schema.name : schema.kind};
-                if (stored.kind == "ompt.dependence_wait" || stored.kind == "mpi.polling")
+                if (stored.kind == "ompt.dependence_wait" || stored.kind == "mpi.polling" ||
+                    (stored.kind == "hsa.dispatch" && schema.cases != nullptr))
                     continue;  // no stored trace lacks its meaning
                 for (const keel_field& field : std::span(schema.fields, schema.field_count))
                     stored.fields.push_back({.role = field.role});

@@ -62,6 +62,9 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
     }
     if (plan.trail_store) {
         trail.emplace(plan.trail_store, store, process);
+        // An imported process may have only the GPU's events. Nothing is known of its host then.
+        if (process.thread_count == 0 && sampled == nullptr)
+            trail->steps_of(process.pid).change(0, {.kind = Step::unknown});
         trail->read_events_with(launch_stacks, labels, [this](uint64_t agent) {
             return plan.reader.view().agent_name(&plan.reader.view(), index, agent);
         });

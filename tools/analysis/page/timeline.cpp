@@ -10,8 +10,11 @@ namespace keel::analysis::page {
 namespace {
 
 constexpr size_t most_processes = 64;
-/// Of all processes together, and likewise for the GPUs with their streams.
+/// Of all processes together.
 constexpr size_t most_threads = 256;
+/// Of each process, and of each GPU. Its further streams share a row.
+constexpr size_t most_gpus = 16;
+constexpr size_t most_streams = 8;
 
 constexpr auto unnamed = [] { return std::pair("", ""); };
 
@@ -95,7 +98,7 @@ TimelineRows::TimelineRows(const AnalysedTrace& trace, const std::vector<Process
     processes_left_out_ = shown.size() - std::min(shown.size(), most_processes);
     shown.resize(shown.size() - processes_left_out_);
     for (const Process* each : shown) groups_[each];
-    tracks_in_group_ = most_threads / std::max<size_t>(shown.size(), 1);
+    threads_in_group_ = most_threads / std::max<size_t>(shown.size(), 1);
 
     FindingStretches stretches(trace.report, processes,
                                [this](size_t number, const Process& where, Stretch when) {
@@ -196,7 +199,7 @@ Track* TimelineRows::thread_track(uint32_t tid, Part part) {
         group.tracks.try_emplace({is_main ? main_thread : other_threads, tid, part});
     if (!is_new) return entry->second;
     const auto [room, is_new_thread] = group.has_room.try_emplace(tid);
-    if (is_new_thread) room->second = is_main || ++group.threads < tracks_in_group_;
+    if (is_new_thread) room->second = is_main || ++group.threads < threads_in_group_;
     if (room->second)
         entry->second =
             &tracks_.add_track(part == states    ? Track::states
@@ -210,20 +213,26 @@ Track* TimelineRows::thread_track(uint32_t tid, Part part) {
 
 Track* TimelineRows::gpu_track(uint64_t agent, uint64_t part) {
     Group& group = groups_[process];
-    const auto [entry, is_new] = group.tracks.try_emplace({gpus, agent, part});
-    // The streams of one GPU leave room for the states of the next.
-    if (!is_new || ++group.gpu_tracks > (part == states ? 2 : 1) * tracks_in_group_)
-        return entry->second;
+    if (const auto known = group.tracks.find({gpus, agent, part}); known != group.tracks.end())
+        return known->second;
+    if (!group.streams.contains(agent) && group.streams.size() == most_gpus)
+        return group.tracks[{gpus, agent, states}] = nullptr;
+    size_t& streams = group.streams[agent];
+    if (part != states && part != other_streams && streams++ >= most_streams)
+        return gpu_track(agent, other_streams);
+
     const keel_trace& view = trace_.reader.view();
     std::string name = agent != KEEL_NONE ? view.agent_name(&view, *process->traced, agent) : "GPU";
     if (part != states) {
         const auto stream = static_cast<uint32_t>(part - first_stream);
-        name += stream == UINT32_MAX ? ": operations"
+        name += part == other_streams  ? ": other streams"
+                : stream == UINT32_MAX ? ": operations"
                 : (stream & GpuFields::by_queue) != 0
                     ? fmt::format(": queue {}", stream & ~GpuFields::by_queue)
                     : fmt::format(": stream {}", stream);
     }
-    return entry->second = &tracks_.add_track(part == states ? Track::states : Track::spans, name);
+    return group.tracks[{gpus, agent, part}] =
+               &tracks_.add_track(part == states ? Track::states : Track::spans, name);
 }
 
 std::string TimelineRows::thread_name(uint32_t tid) const {

@@ -18,13 +18,13 @@ private:
     /// Tracks appear in the order of these, then by their GPU or thread, and then by their part.
     enum Place : uint8_t { findings, gpus, main_thread, other_threads, async_spans };
     /// A GPU's streams follow its states.
-    enum Part : uint64_t { states, samples, spans, first_stream };
+    enum Part : uint64_t { states, samples, spans, first_stream, other_streams = UINT64_MAX };
     using Key = std::tuple<Place, uint64_t, uint64_t>;
     struct Group {
         std::map<Key, Track*> tracks;  ///< null for one that is left out
         size_t threads = 0;
-        size_t gpu_tracks = 0;
-        std::map<uint32_t, bool> has_room;  ///< by thread
+        std::map<uint64_t, size_t> streams;  ///< by GPU
+        std::map<uint32_t, bool> has_room;   ///< by thread
     };
 
     void on_event(const keel_event& event, uint32_t meaning) override;
@@ -45,7 +45,7 @@ private:
     Tracks tracks_;
     Track& path_;
     std::map<const Process*, Group> groups_;
-    size_t tracks_in_group_ = 0;
+    size_t threads_in_group_ = 0;
     size_t processes_left_out_ = 0;
     std::unordered_map<const keel_stack*, std::string> lines_;
 };

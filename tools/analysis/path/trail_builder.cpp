@@ -33,9 +33,7 @@ TrailBuilder::TrailBuilder(const std::shared_ptr<TrailStore>& store, BlockStore&
     trail_->key = process.key;
     trail_->host = process.host;
     trail_->rank = process.rank;
-    // An imported process may have only the GPU's events, and then it has no thread.
-    steps_of(process.pid)
-        .change(0, {.kind = process.thread_count != 0 ? Step::computing : Step::unknown});
+    steps_of(process.pid).change(0, {.kind = Step::computing});
 }
 
 void TrailBuilder::read_events_with(LaunchStacks& stacks, const Labels& labels,

@@ -6,11 +6,21 @@ import { make } from "./dom.js";
 
 let address = new URLSearchParams(location.hash.slice(1));
 let addressTimer = 0;
+/** What the browser had when the page last looked at the address, or changed it. */
+let knownHash = location.hash;
 
 /** Call it first whenever the address has changed. */
 export function readAddress() {
   clearTimeout(addressTimer);
-  address = new URLSearchParams(location.hash.slice(1));
+  knownHash = location.hash;
+  address = new URLSearchParams(knownHash.slice(1));
+}
+
+function writeAddress() {
+  // A link has been followed, and the page is about to hear of it.
+  if (location.hash !== knownHash) return;
+  history.replaceState(null, "", currentAddress());
+  knownHash = location.hash;
 }
 
 export function currentAddress() {
@@ -59,12 +69,12 @@ function withSettings(target, settings) {
 export function changeSettings(settings) {
   withSettings(address, settings);
   clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", currentAddress()), 100);
+  addressTimer = setTimeout(writeAddress, 100);
 }
 
 /** Makes the next change a step in the history, so that the Back button undoes it. */
 export function addHistoryStep() {
-  history.replaceState(null, "", currentAddress());
+  writeAddress();
   history.pushState(null, "", currentAddress());
 }
 

@@ -39,7 +39,7 @@ function makeLimits(timeline) {
     );
   if (timeline.tracks_left_out)
     sentences.push(
-      `${formatCount(timeline.tracks_left_out)} rows of further threads and streams are left out.`,
+      `${formatCount(timeline.tracks_left_out)} rows of further threads and GPUs are left out.`,
     );
   return make("p", "limits", sentences.join(" "));
 }
