@@ -103,7 +103,7 @@ void Plugin::configure(const config::Table* table) {
 std::string Plugin::start() {
     const auto held = runtime::hold_timers();
     const std::string failure = failure_in([this]() -> std::string {
-        runtime::declare_all(prefix(), events_);
+        if (!has_flag(KEEL_PLUGIN_DECLARES_LATE)) runtime::declare_all(prefix(), events_);
         const char* cause = info_.start != nullptr ? info_.start(host()) : nullptr;
         return cause == nullptr ? "" : *cause != '\0' ? cause : "it gave no cause";
     });

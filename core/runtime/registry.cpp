@@ -55,6 +55,10 @@ void check_field(const keel_field& field, uint32_t shape) {
         refuse("is a list, which cannot be a label or a track");
     if ((field.flags & KEEL_FIELD_AT_END) != 0 && shape > KEEL_SHAPE_ASYNC)
         refuse("is KEEL_FIELD_AT_END, but only spans end");
+    if ((field.flags & KEEL_FIELD_NAMES_WORK) != 0 &&
+        (shape != KEEL_SHAPE_SPAN ||
+         (field.flags & (KEEL_FIELD_LABEL | KEEL_FIELD_AT_END)) != KEEL_FIELD_LABEL))
+        refuse("is KEEL_FIELD_NAMES_WORK, which needs a label that a thread span has at its begin");
 }
 
 void check_fields(const keel_schema& schema) {

@@ -5,7 +5,7 @@ keel_internal_library(keel_trace
   close.cpp decoder.cpp frames.cpp locations.cpp pieces.cpp pool.cpp process_files.cpp
   reader.cpp schemas.cpp sorter.cpp symbols.cpp symbols_code.cpp symbols_names.cpp)
 target_sources(keel_trace PRIVATE failures.cpp fallback_meanings.cpp listing.cpp liveness.cpp unrecorded.cpp)
-target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp writer.cpp)
+target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp work_names.cpp writer.cpp)
 target_sources(keel_trace PRIVATE libraries.cpp own_code.cpp sample_files.cpp sample_pass.cpp samples.cpp
                stack_book.cpp symbols_index.cpp symbols_unit.cpp symbols_zstd.cpp)
 target_include_directories(keel_trace PUBLIC include)

@@ -79,7 +79,7 @@ bool Decoder::add_descriptions() {
     stored.event.flags |= KEEL_EVENT_NO_END_VALUES;
     pass_on(stored);
     stored.event.phase = KEEL_PHASE_WHOLE;
-    stored.event.flags = flags;
+    stored.event.flags = flags | (stored.event.flags & KEEL_EVENT_RENAMED);  // it keeps its name
 }
 
 void Decoder::announce_outermost(Thread& thread) {

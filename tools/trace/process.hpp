@@ -6,12 +6,16 @@
 
 #include "locations.hpp"
 #include "stack_book.hpp"
+#include "work_names.hpp"
 
 namespace keel::trace {
 
 struct Process {
     Process(const std::filesystem::path& stem, Schemas& schemas, StackBook& book)
-        : files(stem, schemas), key(files.key()), stacks(book, files.stacks) {}
+        : files(stem, schemas),
+          key(files.key()),
+          stacks(book, files.stacks),
+          work_names(files, schemas) {}
 
     void complete_view() {
         const format::ProcessMeta& meta = files.process;
@@ -54,6 +58,7 @@ struct Process {
     ProcessFiles files;
     std::string key;
     StackBook::Resolver stacks;
+    WorkNames work_names;
     std::optional<uint32_t> sampled;  ///< its index among the sampled processes
     uint64_t shift_ns = 0;            ///< modulo 2^64
     keel_process view{};

@@ -443,6 +443,7 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit, const 
         };
     ProcessSummary summary = state_->decode(index, take, how);
     entry.recent_locations = Locations::Recents();
+    entry.work_names.shrink();
     return summary;
 }
 

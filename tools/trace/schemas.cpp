@@ -31,6 +31,7 @@ void choose_form(Schema& schema) {
             !is_text(field) && (field.flags & (KEEL_FIELD_LIST | KEEL_FIELD_AT_END)) == 0;
         if ((field.flags & KEEL_FIELD_LABEL) == 0) continue;
         schema.is_named_by_value |= is_text(field) || field.enumerators->name != nullptr;
+        schema.names_work |= (field.flags & KEEL_FIELD_NAMES_WORK) != 0;
         schema.names_stay &= field.type != KEEL_TEXT;
     }
     if (only_numbers) schema.form = Schema::Form::numbers;
@@ -62,6 +63,21 @@ void give_meaning(Schema& schema, std::string_view payload) {
     schema.cases.push_back({0, nullptr});
     schema.view.cases = schema.cases.data();
     schema.view.case_field = or_null(meta.case_field);
+}
+
+Schema::Work work_of(const keel_schema& schema) {
+    switch (schema.meaning) {
+        case KEEL_MEANING_KERNEL:
+            return Schema::Work::kernel;
+        case KEEL_MEANING_REGION:
+            return Schema::Work::region;
+        case KEEL_MEANING_WORK:
+            return Schema::Work::share;
+        case KEEL_MEANING_KERNEL_COUNTER:
+            return text_field(schema, "kernel") >= 0 ? Schema::Work::counter : Schema::Work::none;
+        default:
+            return Schema::Work::none;
+    }
 }
 
 }  // namespace
@@ -106,6 +122,7 @@ const Schema* Schemas::add(std::string_view payload, std::string_view meaning_pa
                    .track = or_null(schema.meta.track)};
     choose_form(schema);
     give_meaning(schema, meaning_payload);
+    schema.work = work_of(schema.view);
     return by_payload_[key_] = &schema;
 }
 

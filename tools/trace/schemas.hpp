@@ -17,6 +17,15 @@ struct Schema {
         name,     ///< one text, which names the event
     };
 
+    /// How its events take the name of a span with KEEL_FIELD_NAMES_WORK.
+    enum class Work : uint8_t {
+        none,
+        kernel,
+        region,
+        share,    ///< if its parent is a region
+        counter,  ///< in its field "kernel"
+    };
+
     static const Schema& of(const keel_schema& view) {
         return reinterpret_cast<const Schema&>(view);
     }
@@ -26,6 +35,8 @@ struct Schema {
     Form form = Form::any;
     bool is_named_by_value = false;  ///< some label is a text or an enum
     bool names_stay = true;          ///< at one address, unlike text inside a record
+    bool names_work = false;
+    Work work = Work::none;
     format::Layout layout;
     int code_label = -1;  ///< the field whose source location is added to the name
     std::vector<uint32_t> code_fields;

@@ -41,6 +41,9 @@ private:
         if (has_values && (type.code_label >= 0 || resolves_everything_) &&
             !type.code_fields.empty())
             resolve_code(stored.event, type, process);
+        if (process.work_names.exist() && has_values && type.work != Schema::Work::none)
+            [[unlikely]]
+            process.work_names.apply(type, stored.event, values_.data());
         return has_values;
     }
 

@@ -94,7 +94,16 @@ private:
         return *last_thread_.second;
     }
     Site& site_of(const keel_event& event, const Layout& layout) {
+        if ((event.flags & KEEL_EVENT_RENAMED) != 0) [[unlikely]]
+            return sites_.of_label(event.name);
         return sites_.at(event, number_at(event, layout.code));
+    }
+    /// A region that took a span's name is a library's, and so are its loops and barriers. Their
+    /// places in that library would tell the user nothing.
+    Site& site_in(const Thread& thread, const keel_event& event, const Layout& layout) {
+        if (!thread.shares.empty() && thread.shares.back().site->is_label) [[unlikely]]
+            return *thread.shares.back().site;
+        return site_of(event, layout);
     }
     static const char* sub_kind_of(const keel_event& event, const Layout& layout) {
         const char* name = enum_at(event, layout.sub_kind);
@@ -120,7 +129,7 @@ private:
                     analysis_.recorded_ns(held.mapped().since_ns, event.begin_ns);
         } else if (!thread.shares.empty()) {
             thread.shares.back().turn.constructs.add(
-                {&site_of(event, layout), sub_kind_of(event, layout)},
+                {&site_in(thread, event, layout), sub_kind_of(event, layout)},
                 event.end_ns - event.begin_ns);
         }
     }
@@ -192,7 +201,8 @@ private:
             span.self_ns -= late.barrier_ns;
             leave_out(*share, late);
         }
-        if (moment.is_outside == 0) site_of(event, layout).barriers[kind].tally.add(span.self_ns);
+        if (moment.is_outside == 0)
+            site_in(thread, event, layout).barriers[kind].tally.add(span.self_ns);
         // The region's last barrier ends with the share.
         if (is_barrier && share != nullptr && !is_last) end_phase(*share, run_of(*share), moment);
     }

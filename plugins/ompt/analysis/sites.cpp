@@ -7,6 +7,12 @@ Site& Sites::named(const std::string& text, const std::string& function, const s
     return sites_.try_emplace({text, file}, Site{text, function, file, line}).first->second;
 }
 
+Site& Sites::of_label(const char* label) {
+    Site& site = named(label);
+    site.is_label = true;
+    return site;
+}
+
 Site& Sites::named(const keel_location* location) {
     if (location == nullptr) return named("(unknown)");
     return named(location->text, location->function, location->file, location->line);

@@ -84,6 +84,7 @@ struct Site {
     std::string function;
     std::string file;
     uint64_t line = 0;
+    bool is_label = false;  ///< its text is the name that a span gave to the region
 
     // Of the parallel region here.
     Tally runs;  ///< on the thread that began it
@@ -122,6 +123,7 @@ public:
     }
     Site& named(const std::string& text, const std::string& function = {},
                 const std::string& file = {}, uint64_t line = 0);
+    Site& of_label(const char* label);
 
     /// The number of a cause at a site, which `slot` keeps once it is known.
     uint32_t cause(std::optional<uint32_t>& slot, std::string_view what, const Site& site) const {

@@ -20,7 +20,10 @@ enum keel_event_flags {
     KEEL_EVENT_NO_VALUES = 1 << 3,
     /* With KEEL_EVENT_OPEN: the async span did end, but nobody knows when it ran. begin_ns is when
      * it was asked for. New in interface 1.2. */
-    KEEL_EVENT_UNTIMED = 1 << 4
+    KEEL_EVENT_UNTIMED = 1 << 4,
+    /* Its name is that of a span with KEEL_FIELD_NAMES_WORK, and its fields still hold its own. A
+     * subscriber sees no event renamed. New in interface 1.2. */
+    KEEL_EVENT_RENAMED = 1 << 5
 };
 
 /* Valid, with its name and values, until the function that received it returns. */

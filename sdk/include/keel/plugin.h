@@ -123,7 +123,10 @@ enum keel_plugin_flags {
     KEEL_PLUGIN_STOP_LAST = 1 << 2,
     /* It keeps the trace to a fixed size. Samples grow with the run, so the companions that are on
      * by default then stay off, unless the user names them. New in interface 1.2. */
-    KEEL_PLUGIN_BOUNDS_TRACE = 1 << 3
+    KEEL_PLUGIN_BOUNDS_TRACE = 1 << 3,
+    /* Keel checks and lists its `events`, but the plugin gives each to keel_host.declare once it is
+     * needed. They then stay out of other programs' traces. New in interface 1.2. */
+    KEEL_PLUGIN_DECLARES_LATE = 1 << 4
 };
 
 typedef struct keel_plugin {

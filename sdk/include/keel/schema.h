@@ -78,7 +78,11 @@ enum keel_field_flags {
     /* May hold KEEL_NONE, which is shown as null. */
     KEEL_FIELD_OPTIONAL = 1 << 3,
     /* keel_value.list, of numbers or booleans. NULL is the empty list. */
-    KEEL_FIELD_LIST = 1 << 4
+    KEEL_FIELD_LIST = 1 << 4,
+    /* For a label of a thread span. The span's name also becomes that of the kernels which are
+     * launched inside it, and of the parallel regions which its thread begins there: see
+     * KEEL_EVENT_RENAMED. The innermost such span decides. New in interface 1.2. */
+    KEEL_FIELD_NAMES_WORK = 1 << 5
 };
 
 typedef struct keel_enumerator {

@@ -33,6 +33,7 @@ struct Field : keel_field {
     }
     [[nodiscard]] constexpr Field at_end() const { return with(KEEL_FIELD_AT_END); }
     [[nodiscard]] constexpr Field label() const { return with(KEEL_FIELD_LABEL); }
+    [[nodiscard]] constexpr Field names_work() const { return label().with(KEEL_FIELD_NAMES_WORK); }
     [[nodiscard]] constexpr Field track() const { return with(KEEL_FIELD_TRACK); }
     [[nodiscard]] constexpr Field optional() const { return with(KEEL_FIELD_OPTIONAL); }
     [[nodiscard]] constexpr Field list() const { return with(KEEL_FIELD_LIST); }
