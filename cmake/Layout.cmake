@@ -17,6 +17,12 @@ function(keel_add_subdirectories parent)
   endforeach()
 endfunction()
 
+# Builds and installs a library in lib/keel/FOLDER.
+function(keel_install_in folder target)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel/${folder})
+  install(TARGETS ${target} LIBRARY DESTINATION lib/keel/${folder})
+endfunction()
+
 # keel_builtin_plugin(NAME [EXPORTER | COMPANION | ON_REQUEST] SOURCE...): the SDK's keel_add_plugin, placed and installed.
 # An exporter or a companion is kept apart, so that it never enters a profiled program. So
 # is a plugin that is off by default, or every process would load it only to find that out.
@@ -49,8 +55,7 @@ function(keel_builtin_analyser name)
   keel_add_plugin(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE keel_base)
   target_compile_definitions(${name} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel/analysers)
-  install(TARGETS ${name} LIBRARY DESTINATION lib/keel/analysers)
+  keel_install_in(analysers ${name})
   set_property(GLOBAL APPEND PROPERTY KEEL_ANALYSERS ${name})
 endfunction()
 

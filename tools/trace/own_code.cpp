@@ -23,6 +23,7 @@ constexpr const char* installed[] = {
     "*/ld-linux*", "*/libmpi*.so*", "*/libopen-*.so*", "*/mca_*.so", "*/libuc[mpst].so*",
     "*/libfabric.so*", "*/libhsa*.so*", "*/libamdhip64.so*", "*/libamd_comgr.so*", "*/libcuda*.so*",
     "*/libcupti.so*", "*/include/hip/*", "*/include/crt/*", "*/include/cuda_runtime.h",
+    "*/Kokkos_*.[ch]pp", "*/lib*kokkosco*.so*",
     // Code that a tool wrote: CUDA's stubs, PyTorch's compiler, and Python's own, as in "<frozen
     // os>".
     "*/tmpxft_*", "*/torchinductor_*", "<*", "\\[vdso]", "linux-vdso.so*",

@@ -1,0 +1,6 @@
+include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
+if(KEEL_GPU_TESTS AND KEEL_HIPCC AND TARGET hip-tracer)
+  keel_add_test(kokkos kokkos.cpp kernels.cpp LIBRARIES keel_gpu_testing)
+else()
+  keel_add_test(kokkos kokkos.cpp)
+endif()
