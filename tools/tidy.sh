@@ -11,6 +11,8 @@ elif grep -qE '^#include [<"](lttng|tracy)' "$file"; then
     exit 0
 elif grep -q '<hip/' "$file"; then
     flags=(-- -x hip --offload-host-only -nogpulib -std=c++17 -w)
+elif grep -q '<Kokkos_Core.hpp>' "$file"; then
+    flags=(-- -std=c++14 -fopenmp -w -isystem /usr/include/trilinos)
 elif grep -q '<mpi.h>' "$file"; then
     flags=(-- -w -I"$(pkg-config --variable=includedir ompi-c)")
 else

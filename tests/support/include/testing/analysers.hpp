@@ -20,7 +20,7 @@ inline const keel::analysis::Analysers& installed_analysers() {
         for (const fs::path& file :
              std::set<fs::path>(fs::directory_iterator(KEEL_ANALYSERS_DIR), {})) {
             const keel_plugin& plugin = plugin_in(file);
-            all.add(plugin.name, plugin.name, nullptr,
+            all.add(plugin.name, plugin.prefix != nullptr ? plugin.prefix : plugin.name, nullptr,
                     static_cast<const keel_analyser*>(plugin.provides[0].table));
         }
         return all;
