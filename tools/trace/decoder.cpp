@@ -254,6 +254,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     stored.words = words;
     keel_event& event = stored.event;
     start_event(event, thread, schema, emit.id, emit.parent, thread.innermost());
+    const uint64_t recorded_ns = event.begin_ns;
     const bool has_end = emit.end_ns != 0 && emit.end_ns != KEEL_NONE;
     const uint64_t end_ns = has_end ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
     if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
@@ -266,6 +267,8 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     else
         set_end(event, is_async && emit.phase == KEEL_PHASE_WHOLE ? end_ns : event.begin_ns);
     if (emit.phase == KEEL_PHASE_WHOLE) {
+        if (times_ != nullptr)
+            times_->check(event, is_async && has_end && emit.end_ns < emit.begin_ns, recorded_ns);
         pass_on(stored);
         return true;
     }
@@ -276,7 +279,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
         held_bytes_ += half.held_bytes();
         halves_.emplace(emit.id, std::move(half));
     } else if (other->second.emit.phase != emit.phase) {
-        is_end ? join(other->second, half) : join(half, other->second);
+        is_end ? join(other->second, half, recorded_ns) : join(half, other->second, recorded_ns);
         held_bytes_ -= other->second.held_bytes();
         halves_.erase(other);
     } else if (!is_end) {
@@ -287,7 +290,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     return true;
 }
 
-void Decoder::join(const Half& begin, const Half& end) {
+void Decoder::join(const Half& begin, const Half& end, uint64_t recorded_ns) {
     const bool restated = end.emit.part == Part::all && end.event.type == begin.event.type;
     StoredEvent stored{
         begin.event, restated ? Part::all : Part::begin, restated ? end.words : begin.words, {}};
@@ -302,6 +305,9 @@ void Decoder::join(const Half& begin, const Half& end) {
     const bool is_timed = end.emit.end_ns != KEEL_NONE;
     if (!is_timed) event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
     set_end(event, is_timed ? end.event.end_ns : event.begin_ns);
+    if (times_ != nullptr)
+        times_->check(event, end.emit.end_ns != 0 && end.emit.end_ns < end.emit.begin_ns,
+                      recorded_ns);
     pass_on(stored);
 }
 

@@ -3,6 +3,7 @@
 
 #include "clock.hpp"
 #include "pieces.hpp"
+#include "time_check.hpp"
 
 namespace keel::trace {
 
@@ -17,6 +18,9 @@ public:
 
     Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
             const StoredVisitor& visit, const Cut& cut = {}, const Announcements& announce = {});
+
+    /// Has the times that plugins state pass through `times`, which must outlive this.
+    void check_times_with(TimeCheck* times) { times_ = times; }
 
     /// Each returns false once the visitor has asked to stop.
     bool add_descriptions();
@@ -87,7 +91,7 @@ private:
     void restate(Thread& thread, keel_id innermost);
     void drop_spans_after(Thread& thread, keel_id id, uint32_t flags = 0);
     bool add_emit(Thread& thread, const Schema& schema, Words words);
-    void join(const Half& begin, const Half& end);
+    void join(const Half& begin, const Half& end, uint64_t recorded_ns);
     void pass_on_open(keel_event event, Words words);
     void pass_on(StoredEvent& stored) { going_ = going_ && visit_(stored); }
 
@@ -98,6 +102,7 @@ private:
     uint64_t from_ns_;  // the window that self times are clipped to
     uint64_t to_ns_;
     Announcements announce_;
+    TimeCheck* times_ = nullptr;
     std::vector<Stretch> skips_;
     StoredEvent instant_{{}, format::Part::all, {}, {}};
     StoredEvent emitted_{};

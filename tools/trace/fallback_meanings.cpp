@@ -75,6 +75,8 @@ format::MeaningMeta fallback_meaning(const format::SchemaMeta& schema) {
     return {schema.index, KEEL_MEANING_PLAIN};
 }
 
+bool describes_the_machine(std::string_view kind) { return kind == "agent.device"; }
+
 std::vector<format::EnumeratorMeta> usual_cases(uint64_t meaning) {
     if (meaning == KEEL_MEANING_CALL)
         return {{KEEL_MEANING_GPU_WAIT, "*Synchronize*"}, {KEEL_MEANING_GPU_WAIT, "*signal_wait*"}};

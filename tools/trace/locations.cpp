@@ -2,21 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <base/place_text.hpp>
+
 namespace keel::trace {
-namespace {
-
-using base::base_name;
-
-std::string short_form(const Symbol& symbol, const std::string& module, uint64_t offset) {
-    const std::string place = symbol.line != 0
-                                  ? fmt::format("{}:{}", base_name(symbol.file), symbol.line)
-                              : !module.empty() ? fmt::format("{}+{:#x}", base_name(module), offset)
-                              : offset != 0     ? fmt::format("{:#x}", offset)
-                                                : "";
-    return symbol.function.empty() ? place : fmt::format("{} ({})", symbol.function, place);
-}
-
-}  // namespace
 
 Locations::Recent Locations::look_up(const ProcessFiles& files, uint64_t address,
                                      uint64_t boot_ns) {
@@ -41,7 +29,8 @@ const keel_location& Locations::resolve(const LibraryName& name, uint64_t offset
     if (!is_new) return location.view;
 
     location.symbol = libraries_.call_returning_to(name, offset);
-    location.text = short_form(location.symbol, path, offset);
+    location.text = base::place_text(location.symbol.function, location.symbol.file,
+                                     location.symbol.line, path, offset);
     location.view = {
         sizeof(keel_location),        location.symbol.line, location.symbol.function.c_str(),
         location.symbol.file.c_str(), path.c_str(),         offset,

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "agent_numbers.hpp"
 #include "locations.hpp"
 #include "stack_book.hpp"
 
@@ -60,6 +61,7 @@ struct Process {
     std::vector<const char*> arguments;
     std::vector<keel_thread> threads;
     std::vector<const keel_thread*> thread_pointers;
+    AgentNumbers agent_numbers;
     std::map<uint64_t, std::string> agent_names;
     Locations::Recents recent_locations;
     // What the passes so far have met.

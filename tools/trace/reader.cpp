@@ -83,7 +83,8 @@ struct Reader::State : keel_trace {
     void fill_view();
 
     bool passes_cut(keel_event& event) const;
-    ProcessSummary decode(uint32_t index, const StoredVisitor& visit, const ProcessPass& how);
+    ProcessSummary decode(uint32_t index, const StoredVisitor& visit, const ProcessPass& how,
+                          TimeCheck* times = nullptr);
     void read_all(double share_of_progress, const StoredVisitor& visit, const bool& going);
     void count(const keel_event& event);
     void sample(const keel_event& event);
@@ -204,14 +205,21 @@ void Reader::State::open_samples() {
 
 void Reader::State::name_agents(Process& entry) {
     Unpacker unpacker(schemas, locations, false);
+    AgentNumbers numbers;
     const StoredVisitor name_agent = [&](StoredEvent& stored) {
         const Schema& type = schemas[stored.event.type];
         if (!type.fields.empty() && type.fields[0].role == KEEL_ROLE_AGENT && type.code_label < 0 &&
-            unpacker.unpack(stored, entry))
+            unpacker.unpack(stored, entry)) {
             entry.agent_names[stored.event.values[0].u64] = stored.event.name;
+            numbers.note_description(type.meta.kind, stored.event.values[0].u64);
+        }
         return true;
     };
     Decoder(entry.files, 0, 0, name_agent).add_descriptions();
+    numbers.settle();
+    entry.agent_numbers = numbers;
+    if (numbers.any_changed())  // the names are those of the new numbers
+        Decoder(entry.files, 0, 0, entry.agent_numbers.before(name_agent)).add_descriptions();
 }
 
 void Reader::State::fill_view() {
@@ -272,13 +280,16 @@ inline bool Reader::State::passes_cut(keel_event& event) const {
 }
 
 ProcessSummary Reader::State::decode(uint32_t index, const StoredVisitor& visit,
-                                     const ProcessPass& how) {
+                                     const ProcessPass& how, TimeCheck* times) {
     const Process& entry = *processes[index];
     const ProcessFiles& files = entry.files;
     const double record_bytes = record_bytes_of(files);
     double done_bytes = 0;
 
-    Decoder decoder(files, index, entry.shift_ns, visit, cut, how.announce);
+    const StoredVisitor renumbering = entry.agent_numbers.before(visit);
+    Decoder decoder(files, index, entry.shift_ns,
+                    entry.agent_numbers.any_changed() ? renumbering : visit, cut, how.announce);
+    decoder.check_times_with(times);
     PiecesRead read;
     if (decoder.add_descriptions()) {
         read = (how.reads_ahead ? read_pieces_ahead : read_pieces)(files, [&](const Piece& piece) {
@@ -441,7 +452,9 @@ ProcessSummary Reader::read_process(uint32_t index, const Visitor& visit, const 
                                  announced[event.type] != Announcements::with_values;
             return (!is_bare && !unpacker.unpack_decoded(stored, entry)) || visit(event);
         };
-    ProcessSummary summary = state_->decode(index, take, how);
+    TimeCheck times(entry.files, entry.shift_ns);
+    ProcessSummary summary = state_->decode(index, take, how, &times);
+    std::ranges::move(times.notices(), std::back_inserter(summary.notes));
     entry.recent_locations = Locations::Recents();
     return summary;
 }
