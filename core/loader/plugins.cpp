@@ -5,6 +5,7 @@
 #include <loader/plugins.hpp>
 #include <ranges>
 #include <runtime/runtime.hpp>
+#include <runtime/services.hpp>
 #include <runtime/structs.hpp>
 
 #include "library.hpp"
@@ -65,6 +66,8 @@ Plugins::Plugins(const config::Settings& settings, fs::path library_dir, Place p
     std::sort(installed_.begin(), installed_.end());
     offer(KEEL_CONTEXTS_SERVICE, &runtime::contexts_service());
     offer(KEEL_PROCESS_SERVICE, &runtime::process_service());
+    offer(KEEL_DEVICES_SERVICE, &runtime::devices_service());
+    offer(KEEL_SYMBOLS_SERVICE, &runtime::symbols_service(library_dir_ / "keel/bin/keel-locate"));
     offer(KEEL_HOOKS_SERVICE, nullptr);  // may be needed anywhere, but only libkeel.so has it
 }
 

@@ -5,6 +5,7 @@ keel_internal_library(keel_runtime
   record.cpp registry.cpp run_directory.cpp runtime.cpp subscribers.cpp thread.cpp timers.cpp
   trace.cpp unrecorded.cpp x86_64.cpp call_stacks.cpp own_libraries.cpp)
 target_include_directories(keel_runtime PUBLIC include)
+target_sources(keel_runtime PRIVATE async_spans.cpp checked_calls.cpp devices.cpp symbols.cpp unseen_child.cpp)
 target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format keel_stacks Threads::Threads)
 
 # spdlog's own header-only target links libfmt.so, which must not enter the program.

@@ -31,6 +31,10 @@ size_t watermark_bytes(const keel_context_config& config) {
     return config.watermark_bytes != 0 ? config.watermark_bytes : buffer_bytes(config) / 2;
 }
 
+uint64_t delay_ns(const keel_context_config& config) {
+    return std::clamp<uint64_t>(config.max_delay_ns, 1'000'000, UINT64_MAX / 2);
+}
+
 }  // namespace
 
 bool Ring::try_push(const StoredEvent& stored) {
@@ -56,6 +60,10 @@ Ring& Batches::ring_for(const keel_context& context, Thread& thread) {
     if (ring != nullptr) return *ring;
     const Guest guest;
     thread.become_producer();
+    if (context.config.max_delay_ns != 0 && delay_ns_.exchange(delay_ns(context.config)) == 0) {
+        due_ns_ = clock::now_ns() + delay_ns_;
+        process().drain.wake();
+    }
     for (Ring* spare = rings_; spare != nullptr; spare = spare->next_)
         if (!spare->held_.exchange(true)) return *(ring = spare);
     ring = new Ring(buffer_bytes(context.config) / sizeof(uint64_t));
@@ -73,11 +81,17 @@ void Batches::add(keel_context& context, Thread& thread, const StoredEvent& stor
         deliver(context);
         pushed = ring.try_push(stored);
     }
-    if (!pushed) dropped_.fetch_add(1, std::memory_order_relaxed);
+    if (!pushed) count_dropped();
     if ((!pushed || ring.filled_bytes() >= watermark_bytes(context.config)) && !requested_) {
         requested_ = true;
         process().drain.wake();
     }
+}
+
+bool Batches::take_request(uint64_t now_ns, bool is_last_call) {
+    const bool is_due = now_ns >= due_ns_ || (is_last_call && delay_ns_ != 0);
+    if (is_due) due_ns_ = now_ns + delay_ns_;
+    return (requested_ && requested_.exchange(false)) || is_due;
 }
 
 void Batches::deliver(keel_context& context) {

@@ -38,8 +38,14 @@ public:
     void add(keel_context& context, Thread& thread, const StoredEvent& stored);
     /// Hands the subscriber all that the rings hold. Call it under a Guest.
     void deliver(keel_context& context);
-    /// Whether a ring has passed the watermark since the last call.
-    bool take_request() { return requested_ && requested_.exchange(false); }
+    void count_dropped() { dropped_.fetch_add(1, std::memory_order_relaxed); }
+
+    // For the drain thread.
+    /// When the context's time limit next asks for a delivery.
+    [[nodiscard]] uint64_t due_ns() const { return due_ns_; }
+    /// Whether a ring has passed the watermark since the last call, or that time has come. It has
+    /// also come if the caller is about to end.
+    bool take_request(uint64_t now_ns, bool is_last_call);
 
 private:
     Ring& ring_for(const keel_context& context, Thread& thread);
@@ -48,6 +54,8 @@ private:
     std::atomic<Ring*> rings_ = nullptr;  // a list that only grows
     std::atomic<uint64_t> dropped_ = 0;
     std::atomic<bool> requested_ = false;
+    std::atomic<uint64_t> delay_ns_ = 0;  // 0 until the first event, or if there is no limit
+    std::atomic<uint64_t> due_ns_ = UINT64_MAX;
 
     std::mutex delivering_;  // guards the rest
     std::vector<keel_event> events_;

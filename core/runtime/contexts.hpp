@@ -18,6 +18,7 @@ struct keel_context {
     const keel_host* owner;
     std::atomic<bool> running = false;
     std::atomic<bool> closed = false;  ///< its plugin has stopped: make no more calls
+    std::atomic<bool> has_missed_spans = false;
 };
 
 namespace keel::runtime {

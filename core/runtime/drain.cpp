@@ -118,7 +118,9 @@ void Drain::run() {
     uint64_t tick_ns = copied_ns + interval_ns;
     TimerSchedule timers;
     for (bool retiring = false; !retiring;) {
-        sleep_until(std::min(tick_ns, timers.run_due(clock::now_ns())));
+        uint64_t due_ns = std::min(tick_ns, timers.run_due(clock::now_ns()));
+        for (const Batches& batches : process_.batches) due_ns = std::min(due_ns, batches.due_ns());
+        sleep_until(due_ns);
         const uint64_t now_ns = clock::now_ns();
         const bool tick = now_ns >= tick_ns;
         retiring = (tick || suspended_) && should_retire();
@@ -132,7 +134,8 @@ void Drain::run() {
             if (tick) count_pending_losses();
             if (Trace* trace = process_.trace) tick ? trace->tick(copy_live) : trace->drain();
             for (uint32_t i = 0; i < KEEL_MAX_CONTEXTS; ++i)
-                if (process_.batches[i].take_request()) process_.batches[i].deliver(context_at(i));
+                if (process_.batches[i].take_request(now_ns, retiring))
+                    process_.batches[i].deliver(context_at(i));
         });
     }
     release_clerks();

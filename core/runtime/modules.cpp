@@ -55,6 +55,24 @@ ForkMutex& modules_mutex() {
     return mutex;
 }
 
+format::ModuleMeta module_at(uint64_t address) {
+    format::ModuleMeta found{.begin_address = address};
+    {
+        const std::lock_guard lock(modules_mutex());
+        const auto look = [](dl_phdr_info* library, size_t, void* user) {
+            auto& module = *static_cast<format::ModuleMeta*>(user);
+            const uint64_t offset = module.begin_address - library->dlpi_addr;
+            for (const ElfW(Phdr) & segment : std::span(library->dlpi_phdr, library->dlpi_phnum))
+                if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
+                    return shielded([&] { return module = meta_of(*library), 1; });
+            return 0;
+        };
+        if (dl_iterate_phdr(look, &found) == 0) return {};
+    }
+    found.path = absolute_path(found.path);
+    return found;
+}
+
 void Modules::scan(MetaFile& meta) {
     struct Scan {
         uint64_t loads_seen;

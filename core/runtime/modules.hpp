@@ -17,6 +17,9 @@ ForkMutex& modules_mutex();
 /// The path of the library that the loader has under this name, which is empty for the program.
 std::string absolute_path(const std::string& name);
 
+/// The library that is loaded at this address; one without a path if there is none.
+format::ModuleMeta module_at(uint64_t address);
+
 class Modules {
 public:
     /// Adds to `meta` whatever was loaded since the last scan. Quick if nothing was.

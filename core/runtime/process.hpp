@@ -18,6 +18,7 @@ class CallStacks;
 struct Process {
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
+    AsyncSpans async_spans;
     Clerk clerk{"keel-files"};
     Clerk timer_clerk{"keel-timers"};  ///< for plugins' timers that use files
     Drain drain{*this};

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "checked_calls.hpp"
 #include "contexts.hpp"
 #include "guest.hpp"
 #include "process.hpp"
@@ -142,6 +143,7 @@ const keel_type* add_type(const std::string& prefix, const keel_schema& schema) 
         const std::lock_guard lock(registry_mutex());
         if (types.size() == format::max_schemas) throw std::length_error("too many event schemas");
         type->index = type_count();
+        check_calls_if_asked(*type);
         apply_filters(*type);
         types.push_back(type.get());
     }

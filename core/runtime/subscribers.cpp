@@ -55,17 +55,104 @@ void call_back(Thread& thread, const keel_context& context, const StoredEvent& s
     errno = saved_errno;
 }
 
+void pass_on(Thread& thread, keel_context& context, const StoredEvent& stored) {
+    uint64_t slot = 0;
+    if (context.config.sink == KEEL_SINK_CALLBACK)
+        call_back(thread, context, stored, &slot);
+    else
+        process().batches[context.index].add(context, thread, stored);
+}
+
 /// For an event that no thread span's end follows.
 void notify_all(Thread& thread, uint32_t sinks, const keel_event& event, const Values& values) {
+    if (sinks <= trace_bit) return;
     StoredEvent stored{event, values.part(),
                        encode(values, thread.cold().subscribed_spans.scratch)};
     for_each_subscriber(sinks, [&](keel_context& context) {
         stored.event.external_id = thread.cold().subscriber_ids[context.index].top();
-        uint64_t slot = 0;
-        if (context.config.sink == KEEL_SINK_CALLBACK)
-            call_back(thread, context, stored, &slot);
-        else
-            process().batches[context.index].add(context, thread, stored);
+        pass_on(thread, context, stored);
+    });
+}
+
+/// The subscribers that an async span's BEGIN is kept for.
+struct Pairing {
+    explicit Pairing(uint32_t sinks) {
+        for_each_subscriber(sinks, [this](const keel_context& context) {
+            if (context.config.whole_async_spans != 0)
+                whole |= subscriber_bit(context.index);
+            else if (context.config.sink == KEEL_SINK_BATCH)
+                halves |= subscriber_bit(context.index);
+        });
+    }
+    uint32_t whole = 0;
+    /// They get both halves, but have no slot in which to pair them, so the END gets its begin_ns.
+    uint32_t halves = 0;
+};
+
+void notify_async_begin(Thread& thread, uint32_t sinks, const keel_event& event,
+                        const Values& values) {
+    const Pairing pairing(sinks);
+    notify_all(thread, sinks & ~pairing.whole, event, values);
+    if ((pairing.whole | pairing.halves) == 0) return;
+
+    AsyncSpans::Begin& begin = thread.cold().subscribed_spans.async_begin;
+    begin.event = event;
+    begin.sinks = pairing.whole | pairing.halves;
+    if (pairing.whole != 0) encode(values, begin.words);
+    for_each_subscriber(pairing.whole, [&](const keel_context& context) {
+        begin.external_ids[context.index] = thread.cold().subscriber_ids[context.index].top();
+    });
+    for_each_subscriber(Pairing(process().async_spans.put(begin)).whole, [](keel_context& context) {
+        if (context.config.sink == KEEL_SINK_BATCH)
+            process().batches[context.index].count_dropped();
+        else if (!context.has_missed_spans.exchange(true))
+            log(KEEL_LOG_WARNING, "a subscriber misses some async spans, since too many are open");
+    });
+}
+
+/// An END replaces what its BEGIN said with whatever it states itself.
+keel_event joined(keel_event whole, const keel_event& end, const keel_occurrence& what) {
+    constexpr uint32_t timing = KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
+    whole.phase = KEEL_PHASE_WHOLE;
+    if (what.parent != KEEL_PARENT_CURRENT) {
+        whole.parent = end.parent;
+        whole.flags = end.flags;
+    }
+    whole.flags = (whole.flags & KEEL_EVENT_CAUSED) | (end.flags & timing);
+    if (what.begin_ns != 0) whole.begin_ns = what.begin_ns;
+    if (what.tid != 0) whole.tid = what.tid;
+    whole.end_ns = std::max(end.end_ns, whole.begin_ns);
+    return whole;
+}
+
+void notify_async_end(Thread& thread, uint32_t sinks, const keel_event& event, const Values& values,
+                      const keel_occurrence& what) {
+    const Pairing pairing(sinks);
+    SubscribedSpans& room = thread.cold().subscribed_spans;
+    AsyncSpans::Begin& begin = room.async_begin;
+    const bool has_begin =
+        (pairing.whole | pairing.halves) != 0 && process().async_spans.take(event.id, begin);
+    const uint32_t paired = has_begin ? sinks & begin.sinks : 0;
+    notify_all(thread, sinks & ~pairing.whole & ~paired, event, values);
+
+    // A context that started after the BEGIN can still have a span whose END says it all.
+    const bool has_values = values.part() == Part::all;
+    if (has_values && what.begin_ns != 0)
+        notify_all(thread, pairing.whole & ~paired, joined(event, event, what), values);
+    if (paired == 0) return;
+
+    StoredEvent whole{joined(begin.event, event, what), Part::begin, begin.words};
+    keel_event half = event;
+    half.begin_ns = whole.event.begin_ns;
+    half.end_ns = whole.event.end_ns;
+    notify_all(thread, paired & pairing.halves, half, values);
+    if (has_values && event.type == begin.event.type)
+        whole = {whole.event, Part::all, encode(values, room.scratch)};
+    else
+        whole.event.flags |= KEEL_EVENT_NO_END_VALUES;
+    for_each_subscriber(paired & pairing.whole, [&](keel_context& context) {
+        whole.event.external_id = begin.external_ids[context.index];
+        pass_on(thread, context, whole);
     });
 }
 
@@ -138,15 +225,21 @@ void notify_emit(Thread& thread, const Type& type, uint32_t sinks, const Values&
     keel_event event =
         event_of(thread, type, phase, {what.id, what.parent, is_end ? 0 : thread.innermost()},
                  what.begin_ns != 0 || is_end ? what.begin_ns : now_ns);
-    if (phase != KEEL_PHASE_BEGIN && type.schema.shape == KEEL_SHAPE_ASYNC)
-        event.end_ns = what.end_ns != 0 ? what.end_ns : now_ns;
+    const bool is_async = type.schema.shape == KEEL_SHAPE_ASYNC;
+    if (phase != KEEL_PHASE_BEGIN && is_async)
+        event.end_ns = std::max(what.end_ns != 0 ? what.end_ns : now_ns, event.begin_ns);
     if (is_end && what.end_ns == KEEL_NONE) {
         event.end_ns = event.begin_ns;
         event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
     }
     if (what.tid != 0) event.tid = what.tid;
     if (values.part() == Part::none) event.flags |= KEEL_EVENT_NO_VALUES | KEEL_EVENT_NO_END_VALUES;
-    notify_all(thread, sinks, event, values);
+    if (!is_async || phase == KEEL_PHASE_WHOLE)
+        notify_all(thread, sinks, event, values);
+    else if (is_end)
+        notify_async_end(thread, sinks, event, values, what);
+    else
+        notify_async_begin(thread, sinks, event, values);
 }
 
 }  // namespace keel::runtime

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "async_spans.hpp"
 #include "values.hpp"
 
 namespace keel::runtime {
@@ -26,6 +27,7 @@ struct SubscribedSpans {
     std::vector<Span> spans;
     std::vector<uint64_t> words;
     std::vector<uint64_t> scratch;
+    AsyncSpans::Begin async_begin{};  ///< on its way into or out of the process's table
     // The event that a callback is being given. The program's stack may have no room for these.
     std::vector<keel_value> values;
     std::vector<keel_list> lists;

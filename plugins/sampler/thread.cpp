@@ -57,7 +57,8 @@ bool Thread::measure(uint64_t now_ns) {
 
 std::vector<uint32_t> Thread::new_children() {
     std::vector<uint32_t> children;
-    if (!std::exchange(may_have_forked_, false)) return children;
+    // The children of Keel's threads are its own helpers.
+    if (!std::exchange(may_have_forked_, false) || is_keels_) return children;
     ProcFile file(folder_ + "/children");
     for (std::string_view text = file.whole(); !text.empty();)
         children.push_back(static_cast<uint32_t>(take_number(text)));

@@ -1,5 +1,6 @@
 # Four plugins and a program, built against an installed Keel:
 #   cmake -S . -B build && cmake --build build && keel run -c keel.toml -f folded -- PROGRAM
+# The folder "accelerator" is a project of its own.
 cmake_minimum_required(VERSION 3.17)
 project(KeelExamples LANGUAGES C CXX)
 find_package(Keel REQUIRED)

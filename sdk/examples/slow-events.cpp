@@ -24,15 +24,13 @@ public:
         : host_(host),
           limit_ns_(static_cast<uint64_t>(host.option("longer_than").integer)),
           warnings_left_(host.option("most_warnings").integer) {
-        keel::subscribe(host, host.option("kinds").items,
+        keel::subscribe(host, host.option("kinds").items, {.whole_async_spans = true},
                         [this](const keel_event& event, uint64_t& /*slot*/) { check(event); });
     }
 
 private:
     // On the event's own thread, so on many at once.
     void check(const keel_event& event) {
-        // The END of an async span may leave its begin unsaid.
-        if (event.phase == KEEL_PHASE_BEGIN || event.begin_ns == 0) return;
         if (event.end_ns <= event.begin_ns + limit_ns_) return;
         const uint64_t ns = event.end_ns - event.begin_ns;
         keel::Event<slow>::instant(event.name, ns, event.id);

@@ -7,6 +7,13 @@
 
 namespace keel {
 inline namespace v1 {
+
+/// The members of keel_context_config that have these names.
+struct Delivery {
+    bool whole_async_spans = false;
+    uint64_t max_delay_ns = 0;  ///< for batches
+};
+
 namespace detail {
 
 template <class Function>
@@ -16,9 +23,12 @@ struct Subscriber {
 };
 
 template <class Function>
-keel_context* start_context(Host host, keel_context_config config, Function function) {
+keel_context* start_context(Host host, keel_context_config config, Delivery delivery,
+                            Function function) {
     const auto& contexts = *host.service<keel_contexts>(KEEL_CONTEXTS_SERVICE);
     config.size = sizeof config;
+    config.whole_async_spans = delivery.whole_async_spans ? 1 : 0;
+    config.max_delay_ns = delivery.max_delay_ns;
     config.user = new Subscriber<Function>{host, std::move(function)};  // contexts never end
     keel_context* context = contexts.create(host.get(), &config);
     if (context == nullptr) throw std::runtime_error("cannot create a context");
@@ -32,7 +42,7 @@ keel_context* start_context(Host host, keel_context_config config, Function func
 /// NULL-terminated patterns, as a list option's `items` does; NULL means all. Returns the context,
 /// running.
 template <class Function>
-keel_context* subscribe(Host host, const char* const* kinds, Function function) {
+keel_context* subscribe(Host host, const char* const* kinds, Delivery delivery, Function function) {
     keel_context_config config{};
     config.sink = KEEL_SINK_CALLBACK;
     config.include = kinds;
@@ -40,13 +50,18 @@ keel_context* subscribe(Host host, const char* const* kinds, Function function) 
         auto& self = *static_cast<detail::Subscriber<Function>*>(user);
         guarded(self.host, [&] { self.function(*event, *slot); });
     };
-    return detail::start_context(host, config, std::move(function));
+    return detail::start_context(host, config, delivery, std::move(function));
+}
+template <class Function>
+keel_context* subscribe(Host host, const char* const* kinds, Function function) {
+    return subscribe(host, kinds, Delivery{}, std::move(function));
 }
 
 /// Calls `function(const keel_event&)` later, for one event at a time, away from the program's
 /// threads while the subscriber keeps up.
 template <class Function>
-keel_context* subscribe_to_batches(Host host, const char* const* kinds, Function function) {
+keel_context* subscribe_to_batches(Host host, const char* const* kinds, Delivery delivery,
+                                   Function function) {
     keel_context_config config{};
     config.sink = KEEL_SINK_BATCH;
     config.include = kinds;
@@ -59,7 +74,11 @@ keel_context* subscribe_to_batches(Host host, const char* const* kinds, Function
             for (size_t i = 0; i < count; ++i) self.function(*events[i]);
         });
     };
-    return detail::start_context(host, config, std::move(function));
+    return detail::start_context(host, config, delivery, std::move(function));
+}
+template <class Function>
+keel_context* subscribe_to_batches(Host host, const char* const* kinds, Function function) {
+    return subscribe_to_batches(host, kinds, Delivery{}, std::move(function));
 }
 
 }  // namespace v1

@@ -48,6 +48,17 @@ typedef struct keel_context_config {
     /* With a full buffer, 0 has the thread deliver the batch itself, and 1 drops and counts. */
     uint32_t drop_when_full;
     uint32_t reserved;
+
+    /* The rest is new in interface 1.2. */
+
+    /* With 1, an async span always comes as one WHOLE, when it ends and on the thread that ends it.
+     * One that has not ended when the context stops does not come. With 0, it comes as its plugin
+     * recorded it, which may be a BEGIN and an END: see keel_occurrence. */
+    uint32_t whole_async_spans;
+    uint32_t reserved_2;
+    /* Keel's thread starts a delivery at least this often, 1 ms at the least, while events wait.
+     * With 0, they wait for the watermark, a flush or the exit. */
+    uint64_t max_delay_ns;
 } keel_context_config;
 
 typedef struct keel_contexts {
