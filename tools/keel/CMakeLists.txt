@@ -12,6 +12,7 @@ set_target_properties(keel-cli PROPERTIES OUTPUT_NAME keel RUNTIME_OUTPUT_DIRECT
 set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0)  # a third of the build time
 target_sources(keel-cli PRIVATE companions.cpp event_patterns.cpp samples_file.cpp)
 target_sources(keel-cli PRIVATE export_links.cpp importing.cpp mpi_tasks.cpp shared_reading.cpp)
+target_sources(keel-cli PRIVATE linkage.cpp plugin_probe.cpp supervised.cpp)
 target_sources(keel-cli PRIVATE self_test.cpp)
 target_link_libraries(keel-cli PRIVATE keel_self_test)
 set_source_files_properties(self_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

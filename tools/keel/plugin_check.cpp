@@ -1,64 +1,28 @@
 #include "plugin_check.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <gelf.h>
-#include <keel/ext/process.h>
-#include <sys/wait.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <base/hidden_folder.hpp>
 #include <base/printable.hpp>
 #include <config/suggest.hpp>
-#include <csignal>
-#include <cstring>
 #include <fstream>
 #include <sstream>
+#include <trace/reader.hpp>
 
 #include "launch.hpp"
+#include "linkage.hpp"
+#include "plugin_probe.hpp"
+#include "supervised.hpp"
 
 namespace keel::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr unsigned patience_seconds = 10;
-
-struct Linkage {
-    std::vector<std::string> exports;
-    std::vector<std::string> needs;
-};
-
-Linkage linkage_of(const fs::path& library) {
-    elf_version(EV_CURRENT);
-    const int fd = open(library.c_str(), O_RDONLY | O_CLOEXEC);
-    if (fd < 0) throw UsageError(library.string() + ": " + std::strerror(errno));
-    Elf* elf = elf_begin(fd, ELF_C_READ, nullptr);
-    Linkage linkage;
-    GElf_Shdr header{};
-    for (Elf_Scn* section = nullptr;
-         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-        const auto add = [&](std::vector<std::string>& names, size_t offset) {
-            if (const char* name = elf_strptr(elf, header.sh_link, offset))
-                names.emplace_back(name);
-        };
-        Elf_Data* data = elf_getdata(section, nullptr);
-        GElf_Sym symbol{};
-        for (int i = 0; header.sh_type == SHT_DYNSYM && gelf_getsym(data, i, &symbol); ++i)
-            if (symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS &&
-                GELF_ST_TYPE(symbol.st_info) != STT_NOTYPE &&
-                GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
-                add(linkage.exports, symbol.st_name);
-        GElf_Dyn entry{};
-        for (int i = 0; header.sh_type == SHT_DYNAMIC && gelf_getdyn(data, i, &entry); ++i)
-            if (entry.d_tag == DT_NEEDED) add(linkage.needs, entry.d_un.d_val);
-    }
-    elf_end(elf);
-    close(fd);
-    return linkage;
-}
+using Lines = std::vector<std::string>;
 
 std::string text_of(const fs::path& file) {
     std::ifstream in(file);
@@ -66,37 +30,57 @@ std::string text_of(const fs::path& file) {
     return text.erase(text.find_last_not_of('\n') + 1);
 }
 
-/// How a status of waitpid reads; empty for success.
-std::string fate_of(int status) {
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status) == 0
-                   ? ""
-                   : fmt::format("ended the process with status {}", WEXITSTATUS(status));
-    return WTERMSIG(status) == SIGALRM ? fmt::format("hung for {} seconds", patience_seconds)
-                                       : fmt::format("crashed ({})", strsignal(WTERMSIG(status)));
-}
-
-/// It ends a check that hangs, whichever signals the caller of keel had ignored or blocked.
-void start_alarm() {
-    std::signal(SIGALRM, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
-    alarm(patience_seconds);
+Lines lines_of(const std::string& text) {
+    std::istringstream in(text);
+    Lines lines;
+    for (std::string line; std::getline(in, line);) lines.push_back(line);
+    return lines;
 }
 
 std::string printable_lines(const std::string& text) {
-    std::istringstream lines(text);
-    std::string shown;
-    for (std::string line; std::getline(lines, line);)
-        shown += (shown.empty() ? "" : "\n") + base::printable(line);
-    return shown;
+    Lines lines = lines_of(text);
+    for (std::string& line : lines) line = base::printable(line);
+    return config::joined(lines, "\n");
+}
+
+/// What the loader would hold against a shim, as far as its file shows; empty if nothing.
+std::string fault_of_shim(const fs::path& shim) {
+    if (!fs::is_regular_file(shim)) return shim.string() + " is missing";
+    const Linkage linkage = linkage_of(shim);
+    if (!linkage.is_shared_library) return shim.string() + " is not a shared library";
+    if (!linkage.exports.empty()) return "";
+    return shim.string() +
+           " exports nothing, so it takes the place of no function; mark its functions "
+           "KEEL_EXPORT, and do not build it with keel_add_plugin, which hides them";
+}
+
+/// What a reader finds wrong with the events of a program that has exited.
+Lines faults_in_trace(const fs::path& directory) {
+    if (!fs::exists(directory)) return {};
+    trace::Reader reader(directory);
+    std::set<std::string> faults;
+    const auto look = [&](const keel_event& event) {
+        const uint32_t meaning = event.schema->meaning;
+        if ((event.flags & (KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED)) == KEEL_EVENT_OPEN &&
+            meaning != KEEL_MEANING_LIFETIME && meaning != KEEL_MEANING_PAUSE)
+            faults.insert(fmt::format(
+                "a span of {} began and never ended; end it with {}, in stop at the latest",
+                event.schema->kind,
+                event.schema->shape == KEEL_SHAPE_SPAN ? "keel_end" : "an END that has its ID"));
+        return true;
+    };
+    for (uint32_t index = 0; index < reader.view().process_count; ++index) {
+        if (reader.view().process(&reader.view(), index)->ending != KEEL_ENDING_EXITED) continue;
+        for (const std::string& note : reader.read_process(index, look).notes)
+            if (note.find("have impossible times") != std::string::npos) faults.insert(note);
+    }
+    return {faults.begin(), faults.end()};
 }
 
 class Checker {
 public:
-    explicit Checker(const fs::path& library)
-        : library_(fs::absolute(library)), name_(library.stem()) {}
+    Checker(const fs::path& library, uint64_t timeout_seconds)
+        : library_(fs::absolute(library)), name_(library.stem()), seconds_(timeout_seconds) {}
 
     bool run() {
         const Linkage linkage = linkage_of(library_);
@@ -109,8 +93,11 @@ public:
                      described.fate.empty() ? described.err : "loading it " + described.fate))
             return false;
         check_exports(linkage);
-        if (described.out == "offline") return passed_;
+        if (fs::exists(scratch_ / "offline")) return passed_;
         check_needs(linkage);
+        if (const std::string shim = text_of(scratch_ / "shim");
+            !shim.empty() && !verdict("its shim", fault_of_shim(library_.parent_path() / shim)))
+            return false;
         if (check_start_and_stop()) check_fork();
         return passed_;
     }
@@ -129,15 +116,11 @@ private:
         return fault.empty();
     }
 
-    Child in_child(const std::function<void()>& body) const {
-        std::fflush(nullptr);
-        const pid_t child = fork();
-        if (child == 0) {
-            dup2(open((scratch_ / "out").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
-                 STDOUT_FILENO);
-            dup2(open((scratch_ / "err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
-                 STDERR_FILENO);
-            start_alarm();
+    Child in_child(uint64_t seconds, const std::function<void()>& body) const {
+        const auto child = [&] {
+            constexpr int flags = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC;
+            dup2(open((scratch_ / "out").c_str(), flags, 0600), STDOUT_FILENO);
+            dup2(open((scratch_ / "err").c_str(), flags, 0600), STDERR_FILENO);
             try {
                 body();
             } catch (const std::exception& error) {
@@ -148,47 +131,53 @@ private:
             }
             std::fflush(nullptr);
             _exit(0);
-        }
-        int status = 0;
-        if (child < 0 || waitpid(child, &status, 0) != child)
-            throw std::system_error(errno, std::generic_category(), "fork");
-        return {fate_of(status), text_of(scratch_ / "out"), text_of(scratch_ / "err")};
+        };
+        const std::string fate = fate_text(run_supervised(child, seconds), seconds);
+        return {fate, text_of(scratch_ / "out"), text_of(scratch_ / "err")};
     }
 
+    /// It leaves the files "offline" and "shim" in the scratch folder, if the plugin says so.
     [[nodiscard]] Child describe() const {
         std::ofstream(scratch_ / "keel.toml")
             << fmt::format("plugin_path = [{}]\nenable = [{}]\n",
                            config::quoted(library_.parent_path()), config::quoted(name_));
-        return in_child([this] {
+        return in_child(seconds_, [this] {
             Setup setup({scratch_ / "keel.toml"});
             setup.plugins.select();
             for (const std::string& problem : setup.analysers().problems)
                 if (problem.starts_with("the analyser " + name_ + " "))
                     throw std::runtime_error(problem);
-            if (setup.plugins.load(name_).has_flag(KEEL_PLUGIN_OFFLINE))
-                std::fputs("offline", stdout);
+            const loader::Plugin& plugin = setup.plugins.load(name_);
+            if (plugin.has_flag(KEEL_PLUGIN_OFFLINE)) std::ofstream(scratch_ / "offline") << '\n';
+            if (const char* shim = plugin.info().shim) std::ofstream(scratch_ / "shim") << shim;
         });
     }
 
-    Child probe(const char* mode, bool with_plugin) const {
-        return in_child([&] {
+    /// Runs plugin_probe.cpp, from a known state so that any change shows.
+    Child probe(const std::string& mode, bool with_plugin) const {
+        // A parent that waits for its child needs time of its own.
+        return in_child(mode == "fork" ? 2 * seconds_ : seconds_, [&] {
             Setup setup({.file = scratch_ / "keel.toml", .plugins = {with_plugin ? name_ : ""}});
             const Launch launch(setup, {});
             const auto set = [](const char* name, const std::string& value) {
                 setenv(name, value.c_str(), 1);
             };
+            for (const auto& [name, value] : launch.variables) set(name.c_str(), value);
             set("LD_PRELOAD", config::joined(launch.preloads, ":"));
             set(config::variable::settings, setup.plugins.to_toml(false));
             set(config::variable::run, "check");
-            set(config::variable::directory, scratch_ / "trace");
+            set(config::variable::directory, scratch_ / (with_plugin ? mode : "without"));
+            set("KEEL_CHECK_CALLS", "1");
             unsetenv(config::variable::disable);
-            execl("/proc/self/exe", "keel", "plugin", "check", "--probe", mode, "-", nullptr);
+            if (fs::current_path() == "/") fs::current_path(scratch_);
+            umask(S_IXOTH);  // which no plugin would choose
+            execl("/proc/self/exe", "keel", "plugin", "check", "--probe", mode.c_str(), "--timeout",
+                  std::to_string(seconds_).c_str(), "-", nullptr);
         });
     }
 
     void check_exports(Linkage linkage) {
-        for (const char* allowed : {"keel_plugin_entry", "_init", "_fini"})
-            std::erase(linkage.exports, allowed);
+        std::erase(linkage.exports, "keel_plugin_entry");
         const size_t count = linkage.exports.size();
         linkage.exports.resize(std::min<size_t>(count, 3));
         verdict("exported symbols",
@@ -210,85 +199,76 @@ private:
 
     bool check_start_and_stop() {
         const Child with = probe("exit", true);
-        const bool was_refused = with.fate.empty() && with.out.empty();  // by a launch hook, say
-        if (was_refused || with.err.find("did not start") != std::string::npos)
-            return verdict("start and stop", with.err);
+        const ProbeOutput seen(with.out);
+        const auto said = [&](const char* text) {
+            return with.err.find(text) != std::string::npos;
+        };
+        const bool was_refused = with.fate.empty() && seen.step.empty();  // by a launch hook, say
+        if (was_refused || said("did not start") || said("cannot be preloaded"))
+            return verdict("start and stop",
+                           with.err.empty() ? "it ended the process while starting" : with.err);
         if (!with.fate.empty())
             return verdict("start and stop",
-                           fmt::format("it {} {}", with.fate,
-                                       with.out.empty() ? "while starting" : "at exit"));
+                           fmt::format("it {} {}\n{}", with.fate,
+                                       seen.step.empty() ? "while starting" : seen.step, with.err));
         verdict("start and stop", "");
-        const Child without = probe("exit", false);
-        verdict("the program's output, descriptors and signals",
-                with.out == without.out
-                    ? ""
-                    : fmt::format("a program sees\n{}\nwhere it would have seen\n{}", with.out,
-                                  without.out));
+        check_recording(with);
+        check_traits(seen, ProbeOutput(probe("exit", false).out));
         return true;
+    }
+
+    void check_recording(const Child& probed) {
+        const std::string complaint = "keel: wrong call: ";
+        Lines faults;
+        for (const std::string& line : lines_of(probed.err))
+            if (line.starts_with(complaint)) faults.push_back(line.substr(complaint.size()));
+        if (faults.empty()) faults = faults_in_trace(scratch_ / "exit");
+        verdict("its recording calls", config::joined(faults, "\n"));
+    }
+
+    void check_traits(const ProbeOutput& with, const ProbeOutput& without) {
+        Lines faults;
+        if (with.foreign != without.foreign)
+            faults.push_back("it writes to the program's standard output: " + with.foreign);
+        for (const auto& [trait, usual] : without.traits)
+            if (const auto seen = with.traits.find(trait);
+                seen != with.traits.end() && seen->second != usual)
+                faults.push_back(fmt::format("it changes the program's {} from {} to {}", trait,
+                                             usual, seen->second));
+        verdict("the program's output, descriptors, signals and settings",
+                config::joined(faults, "\n"));
     }
 
     void check_fork() {
         const Child forked = probe("fork", true);
-        const size_t child = forked.out.find("child: ");
-        verdict("fork", !forked.fate.empty() ? "the parent " + forked.fate
-                        : child == std::string::npos
-                            ? ""
-                            : "a forked child " + forked.out.substr(child + 7) +
-                                  "; it has none of the parent's threads, and locks may be held");
+        const ProbeOutput seen(forked.out);
+        Lines faults;
+        if (!seen.child_fate.empty())
+            faults.push_back(fmt::format(
+                "a forked child {} {}; it has none of the parent's threads, and locks may be held",
+                seen.child_fate, seen.child_step));
+        if (!forked.fate.empty())
+            faults.push_back(fmt::format("the parent {} {}", forked.fate, seen.step));
+        verdict("fork", config::joined(faults, "\n"));
     }
 
     fs::path library_;
     std::string name_;
+    uint64_t seconds_;
     base::HiddenFolder folder_{fs::temp_directory_path()};
-    fs::path scratch_ = folder_.path();
+    fs::path scratch_ = fs::absolute(folder_.path());
     bool passed_ = true;
 };
 
-void open_trace() {
-    if (auto* find = reinterpret_cast<decltype(&keel_find_service)>(
-            dlsym(RTLD_DEFAULT, "keel_find_service")))
-        static_cast<const keel_process_service*>(find(KEEL_PROCESS_SERVICE))->open_trace();
-    usleep(20'000);  // for timers
-}
-
 }  // namespace
 
-bool check_plugin(const fs::path& library) {
+bool check_plugin(const fs::path& library, uint64_t timeout_seconds) {
+    constexpr uint64_t longest_seconds = 86'400;
     if (library.extension() != ".so")
         throw UsageError(library.string() + ": a plugin's file is called NAME.so");
-    std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, a child leaves no status
-    return Checker(library).run();
-}
-
-int run_probe(const std::string& mode) {
-    int lowest = 0;  // a file that a timer has open for a moment must not count
-    for (int attempt = 0; attempt < 20; ++attempt, usleep(200)) {
-        const int fd = dup(STDOUT_FILENO);
-        lowest = attempt == 0 ? fd : std::min(lowest, fd);
-        close(fd);
-    }
-    std::string handled;
-    for (int signal = 1; signal < SIGSYS; ++signal)
-        if (struct sigaction action{};
-            sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL)
-            handled += " " + std::to_string(signal);
-    fmt::print("first free descriptor {}; signals handled or ignored:{}\n", lowest,
-               handled.empty() ? " none" : handled);
-    std::fflush(stdout);
-    open_trace();
-    if (mode != "fork") return 0;
-
-    alarm(2 * patience_seconds);
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(patience_seconds);
-        open_trace();
-        return 0;
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    if (status != 0) fmt::print("child: {}\n", fate_of(status));
-    return 0;
+    if (timeout_seconds == 0 || timeout_seconds > longest_seconds)
+        throw UsageError(fmt::format("--timeout is from 1 to {} seconds", longest_seconds));
+    return Checker(library, timeout_seconds).run();
 }
 
 }  // namespace keel::cli

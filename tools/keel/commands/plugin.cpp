@@ -8,6 +8,7 @@
 
 #include "command.hpp"
 #include "plugin_check.hpp"
+#include "plugin_probe.hpp"
 #include "services.hpp"
 
 namespace keel::cli {
@@ -21,6 +22,7 @@ struct Options {
     std::string kind = "source";
     std::string library;
     std::string probe;
+    uint64_t timeout_seconds = 10;
 };
 
 struct Kind {
@@ -128,11 +130,12 @@ void add_plugin(Command& keel) {
 
     Command check = plugin.subcommand("check", "Check that a library keeps a plugin's contract");
     check.positional("LIBRARY", options.library, "the plugin's file");
+    check.option("--timeout", "SECONDS", options.timeout_seconds,
+                 "after which a process counts as hung; 10 by default");
     check.option("--probe", "MODE", options.probe, "be the program that the checks run");
     check.action([] {
-        return !options.probe.empty()          ? run_probe(options.probe)
-               : check_plugin(options.library) ? 0
-                                               : 1;
+        if (!options.probe.empty()) return run_probe(options.probe, options.timeout_seconds);
+        return check_plugin(options.library, options.timeout_seconds) ? 0 : 1;
     });
 }
 

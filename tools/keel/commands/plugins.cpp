@@ -37,11 +37,17 @@ constexpr std::array meanings{"",          "plain",          "kernel",
                               "GPU",       "kernel counter", "allocation",
                               "scratch"};
 static_assert(meanings.size() == format::meaning_count);
+constexpr std::array stack_uses{"never", "always", "sparingly"};
 constexpr std::array option_types{"bool", "integer",  "real", "text",
                                   "size", "duration", "path", "list"};
 
 std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 Json or_null(const char* text) { return text != nullptr && *text != '\0' ? Json(text) : Json(); }
+
+/// Null for a value that has no name, such as one from a newer interface.
+Json name_in(std::span<const char* const> names, uint64_t value) {
+    return or_null(value < names.size() ? names[value] : "");
+}
 
 const char* state_of(const Plugin& plugin, const Setup& setup) {
     const auto& selected = setup.plugins.selected();
@@ -52,12 +58,33 @@ const char* state_of(const Plugin& plugin, const Setup& setup) {
 Json json_of(const keel_field& field) {
     Json json{{"name", field.name},
               {"type", value_types.at(field.type)},
-              {"role", or_null(field.role < roles.size() ? roles[field.role] : "")},
+              {"role", name_in(roles, field.role)},
               {"unit", or_null(field.unit)},
               {"list", (field.flags & KEEL_FIELD_LIST) != 0},
-              {"at_end", (field.flags & KEEL_FIELD_AT_END) != 0}};
+              {"at_end", (field.flags & KEEL_FIELD_AT_END) != 0},
+              {"label", (field.flags & KEEL_FIELD_LABEL) != 0},
+              {"track", (field.flags & KEEL_FIELD_TRACK) != 0},
+              {"optional", (field.flags & KEEL_FIELD_OPTIONAL) != 0}};
     for (const keel_enumerator* e = field.enumerators; e != nullptr && e->name != nullptr; ++e)
         json["values"][e->name] = e->value;
+    return json;
+}
+
+Json json_of(const keel_schema& schema, const Plugin& plugin) {
+    Json json{{"kind", runtime::full_kind(plugin.prefix(), schema.kind)},
+              {"name", or_null(schema.name)},
+              {"shape", shapes.at(schema.shape)},
+              {"meaning", name_in(meanings, schema.meaning)},
+              {"cases", Json::array()},
+              {"case_field", or_null(schema.case_field)},
+              {"track", or_null(schema.track)},
+              {"stack", name_in(stack_uses, schema.stack)},
+              {"help", or_empty(schema.help)},
+              {"fields", Json::array()}};
+    for (const keel_enumerator* e = schema.cases; e != nullptr && e->name != nullptr; ++e)
+        json["cases"].push_back({{"pattern", e->name}, {"meaning", name_in(meanings, e->value)}});
+    for (const keel_field& field : runtime::adopt_all(schema.fields, schema.field_count))
+        json["fields"].push_back(json_of(field));
     return json;
 }
 
@@ -71,6 +98,9 @@ Json json_of(const Plugin& plugin, const Setup& setup) {
               {"state", state_of(plugin, setup)},
               {"provides", plugin.provides()},
               {"needs", runtime::strings_of(info.needs)},
+              {"wants", runtime::strings_of(info.wants)},
+              {"prefix", plugin.prefix()},
+              {"shim", or_null(info.shim)},
               {"options", Json::array()},
               {"events", Json::array()}};
     for (const config::Setting& setting : plugin.options().all())
@@ -79,18 +109,8 @@ Json json_of(const Plugin& plugin, const Setup& setup) {
                                    {"default", setting.option.default_value},
                                    {"choices", runtime::strings_of(setting.option.choices)},
                                    {"help", or_empty(setting.option.help)}});
-    for (const keel_schema& schema : plugin.events()) {
-        Json fields = Json::array();
-        for (const keel_field& field : runtime::adopt_all(schema.fields, schema.field_count))
-            fields.push_back(json_of(field));
-        json["events"].push_back(
-            {{"kind", runtime::full_kind(plugin.prefix(), schema.kind)},
-             {"name", or_null(schema.name)},
-             {"shape", shapes.at(schema.shape)},
-             {"meaning", or_null(schema.meaning < meanings.size() ? meanings[schema.meaning] : "")},
-             {"help", or_empty(schema.help)},
-             {"fields", fields}});
-    }
+    for (const keel_schema& schema : plugin.events())
+        json["events"].push_back(json_of(schema, plugin));
     return json;
 }
 
