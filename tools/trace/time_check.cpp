@@ -27,9 +27,12 @@ void TimeCheck::judge(keel_event& event, bool is_backwards, uint64_t recorded_ns
         return;
     }
 
-    const Fault fault = early_ns > far_before_ns || late_ns > far_after_ns ? Fault::far_outside
-                        : is_backwards                                     ? Fault::backwards
-                                                                           : Fault::outside;
+    // An early plain event does not stretch the run, and only its length reaches a table.
+    const bool is_far =
+        late_ns > far_after_ns || (early_ns > far_before_ns && meaning != KEEL_MEANING_PLAIN);
+    const Fault fault = is_far         ? Fault::far_outside
+                        : is_backwards ? Fault::backwards
+                                       : Fault::outside;
     faults_.insert({event.schema->kind, fault});
     if (fault == Fault::outside) return;
     event.begin_ns = event.end_ns = recorded_ns;
