@@ -25,7 +25,7 @@ struct Errand {
     alignas(16) char stack[256 << 10];
 };
 
-[[gnu::no_sanitize("address", "thread")]] int go_between(void* user) {
+__attribute__((no_sanitize("address", "thread"))) int go_between(void* user) {
     Errand& errand = *static_cast<Errand*>(user);
     constexpr long close_range = 436;  // on every architecture; older headers lack the name
     syscall(close_range, STDERR_FILENO + 1, UINT_MAX, 0);

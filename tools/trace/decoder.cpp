@@ -273,13 +273,13 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
         return true;
     }
 
-    Half half{event, emit, {words.begin(), words.end()}};
+    Half half{event, emit, {words.begin(), words.end()}, recorded_ns};
     const auto other = halves_.find(emit.id);
     if (other == halves_.end()) {
         held_bytes_ += half.held_bytes();
         halves_.emplace(emit.id, std::move(half));
     } else if (other->second.emit.phase != emit.phase) {
-        is_end ? join(other->second, half, recorded_ns) : join(half, other->second, recorded_ns);
+        is_end ? join(other->second, half) : join(half, other->second);
         held_bytes_ -= other->second.held_bytes();
         halves_.erase(other);
     } else if (!is_end) {
@@ -290,7 +290,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     return true;
 }
 
-void Decoder::join(const Half& begin, const Half& end, uint64_t recorded_ns) {
+void Decoder::join(const Half& begin, const Half& end) {
     const bool restated = end.emit.part == Part::all && end.event.type == begin.event.type;
     StoredEvent stored{
         begin.event, restated ? Part::all : Part::begin, restated ? end.words : begin.words, {}};
@@ -307,7 +307,7 @@ void Decoder::join(const Half& begin, const Half& end, uint64_t recorded_ns) {
     set_end(event, is_timed ? end.event.end_ns : event.begin_ns);
     if (times_ != nullptr)
         times_->check(event, end.emit.end_ns != 0 && end.emit.end_ns < end.emit.begin_ns,
-                      recorded_ns);
+                      end.recorded_ns);
     pass_on(stored);
 }
 

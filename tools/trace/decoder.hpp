@@ -74,6 +74,7 @@ private:
         keel_event event;
         format::Emit emit;
         std::vector<uint64_t> words;
+        uint64_t recorded_ns;
 
         [[nodiscard]] size_t held_bytes() const {
             return sizeof(Half) + words.size() * sizeof(uint64_t);
@@ -91,7 +92,7 @@ private:
     void restate(Thread& thread, keel_id innermost);
     void drop_spans_after(Thread& thread, keel_id id, uint32_t flags = 0);
     bool add_emit(Thread& thread, const Schema& schema, Words words);
-    void join(const Half& begin, const Half& end, uint64_t recorded_ns);
+    void join(const Half& begin, const Half& end);
     void pass_on_open(keel_event event, Words words);
     void pass_on(StoredEvent& stored) { going_ = going_ && visit_(stored); }
 

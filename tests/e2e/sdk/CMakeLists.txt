@@ -19,3 +19,7 @@ foreach(name gadget gizmo)
   target_compile_definitions(${name} PRIVATE NAME="${name}")
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
 endforeach()
+
+# A test links it by pkg-config. Here it only gets the project's warnings.
+add_library(watcher OBJECT watcher.c)
+target_link_libraries(watcher PRIVATE Keel::sdk)

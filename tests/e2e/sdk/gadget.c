@@ -2,6 +2,7 @@
  * and declares no meanings. It records a call, a kernel of 2 ms and a copy, with the near miss that
  * the variable MISS names. The build gives it its NAME. */
 #include <keel/plugin.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,9 +25,18 @@ static int is(const char* miss) {
     return getenv("MISS") != NULL && strcmp(getenv("MISS"), miss) == 0;
 }
 
+static uint64_t agent = 500;
+
+/* A reader comes to this thread's records last, so it meets the copy's END before its BEGIN. */
+static void* begin_copy(void* id) {
+    *(keel_id*)id = keel_emit(copy, &(keel_occurrence){sizeof(keel_occurrence), KEEL_PHASE_BEGIN},
+                              (keel_value[]){{agent}, {77}, {agent}, {4096}});
+    return NULL;
+}
+
 static const char* start(const keel_host* host) {
     const uint64_t ms = 1000000;
-    const uint64_t agent = getenv("AGENT") != NULL ? strtoull(getenv("AGENT"), NULL, 10) : 500;
+    if (getenv("AGENT") != NULL) agent = strtoull(getenv("AGENT"), NULL, 10);
     if (!is("no description")) keel_instant(device, (keel_value[]){{agent}, {.text = NAME " 0"}});
     usleep(6000);
     keel_occurrence span = {sizeof span, .parent = keel_begin(call, NULL)};
@@ -34,8 +44,12 @@ static const char* start(const keel_host* host) {
     usleep(3000);
     keel_end(call, span.parent, NULL);
 
-    span.begin_ns = now_ns + 2 * ms;
-    keel_emit(copy, &span, (keel_value[]){{agent}, {77}, {agent}, {4096}});
+    keel_occurrence copy_end = {sizeof copy_end, KEEL_PHASE_END};
+    pthread_t other;
+    if (pthread_create(&other, NULL, begin_copy, &copy_end.id) == 0) pthread_join(other, NULL);
+    usleep(3000);
+    keel_emit(copy, &copy_end, NULL);
+
     const uint64_t begin_ns = is("ticks")        ? 1000
                               : is("wall clock") ? 1700000000000 * ms
                               : is("late")       ? now_ns + 1000000 * ms
