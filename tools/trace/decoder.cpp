@@ -254,6 +254,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     stored.words = words;
     keel_event& event = stored.event;
     start_event(event, thread, schema, emit.id, emit.parent, thread.innermost());
+    const uint64_t recorded_ns = event.begin_ns;
     const bool has_end = emit.end_ns != 0 && emit.end_ns != KEEL_NONE;
     const uint64_t end_ns = has_end ? clock_.from_boot_ns(emit.end_ns) : event.end_ns;
     if (emit.begin_ns != 0) event.begin_ns = clock_.from_boot_ns(emit.begin_ns);
@@ -266,11 +267,13 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     else
         set_end(event, is_async && emit.phase == KEEL_PHASE_WHOLE ? end_ns : event.begin_ns);
     if (emit.phase == KEEL_PHASE_WHOLE) {
+        if (times_ != nullptr)
+            times_->check(event, is_async && has_end && emit.end_ns < emit.begin_ns, recorded_ns);
         pass_on(stored);
         return true;
     }
 
-    Half half{event, emit, {words.begin(), words.end()}};
+    Half half{event, emit, {words.begin(), words.end()}, recorded_ns};
     const auto other = halves_.find(emit.id);
     if (other == halves_.end()) {
         held_bytes_ += half.held_bytes();
@@ -302,6 +305,9 @@ void Decoder::join(const Half& begin, const Half& end) {
     const bool is_timed = end.emit.end_ns != KEEL_NONE;
     if (!is_timed) event.flags |= KEEL_EVENT_OPEN | KEEL_EVENT_UNTIMED;
     set_end(event, is_timed ? end.event.end_ns : event.begin_ns);
+    if (times_ != nullptr)
+        times_->check(event, end.emit.end_ns != 0 && end.emit.end_ns < end.emit.begin_ns,
+                      end.recorded_ns);
     pass_on(stored);
 }
 

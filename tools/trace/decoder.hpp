@@ -3,6 +3,7 @@
 
 #include "clock.hpp"
 #include "pieces.hpp"
+#include "time_check.hpp"
 
 namespace keel::trace {
 
@@ -17,6 +18,9 @@ public:
 
     Decoder(const ProcessFiles& files, uint32_t process, uint64_t shift_ns,
             const StoredVisitor& visit, const Cut& cut = {}, const Announcements& announce = {});
+
+    /// Has the times that plugins state pass through `times`, which must outlive this.
+    void check_times_with(TimeCheck* times) { times_ = times; }
 
     /// Each returns false once the visitor has asked to stop.
     bool add_descriptions();
@@ -70,6 +74,7 @@ private:
         keel_event event;
         format::Emit emit;
         std::vector<uint64_t> words;
+        uint64_t recorded_ns;
 
         [[nodiscard]] size_t held_bytes() const {
             return sizeof(Half) + words.size() * sizeof(uint64_t);
@@ -98,6 +103,7 @@ private:
     uint64_t from_ns_;  // the window that self times are clipped to
     uint64_t to_ns_;
     Announcements announce_;
+    TimeCheck* times_ = nullptr;
     std::vector<Stretch> skips_;
     StoredEvent instant_{{}, format::Part::all, {}, {}};
     StoredEvent emitted_{};
