@@ -72,12 +72,10 @@ function(keel_add_parts target folder)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-# keel_builtin_shim(NAME VERSION_SCRIPT SOURCE...) builds lib/keel/shims/libNAME.so, which a plugin
-# declares as "../shims/libNAME.so". keel_find_service stays undefined in it: declare that weak.
-function(keel_builtin_shim name version_script)
-  add_library(${name} SHARED ${ARGN})
-  target_link_libraries(${name} PRIVATE keel_plugin_support)
-  keel_self_contained(${name} ${version_script})
+# keel_builtin_shim(NAME SOURCE... [EXPORTS VERSION_SCRIPT]): the SDK's keel_add_shim, placed and
+# installed as lib/keel/shims/libNAME.so, which a plugin declares as "../shims/libNAME.so".
+function(keel_builtin_shim name)
+  keel_add_shim(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel/shims)
   install(TARGETS ${name} LIBRARY DESTINATION lib/keel/shims)
 endfunction()

@@ -33,7 +33,8 @@ Library::Library(const Memory& memory, Image loaded, std::string file)
       path(std::move(file)),
       python(Python::in(memory, image)),
       is_keel(path.ends_with("/libkeel.so") || path.find("/shims/libkeel") != std::string::npos ||
-              image.symbol(memory, "keel_plugin_entry").begin != 0) {}
+              image.symbol(memory, "keel_plugin_entry").begin != 0 ||
+              image.symbol(memory, "keel_shim_marker").begin != 0) {}
 
 std::vector<keel_frame> merge(std::span<const NativeFrame> native,
                               std::span<const SourceFrame> python, bool is_whole) {

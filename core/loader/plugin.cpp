@@ -1,5 +1,8 @@
+#include <link.h>
+
 #include <keel/cpp/schema.hpp>
 #include <loader/plugin.hpp>
+#include <runtime/inside.hpp>
 #include <runtime/runtime.hpp>
 #include <runtime/structs.hpp>
 
@@ -32,13 +35,31 @@ void check_description(const keel_plugin* plugin) {
 }
 
 /// Keeps what a plugin's function throws, against the rules, from ending the program.
-template <class Call>
-std::string failure_in(Call call) {
+template <class Function, class Call>
+std::string failure_in(Function* function, Call call) {
+    const runtime::PluginCall scope(function);
     try {
         return call();
     } catch (...) {
         return "it threw an exception";
     }
+}
+
+/// What to say if the user has asked for a plugin, and has not preloaded its shim; else nothing. A
+/// plugin that is on by default says so itself, if the program uses its library.
+std::string missing_shim(const keel_plugin& plugin, const std::filesystem::path& file) {
+    if (plugin.shim == nullptr || (plugin.flags & KEEL_PLUGIN_DEFAULT) != 0) return {};
+    const std::filesystem::path shim = (file.parent_path() / plugin.shim).lexically_normal();
+    std::error_code ignored;
+    std::string name = std::filesystem::weakly_canonical(shim, ignored).filename();
+    const auto has_name = [](dl_phdr_info* library, size_t /*size*/, void* wanted) -> int {
+        return std::string_view(library->dlpi_name).ends_with(*static_cast<std::string*>(wanted));
+    };
+    if (std::string given = shim.filename();
+        dl_iterate_phdr(has_name, &given) != 0 || dl_iterate_phdr(has_name, &name) != 0)
+        return {};
+    return plugin.name + std::string(": no call is recorded without its shim: start the program ") +
+           "with keel run, or add " + shim.string() + " to LD_PRELOAD";
 }
 
 }  // namespace
@@ -102,24 +123,27 @@ void Plugin::configure(const config::Table* table) {
 
 std::string Plugin::start() {
     const auto held = runtime::hold_timers();
-    const std::string failure = failure_in([this]() -> std::string {
+    if (!file_.empty()) runtime::add_own_code(info_.name, info_.shim != nullptr ? prefix() : "");
+    const std::string failure = failure_in(info_.start, [this]() -> std::string {
         runtime::declare_all(prefix(), events_);
         const char* cause = info_.start != nullptr ? info_.start(host()) : nullptr;
         return cause == nullptr ? "" : *cause != '\0' ? cause : "it gave no cause";
     });
     started_ = failure.empty();
     if (!started_) runtime::close_contexts(host());
+    if (const std::string text = missing_shim(info_, file_); started_ && !text.empty())
+        runtime::log(KEEL_LOG_WARNING, text);
     return failure;
 }
 
 void Plugin::trace_opened() const {
     if (info_.trace_opened != nullptr)
-        failure_in([this] { return info_.trace_opened(host()), ""; });
+        failure_in(info_.trace_opened, [this] { return info_.trace_opened(host()), ""; });
 }
 
 void Plugin::stop() {
     runtime::close_contexts(host());
-    if (info_.stop != nullptr) failure_in([this] { return info_.stop(host()), ""; });
+    if (info_.stop != nullptr) failure_in(info_.stop, [this] { return info_.stop(host()), ""; });
 }
 
 std::vector<std::string> Plugin::provides() const {

@@ -1,6 +1,6 @@
 // The names by which runtimes find a tool, forwarded to the plugins that claimed them.
-#include <base/loaded.h>
 #include <dlfcn.h>
+#include <keel/loaded.h>
 
 #include <array>
 #include <cstdint>

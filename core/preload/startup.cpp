@@ -7,6 +7,7 @@
 #include <config/rendezvous.hpp>
 #include <cstdlib>
 #include <loader/plugins.hpp>
+#include <runtime/inside.hpp>
 #include <runtime/runtime.hpp>
 #include <utility>
 
@@ -17,6 +18,7 @@ namespace variable = config::variable;
 using config::environment;
 
 constinit loader::Plugins* plugins = nullptr;
+constinit std::atomic<bool> has_started = false;
 
 Dl_info library_of(const void* address) {
     Dl_info info{};
@@ -146,20 +148,24 @@ void finish(int /*status*/, void* /*unused*/) {
 }  // namespace
 
 void initialise() noexcept {
-    static constinit std::atomic<bool> done = false;
     static constinit std::recursive_mutex mutex;
     static constinit bool begun = false;
-    if (done) return;
+    // A shim may get here on one of Keel's threads, for which the starting thread may be waiting.
+    if (has_started || runtime::inside != runtime::Inside::program) return;
     const std::lock_guard lock(mutex);
     if (std::exchange(begun, true)) return;
     const int saved_errno = errno;
+    const runtime::InsideScope scope(runtime::Inside::core);
     runtime::shielded([] {
-        if (!is_first_copy() || (trace_wanted() && start_tracing())) return;
-        create_plugins(*new config::Settings({}));
-        runtime::start_trace({});
+        if (!is_first_copy()) return;
+        runtime::add_own_code(&plugins);
+        if (!trace_wanted() || !start_tracing()) {
+            create_plugins(*new config::Settings({}));
+            runtime::start_trace({});
+        }
     });
     errno = saved_errno;
-    done = true;
+    has_started = true;
 }
 
 }  // namespace keel::preload
@@ -172,6 +178,8 @@ const keel_host* keel_attach(const keel_plugin* plugin) {
 const void* keel_find_service(const char* name) {
     using keel::preload::plugins;
     keel::preload::initialise();
+    if (std::string_view(name) == KEEL_SHIMS_SERVICE)
+        return keel::preload::has_started ? &keel::runtime::shims_service() : nullptr;
     return keel::runtime::shielded(
         [name] { return plugins != nullptr ? plugins->find_service(name) : nullptr; });
 }

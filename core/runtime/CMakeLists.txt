@@ -3,7 +3,7 @@ keel_internal_library(keel_runtime
   batches.cpp clerk.cpp clock.cpp contexts.cpp disk_margin.cpp drain.cpp file.cpp guest.cpp log.cpp
   meta_file.cpp modules.cpp own_stack.cpp own_thread.cpp pool.cpp pool_file.cpp process.cpp
   record.cpp registry.cpp run_directory.cpp runtime.cpp subscribers.cpp thread.cpp timers.cpp
-  trace.cpp unrecorded.cpp x86_64.cpp call_stacks.cpp own_libraries.cpp)
+  trace.cpp unrecorded.cpp x86_64.cpp call_stacks.cpp own_libraries.cpp reentry.cpp)
 target_include_directories(keel_runtime PUBLIC include)
 target_link_libraries(keel_runtime PUBLIC Keel::sdk PRIVATE keel_format keel_stacks Threads::Threads)
 

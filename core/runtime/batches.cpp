@@ -91,6 +91,7 @@ void Batches::deliver(keel_context& context) {
         values_.resize(most_batch_values);
         lists_.resize(most_batch_values);
 
+        const PluginCall call(context.config.on_batch);
         const bool was_inside = std::exchange(inside_subscriber, true);
         for (Ring* ring = rings_; ring != nullptr; ring = ring->next_) deliver_ring(context, *ring);
         if (const uint64_t dropped = dropped_.exchange(0); dropped != 0)

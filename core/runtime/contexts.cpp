@@ -157,6 +157,7 @@ uint64_t watched_ns() {
 void set_trace_available(bool is_available) { set_and_update(available, is_available); }
 void set_drain_running(bool running) { set_and_update(drain_running, running); }
 bool trace_available() { return available; }
+bool is_drain_running() { return drain_running; }
 
 bool has_subscriber(const keel_host* owner) {
     return std::any_of(contexts.begin(), contexts.begin() + context_count, [owner](auto* context) {

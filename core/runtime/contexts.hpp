@@ -47,5 +47,6 @@ void restart_watch();
 void set_trace_available(bool available);
 bool trace_available();
 void set_drain_running(bool running);
+bool is_drain_running();
 
 }  // namespace keel::runtime

@@ -136,6 +136,7 @@ void Drain::run() {
         });
     }
     release_clerks();
+    inside = Inside::program;  // the last thread to end runs the program's exit handlers
 }
 
 void Drain::release_clerks() {

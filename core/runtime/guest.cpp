@@ -33,16 +33,18 @@ bool has_default_action(int signal) {
 
 }  // namespace
 
-Guest::Guest() {
+Guest::Guest(Inside now) {
     if (depth == 0) {
         const sigset_t deferred = signals_to_defer();
         pthread_sigmask(SIG_BLOCK, &deferred, &mask_);
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
     }
     ++depth;
+    inside = now;
 }
 
 Guest::~Guest() {
+    inside = outer_;  // before the deferred signals arrive
     if (--depth == 0) {
         pthread_setcancelstate(cancel_state_, nullptr);
         pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
@@ -59,7 +61,8 @@ void defer_signals_in_fork() {
         std::launder(reinterpret_cast<Guest*>(room))->~Guest();
         errno = errno_of_fork;
     };
-    pthread_atfork([] { new (room) Guest; }, leave, leave);
+    // The fork handlers of the program run meanwhile, and may record.
+    pthread_atfork([] { new (room) Guest(inside); }, leave, leave);
 }
 
 }  // namespace keel::runtime

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <runtime/inside.hpp>
 #include <runtime/runtime.hpp>
 #include <type_traits>
 
@@ -14,9 +15,10 @@ namespace keel::runtime {
 /// While one lives, the thread cannot be cancelled, and its signals wait: a handler that calls exit
 /// or fork, or jumps away, would meet our locks held. Afterwards errno is as the program left it.
 /// Every lock that recording takes is taken under one. The outermost makes system calls.
+/// Meanwhile the thread is Inside::core, so a shim cannot record the calls that Keel makes.
 class Guest {
 public:
-    Guest();
+    explicit Guest(Inside now = Inside::core);
     ~Guest();
     Guest(const Guest&) = delete;
     Guest& operator=(const Guest&) = delete;
@@ -27,6 +29,7 @@ public:
 private:
     int errno_ = errno;
     int cancel_state_ = 0;
+    Inside outer_ = inside;
     sigset_t mask_;
 };
 

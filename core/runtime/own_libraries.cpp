@@ -1,6 +1,6 @@
 #include "own_libraries.hpp"
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -88,6 +88,31 @@ bool is_readable(uint64_t address) {
         if (!is_readable(at)) return false;
     std::memcpy(out, reinterpret_cast<const void*>(address), bytes);
     return true;
+}
+
+Caller caller_of_core(stacks::Registers start) {
+    constexpr int most_frames = 256;
+    const CheckedMemory memory;
+    const auto read = [&](uint64_t address, uint64_t& word) { return memory.get(address, word); };
+    const uint64_t core = placement_of(start.pc).begin;
+    uint64_t library = 0;
+    std::optional<stacks::Image> image;
+    stacks::AddressRange exit;
+    for (int frame = 0; frame < most_frames; ++frame) {
+        const uint64_t instruction = start.instruction();
+        if (const uint64_t next = placement_of(instruction).begin; next != library) {
+            if (next == 0 || (next == core && frame != 0)) break;
+            image = stacks::Image::at(memory, library = next);
+            if (image) exit = image->symbol(memory, "exit");
+        }
+        if (!image) break;
+        if (exit.holds(instruction)) return Caller::exit;
+        const stacks::Rule rule = find_rule(LibraryMemory(*image), *image, instruction).rule;
+        if (rule.cfa == stacks::Rule::Cfa::signal) return Caller::signal_handler;
+        if (rule.cfa == stacks::Rule::Cfa::outermost) return Caller::program;
+        if (!stacks::step_out(start, rule, read)) break;
+    }
+    return Caller::unknown;
 }
 
 OwnLibrary::OwnLibrary(const Placement& placement, stacks::Image loaded, std::string file)

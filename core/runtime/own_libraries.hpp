@@ -41,6 +41,16 @@ struct OwnLibrary : stacks::Library {
     int (*python_is_ending)() = nullptr;
 };
 
+/// The innermost of these on a stack.
+enum class Caller {
+    unknown,  ///< the stack could not be followed, or the core has called itself
+    program,  ///< none of the others, up to the start of the thread
+    signal_handler,
+    exit
+};
+/// `start` is in the core. It is slow, and must be called under a Guest.
+Caller caller_of_core(stacks::Registers start);
+
 class OwnLibraries {
 public:
     static constexpr uint32_t most_libraries = 4096;

@@ -10,6 +10,7 @@
 
 #include <base/threads.hpp>
 #include <cerrno>
+#include <runtime/inside.hpp>
 
 #include "own_stack.hpp"
 
@@ -35,6 +36,7 @@ bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument) {
 }
 
 void settle_thread(const char* name) {
+    inside = Inside::core;
     keep_this_stack();
     syscall(SYS_prctl, PR_SET_NAME, name);
     if (CPU_COUNT(&first_affinity) > 0)

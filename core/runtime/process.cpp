@@ -40,6 +40,7 @@ void enter_child() {
         process_slot() = nullptr;
         forget_thread();
     }
+    shielded([] { process(); });  // now, or a child of vfork could be the one to make it
     set_drain_running(false);
     restart_watch();
 }
@@ -110,6 +111,10 @@ bool trace_is_open() { return process().trace != nullptr; }
 void count_pending_losses() {
     Process& self = process();
     count_lost("made by a fork handler before the trace was open", self.lost_in_fork.exchange(0));
+    count_lost("made by a child of vfork before its parent had recorded",
+               self.lost_in_vfork.exchange(0));
+    count_lost("made by a signal handler at a moment when Keel could not record",
+               self.lost_in_signal_handler.exchange(0));
     count_lost("the process had no memory left", self.lost_for_memory.exchange(0));
 }
 
@@ -122,7 +127,7 @@ void start_trace(TraceOptions options) {
     prepare_threads();
     remember_root();
     prepare_thread_states();
-    process_slot();
+    process();
     pthread_atfork(lock_for_fork, unlock_after_fork, enter_child);
     create_main_context(trace_options->include, trace_options->exclude);
     set_trace_available(!trace_options->directory.empty());

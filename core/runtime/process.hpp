@@ -5,6 +5,8 @@
 // path, which builds everything anew; the parent's objects, locks and all, are left where they lie.
 #pragma once
 
+#include <unistd.h>
+
 #include "batches.hpp"
 #include "clerk.hpp"
 #include "drain.hpp"
@@ -16,6 +18,7 @@ struct Thread;
 class CallStacks;
 
 struct Process {
+    const pid_t pid = getpid();           ///< a child of vfork shares all this, and has another
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
     Clerk clerk{"keel-files"};
@@ -24,6 +27,8 @@ struct Process {
 
     // Events that were lost where no trace could be told.
     std::atomic<uint64_t> lost_in_fork = 0;
+    std::atomic<uint64_t> lost_in_vfork = 0;
+    std::atomic<uint64_t> lost_in_signal_handler = 0;
     std::atomic<uint64_t> lost_for_memory = 0;
     std::mutex opening;
     std::recursive_mutex ticking;  ///< held while a timer runs
@@ -38,7 +43,7 @@ Process& process();
 const TraceOptions& trace_settings();
 /// Opens this process's trace if it is not open yet. Null if there is to be none.
 Trace* open_trace();
-/// Moves the counts of `lost_in_fork` and `lost_for_memory` into the trace, which it may open.
+/// Moves the Process's counts of lost events into the trace, which it may open.
 void count_pending_losses();
 /// Has new schemas and strings written, if the trace is open.
 void publish_registry();

@@ -1,13 +1,16 @@
 // The fast path is a clock read and a few stores. It applies when only the trace wants the event
-// and the thread's chunk has room; all else takes the general path.
+// and the thread's chunk has room; all else takes the general path. On either, the thread is
+// Inside::recording, so that a signal handler's events keep out of a half-written record.
 #include "record.hpp"
 
+#include <bit>
 #include <utility>
 
 #include "clock.hpp"
 #include "contexts.hpp"
 #include "guest.hpp"
 #include "process.hpp"
+#include "reentry.hpp"
 #include "thread.hpp"
 #include "values.hpp"
 
@@ -31,11 +34,16 @@ const Type& type_of(const keel_type* handle) { return *static_cast<const Type*>(
     return enabled & (inside_subscriber ? trace_bit : ~wake_bit);
 }
 
-/// As `shielded`, for the making of an event, which is lost if there is no memory for it.
+/// The frame of the general path. As `shielded`, but an event for which there is no memory is lost.
 template <class Body>
-keel_id recording(Body&& body) noexcept {
+keel_id recording(const keel_type* handle, bool is_end, Body&& body) noexcept {
+    if (inside != Inside::program && !may_reenter(type_of(handle), is_end)) return 0;
+    const InsideScope scope(Inside::recording);
     return shielded([&]() -> keel_id {
         try {
+            const bool is_first = current_thread->trace == nullptr && !is_end;
+            if (is_first && scope.outer() == Inside::program && !may_join_trace(type_of(handle)))
+                return 0;
             return body();
         } catch (const std::bad_alloc&) {
             ++process().lost_for_memory;
@@ -108,7 +116,7 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 
 [[gnu::noinline]] keel_id begin_general(const keel_type* handle, const keel_value* given,
                                         keel_id parent, keel_ticks ticks) {
-    return recording([&]() -> keel_id {
+    return recording(handle, false, [&]() -> keel_id {
         const Type& type = type_of(handle);
         const uint32_t sinks = sinks_of(handle);
         if (sinks == 0) return 0;
@@ -137,22 +145,23 @@ void write_description(Thread& thread, const Type& type, const Values& values, k
 
 [[gnu::noinline]] void end_general(const keel_type* handle, const keel_value* given, keel_id id,
                                    keel_ticks ticks) {
-    shielded([&] {
+    recording(handle, true, [&]() -> keel_id {
         Thread& thread = *current_thread;
         uint32_t depth = thread.depth;
         while (depth > 0 && Thread::id_of(thread.spans[depth - 1]) != id) --depth;
-        if (depth == 0) return;
+        if (depth == 0) return 0;
         const uint64_t now = resolve(ticks);
         const Type& type = type_of(handle);
         while (thread.depth > depth) end_innermost(thread, type, nullptr, now);
         const Values values = Values::packed(type, Part::end, given);
         end_innermost(thread, type, &values, now);
+        return id;
     });
 }
 
 [[gnu::noinline]] keel_id instant_general(const keel_type* handle, const keel_value* given,
                                           keel_id parent, keel_ticks ticks) {
-    return recording([&]() -> keel_id {
+    return recording(handle, false, [&]() -> keel_id {
         const Type& type = type_of(handle);
         const uint32_t sinks = sinks_of(handle);
         if (sinks == 0) return 0;
@@ -185,10 +194,10 @@ void write_emit(uint64_t* out, const keel_occurrence& what, keel_id id, uint32_t
 
 [[gnu::noinline]] keel_id emit(const keel_type* handle, const keel_value* given,
                                const keel_occurrence* occurrence) {
-    return recording([&]() -> keel_id {
+    uint32_t phase = as_stored(occurrence->phase);
+    const bool is_end = phase == KEEL_PHASE_END;
+    return recording(handle, is_end, [&]() -> keel_id {
         const Type& type = type_of(handle);
-        uint32_t phase = as_stored(occurrence->phase);
-        const bool is_end = phase == KEEL_PHASE_END;
         uint32_t sinks = sinks_of(handle);
         if (is_end && type.ever_traced && trace_available()) sinks |= trace_bit;
         if (sinks == 0 || phase > KEEL_PHASE_END) return 0;
@@ -238,6 +247,19 @@ struct FixedValues {
     const keel_value* values;
 };
 constexpr size_t most_fixed_words = 12;
+template <class Payload>
+constexpr bool has_fixed_words = false;
+template <size_t Words>
+constexpr bool has_fixed_words<FixedValues<Words>> = true;
+
+/// The frame of the fast path. `body` returns 0 if the event must take the general path.
+template <class Body>
+[[gnu::always_inline]] inline keel_id recording_fast(Body&& body) {
+    if (inside != Inside::program) [[unlikely]]
+        return 0;
+    const InsideScope scope(Inside::recording);
+    return body();
+}
 
 uint64_t fast_time(const Thread& thread, keel_ticks ticks) {
     return ticks != KEEL_NOW ? std::max(ticks, thread.last_ticks) : clock::read_tsc();
@@ -267,25 +289,44 @@ struct WithStack {
     uint32_t stack;
 };
 
+/// The ticks since a thread's last record, turned to their place in a header. What does not fit
+/// then lies in the low half, where it takes one instruction and no register to test.
+class Delta {
+public:
+    explicit Delta(uint64_t ticks) : bits_(std::rotl(ticks, 32)) {}
+    [[nodiscard]] bool fits() const { return static_cast<uint32_t>(bits_) == 0; }
+    [[nodiscard]] uint64_t into(uint64_t header) const { return header | bits_; }
+
+private:
+    static_assert(format::header(Op{}, 0, 0, 1) == std::rotl(uint64_t{1}, 32));
+    uint64_t bits_;
+};
+
+/// One of a Type's headers with its length, which is in it already if it is fixed.
+template <class Payload>
+uint64_t with_length(uint64_t header, const Payload& values) {
+    return has_fixed_words<Payload> ? header : header | format::header(Op{}, values.words(), 0, 0);
+}
+
 /// Returns 0, with nothing written, if the event must take the general path.
 template <bool IsSpan, class Payload>
 [[gnu::always_inline]] inline keel_id try_open_fast(const keel_type* handle, const Payload& values,
                                                     keel_id parent, keel_ticks ticks) {
     Thread& thread = *current_thread;
     const uint64_t now = fast_time(thread, ticks);
-    const uint64_t delta = now - thread.last_ticks;
+    const Delta delta(now - thread.last_ticks);
     uint64_t* out = thread.cursor;
     const uint32_t depth = thread.depth;
     if (!only_trace_wants(handle, thread) || !has_fast_room(thread, values.words()) ||
-        !format::fits_delta(delta) || (IsSpan && depth == thread.span_room)) [[unlikely]]
+        !delta.fits() || (IsSpan && depth == thread.span_room)) [[unlikely]]
         return 0;
 
-    const uint32_t schema = type_of(handle).index;
-    if (parent == KEEL_PARENT_CURRENT) {
-        *out++ = format::header(IsSpan ? Op::begin : Op::instant, values.words(), schema, delta);
+    const Type& type = type_of(handle);
+    if (parent == KEEL_PARENT_CURRENT) [[likely]] {
+        *out++ = delta.into(with_length(type.opening_header, values));
     } else {
-        *out++ = format::header(IsSpan ? Op::begin_from : Op::instant_from, values.words() + 1,
-                                schema, delta);
+        *out++ = delta.into(format::header(IsSpan ? Op::begin_from : Op::instant_from,
+                                           values.words() + 1, type.index, 0));
         *out++ = parent;
     }
     values.encode(out);
@@ -301,10 +342,13 @@ template <bool IsSpan, class Payload>
 }
 
 template <bool IsSpan, class Payload>
-keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id parent,
-                  keel_ticks ticks) {
-    const Payload values = Payload::packed(type_of(handle), Part::begin, given);
-    if (const keel_id id = try_open_fast<IsSpan>(handle, values, parent, ticks)) [[likely]]
+[[gnu::flatten]] keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id parent,
+                                   keel_ticks ticks) {
+    const keel_id id = recording_fast([&] {
+        const Payload values = Payload::packed(type_of(handle), Part::begin, given);
+        return try_open_fast<IsSpan>(handle, values, parent, ticks);
+    });
+    if (id != 0) [[likely]]
         return id;
     return (IsSpan ? begin_general : instant_general)(handle, given, parent, ticks);
 }
@@ -312,40 +356,48 @@ keel_id open_fast(const keel_type* handle, const keel_value* given, keel_id pare
 template <class Payload>
 keel_id begin_with_stack(const keel_type* handle, const keel_value* given, keel_id parent,
                          keel_ticks ticks) {
-    Thread& thread = *current_thread;
-    // A thread that has room has joined the trace.
-    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0))
-        return begin_general(handle, given, parent, ticks);
-    const Type& type = type_of(handle);
-    const EventStack stack = stack_for_event(thread, type, given);
-    const WithStack<Payload> values{Payload::packed(type, Part::begin, given), stack.number};
-    const keel_id id =
-        try_open_fast<true>(handle, values, parent, ticks != KEEL_NOW ? ticks : stack.ticks);
-    if (id == 0) return begin_general(handle, given, parent, ticks);
-    if (stack.number != 0 && is_call(type)) lend_stack_of_call(thread, stack.number);
-    return id;
+    const keel_id fast_id = recording_fast([&]() -> keel_id {
+        Thread& thread = *current_thread;
+        // A thread that has room has joined the trace.
+        if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0)) return 0;
+        const Type& type = type_of(handle);
+        const EventStack stack = stack_for_event(thread, type, given);
+        const WithStack<Payload> values{Payload::packed(type, Part::begin, given), stack.number};
+        const keel_id id =
+            try_open_fast<true>(handle, values, parent, ticks != KEEL_NOW ? ticks : stack.ticks);
+        if (id != 0 && stack.number != 0 && is_call(type)) lend_stack_of_call(thread, stack.number);
+        return id;
+    });
+    return fast_id != 0 ? fast_id : begin_general(handle, given, parent, ticks);
 }
 
 template <class Payload>
-void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel_ticks ticks) {
-    Thread& thread = *current_thread;
-    const uint64_t now = fast_time(thread, ticks);
-    const uint64_t delta = now - thread.last_ticks;
-    const Payload values = Payload::packed(type_of(handle), Part::end, given);
-    uint64_t* out = thread.cursor;
-    const uint32_t depth = thread.depth;
-    if (depth <= thread.stated_depth || thread.spans[depth - 1] != id ||
-        !has_fast_room(thread, values.words()) || !format::fits_delta(delta)) [[unlikely]]
-        return end_general(handle, given, id, ticks);
+[[gnu::flatten]] void end_fast(const keel_type* handle, const keel_value* given, keel_id id,
+                               keel_ticks ticks) {
+    const bool is_done = recording_fast([&] {
+        Thread& thread = *current_thread;
+        const uint64_t now = fast_time(thread, ticks);
+        const Delta delta(now - thread.last_ticks);
+        const Payload values = Payload::packed(type_of(handle), Part::end, given);
+        uint64_t* out = thread.cursor;
+        const uint32_t depth = thread.depth;
+        if (depth <= thread.stated_depth || thread.spans[depth - 1] != id ||
+            !has_fast_room(thread, values.words()) || !delta.fits()) [[unlikely]]
+            return false;
 
-    *out++ = format::header(Op::end, values.words(), type_of(handle).index, delta);
-    values.encode(out);
-    thread.commit(out + values.words());
-    thread.last_ticks = now;
-    thread.depth = depth - 1;
+        *out++ = delta.into(with_length(type_of(handle).end_header, values));
+        values.encode(out);
+        thread.commit(out + values.words());
+        thread.last_ticks = now;
+        thread.depth = depth - 1;
+        return true;
+    });
+    if (!is_done) [[unlikely]]
+        end_general(handle, given, id, ticks);
 }
 
 /// The BEGIN or END of an async span that has its ID, with `count` values of one word each.
+/// Returns 0, with nothing written, if the event must take the general path.
 [[gnu::always_inline]] inline keel_id emit_half(const keel_type* handle, const keel_value* given,
                                                 const keel_occurrence* what, keel_phase phase,
                                                 size_t count, uint32_t stack) {
@@ -353,14 +405,14 @@ void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel
     const keel_id id = as_stored(what->id);
     const size_t words = format::words_in<format::Emit> + count + (stack != 0);
     const uint64_t now = clock::read_tsc();
-    const uint64_t delta = now - thread.last_ticks;
+    const Delta delta(now - thread.last_ticks);
     if (id == 0 || !only_trace_wants(handle, thread) || !has_fast_room(thread, words) ||
-        !format::fits_delta(delta)) [[unlikely]]
-        return emit(handle, given, what);
+        !delta.fits()) [[unlikely]]
+        return 0;
 
     uint64_t* out = thread.cursor;
     thread.last_ticks = now;
-    *out++ = format::header(Op::emit, words, type_of(handle).index, delta);
+    *out++ = delta.into(format::header(Op::emit, words, type_of(handle).index, 0));
     write_emit(out, *what, id, phase, phase == KEEL_PHASE_BEGIN ? Part::begin : Part::none);
     uint64_t* values = out + format::words_in<format::Emit>;
 #pragma GCC unroll 8
@@ -378,22 +430,25 @@ void end_fast(const keel_type* handle, const keel_value* given, keel_id id, keel
                                                 const keel_occurrence* what) {
     Thread& thread = *current_thread;
     // A thread that has room has joined the trace.
-    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0))
-        return emit(handle, given, what);
+    if (!only_trace_wants(handle, thread) || !has_fast_room(thread, 0)) return 0;
     const Type& type = type_of(handle);
     return emit_half(handle, given, what, KEEL_PHASE_BEGIN, type.schema.field_count,
                      stack_for_event(thread, type, given).number);
 }
 
 /// For an async span whose values are one word each, and all known at its begin.
-keel_id emit_fast(const keel_type* handle, const keel_value* given, const keel_occurrence* what) {
-    const keel_schema& schema = type_of(handle).schema;
-    const uint32_t phase = as_stored(what->phase);
-    if (phase == KEEL_PHASE_END && given == nullptr)
-        return emit_half(handle, given, what, KEEL_PHASE_END, 0, 0);
-    if (phase != KEEL_PHASE_BEGIN) return emit(handle, given, what);
-    if (schema.stack != KEEL_STACK_NEVER) return emit_begin_with_stack(handle, given, what);
-    return emit_half(handle, given, what, KEEL_PHASE_BEGIN, schema.field_count, 0);
+[[gnu::flatten]] keel_id emit_fast(const keel_type* handle, const keel_value* given,
+                                   const keel_occurrence* what) {
+    const keel_id id = recording_fast([&]() -> keel_id {
+        const keel_schema& schema = type_of(handle).schema;
+        const uint32_t phase = as_stored(what->phase);
+        if (phase == KEEL_PHASE_END && given == nullptr)
+            return emit_half(handle, given, what, KEEL_PHASE_END, 0, 0);
+        if (phase != KEEL_PHASE_BEGIN) return 0;
+        if (schema.stack != KEEL_STACK_NEVER) return emit_begin_with_stack(handle, given, what);
+        return emit_half(handle, given, what, KEEL_PHASE_BEGIN, schema.field_count, 0);
+    });
+    return id != 0 ? id : emit(handle, given, what);
 }
 
 struct FastPaths {
@@ -401,11 +456,13 @@ struct FastPaths {
     decltype(keel_type::begin) begin_with_stack;
     decltype(keel_type::end) end;
     decltype(keel_type::instant) instant;
+    bool has_fixed_words;
 };
 
 template <class Payload>
 constexpr FastPaths fast_paths{open_fast<true, Payload>, begin_with_stack<Payload>,
-                               end_fast<Payload>, open_fast<false, Payload>};
+                               end_fast<Payload>, open_fast<false, Payload>,
+                               has_fixed_words<Payload>};
 
 template <size_t... Words>
 FastPaths fast_paths_for(const Type& type, Part part, std::index_sequence<Words...> /*counts*/) {
@@ -425,6 +482,12 @@ void choose_recorders(Type& type) {
     const uint32_t shape = type.schema.shape;
     const bool is_moment = shape == KEEL_SHAPE_INSTANT || shape == KEEL_SHAPE_COUNTER;
     const bool is_bare = type.schema.stack == KEEL_STACK_NEVER;
+    const auto header = [&](Op op, Part part, bool may_be_fixed) {
+        const bool is_fixed = may_be_fixed && fast(part).has_fixed_words;
+        return format::header(op, is_fixed ? type.layout.slots(part).size() : 0, type.index, 0);
+    };
+    type.opening_header = header(is_moment ? Op::instant : Op::begin, Part::begin, is_bare);
+    type.end_header = header(Op::end, Part::end, true);
     type.begin = shape != KEEL_SHAPE_SPAN ? begin_general
                  : is_bare                ? fast(Part::begin).begin
                                           : fast(Part::begin).begin_with_stack;

@@ -137,11 +137,11 @@ const keel_type* add_type(const std::string& prefix, const keel_schema& schema) 
     type->schema.fields = type->fields.data();
     type->schema.handle = nullptr;
     if (!trace_settings().records_stacks) type->schema.stack = KEEL_STACK_NEVER;
-    choose_recorders(*type);
     {
         const std::lock_guard lock(registry_mutex());
         if (types.size() == format::max_schemas) throw std::length_error("too many event schemas");
         type->index = type_count();
+        choose_recorders(*type);
         apply_filters(*type);
         types.push_back(type.get());
     }

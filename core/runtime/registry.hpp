@@ -16,6 +16,9 @@ inline constexpr uint32_t wake_bit = uint32_t{1} << 31;
 
 struct Type : keel_type {
     uint32_t index = 0;
+    /// The headers of its begin or instant and of its end, without their lengths and times.
+    uint64_t opening_header = 0;
+    uint64_t end_header = 0;
     std::atomic<bool> ever_traced =
         false;               ///< the trace wanted it at some time since the first event
     uint32_t wanted_by = 0;  ///< a bit for each context whose filter it passes

@@ -22,6 +22,15 @@ void with_own_descriptors(void (*body)(void*), void* user) {
     process().timer_clerk.run(body, user);
 }
 
+void on_plugin_stack(void (*body)(void*), void* user) {
+    // A shim may get here from Keel's own work, or from a handler that has interrupted it.
+    const bool may_record = inside == Inside::program || inside == Inside::plugin;
+    const Guest guest;
+    if (!may_record) return call_on_own_stack(Stack::plugin, body, user);
+    const PluginCall call(body);
+    call_on_own_stack(Stack::plugin, body, user);
+}
+
 void* lasting_memory(const char* name, uint64_t bytes) {
     return as_guest([&]() -> void* {
         Trace* trace = open_trace();
@@ -60,11 +69,7 @@ const keel_process_service& process_service() {
             return as_guest([&] { return mute_thread(tid, muted != 0); });
         },
         .with_own_descriptors = with_own_descriptors,
-        .on_own_stack =
-            [](void (*body)(void*), void* user) {
-                const Guest guest;
-                call_on_own_stack(Stack::plugin, body, user);
-            },
+        .on_own_stack = on_plugin_stack,
         .lasting_memory = lasting_memory,
     };
     return service;

@@ -49,6 +49,7 @@ void call_back(Thread& thread, const keel_context& context, const StoredEvent& s
     }
     const keel_event event = unpack(stored, room.values.data(), room.lists.data());
     const int saved_errno = errno;
+    const PluginCall call(context.config.on_event);
     inside_subscriber = true;
     context.config.on_event(context.config.user, &event, slot);
     inside_subscriber = false;

@@ -91,6 +91,7 @@ void prepare_thread_states() { exit_key(); }
 
 Thread& attach_thread() {
     const Guest guest;
+    if (current_thread->cold_state != nullptr) return *current_thread;  // a handler was quicker
     Process& self = process();
     auto cold = std::make_unique<ColdState>();
     cold->tid = static_cast<uint32_t>(syscall(SYS_gettid));
@@ -188,6 +189,15 @@ bool Thread::next_chunk(Extent extent) {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     slot = next;
     return true;
+}
+
+// Its record is committed or absent, and the state record that comes next makes either consistent.
+void Thread::forget_interrupted_call() {
+    if (cold_state == nullptr) return;
+    if (slot != nullptr) cursor = slot->records() + chunk->used_bytes / sizeof(uint64_t);
+    if (cold().stack_scratch != nullptr) cold().stack_scratch->is_walking = false;
+    cold().has_lost_events = true;  // which skips the ID that the record may have taken
+    restate();
 }
 
 bool Thread::join_trace() {

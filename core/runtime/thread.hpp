@@ -116,6 +116,9 @@ struct Thread {
         const auto used = reinterpret_cast<char*>(record_end) - reinterpret_cast<char*>(chunk + 1);
         __atomic_store_n(&chunk->used_bytes, static_cast<uint32_t>(used), __ATOMIC_RELEASE);
     }
+    /// After a recording call that a signal handler interrupted at any point, and never returned
+    /// to.
+    void forget_interrupted_call();
     /// Opens the trace if need be. False if there is none.
     bool join_trace();
     /// Tells the drain thread that this one produces work for it.

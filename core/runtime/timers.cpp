@@ -1,6 +1,7 @@
 #include "timers.hpp"
 
 #include <algorithm>
+#include <runtime/inside.hpp>
 
 #include "process.hpp"
 #include "registry.hpp"
@@ -44,6 +45,7 @@ uint64_t TimerSchedule::run_due(uint64_t now_ns) {
         if (timers[i].closed) continue;
         if (due_ns_[i] <= now_ns) {
             due_ns_[i] = now_ns + timers[i].interval_ns;
+            const PluginCall call(timers[i].tick);
             timers[i].tick(timers[i].user);
         }
         next_ns = std::min(next_ns, due_ns_[i]);

@@ -20,5 +20,5 @@ target_include_directories(keel_cuda_headers SYSTEM INTERFACE ${KEEL_CUDA_INCLUD
 keel_builtin_plugin(cuda-tracer calls.cpp cupti.cpp doctor.cpp no_start.cpp nvtx.cpp plugin.cpp
                     work.cpp)
 target_link_libraries(cuda-tracer PRIVATE keel_cuda_headers keel_demangle Threads::Threads)
-keel_builtin_shim(keel-cuda ${CMAKE_CURRENT_SOURCE_DIR}/injection.map injection.c)
+keel_builtin_shim(keel-cuda injection.c EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/injection.map)
 add_dependencies(cuda-tracer keel-cuda)

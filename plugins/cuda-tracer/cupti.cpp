@@ -1,6 +1,6 @@
 #include "cupti.hpp"
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include "no_start.hpp"
 
-#include <base/loaded.h>
 #include <cuda.h>
+#include <keel/loaded.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -13,7 +13,7 @@ endforeach()
 configure_file(shim.map.in shim.map @ONLY)
 list(JOIN versions "," versions)
 
-keel_builtin_shim(keel-hip ${CMAKE_CURRENT_BINARY_DIR}/shim.map shim.c wrappers.S)
+keel_builtin_shim(keel-hip shim.c wrappers.S EXPORTS ${CMAKE_CURRENT_BINARY_DIR}/shim.map)
 set_source_files_properties(wrappers.S PROPERTIES LANGUAGE C COMPILE_OPTIONS -xassembler-with-cpp
                             COMPILE_DEFINITIONS HIP_VERSIONS=${versions})
 add_dependencies(hip-tracer keel-hip)

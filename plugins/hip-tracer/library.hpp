@@ -1,7 +1,7 @@
 // The program's HIP library, and which of its functions the user wants.
 #pragma once
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 #include <keel/keel.hpp>
 

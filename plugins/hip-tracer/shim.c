@@ -1,17 +1,10 @@
 /* What the wrappers of wrappers.S call: it finds HIP's function and the plugin, at each function's
  * first call. */
-#define _GNU_SOURCE
-#include <keel/ext/process.h>
-#include <support/weak_references.h>
+#include <keel/shim.h>
 
 #include "shim_link.h"
 
-#pragma weak keel_find_service
-
 KEEL_EXPORT void keel_hip_shim_marker(void) {}
-
-/* Every HIP exports this. It is not NULL if HIP came with the program, and so is never unloaded. */
-__attribute__((weak)) const char* hipApiName(uint32_t id);  // NOLINT(*-identifier-naming)
 
 #pragma GCC visibility push(hidden)
 
@@ -45,20 +38,6 @@ static void* stand_in(const char* signature) {
                                                                  : (void*)no_device;
 }
 
-static const void* find_service(const char* name) {
-    return keel_find_service != NULL ? keel_find_service(name) : NULL;
-}
-
-/* Pinning a library takes a dlopen, which clears the program's dlerror, so it is done only where
- * the library could go away. */
-static void* find_in_hip(const char* name) {
-    static uintptr_t pinned;
-    const keel_search found = keel_find_function(name, &pinned);
-    if (found.function != NULL && keel_library_holds(&found.library, (const void*)hipApiName))
-        return found.function;
-    return keel_hidden_function(name, &pinned);
-}
-
 /* Leaves the slot as it is if HIP is missing, since it may yet be loaded. */
 static void* bind_slot(keel_hip_slot* slot) {
     static const keel_hip_shim shim = {table, keel_hip_return};
@@ -66,10 +45,10 @@ static void* bind_slot(keel_hip_slot* slot) {
     const char* entry = table;
     for (const keel_hip_slot* each = keel_hip_slots; each != slot; ++each)
         entry = after(after(entry));
-    void* next = find_in_hip(entry);
+    void* next = keel_shim_bind(entry);
     if (next == NULL) return stand_in(after(entry));
 
-    const keel_hip_calls* calls = find_service(KEEL_HIP_SERVICE);
+    const keel_hip_calls* calls = KEEL_SERVICE(keel_hip_calls, KEEL_HIP_SERVICE);
     const uint32_t* gates[KEEL_HIP_GATES] = {&shut, &shut, &shut};
     if (calls != NULL) {
         __atomic_store_n(&plugin, calls, __ATOMIC_RELAXED);
@@ -86,18 +65,10 @@ static void bind_call(void* user) {
     call->next = bind_slot(call->slot);
 }
 
-__attribute__((cold, noinline)) static void bind_on_own_stack(keel_hip_call* call) {
-    const keel_process_service* process = find_service(KEEL_PROCESS_SERVICE);
-    if (process != NULL && process->size > offsetof(keel_process_service, on_own_stack))
-        process->on_own_stack(bind_call, call);
-    else
-        bind_call(call);
-}
-
 int keel_hip_enter(keel_hip_call* call) {
     keel_hip_slot* slot = call->slot;
     if (__builtin_expect(__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL, 0)) {
-        bind_on_own_stack(call);
+        keel_shim_slowly(bind_call, call);
         if (__atomic_load_n(slot->gates, __ATOMIC_ACQUIRE) == NULL ||
             __atomic_load_n(&slot->function, __ATOMIC_ACQUIRE) == NULL)
             return KEEL_HIP_PASS;

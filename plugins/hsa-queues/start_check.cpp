@@ -1,6 +1,6 @@
 #include "start_check.hpp"
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 #include <algorithm>
 #include <base/agents.hpp>

@@ -1,5 +1,5 @@
 keel_builtin_plugin(markers plugin.cpp launch.cpp)
-keel_builtin_shim(keel-markers ${CMAKE_CURRENT_SOURCE_DIR}/shim.map shim.c)
+keel_builtin_shim(keel-markers shim.c EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/shim.map)
 add_dependencies(markers keel-markers)
 
 # Stand-ins for the roctx libraries, under each name that a program may ask for.

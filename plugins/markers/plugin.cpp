@@ -1,6 +1,6 @@
 // The program's own marks, ranges and counters, from roctx and from keel/markers.h.
-#include <base/loaded.h>
 #include <keel/ext/process.h>
+#include <keel/loaded.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -84,8 +84,13 @@ public:
             stack = pushed;
             if (stack == nullptr || stack->size() == stack->capacity()) return;
         }
+        // A signal handler's own push and pop must find this place taken, for as long as it is
+        // used.
+        stack->emplace_back();
+        std::atomic_signal_fence(std::memory_order_seq_cst);
         const uint64_t token = started(name, KEEL_RANGE_NESTED);
-        stack->push_back({Event<nested_range>::begin(name), token});
+        const keel_id id = Event<nested_range>::begin(name);
+        stack->back() = {id, token};
     }
 
     void pop() {
@@ -98,6 +103,7 @@ public:
             return;
         }
         const OpenRange range = stack->back();
+        std::atomic_signal_fence(std::memory_order_seq_cst);
         stack->pop_back();
         Event<nested_range>::end(range.id);
         ended(range, KEEL_RANGE_NESTED);

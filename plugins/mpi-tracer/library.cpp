@@ -1,6 +1,6 @@
 #include "library.hpp"
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 namespace keel::mpi {
 namespace {

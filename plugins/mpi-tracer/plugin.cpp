@@ -1,5 +1,5 @@
 // MPI's calls, as the shim hands them over.
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 #include <support/missing_shim.hpp>
 #include <support/own_stack.hpp>

@@ -15,17 +15,14 @@
 #define _GNU_SOURCE
 #include "probes.h"
 
-#include <support/weak_references.h>
+#include <keel/weak_references.h>
 
 /* The lowest index of a version is the only one that glibc matches to a reference without any. */
 enum { NO_VERSION = 1, HIDDEN_FIRST_VERSION = 0x8002 };
 
 static keel_library shim;
 static uintptr_t tables_end;
-static bool came_with_program;
 static bool mpi_was_seen;
-
-bool keel_mpi_came_with_program(void) { return came_with_program; }
 
 static bool is_defined_elsewhere(const char* name) {
     return keel_find_function(name, &shim).function != NULL;
@@ -96,7 +93,7 @@ static int find_shim(struct dl_phdr_info* object, size_t size, void* unused) {
 }
 
 __attribute__((constructor)) static void hide_what_is_absent(void) {
-    came_with_program = is_defined_elsewhere("PMPI_Init");
+    const bool came_with_program = is_defined_elsewhere("PMPI_Init");
     const int program_errno = errno;
     dl_iterate_phdr(find_shim, NULL);
     keel_clear_weak_references(&shim);

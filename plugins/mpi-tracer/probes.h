@@ -14,7 +14,4 @@ void keel_mpi_each_export(keel_mpi_visitor visit);
  * reference would find nothing without the shim. */
 void* keel_mpi_resolve(const char* name, void* wrapper);
 
-/* Whether MPI was loaded with the program, and so is never unloaded. */
-bool keel_mpi_came_with_program(void);
-
 #endif

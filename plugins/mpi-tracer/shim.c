@@ -1,36 +1,19 @@
 /* Stands in front of MPI's C functions, under both their names. Every Fortran binding ends in one
  * or the other, and so does a PMPI tool that comes before us; one that comes after us is called
  * next. Only a thread's outermost call is recorded. */
-#define _GNU_SOURCE
-#include <base/loaded.h>
-#include <keel/ext/process.h>
-#include <stddef.h>
+#include <keel/shim.h>
 
 #include "calls.h"
 #include "probes.h"
 
-#pragma weak keel_find_service
-
 /* MPI_ERR_OTHER of Open MPI, for a caller that found us in a process with no MPI. */
 enum { NO_MPI = 16 };
-
-static const keel_mpi_service* plugin(void) {
-    static const keel_mpi_service absent;
-    static const keel_mpi_service* known;
-    const keel_mpi_service* table = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
-    if (__builtin_expect(table == NULL, 0)) {
-        if (keel_find_service != NULL) table = keel_find_service(KEEL_MPI_SERVICE);
-        if (table == NULL) table = &absent;
-        __atomic_store_n(&known, table, __ATOMIC_RELEASE);
-    }
-    return table;
-}
 
 /* The frame of the call that this thread is in. Unlike a flag, it recovers after an error handler
  * has thrown or jumped out of that call. */
 static _Thread_local uintptr_t outer_frame __attribute__((tls_model("initial-exec")));
 
-/* The search for the function that a wrapper hides. */
+/* The search for the function that MPI_Init or MPI_Finalize hides. */
 typedef struct lookup {
     const char* name;
     const void* caller;
@@ -38,44 +21,13 @@ typedef struct lookup {
     bool is_stand_in;
 } lookup;
 
-/* The loader's functions need kilobytes of stack, and may change errno. */
-static __attribute__((noinline, cold)) void run_slowly(void (*body)(void*), lookup* search) {
-    const int program_errno = errno;
-    const keel_process_service* process =
-        keel_find_service != NULL ? keel_find_service(KEEL_PROCESS_SERVICE) : NULL;
-    if (process != NULL && process->size > offsetof(keel_process_service, on_own_stack))
-        process->on_own_stack(body, search);
-    else
-        body(search);
-    errno = program_errno;
-}
-
-/* A library that was loaded late is pinned, so that its address may be kept. That calls dlopen,
- * which forgets the error that the program's dlerror() would give, so it is done once. */
-static void* hidden_function(const char* name) {
-    static uintptr_t pinned;
-    return keel_mpi_came_with_program() ? keel_find_function(name, &pinned).function
-                                        : keel_hidden_function(name, &pinned);
-}
-
-static void find_next(void* state) {
-    lookup* search = state;
-    search->function = hidden_function(search->name);
-}
-
 static __attribute__((noinline)) int forward(keel_mpi_call call, const char* name, void** known,
                                              keel_mpi_word* arguments) {
-    void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
-    if (__builtin_expect(function == NULL, 0)) {
-        lookup search = {.name = name};
-        run_slowly(find_next, &search);
-        function = search.function;
-        if (function == NULL) return NO_MPI;
-        __atomic_store_n(known, function, __ATOMIC_RELEASE);
-    }
+    void* function = keel_shim_next(known, name);
+    if (function == NULL) return NO_MPI;
     const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    const keel_mpi_service* keel = plugin();
-    if (keel->trace == NULL || frame < outer_frame) return keel_mpi_invoke(function, arguments);
+    const keel_mpi_service* keel = KEEL_SERVICE(keel_mpi_service, KEEL_MPI_SERVICE);
+    if (keel == NULL || frame < outer_frame) return keel_mpi_invoke(function, arguments);
     outer_frame = frame;
     const int result = keel->trace(call, function, arguments);
     outer_frame = 0;
@@ -116,13 +68,13 @@ static void find_for_caller(void* state) {
         search->is_stand_in = keel_library_function(&first.library, "PMPI_Init") == NULL;
     }
     /* Pins MPI now: it is about to use the loader itself, so no error of the program's is lost. */
-    if (!search->is_stand_in) hidden_function("PMPI_Init");
+    if (!search->is_stand_in) keel_shim_bind("PMPI_Init");
 }
 
 static int forward_by_caller(keel_mpi_call call, const char* name, const void* caller,
                              keel_mpi_word* arguments) {
     lookup search = {.name = name, .caller = caller};
-    run_slowly(find_for_caller, &search);
+    keel_shim_slowly(find_for_caller, &search);
     return search.is_stand_in ? keel_mpi_invoke(search.function, arguments)
                               : forward(call, name, &search.function, arguments);
 }

@@ -1,6 +1,6 @@
 #include "other_tools.hpp"
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
 
 #include <span>
 #include <string>

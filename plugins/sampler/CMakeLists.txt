@@ -6,5 +6,5 @@ keel_builtin_plugin(sampler COMPANION address_space.cpp blocking.cpp perf_ring.c
                     process.cpp sampler.cpp signal_ring.cpp thread.cpp unwinder.cpp)
 target_link_libraries(sampler PRIVATE keel_stacks)
 
-keel_builtin_shim(keel-signal-sampler ${CMAKE_CURRENT_SOURCE_DIR}/shim.map shim.cpp)
+keel_builtin_shim(keel-signal-sampler shim.cpp EXPORTS ${CMAKE_CURRENT_SOURCE_DIR}/shim.map)
 target_link_libraries(keel-signal-sampler PRIVATE keel_stacks rt)

@@ -1,4 +1,4 @@
-# find_package(Keel) gives keel_add_plugin and three targets:
+# find_package(Keel) gives keel_add_plugin, keel_add_shim and three targets:
 #   Keel::sdk       the headers
 #   Keel::keel      libkeel.so, for a program that is its own tool
 #   Keel::command   the keel command

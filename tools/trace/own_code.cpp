@@ -26,8 +26,8 @@ constexpr const char* installed[] = {
     // Code that a tool wrote: CUDA's stubs, PyTorch's compiler, and Python's own, as in "<frozen
     // os>".
     "*/tmpxft_*", "*/torchinductor_*", "<*", "\\[vdso]", "linux-vdso.so*",
-    // Keel's.
-    "*/libkeel*.so", "*/lib/keel/*"};
+    // Keel's, and the shims that keel_add_shim builds.
+    "*/libkeel*.so", "*/lib/keel/*", "*/shims/lib*.so"};
 
 }  // namespace
 

@@ -5,7 +5,8 @@
  *     keel::ScopedRange range("solve");           // in C: keel_range_push, keel_range_pop
  *     keel_counter_set("residual", residual);
  *
- * Any thread may call any function, except from a signal handler. Names are copied. */
+ * Any thread may call any function. A signal handler may only mark, set a counter, and push and pop
+ * its own ranges. Names are copied. */
 #ifndef KEEL_MARKERS_H
 #define KEEL_MARKERS_H
 

@@ -1,6 +1,7 @@
-/* Recording events. Any thread may make these calls at any time, except from a signal handler.
- * They take no lock, allocate nothing and make no system call per event, and they keep errno.
- * `values` is read before the call returns. */
+/* Recording events. Any thread may make these calls at any time. They take no lock, allocate
+ * nothing and make no system call per event, and they keep errno. `values` is read before the call
+ * returns. A call that re-enters Keel, from a signal handler or through a shim, is ignored or
+ * counted as lost, and returns 0: docs/shims.md has the cases. */
 #ifndef KEEL_RECORD_H
 #define KEEL_RECORD_H
 

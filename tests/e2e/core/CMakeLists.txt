@@ -1,1 +1,1 @@
-keel_add_test(core recording.cpp launcher.cpp)
+keel_add_test(core recording.cpp launcher.cpp reentry.cpp)

@@ -10,3 +10,13 @@ foreach(variant fine newer-major failing no-entry bad-schema misnamed lonely pin
   target_compile_definitions(${variant} PRIVATE NAME="${variant}" IS_${macro})
   set_target_properties(${variant} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
 endforeach()
+
+add_executable(reenter reenter.c)
+target_link_libraries(reenter PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
+keel_add_plugin(careless careless.c)
+keel_add_plugin(file-user careless.c)
+keel_add_shim(careless-shim careless.c)
+target_compile_definitions(careless PRIVATE PLUGIN=0)
+target_compile_definitions(file-user PRIVATE PLUGIN=1)
+target_compile_definitions(careless-shim PRIVATE IS_SHIM)

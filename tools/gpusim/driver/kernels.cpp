@@ -1,8 +1,8 @@
 #include "kernels.hpp"
 
-#include <base/loaded.h>
 #include <elf.h>
 #include <keel/gpusim.h>
+#include <keel/loaded.h>
 
 #include <cstdio>
 #include <cstring>

@@ -46,8 +46,13 @@ grep -q '^begin_ns' "$trace/@NAME@.tsv")",
         return {R"("$keel" run -q -c "$config" -o "$trace" -f none -- true
 "$keel" report "$trace" -c "$config" --json | grep -q '"@NAME@.spans"')",
                 "", "YOUR_PROGRAM"};
-    throw UsageError("unknown kind \"" + name + "\"" +
-                     config::suggest(name, {"source", "subscriber", "exporter", "analyser"}));
+    if (name == "shim")
+        return {R"("$keel" run -q -c "$config" -o "$trace" -f jsonl -- sleep 0.01
+grep -q '"kind":"@NAME@.nanosleep"' "$trace/trace.jsonl")",
+                ""};
+    throw UsageError(
+        "unknown kind \"" + name + "\"" +
+        config::suggest(name, {"source", "subscriber", "exporter", "analyser", "shim"}));
 }
 
 std::string filled(std::string text,
@@ -84,16 +89,20 @@ int create_plugin(const Options& options) {
     if (exists(fs::symlink_status(name))) throw UsageError("./" + name + " exists already");
 
     const std::string extension = in_c ? ".c" : ".cpp";
+    const bool is_shim = kind_name == "shim";
+    const std::string wrappers = name + "-shim" + extension;
     const std::vector<std::pair<std::string, std::string>> values{
+        {"@SHIM@", is_shim ? "\nkeel_add_shim(@NAME@-shim " + wrappers + ")" : ""},
         {"@TEST@", kind.test},
         {"@NAME@", name},
         {"@SOURCE@", name + extension},
         {"@LANGUAGE@", in_c ? "C" : "CXX"},
         {"@PREFIX@", installation_prefix()}};
-    const std::map<std::string, std::string> files{{name + extension, kind_name + extension},
-                                                   {"CMakeLists.txt", "CMakeLists.txt"},
-                                                   {"keel.toml", "keel.toml"},
-                                                   {"test.sh", "test.sh"}};
+    std::map<std::string, std::string> files{{name + extension, kind_name + extension},
+                                             {"CMakeLists.txt", "CMakeLists.txt"},
+                                             {"keel.toml", "keel.toml"},
+                                             {"test.sh", "test.sh"}};
+    if (is_shim) files.insert({{wrappers, "shim-wrappers"}, {"calls.h", "shim-calls.h"}});
     base::Drafts drafts(".");
     std::vector<base::NamedDraft> written;
     for (const auto& [file, source] : files) {
@@ -122,7 +131,7 @@ void add_plugin(Command& keel) {
     Command create = plugin.subcommand("new", "Write a small working plugin into ./NAME");
     create.positional("NAME", options.name, "the plugin's name");
     create.option("--lang,--language", "c|c++", options.language, "c++ by default");
-    create.option("--kind", "source|subscriber|exporter|analyser", options.kind,
+    create.option("--kind", "source|subscriber|exporter|analyser|shim", options.kind,
                   "source by default");
     create.action([] { return create_plugin(options); });
 

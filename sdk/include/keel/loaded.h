@@ -1,15 +1,19 @@
-/* Symbols of the libraries that are loaded, for shims and their plugins. In C; needs _GNU_SOURCE.
+/* Symbols of the libraries that are loaded, for shims and their plugins. Include it first, or
+ * define _GNU_SOURCE. New in interface 1.2.
  *
  * dlsym will not do: RTLD_NEXT misses what was loaded with RTLD_LOCAL, as Python loads everything,
  * and opening each library for a handle can run its constructors out of turn. */
-#ifndef KEEL_SUPPORT_LOADED_H
-#define KEEL_SUPPORT_LOADED_H
+#ifndef KEEL_LOADED_H
+#define KEEL_LOADED_H
 
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 /* NOLINTBEGIN(modernize-*): this is C */
 
@@ -22,20 +26,22 @@ typedef struct keel_library {
     const ElfW(Half) * versions;
     const uint32_t* gnu_hash;
     const uint32_t* hash;
+    const ElfW(Dyn) * dynamic;
 } keel_library;
 
 static inline keel_library keel_library_of(const struct dl_phdr_info* info) {
-    keel_library library = {info->dlpi_name, info->dlpi_addr, UINTPTR_MAX, 0};
-    const ElfW(Dyn)* entry = NULL;
+    keel_library library = {
+        info->dlpi_name, info->dlpi_addr, UINTPTR_MAX, 0, NULL, NULL, NULL, NULL, NULL, NULL};
     for (int i = 0; i < info->dlpi_phnum; ++i) {
         const ElfW(Phdr)* segment = &info->dlpi_phdr[i];
         const uintptr_t begin = library.base + segment->p_vaddr;
-        if (segment->p_type == PT_DYNAMIC) entry = (const ElfW(Dyn)*)begin;
+        if (segment->p_type == PT_DYNAMIC) library.dynamic = (const ElfW(Dyn)*)begin;
         if (segment->p_type != PT_LOAD) continue;
         if (begin < library.begin) library.begin = begin;
         if (begin + segment->p_memsz > library.end) library.end = begin + segment->p_memsz;
     }
-    for (; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
+    for (const ElfW(Dyn)* entry = library.dynamic; entry != NULL && entry->d_tag != DT_NULL;
+         ++entry) {
         /* The loader has added the base, unless the section is read-only as the vDSO's is. */
         const uintptr_t at =
             entry->d_un.d_ptr + (entry->d_un.d_ptr < library.begin ? library.base : 0);
@@ -56,11 +62,13 @@ static inline void* keel_function_at(const keel_library* library, uint32_t index
                                      const char* name) {
     const ElfW(Sym)* symbol = &library->symbols[index];
     const int old_version = library->versions != NULL && (library->versions[index] & 0x8000) != 0;
-    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || old_version)
+    const int type = ELF64_ST_TYPE(symbol->st_info);
+    if (symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) ||
+        old_version || strcmp(library->names + symbol->st_name, name) != 0)
         return NULL;
-    return strcmp(library->names + symbol->st_name, name) == 0
-               ? (void*)(library->base + symbol->st_value)
-               : NULL;
+    const uintptr_t address = library->base + symbol->st_value;
+    /* The C library picks some functions, such as memcpy and time, when it is loaded. */
+    return type == STT_FUNC ? (void*)address : ((void* (*)(void))address)();
 }
 
 /* The function of this name that the library exports, or NULL. */
@@ -107,22 +115,67 @@ static inline int keel_search_step(struct dl_phdr_info* info, size_t size, void*
 
 /* The first function of this name, in the order of loading; `after` may be NULL. */
 static inline keel_search keel_find_function(const char* name, const void* after) {
-    keel_search search = {name, after, NULL};
+    keel_search search;
+    memset(&search, 0, sizeof search);
+    search.name = name;
+    search.after = after;
     dl_iterate_phdr(keel_search_step, &search);
     return search;
 }
 
-/* For a shim: the function that its own of this name hides, or NULL. That library then stays
- * loaded for good, so the address may be kept. `pinned` is a variable of the shim, at first 0. */
-static inline void* keel_hidden_function(const char* name, uintptr_t* pinned) {
-    const keel_search search = keel_find_function(name, pinned);
-    if (search.function != NULL && __atomic_exchange_n(pinned, search.library.begin,
-                                                       __ATOMIC_RELAXED) != search.library.begin) {
-        const int program_errno = errno;
-        (void)dlopen(search.library.path, RTLD_LAZY | RTLD_NOLOAD);
-        errno = program_errno;
+static inline int keel_holder_step(struct dl_phdr_info* info, size_t size, void* state) {
+    keel_library* wanted = (keel_library*)state;
+    const keel_library library = keel_library_of(info);
+    (void)size;
+    if (!keel_library_holds(&library, (const void*)wanted->begin)) return 0;
+    *wanted = library;
+    return 1;
+}
+
+/* The library that holds this address. If there is none, all its members are 0. */
+static inline keel_library keel_library_around(const void* address) {
+    keel_library library;
+    memset(&library, 0, sizeof library);
+    library.begin = (uintptr_t)address;
+    if (dl_iterate_phdr(keel_holder_step, &library) == 0) library.begin = 0;
+    return library;
+}
+
+typedef struct keel_origin {
+    keel_library library;
+    int loader_came_first;
+    keel_library needed_by; /* the first that lists it as a dependency, or all 0 */
+} keel_origin;
+
+static inline int keel_origin_step(struct dl_phdr_info* info, size_t size, void* state) {
+    keel_origin* origin = (keel_origin*)state;
+    const keel_library library = keel_library_of(info);
+    const char* slash = strrchr(origin->library.path, '/');
+    (void)size;
+    if (library.begin == origin->library.begin) return 1;
+    /* AT_BASE is 0 if the loader was run as a command. */
+    origin->loader_came_first |= getauxval(AT_BASE) == 0 || getauxval(AT_BASE) == library.base;
+    for (const ElfW(Dyn)* entry = library.dynamic; entry && entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag != DT_NEEDED || origin->needed_by.begin != 0) continue;
+        const char* name = library.names + entry->d_un.d_val;
+        if (strcmp(name, origin->library.path) == 0 || (slash && strcmp(name, slash + 1) == 0))
+            origin->needed_by = library;
     }
-    return search.function;
+    return 0;
+}
+
+/* Whether the library was loaded with the program, and so is never unloaded. Such a library is
+ * listed before the loader itself, or is a dependency of another such library. */
+static inline int keel_library_came_with_program(keel_library library) {
+    while (library.begin != 0) {
+        keel_origin origin;
+        memset(&origin, 0, sizeof origin);
+        origin.library = library;
+        dl_iterate_phdr(keel_origin_step, &origin);
+        if (!origin.loader_came_first) return 1;
+        library = origin.needed_by;
+    }
+    return 0;
 }
 
 /* NOLINTEND(modernize-*) */

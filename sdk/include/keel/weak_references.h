@@ -1,12 +1,15 @@
 /* A program asks whether an optional library is there by testing a weak reference to one of its
- * functions, and must not find a shim's wrapper instead. For shims, in C; needs _GNU_SOURCE. */
-#ifndef KEEL_SUPPORT_WEAK_REFERENCES_H
-#define KEEL_SUPPORT_WEAK_REFERENCES_H
+ * functions, and must not find a shim's wrapper instead. keel/shim.h includes this. */
+#ifndef KEEL_WEAK_REFERENCES_H
+#define KEEL_WEAK_REFERENCES_H
 
-#include <base/loaded.h>
+#include <keel/loaded.h>
+/* That comes first, since it asks for the GNU extensions. */
+#include <errno.h>
 #include <stdbool.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
+
+/* NOLINTBEGIN(modernize-*): this is C */
 
 /* mprotect, from anywhere in a page. */
 static inline bool keel_protect(uintptr_t begin, uintptr_t end, int protection) {
@@ -36,13 +39,9 @@ static inline void keel_clear_word(const struct dl_phdr_info* object, uintptr_t*
 
 static inline int keel_clear_references_of(struct dl_phdr_info* object, size_t size, void* own) {
     (void)size;
-    const keel_library* shim = own;
+    const keel_library* shim = (const keel_library*)own;
     const keel_library library = keel_library_of(object);
-    const ElfW(Dyn)* entry = NULL;
-    for (int i = 0; i < object->dlpi_phnum; ++i)
-        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            entry = (const ElfW(Dyn)*)(library.base + object->dlpi_phdr[i].p_vaddr);
-
+    const ElfW(Dyn)* entry = library.dynamic;
     const ElfW(Rela)* relocations = NULL;
     size_t first = 0; /* those before it name no symbol */
     size_t count = 0;
@@ -65,23 +64,15 @@ static inline int keel_clear_references_of(struct dl_phdr_info* object, size_t s
     return 0;
 }
 
-static inline int keel_find_holder(struct dl_phdr_info* object, size_t size, void* found) {
-    (void)size;
-    const keel_library library = keel_library_of(object);
-    keel_library* wanted = found;
-    if (!keel_library_holds(&library, (const void*)wanted->begin)) return 0;
-    *wanted = library;
-    return 1;
-}
-
 /* For a shim's constructor: clears each weak reference that the loader has bound to the shim, and
  * that would have found nothing without it. `inside` is any address in the shim. */
 static inline void keel_clear_weak_references(const void* inside) {
     const int program_errno = errno;
-    keel_library shim = {.begin = (uintptr_t)inside};
-    if (dl_iterate_phdr(keel_find_holder, &shim) != 0)
-        dl_iterate_phdr(keel_clear_references_of, &shim);
+    keel_library shim = keel_library_around(inside);
+    dl_iterate_phdr(keel_clear_references_of, &shim);
     errno = program_errno;
 }
+
+/* NOLINTEND(modernize-*) */
 
 #endif
