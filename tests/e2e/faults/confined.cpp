@@ -66,7 +66,9 @@ TEST_CASE("events for which there is no memory are counted, or their process is 
 
     const auto early = compare(confined({"thread-nomemory"}), Tracer::keel_run);
     CHECK(early->account().lost == 10);
-    CHECK_FALSE(compare(confined({"0", "nomemory", "10"}), Tracer::keel_run)->account().complete);
+    Ordeal unopened = confined({"0", "nomemory", "10"});
+    unopened.traces_io = false;
+    CHECK_FALSE(compare(unopened, Tracer::keel_run)->account().complete);
 }
 
 TEST_CASE("unshare and setns work as they do with one thread, and recording goes on") {

@@ -91,7 +91,8 @@ TEST_CASE("the last quarter of a small disk is left to the program, and the loss
         if (!start.empty() && tracer == Tracer::preload) continue;  // its buffer was copied, too
         const Account account = attempt->account();
         CHECK(account.lost > 0);
-        CHECK(account.written.marks + account.lost == 1'000'000);
+        constexpr int last_io_calls = 5;
+        CHECK(account.written.marks + account.lost == 1'000'000 + last_io_calls);
         CHECK_CONTAINS(testing::keel({"report", attempt->trace()}).out, "output.keep_free");
     }
 }

@@ -6,10 +6,10 @@ namespace faults {
 namespace {
 
 /// To the default plugins, those that must be asked for.
-std::string every_plugin() {
-    return fs::exists(build_dir() / "lib/keel/on-request/pal-counters.so")
-               ? "plugins.pal-counters.counters = [\"SQ_WAVES\"]\n"
-               : "";
+std::string every_plugin(bool traces_io) {
+    const bool has_counters = fs::exists(build_dir() / "lib/keel/on-request/pal-counters.so");
+    return std::string(traces_io ? "plugins.io-tracer = {}\n" : "") +
+           (has_counters ? "plugins.pal-counters.counters = [\"SQ_WAVES\"]\n" : "");
 }
 
 }  // namespace
@@ -25,9 +25,9 @@ bool programs_exist() { return present(built("faults")); }
 Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer::none) {
     write_file(file("tally"), std::string(sizeof(Counts), '\0'));
     fs::create_directory(node_local());
-    write_file(file("keel.toml"), every_plugin() + "output.directory = 'the trace'\n" +
-                                      "buffer.directory = '" + node_local().string() + "'\n" +
-                                      ordeal.config);
+    write_file(file("keel.toml"), every_plugin(ordeal.traces_io) +
+                                      "output.directory = 'the trace'\n" + "buffer.directory = '" +
+                                      node_local().string() + "'\n" + ordeal.config);
     Arguments command;
     if (!ordeal.script.empty()) command = {"sh", "-c", ordeal.script, "sh"};
     if (tracer == Tracer::keel_run)
@@ -37,7 +37,8 @@ Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer
         command.insert(
             command.end(),
             {"sh", "-c", R"(export KEEL_CONFIG=keel.toml LD_PRELOAD="$LD_PRELOAD $0"; exec "$@")",
-             build_dir() / "lib/libkeel.so"});
+             (build_dir() / "lib/libkeel.so").string() + " " +
+                 (build_dir() / "lib/keel/shims/libkeel-io.so").string()});
     command.insert(command.end(), ordeal.program.begin(), ordeal.program.end());
 
     Environment env = ordeal.env;

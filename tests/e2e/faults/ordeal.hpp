@@ -25,6 +25,8 @@ struct Ordeal {
     std::function<void(Attempt&)> meanwhile = {};
     /// A script that is run in the program's place, with the command as "$@".
     std::string script = {};
+    /// Off where the ordeal needs Keel to start, or the trace to open, later than the first I/O.
+    bool traces_io = true;
 };
 
 struct Counts {

@@ -24,8 +24,11 @@ TEST_CASE("children of threads that record get their own records, however they a
 
 TEST_CASE("the fork handlers of a library that came before Keel may record") {
     if (!programs_exist()) return;
-    const Account account =
-        endure({scenario("fork", 2), small_buffer, {{"FAULTS_AT_FORK", "1"}}}, each_tracer());
+    const Ordeal forking{.program = scenario("fork", 2),
+                         .config = small_buffer,
+                         .env = {{"FAULTS_AT_FORK", "1"}},
+                         .traces_io = false};
+    const Account account = endure(forking, each_tracer());
     CHECK(account.lost == 4 * 2);  // the one in each child, before its trace can open
 }
 
@@ -51,7 +54,12 @@ TEST_CASE("Keel takes none of the program's descriptor numbers, even for a momen
     if (close_range(UINT_MAX, UINT_MAX, 0) != 0) return skip("this system refuses close_range");
     const Tracer tracer = each_tracer();
     CHECK(endure({scenario("watch-descriptors", 100000), small_buffer}, tracer).complete);
-    CHECK(endure({scenario("tidy-in-write", 10000), small_buffer, stalling()}, tracer).complete);
+    // A new path is a new name, and would wait for the write that only this program can release.
+    const Ordeal stalled{.program = scenario("tidy-in-write", 10000),
+                         .config = small_buffer,
+                         .env = stalling(),
+                         .traces_io = false};
+    CHECK(endure(stalled, tracer).complete);
 }
 
 TEST_CASE("a daemon goes on recording after the launcher has closed the trace") {

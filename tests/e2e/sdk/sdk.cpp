@@ -69,6 +69,32 @@ TEST_CASE("the commands for writing an analyser work") {
                    "\"slow.spans\": []");
 }
 
+TEST_CASE("the commands for writing a shim work, in C and in C++") {
+    const Installation keel;
+    const std::string script = shell_blocks(source_dir() / "docs/shims.md");
+    const Result result = keel.shell(script + R"(
+        keel plugin new in-c --kind shim --lang c
+        cmake -S in-c -B in-c/build -DCMAKE_C_FLAGS='-Wall -Wextra -Werror'
+        cmake --build in-c/build; ctest --test-dir in-c/build --output-on-failure
+        LD_PRELOAD=$PWD/in-c/build/shims/libin-c-shim.so sleep 0.01)");
+    CHECK_CONTAINS(result.out, "\"asked\":200000000");
+}
+
+TEST_CASE("io-tracer and its analysis build on the installed SDK alone") {
+    const Installation keel;
+    fs::copy(source_dir() / "plugins/io-tracer", keel.scratch / "io", fs::copy_options::recursive);
+    const Result result = keel.shell(R"(
+        rm moved/lib/keel/{on-request/io-tracer,analysers/io-analysis,shims/libkeel-io}.so
+        cmake -S io -B io/build -DCMAKE_{C,CXX}_FLAGS='-Wall -Werror' >&2; cmake --build io/build >&2
+        printf 'plugin_path = ["io/build"]\n[plugins.io-tracer]' > keel.toml
+        keel run -q -c keel.toml -o t -f none -- )" +
+                                     built("io-user").string() + R"( small .
+        keel report t -c keel.toml --json)");
+    const Json row = Json::parse(result.out)["io.by_line"].at(0);
+    CHECK(row["bytes"] == 480'000);
+    CHECK_CONTAINS(row["location"].get<std::string>(), "user.c:");
+}
+
 TEST_CASE("the commands for getting started work") {
     if (run({"clang-19", "--version"}).status != 0) return skip("there is no clang-19");
     const Installation keel;

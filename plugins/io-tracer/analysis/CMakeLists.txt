@@ -1,0 +1,1 @@
+keel_builtin_analyser(io-analysis analysis.cpp)

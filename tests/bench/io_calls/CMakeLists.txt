@@ -1,0 +1,1 @@
+add_executable(io-call-bench calls.c)

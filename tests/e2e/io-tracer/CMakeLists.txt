@@ -1,0 +1,1 @@
+keel_add_test(io-tracer io_tracer.cpp)
