@@ -64,6 +64,7 @@ Json json_of(const keel_field& field) {
               {"at_end", (field.flags & KEEL_FIELD_AT_END) != 0},
               {"label", (field.flags & KEEL_FIELD_LABEL) != 0},
               {"track", (field.flags & KEEL_FIELD_TRACK) != 0},
+              {"names_work", (field.flags & KEEL_FIELD_NAMES_WORK) != 0},
               {"optional", (field.flags & KEEL_FIELD_OPTIONAL) != 0}};
     for (const keel_enumerator* e = field.enumerators; e != nullptr && e->name != nullptr; ++e)
         json["values"][e->name] = e->value;
