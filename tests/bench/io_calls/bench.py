@@ -18,6 +18,7 @@ def run(bench: Bench) -> None:
     program = bench.program("io-call-bench")
     samples = bench.take_turns({
         "alone": partial(measure, [program]),
+        "alone, with an idle thread": partial(measure, [program, "threaded"]),
         "without stacks": partial(traced, bench, "false", program),
         "with stacks": partial(traced, bench, "true", program),
         "span": partial(traced, bench, "false", bench.program("span-bench"), 1, 1_000_000)})
@@ -25,6 +26,9 @@ def run(bench: Bench) -> None:
     print_table(f"One call, in ns; an SDK span with no fields takes {span_ns:.1f}", ["", *CALLS],
                 [[how, *(f"{least(runs, call):.1f}" for call in CALLS)]
                  for how, runs in samples.items()])
-    for call in CALLS:
-        added_ns = least(samples["without stacks"], call) - least(samples["alone"], call)
-        bench.at_most(f"SDK spans that io-tracer adds to {call}", added_ns / span_ns, 3)
+    # A second thread makes each call dearer in the C library and the kernel, and any recording
+    # brings Keel's threads.
+    for baseline in ("alone", "alone, with an idle thread"):
+        for call in CALLS:
+            added_ns = least(samples["without stacks"], call) - least(samples[baseline], call)
+            bench.at_most(f"SDK spans added to {call} {baseline}", added_ns / span_ns, 3)

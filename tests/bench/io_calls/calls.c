@@ -1,6 +1,7 @@
 /* The CPU time of the cheapest calls that io-tracer records. Each figure is the least of its
  * batches. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,7 +32,15 @@ static void measure(const char* name, long (*call)(void), int count) {
     printf("result %s=%.2f\n", name, least);
 }
 
-int main(void) {
+static void* idle(void* unused) {
+    pause();
+    return unused;
+}
+
+/* With any argument, it has a second thread. */
+int main(int argc, char** argv) {
+    pthread_t thread;
+    if (argc > 1 && pthread_create(&thread, NULL, idle, argv) != 0) return 1;
     zero_fd = open("/dev/zero", O_RDONLY);
     null_fd = open("/dev/null", O_WRONLY);
     stream = fopen("/dev/null", "w");

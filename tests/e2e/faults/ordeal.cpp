@@ -12,6 +12,11 @@ std::string every_plugin(bool traces_io) {
            (has_counters ? "plugins.pal-counters.counters = [\"SQ_WAVES\"]\n" : "");
 }
 
+std::string preload(bool traces_io) {
+    const std::string lib = build_dir() / "lib";
+    return lib + "/libkeel.so" + (traces_io ? " " + lib + "/keel/shims/libkeel-io.so" : "");
+}
+
 }  // namespace
 
 Tracer each_tracer() { return either_way() == Via::keel_run ? Tracer::keel_run : Tracer::preload; }
@@ -37,8 +42,7 @@ Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer
         command.insert(
             command.end(),
             {"sh", "-c", R"(export KEEL_CONFIG=keel.toml LD_PRELOAD="$LD_PRELOAD $0"; exec "$@")",
-             (build_dir() / "lib/libkeel.so").string() + " " +
-                 (build_dir() / "lib/keel/shims/libkeel-io.so").string()});
+             preload(ordeal.traces_io)});
     command.insert(command.end(), ordeal.program.begin(), ordeal.program.end());
 
     Environment env = ordeal.env;
