@@ -47,10 +47,9 @@ typedef enum io_call { IO_CALLS(IO_ENUMERATOR) IO_CALL_COUNT } io_call;
 /* A signal handler may call each function, and each keeps errno. */
 typedef struct io_service {
     uint32_t size;
-    /* The path of the file that this descriptor is open on. It is slow only the first time. */
-    keel_string (*path_of)(int fd);
-    /* Slow. A path that the program gave. */
-    keel_string (*path_from)(const char* text);
+    /* The path of the file that this descriptor is open on, or NULL. The text lasts for good. Only
+     * the first call for a descriptor is slow. */
+    const char* (*path_of)(int fd);
     /* These descriptors are closed, or stand for other files now. */
     void (*forget)(unsigned first, unsigned last);
     keel_ticks (*ticks)(void);

@@ -1,100 +1,136 @@
+/* Events hold their paths as text. To intern a path would make each open of a new file wait for the
+ * trace's disk. Keel reads the text while another thread may be closing the descriptor, so a path
+ * is never changed or freed, and equal paths are stored once. Nothing here takes a lock. */
 #include "paths.h"
 
-#include <keel/ext/process.h>
-#include <limits.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* Keel keeps each path in the program's memory for good, so their number has a limit. */
-enum { MOST_PATHS = 50000, REMEMBERED_DESCRIPTORS = 4096 };
+enum {
+    LONGEST_PATH = 1024, /* it is read onto the program's stack, which may be small */
+    REGION_BYTES = 64 << 10,
+    MOST_REGIONS = 256,
+    BUCKETS = 8192,
+    REMEMBERED_DESCRIPTORS = 4096,
+    ADDRESS_BITS = 48
+};
+
+typedef struct path {
+    const struct path* next; /* in its bucket */
+    char text[];
+} path;
+
+/* Its paths follow it. */
+typedef struct region {
+    _Atomic size_t used_bytes;
+} region;
 
 static const keel_host* host;
-static const keel_process_service* process;
+static _Atomic(region*) current_region;
+static _Atomic unsigned region_count;
+static _Atomic(const path*) buckets[BUCKETS];
 
-/* A descriptor in the high half and its path in the low, or 0. Numbers that are far apart share a
- * place, and each then looks its path up again. */
-static _Atomic uint64_t paths[REMEMBERED_DESCRIPTORS];
-static _Atomic uint32_t path_count;
-static _Atomic keel_string newest_path;
-/* A child of vfork shares `paths`, but not the descriptors. */
+/* Each is 0, or a path's address below a tag, which tells the descriptors of this place apart. */
+static _Atomic uint64_t descriptors[REMEMBERED_DESCRIPTORS];
+/* A child of vfork shares that table, but not the descriptors. */
 static pid_t owner;
 
-static _Atomic uint64_t* place_of(unsigned fd) { return &paths[fd % REMEMBERED_DESCRIPTORS]; }
+static _Atomic uint64_t* place_of(unsigned fd) { return &descriptors[fd % REMEMBERED_DESCRIPTORS]; }
+static uint64_t tag_of(unsigned fd) { return fd / REMEMBERED_DESCRIPTORS; }
 
 static void take_over(void) { owner = getpid(); }
 
 void io_prepare_paths(const keel_host* keel) {
     host = keel;
-    process = keel->service(keel, KEEL_PROCESS_SERVICE);
     take_over();
     pthread_atfork(NULL, NULL, take_over);
 }
 
-static keel_string stored(const char* text) {
-    if (path_count >= MOST_PATHS) {
-        host->note(host, "a process used 50,000 paths, and files that it opened later have none");
-        return host->intern("(further files)");
+/* NULL if there is no more room. */
+static path* allocate(size_t length) {
+    const size_t bytes = (length / sizeof(path) + 2) * sizeof(path);
+    for (;;) {
+        region* last = current_region;
+        if (last != NULL) {
+            const size_t start = sizeof *last + atomic_fetch_add(&last->used_bytes, bytes);
+            if (start + bytes <= REGION_BYTES) return (path*)((char*)last + start);
+        }
+        if (region_count >= MOST_REGIONS) return NULL;
+        region* fresh =
+            mmap(NULL, REGION_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (fresh == MAP_FAILED) return NULL;
+        if (atomic_compare_exchange_strong(&current_region, &last, fresh))
+            ++region_count;
+        else
+            munmap(fresh, REGION_BYTES);
     }
-    const keel_string handle = host->intern(text);
-    if (handle > newest_path) {
-        newest_path = handle;
-        ++path_count;
-    }
-    return handle;
 }
 
-typedef struct lookup {
-    int fd;
-    const char* text;
-    keel_string path;
-} lookup;
+static const char* stored(const char* text, size_t length) {
+    uint32_t hash = 0;
+    for (size_t i = 0; i < length; ++i) hash = hash * 31 + (unsigned char)text[i];
+    _Atomic(const path*)* bucket = &buckets[hash % BUCKETS];
+    for (const path* known = *bucket; known != NULL; known = known->next)
+        if (strcmp(known->text, text) == 0) return known->text;
 
-static void store_text(void* state) {
-    lookup* wanted = state;
-    wanted->path = stored(wanted->text);
+    path* added = allocate(length);
+    if (added == NULL) {
+        static _Atomic bool was_said;
+        if (!atomic_exchange(&was_said, true))
+            host->note(host, "a process had no room for more paths, so its later files have none");
+        return "(further files)";
+    }
+    memcpy(added->text, text, length + 1);
+    added->next = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &added->next, added)) {
+    }
+    return added->text;
 }
 
-static void ask_kernel(void* state) {
-    lookup* wanted = state;
-    char link[48];
-    char text[PATH_MAX];
-    /* /proc/self/fd is empty once the main thread has ended. */
-    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", wanted->fd);
-    const ssize_t length = readlink(link, text, sizeof text - 1);
-    if (length <= 0) { /* it is not open, or there is no /proc */
-        snprintf(text, sizeof text, "(descriptor %d)", wanted->fd);
-        wanted->path = stored(text);
-        return;
-    }
+/* NULL if the descriptor is not open, or there is no /proc. */
+static const char* ask_kernel(unsigned fd) {
+    /* /proc/self/fd is empty once the main thread has ended. snprintf would take too much stack. */
+    static const char folder[] = "/proc/thread-self/fd/";
+    char link[sizeof folder + 10] = "";
+    char* start = link + sizeof link - 1;
+    do *--start = (char)('0' + fd % 10);
+    while ((fd /= 10) != 0);
+    start = memcpy(start - strlen(folder), folder, sizeof folder - 1);
+
+    char text[LONGEST_PATH + 1];
+    const ssize_t length = readlink(start, text, LONGEST_PATH);
+    if (length <= 0) return NULL;
     text[length] = '\0';
+    if (length == LONGEST_PATH) memset(text + length - 3, '.', 3);
     /* The kernel adds a number to each, as in "pipe:[81234]". */
-    wanted->path = strncmp(text, "pipe:", 5) == 0     ? host->intern("(pipes)")
-                   : strncmp(text, "socket:", 7) == 0 ? host->intern("(sockets)")
-                                                      : stored(text);
-    if (getpid() == owner) *place_of(wanted->fd) = (uint64_t)wanted->fd << 32 | wanted->path;
+    return strncmp(text, "pipe:", 5) == 0     ? "(pipes)"
+           : strncmp(text, "socket:", 7) == 0 ? "(sockets)"
+                                              : stored(text, (size_t)length);
 }
 
-keel_string io_path_of(int fd) {
+__attribute__((cold, noinline)) static const char* look_up(unsigned fd) {
+    const int program_errno = errno;
+    const char* text = ask_kernel(fd);
+    if (text != NULL && getpid() == owner)
+        *place_of(fd) = tag_of(fd) << ADDRESS_BITS | (uintptr_t)text;
+    errno = program_errno;
+    return text;
+}
+
+const char* io_path_of(int fd) {
     const uint64_t known = atomic_load_explicit(place_of(fd), memory_order_acquire);
-    if (known != 0 && known >> 32 == (uint64_t)fd) return (uint32_t)known;
-    lookup wanted = {.fd = fd};
-    process->on_own_stack(ask_kernel, &wanted);
-    return wanted.path;
-}
-
-keel_string io_path_from(const char* text) {
-    lookup wanted = {.text = text};
-    process->on_own_stack(store_text, &wanted);
-    return wanted.path;
+    return known != 0 && known >> ADDRESS_BITS == tag_of(fd)
+               ? (const char*)(uintptr_t)(known % ((uint64_t)1 << ADDRESS_BITS))
+               : look_up(fd);
 }
 
 void io_forget(unsigned first, unsigned last) {
-    for (uint64_t fd = first; fd <= last && fd - first < REMEMBERED_DESCRIPTORS; ++fd) {
-        const uint64_t held = atomic_load_explicit(place_of(fd), memory_order_relaxed) >> 32;
-        if (held >= first && held <= last)
+    for (uint64_t fd = first; fd <= last && fd - first < REMEMBERED_DESCRIPTORS; ++fd)
+        if (atomic_load_explicit(place_of(fd), memory_order_relaxed) != 0)
             atomic_store_explicit(place_of(fd), 0, memory_order_release);
-    }
 }

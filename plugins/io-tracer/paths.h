@@ -5,8 +5,7 @@
 #include <keel/plugin.h>
 
 void io_prepare_paths(const keel_host* host);
-keel_string io_path_of(int fd);
-keel_string io_path_from(const char* text);
+const char* io_path_of(int fd);
 void io_forget(unsigned first, unsigned last);
 
 #endif

@@ -4,21 +4,20 @@
 #include "calls.h"
 #include "paths.h"
 
-static io_service service = {sizeof service, io_path_of, io_path_from, io_forget};
+static io_service service = {sizeof service, io_path_of, io_forget};
 
 /* wrapping.h gives the values in these orders. A schema may leave out the last of either part. */
 #define AT_END KEEL_FIELD_AT_END
 #define CALLER KEEL_FIELD("caller", KEEL_U64, .role = KEEL_ROLE_CODE)
-#define PATH KEEL_FIELD("path", KEEL_STRING)
+#define PATH KEEL_FIELD("path", KEEL_TEXT)
 #define ASKED KEEL_FIELD("asked", KEEL_U64, .unit = "bytes", .flags = KEEL_FIELD_OPTIONAL)
 #define ERROR KEEL_FIELD("errno", KEEL_U64, .flags = AT_END)
 #define BYTES KEEL_FIELD("bytes", KEEL_U64, .unit = "bytes", .flags = AT_END | KEEL_FIELD_OPTIONAL)
 
-static const keel_field opening[] = {CALLER, ERROR,
-                                     KEEL_FIELD("path", KEEL_STRING, .flags = AT_END)};
+static const keel_field opening[] = {CALLER, ERROR, KEEL_FIELD("path", KEEL_TEXT, .flags = AT_END)};
 static const keel_field syncing[] = {CALLER, PATH, ERROR};
 static const keel_field data[] = {CALLER, PATH, ASKED, ERROR, BYTES};
-static const keel_field moving[] = {CALLER, PATH, ASKED, KEEL_FIELD("source", KEEL_STRING),
+static const keel_field moving[] = {CALLER, PATH, ASKED, KEEL_FIELD("source", KEEL_TEXT),
                                     ERROR,  BYTES};
 static const keel_field buffering[] = {
     CALLER, PATH, ASKED, ERROR, BYTES, KEEL_FIELD("flushed", KEEL_BOOL, .flags = AT_END)};

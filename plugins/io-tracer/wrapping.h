@@ -31,9 +31,9 @@ static inline bool io_is_wanted(io_span span) {
 static inline io_span io_begin_transfer(io_span span, int fd, uint64_t asked, int source) {
     if (!io_is_wanted(span)) return span;
     const keel_value values[] = {{(uintptr_t)span.caller},
-                                 {fd >= 0 ? span.plugin->path_of(fd) : 0},
+                                 {.text = fd >= 0 ? span.plugin->path_of(fd) : NULL},
                                  {asked},
-                                 {source >= 0 ? span.plugin->path_of(source) : 0}};
+                                 {.text = source >= 0 ? span.plugin->path_of(source) : NULL}};
     span.id = keel_begin(span.type, values);
     return span;
 }
@@ -54,18 +54,18 @@ static inline void io_forget_range(unsigned first, unsigned last) {
     const io_service* plugin = KEEL_SERVICE(io_service, IO_SERVICE);
     if (plugin != NULL) plugin->forget(first, last);
 }
-static inline void io_forget_one(int fd) { io_forget_range((unsigned)fd, (unsigned)fd); }
+static inline void io_forget_one(int fd) {
+    if (fd >= 0) io_forget_range((unsigned)fd, (unsigned)fd);
+}
 
 /* The path is read only once the kernel has shown that it can be. */
 static inline void io_end_open(io_span span, int fd, const char* path) {
     io_forget_one(fd);
     if (span.id == 0) return;
     const keel_ticks end = span.plugin->ticks();
-    const keel_value values[] = {
-        {fd < 0 ? (uint64_t)errno : 0},
-        {fd >= 0                              ? span.plugin->path_of(fd)
-         : errno == EFAULT || errno == EINVAL ? 0
-                                              : span.plugin->path_from(path)}};
+    const bool is_readable = errno != EFAULT && errno != EINVAL && errno != ENAMETOOLONG;
+    const char* text = fd >= 0 ? span.plugin->path_of(fd) : is_readable ? path : NULL;
+    const keel_value values[] = {{fd < 0 ? (uint64_t)errno : 0}, {.text = text}};
     keel_end_at(span.type, span.id, values, end);
 }
 

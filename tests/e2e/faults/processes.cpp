@@ -54,12 +54,7 @@ TEST_CASE("Keel takes none of the program's descriptor numbers, even for a momen
     if (close_range(UINT_MAX, UINT_MAX, 0) != 0) return skip("this system refuses close_range");
     const Tracer tracer = each_tracer();
     CHECK(endure({scenario("watch-descriptors", 100000), small_buffer}, tracer).complete);
-    // A new path is a new name, and would wait for the write that only this program can release.
-    const Ordeal stalled{.program = scenario("tidy-in-write", 10000),
-                         .config = small_buffer,
-                         .env = stalling(),
-                         .traces_io = false};
-    CHECK(endure(stalled, tracer).complete);
+    CHECK(endure({scenario("tidy-in-write", 10000), small_buffer, stalling()}, tracer).complete);
 }
 
 TEST_CASE("a daemon goes on recording after the launcher has closed the trace") {

@@ -83,6 +83,18 @@ TEST_CASE("a descriptor that is used again gets the path of its new file") {
                               {"(pipes) read", "1 8"}});
 }
 
+TEST_CASE("each of many files keeps its own path, and their few small writes are no finding") {
+    const Use use("many");
+    size_t files = 0;
+    for (const Json& row : use.report["io.by_file"]) {
+        if (row["operation"] != "write") continue;
+        ++files;
+        CHECK(row["bytes"] == std::stoi(fs::path(row["path"].get<std::string>()).filename()));
+    }
+    CHECK(files == 1002);
+    CHECK(use.finding().is_null());
+}
+
 TEST_CASE("many small writes give a finding with their file and line, with stacks or without") {
     const std::string line = line_with("write(fd, block, size)");
     const Use use("small");

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -75,6 +76,25 @@ static void reuse(void) {
     EXPECT(write(ends[1], block, 8) == 8 && read(fd, block, 8) == 8);
 }
 
+/* More paths than one region holds, and two descriptors that share a place in the plugin's table.
+ */
+static void many(void) {
+    char name[200];
+    for (int i = 0; i < 1000; ++i) {
+        snprintf(name, sizeof name, "%0150d", i);
+        const int fd = create(name);
+        EXPECT(write(fd, block, (size_t)i) == i && close(fd) == 0);
+    }
+    struct rlimit limit;
+    EXPECT(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = limit.rlim_max;
+    EXPECT(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+    const int low = create("3000");
+    const int far = limit.rlim_cur > 5000 ? low + 4096 : 100;
+    EXPECT(dup2(create("6000"), far) == far);
+    for (int i = 0; i < 3; ++i) EXPECT(write(low, block, 1000) + write(far, block, 2000) == 3000);
+}
+
 static void pieces(size_t size, int count) {
     const int fd = create("pieces");
     for (int i = 0; i < count; ++i) EXPECT(write(fd, block, size) > 0);
@@ -93,6 +113,7 @@ int main(int argc, char** argv) {
     if (strcmp(argv[1], "posix") == 0) posix();
     if (strcmp(argv[1], "streams") == 0) streams();
     if (strcmp(argv[1], "reuse") == 0) reuse();
+    if (strcmp(argv[1], "many") == 0) many();
     if (strcmp(argv[1], "small") == 0) pieces(16, 30000);
     if (strcmp(argv[1], "large") == 0) pieces(sizeof block, 300);
     if (strcmp(argv[1], "flushed") == 0) log_lines(1);
