@@ -1,6 +1,7 @@
-/* Events hold their paths as text. To intern a path would make each open of a new file wait for the
- * trace's disk. Keel reads the text while another thread may be closing the descriptor, so a path
- * is never changed or freed, and equal paths are stored once. Nothing here takes a lock. */
+/* Events hold a path as text until it has proved busy: to intern it means a wait for the trace's
+ * disk, which is too much for each of many small files. Keel reads the text while another thread
+ * may be closing the descriptor, so a path is never changed or freed, and equal paths are stored
+ * once. */
 #include "paths.h"
 
 #include <errno.h>
@@ -17,11 +18,14 @@ enum {
     MOST_REGIONS = 256,
     BUCKETS = 8192,
     REMEMBERED_DESCRIPTORS = 4096,
+    USES_BEFORE_INTERNING = 4096,
     ADDRESS_BITS = 48
 };
 
 typedef struct path {
-    const struct path* next; /* in its bucket */
+    struct path* next; /* in its bucket */
+    _Atomic uint32_t uses;
+    _Atomic uint32_t interned;
     char text[];
 } path;
 
@@ -33,7 +37,8 @@ typedef struct region {
 static const keel_host* host;
 static _Atomic(region*) current_region;
 static _Atomic unsigned region_count;
-static _Atomic(const path*) buckets[BUCKETS];
+static _Atomic(path*) buckets[BUCKETS];
+static path* further_files; /* for when there is no more room */
 
 /* Each is 0, or a path's address below a tag, which tells the descriptors of this place apart. */
 static _Atomic uint64_t descriptors[REMEMBERED_DESCRIPTORS];
@@ -44,12 +49,6 @@ static _Atomic uint64_t* place_of(unsigned fd) { return &descriptors[fd % REMEMB
 static uint64_t tag_of(unsigned fd) { return fd / REMEMBERED_DESCRIPTORS; }
 
 static void take_over(void) { owner = getpid(); }
-
-void io_prepare_paths(const keel_host* keel) {
-    host = keel;
-    take_over();
-    pthread_atfork(NULL, NULL, take_over);
-}
 
 /* NULL if there is no more room. */
 static path* allocate(size_t length) {
@@ -71,29 +70,30 @@ static path* allocate(size_t length) {
     }
 }
 
-static const char* stored(const char* text, size_t length) {
+static path* stored(const char* text) {
+    const size_t length = strlen(text);
     uint32_t hash = 0;
     for (size_t i = 0; i < length; ++i) hash = hash * 31 + (unsigned char)text[i];
-    _Atomic(const path*)* bucket = &buckets[hash % BUCKETS];
-    for (const path* known = *bucket; known != NULL; known = known->next)
-        if (strcmp(known->text, text) == 0) return known->text;
+    _Atomic(path*)* bucket = &buckets[hash % BUCKETS];
+    for (path* known = *bucket; known != NULL; known = known->next)
+        if (strcmp(known->text, text) == 0) return known;
 
     path* added = allocate(length);
     if (added == NULL) {
         static _Atomic bool was_said;
         if (!atomic_exchange(&was_said, true))
             host->note(host, "a process had no room for more paths, so its later files have none");
-        return "(further files)";
+        return further_files;
     }
     memcpy(added->text, text, length + 1);
     added->next = *bucket;
     while (!atomic_compare_exchange_weak(bucket, &added->next, added)) {
     }
-    return added->text;
+    return added;
 }
 
 /* NULL if the descriptor is not open, or there is no /proc. */
-static const char* ask_kernel(unsigned fd) {
+static path* ask_kernel(unsigned fd) {
     /* /proc/self/fd is empty once the main thread has ended. snprintf would take too much stack. */
     static const char folder[] = "/proc/thread-self/fd/";
     char link[sizeof folder + 10] = "";
@@ -108,25 +108,44 @@ static const char* ask_kernel(unsigned fd) {
     text[length] = '\0';
     if (length == LONGEST_PATH) memset(text + length - 3, '.', 3);
     /* The kernel adds a number to each, as in "pipe:[81234]". */
-    return strncmp(text, "pipe:", 5) == 0     ? "(pipes)"
-           : strncmp(text, "socket:", 7) == 0 ? "(sockets)"
-                                              : stored(text, (size_t)length);
+    if (strncmp(text, "pipe:", 5) == 0) return stored("(pipes)");
+    return stored(strncmp(text, "socket:", 7) == 0 ? "(sockets)" : text);
 }
 
-__attribute__((cold, noinline)) static const char* look_up(unsigned fd) {
+__attribute__((cold, noinline)) static path* look_up(unsigned fd) {
     const int program_errno = errno;
-    const char* text = ask_kernel(fd);
-    if (text != NULL && getpid() == owner)
-        *place_of(fd) = tag_of(fd) << ADDRESS_BITS | (uintptr_t)text;
+    path* found = ask_kernel(fd);
+    if (found != NULL && getpid() == owner)
+        *place_of(fd) = tag_of(fd) << ADDRESS_BITS | (uintptr_t)found;
     errno = program_errno;
-    return text;
+    return found;
+}
+
+static path* path_of(unsigned fd) {
+    const uint64_t known = atomic_load_explicit(place_of(fd), memory_order_acquire);
+    return known != 0 && known >> ADDRESS_BITS == tag_of(fd)
+               ? (path*)(uintptr_t)(known % ((uint64_t)1 << ADDRESS_BITS))
+               : look_up(fd);
+}
+
+void io_prepare_paths(const keel_host* keel) {
+    host = keel;
+    further_files = stored("(further files)");
+    take_over();
+    pthread_atfork(NULL, NULL, take_over);
 }
 
 const char* io_path_of(int fd) {
-    const uint64_t known = atomic_load_explicit(place_of(fd), memory_order_acquire);
-    return known != 0 && known >> ADDRESS_BITS == tag_of(fd)
-               ? (const char*)(uintptr_t)(known % ((uint64_t)1 << ADDRESS_BITS))
-               : look_up(fd);
+    const path* found = path_of(fd);
+    return found != NULL ? found->text : NULL;
+}
+
+keel_string io_interned_path_of(int fd) {
+    path* found = path_of(fd);
+    if (found == NULL) return 0;
+    if (found->interned == 0 && ++found->uses == USES_BEFORE_INTERNING)
+        found->interned = (uint32_t)host->intern(found->text);
+    return found->interned;
 }
 
 void io_forget(unsigned first, unsigned last) {

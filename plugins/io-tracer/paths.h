@@ -6,6 +6,7 @@
 
 void io_prepare_paths(const keel_host* host);
 const char* io_path_of(int fd);
+keel_string io_interned_path_of(int fd);
 void io_forget(unsigned first, unsigned last);
 
 #endif

@@ -4,12 +4,14 @@
 #include "calls.h"
 #include "paths.h"
 
-static io_service service = {sizeof service, io_path_of, io_forget};
+static io_service service = {sizeof service, io_path_of, io_interned_path_of, io_forget};
 
 /* wrapping.h gives the values in these orders. A schema may leave out the last of either part. */
 #define AT_END KEEL_FIELD_AT_END
 #define CALLER KEEL_FIELD("caller", KEEL_U64, .role = KEEL_ROLE_CODE)
 #define PATH KEEL_FIELD("path", KEEL_TEXT)
+#define INTERNED_PATH KEEL_FIELD("path", KEEL_STRING)
+#define FLUSHED KEEL_FIELD("flushed", KEEL_BOOL, .flags = AT_END)
 #define ASKED KEEL_FIELD("asked", KEEL_U64, .unit = "bytes", .flags = KEEL_FIELD_OPTIONAL)
 #define ERROR KEEL_FIELD("errno", KEEL_U64, .flags = AT_END)
 #define BYTES KEEL_FIELD("bytes", KEEL_U64, .unit = "bytes", .flags = AT_END | KEEL_FIELD_OPTIONAL)
@@ -19,11 +21,13 @@ static const keel_field syncing[] = {CALLER, PATH, ERROR};
 static const keel_field data[] = {CALLER, PATH, ASKED, ERROR, BYTES};
 static const keel_field moving[] = {CALLER, PATH, ASKED, KEEL_FIELD("source", KEEL_TEXT),
                                     ERROR,  BYTES};
-static const keel_field buffering[] = {
-    CALLER, PATH, ASKED, ERROR, BYTES, KEEL_FIELD("flushed", KEEL_BOOL, .flags = AT_END)};
+static const keel_field buffering[] = {CALLER, PATH, ASKED, ERROR, BYTES, FLUSHED};
+static const keel_field interned_data[] = {CALLER, INTERNED_PATH, ASKED, ERROR, BYTES};
+static const keel_field interned_buffering[] = {CALLER, INTERNED_PATH, ASKED,
+                                                ERROR,  BYTES,         FLUSHED};
 
-#define GROUP(group_kind, group_fields, means, stack_use, text)                       \
-    .kind = (group_kind), KEEL_FIELDS(group_fields), .meaning = KEEL_MEANING_##means, \
+#define GROUP(group_kind, group_fields, means, stack_use, text)                  \
+    .kind = (group_kind), FIELDS(group_fields), .meaning = KEEL_MEANING_##means, \
     .stack = KEEL_STACK_##stack_use, .help = (text)
 #define OPEN GROUP("open", opening, SYSTEM_WAIT, ALWAYS, "A file is opened")
 #define READ GROUP("read", data, SYSTEM_WAIT, ALWAYS, "One system call that reads")
@@ -42,9 +46,21 @@ static const keel_field buffering[] = {
     {.size = sizeof(keel_schema),             \
      .shape = KEEL_SHAPE_SPAN,                \
      .name = #function,                       \
-     .handle = &service.types[IO_##function], \
+     .handle = &service.TYPES[IO_##function], \
      group},
-static const keel_schema events[] = {IO_CALLS(SCHEMA)};
+
+// clang-format off
+static const keel_schema events[] = {
+#define TYPES types
+#define FIELDS(array) KEEL_FIELDS(array)
+    IO_CALLS(SCHEMA)
+#undef TYPES
+#undef FIELDS
+#define TYPES interned_types
+#define FIELDS(array) KEEL_FIELDS(interned_##array)
+    IO_DATA_CALLS(SCHEMA)
+};
+// clang-format on
 
 static const char* start(const keel_host* host) {
     service.ticks = host->ticks;

@@ -10,6 +10,7 @@
 /* A call in progress. Its `id` is 0 if it is not recorded. */
 typedef struct io_span {
     const io_service* plugin; /* NULL if the call is Keel's own, or the plugin is off */
+    io_call call;
     const keel_type* type;
     const void* caller;
     keel_id id;
@@ -20,7 +21,7 @@ typedef struct io_span {
     io_span_of(KEEL_SERVICE_FOR_CALL(io_service, IO_SERVICE), call, __builtin_return_address(0))
 
 static inline io_span io_span_of(const io_service* plugin, io_call call, const void* caller) {
-    return (io_span){plugin, plugin != NULL ? plugin->types[call] : NULL, caller, 0};
+    return (io_span){plugin, call, plugin != NULL ? plugin->types[call] : NULL, caller, 0};
 }
 
 static inline bool io_is_wanted(io_span span) {
@@ -30,8 +31,14 @@ static inline bool io_is_wanted(io_span span) {
 /* `source` is the descriptor that a transfer reads, and else -1. */
 static inline io_span io_begin_transfer(io_span span, int fd, uint64_t asked, int source) {
     if (!io_is_wanted(span)) return span;
+    const keel_type* cheaper = fd >= 0 ? span.plugin->interned_types[span.call] : NULL;
+    keel_value path = {cheaper != NULL ? span.plugin->interned_path_of(fd) : 0};
+    if (path.u64 != 0)
+        span.type = cheaper;
+    else
+        path.text = fd >= 0 ? span.plugin->path_of(fd) : NULL;
     const keel_value values[] = {{(uintptr_t)span.caller},
-                                 {.text = fd >= 0 ? span.plugin->path_of(fd) : NULL},
+                                 path,
                                  {asked},
                                  {.text = source >= 0 ? span.plugin->path_of(source) : NULL}};
     span.id = keel_begin(span.type, values);
