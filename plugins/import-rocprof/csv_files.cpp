@@ -104,7 +104,7 @@ public:
         }
         if (content == Content::copies && last_process_)
             results_.processes[*last_process_].notes.emplace_back(
-                "rocprofv3's CSV files do not give the sizes of copies, so their bytes show as 0");
+                "rocprofv3's CSV files do not give the sizes of copies");
         std::string damage = input.fault();
         if (damage.empty() && bad_rows != 0)
             damage = bad_rows == 1 ? "has a row that cannot be read, at " + first_fault

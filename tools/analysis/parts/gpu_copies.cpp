@@ -10,8 +10,9 @@ namespace {
 using namespace column;
 
 constexpr keel_column route_columns[] = {
-    name("name", nullptr), key("src_agent"), key("dst_agent"),     count("count"),  count("bytes"),
-    time("total_ns"),      count("split"),   count("timed_bytes"), time("timed_ns")};
+    name("name", nullptr), key("src_agent"), key("dst_agent"), count("count"),
+    count("bytes"),        time("total_ns"), count("split"),   count("timed_bytes"),
+    time("timed_ns"),      count("sized")};
 constexpr keel_column copy_columns[] = {name("name", "copy"),
                                         key("src_agent", "from"),
                                         key("dst_agent", "to"),
@@ -60,7 +61,8 @@ public:
                  route.ns + ns,
                  route.split + is_split,
                  route.timed_bytes + (is_split ? 0 : bytes),
-                 route.timed_ns + (is_split ? 0 : ns)};
+                 route.timed_ns + (is_split ? 0 : ns),
+                 route.sized + (number(fields.bytes) != KEEL_NONE)};
 
         const Key buffer{number(fields.source_address), number(fields.destination_address), bytes};
         if (fields.is_transfer(event) && buffer[0] != KEEL_NONE && buffer[1] != KEEL_NONE)
@@ -74,9 +76,10 @@ public:
             return number != KEEL_NONE ? analysis_.agent_name(number) : nullptr;
         };
         for (const auto& [ends, route] : routes_)
-            analysis_.add_row("copy_routes", {model_.labels[ends[0]].name, agent(ends[1]),
-                                              agent(ends[2]), route.count, route.bytes, route.ns,
-                                              route.split, route.timed_bytes, route.timed_ns});
+            analysis_.add_row("copy_routes",
+                              {model_.labels[ends[0]].name, agent(ends[1]), agent(ends[2]),
+                               route.count, route.bytes, route.ns, route.split, route.timed_bytes,
+                               route.timed_ns, route.sized});
         for (size_t label = 0; label < exposed_ns_.size(); ++label)
             if (exposed_ns_[label] != 0)
                 analysis_.add_row("exposed_copies",
@@ -98,7 +101,7 @@ public:
             run.add_row(
                 "copies",
                 {route["name"], route["src_agent"], route["dst_agent"], route["count"],
-                 route["bytes"], route["total_ns"],
+                 route["sized"].integer() != 0 ? Cell(route["bytes"]) : Cell(), route["total_ns"],
                  has_rate ? Cell(route["timed_bytes"].real() / route["timed_ns"].real()) : Cell(),
                  route["split"]});
         }
@@ -135,6 +138,7 @@ private:
         uint64_t split = 0;
         uint64_t timed_bytes = 0;  ///< of the copies that were timed whole
         uint64_t timed_ns = 0;
+        uint64_t sized = 0;  ///< the copies whose size is known
     };
     struct Transfer {
         uint64_t begin_ns = 0;
