@@ -74,6 +74,7 @@ TEST_CASE("a process's CSV files give the same, and are not added to its JSON fi
     write_file(folder / "7_kernel_stats.csv", "\"Name\",\"Calls\"\n");
     const Imported trace(folder.path());
     check_sample(trace);
+    CHECK(trace.report()["copies"][0]["bytes"].is_null());
     CHECK_CONTAINS(trace.result.err, "7_kernel_stats.csv");
 
     write_file(folder / "7_results.json", read_file(samples / "results.json"));
