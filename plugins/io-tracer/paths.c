@@ -14,9 +14,9 @@
 
 enum {
     LONGEST_PATH = 1024, /* it is read onto the program's stack, which may be small */
-    REGION_BYTES = 64 << 10,
-    MOST_REGIONS = 256,
-    BUCKETS = 8192,
+    REGION_BYTES = 16 << 10,
+    MOST_REGIONS = 1024,
+    BUCKETS = 2048,
     REMEMBERED_DESCRIPTORS = 4096,
     USES_BEFORE_INTERNING = 4096,
     ADDRESS_BITS = 48

@@ -1,5 +1,5 @@
-"""beside_strace.py KEEL: runs programs once under strace and once under Keel, and compares the calls
-and bytes of each file. It prints how many of each agreed."""
+"""beside_strace.py KEEL: runs programs once under strace and once under Keel, and compares the
+calls and bytes of each file. It prints how many of each agreed."""
 
 import json
 import os
