@@ -22,7 +22,7 @@ LOADED = """(() => {
     const complaint = state?.engine?.failed ?? document.querySelector('.modal-dialog')?.innerText;
     if (complaint) throw new Error(complaint);
     return state?.engine?.ready === true && state.engine.source.file?.name === %s &&
-           state.engine.id !== window.previousEngine && Object.keys(state.tracks).length > 0;
+           Object.keys(state.tracks).length > 0;
 })()"""
 
 # Integers travel as text, since a JavaScript number holds only 53 bits.
@@ -50,10 +50,12 @@ class OnlyOrigin(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-def open_trace(page: Page, path: Path) -> None:
+def open_trace(page: Page, origin: str, path: Path) -> None:
+    """In a fresh UI, since one that still draws an earlier trace fails when that is closed."""
+    page.call("Page.navigate", url="about:blank")
+    page.call("Page.navigate", url=f"{origin}/#!/viewer")
     chooser = "document.querySelector('input.trace_file')"
     page.wait_for(f"{chooser} !== null")
-    page.evaluate("window.previousEngine = globals.state.engine?.id")
     element = page.call("Runtime.evaluate", expression=chooser)["result"]["objectId"]
     page.call("DOM.setFileInputFiles", files=[str(path.resolve())], objectId=element)
     page.wait_for(LOADED % json.dumps(path.name))
@@ -81,9 +83,8 @@ def main() -> None:
         try:
             page.call("Emulation.setDeviceMetricsOverride", width=options.size[0],
                       height=options.size[1], deviceScaleFactor=1, mobile=False)
-            page.call("Page.navigate", url=f"{origin}/#!/viewer")
             for trace in options.traces:
-                open_trace(page, trace)
+                open_trace(page, origin, trace)
                 answers.append({name: json.loads(page.evaluate(QUERY % json.dumps(sql)))
                                 for name, sql in options.queries.items()})
             if options.screenshot:

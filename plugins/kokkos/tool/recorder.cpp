@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <new>
+#include <span>
 #include <utility>
 
 #include "events.hpp"
@@ -49,7 +51,12 @@ struct Section {
     char* label = nullptr;
     Range range;
 };
-constinit std::array<Section, 16384> sections;
+/// Made at its first use, since every process has this library and few have sections.
+std::span<Section> sections() {
+    constexpr size_t count = 16384;
+    static auto* const all = new (std::nothrow) Section[count];
+    return {all, all != nullptr ? count : 0};
+}
 /// The number of a section that found no place there is the other tool's, with this bit.
 constexpr uint32_t placeless = 1U << 31;
 
@@ -170,8 +177,8 @@ void memory(bool is_allocated, const MemorySpace& space, const char* label, cons
 }
 
 uint32_t create_section(const char* label, uint32_t others_number) {
-    for (uint32_t number = 0; number < sections.size(); ++number) {
-        Section& section = sections[number];
+    for (uint32_t number = 0; number < sections().size(); ++number) {
+        Section& section = sections()[number];
         if (section.exists.load(std::memory_order_relaxed) || section.exists.exchange(true))
             continue;
         section.others_number = others_number;
@@ -184,28 +191,28 @@ uint32_t create_section(const char* label, uint32_t others_number) {
 }
 
 uint32_t others_number(uint32_t number) {
-    return number < sections.size() ? sections[number].others_number : number & ~placeless;
+    return number < sections().size() ? sections()[number].others_number : number & ~placeless;
 }
 
 void start_section(uint32_t number) {
-    if (number >= sections.size() || sections[number].label == nullptr) return;
+    if (number >= sections().size() || sections()[number].label == nullptr) return;
     stop_section(number);
-    Section& own = sections[number];
+    Section& own = sections()[number];
     own.range.token = started(own.label, KEEL_RANGE_FREE);
     own.range.id = Event<section>::emit({.phase = KEEL_PHASE_BEGIN}, own.label);
 }
 
 void stop_section(uint32_t number) {
-    if (number >= sections.size()) return;
-    Event<section>::finish(sections[number].range.id);
-    ended(sections[number].range, KEEL_RANGE_FREE);
+    if (number >= sections().size()) return;
+    Event<section>::finish(sections()[number].range.id);
+    ended(sections()[number].range, KEEL_RANGE_FREE);
 }
 
 void destroy_section(uint32_t number) {
-    if (number >= sections.size()) return;
+    if (number >= sections().size()) return;
     stop_section(number);
-    free(std::exchange(sections[number].label, nullptr));
-    sections[number].exists = false;
+    free(std::exchange(sections()[number].label, nullptr));
+    sections()[number].exists = false;
 }
 
 }  // namespace keel::kokkos::record

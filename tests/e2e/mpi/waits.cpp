@@ -19,6 +19,19 @@ double sum_of(const Json& rows, const char* column, const char* where = nullptr,
     return sum;
 }
 
+/// A rank that loses its core between two polls still waits, although it is not in MPI. The time is
+/// that from the end of each span of polls to the rank's next poll.
+double time_between_polls(const Trace& trace) {
+    std::vector<Json> polls = trace.events("mpi.polling");
+    for (const Json& call : trace.events("mpi.api", "MPI_Test")) polls.push_back(call);
+    std::ranges::sort(polls, {}, [](const Json& poll) { return poll["begin_ns"].get<uint64_t>(); });
+    double ns = 0;
+    for (size_t i = 1; i < polls.size(); ++i)
+        if (polls[i - 1]["kind"] == "mpi.polling")
+            ns += polls[i]["begin_ns"].get<double>() - polls[i - 1]["end_ns"].get<double>();
+    return ns;
+}
+
 /// Returns the report.
 Json check_waits(const Trace& trace, const std::string& kind, const std::string& finding,
                  const std::string& culprit = "refine (waits.c:") {
@@ -29,7 +42,8 @@ Json check_waits(const Trace& trace, const std::string& kind, const std::string&
     CHECK(sum_of(report["ranks"], "mpi_ns") >= 0.9 * waited_ns);
     // A busy machine adds waits of other kinds, but cannot take away the 400 ms that are planted.
     CHECK(sum_of(report["rank_waits"], "wait_ns", "kind", kind) > 250e6);
-    CHECK(sum_of(report["rank_waits"], "wait_ns") <= sum_of(report["ranks"], "mpi_ns"));
+    CHECK(sum_of(report["rank_waits"], "wait_ns") <=
+          sum_of(report["ranks"], "mpi_ns") + time_between_polls(trace));
     CHECK(sum_of(report["rank_waits"], "wait_ns", "kind", "not matched") == 0);
     CHECK(sum_of(report["breakdown"], "time_ns") == report["recorded_ns"]);
     CHECK_CONTAINS(row_with(report["findings"], "kind", finding).dump(), culprit);

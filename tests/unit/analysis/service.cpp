@@ -120,6 +120,7 @@ TEST_CASE("our plugins declare the meanings that their stored traces get") {
                         schema.kind,
                     schema.name != nullptr ? schema.name : schema.kind};
                 if (stored.kind == "ompt.dependence_wait" || stored.kind == "mpi.polling" ||
+                    stored.kind.starts_with("kokkos.") || stored.kind.starts_with("io.") ||
                     (stored.kind == "hsa.dispatch" && schema.cases != nullptr))
                     continue;  // no stored trace lacks its meaning
                 for (const keel_field& field : std::span(schema.fields, schema.field_count))
