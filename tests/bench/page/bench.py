@@ -34,7 +34,8 @@ USE = """
 
 
 def use(page: Path) -> Sample:
-    seen = json.loads(output([sys.executable, "-B", SOURCE / "tests/browser/use_page.py", page, USE]))
+    browser = [sys.executable, "-B", SOURCE / "tests/browser/use_page.py"]
+    seen = json.loads(output([*browser, page, USE]))
     return {"open_ms": seen["open_ms"], "switch_ms": seen["switch_ms"],
             "usual_ms": statistics.median(seen["redraws"]), "slowest_ms": max(seen["redraws"])}
 

@@ -58,7 +58,8 @@ TEST_CASE("recording adds at most its buffer and 16 MB of address space") {
     const Ordeal ordeal{
         .program = footprint("address-space", 200),
         .meanwhile = pause_and_go,
-        .script = R"sh(ulimit -s $(ulimit -Hs | sed s/unlimited/500000/); exec "$@")sh"};
+        .script = R"sh(ulimit -s $(ulimit -Hs | sed s/unlimited/500000/); exec "$@")sh",
+        .traces_io = false};
     Attempt alone(ordeal, Tracer::none);
     Attempt traced(ordeal, tracer);
     const long added_bytes = 1024 * (figures_of(traced).at(0) - figures_of(alone).at(0));
@@ -91,7 +92,7 @@ TEST_CASE("the last quarter of a small disk is left to the program, and the loss
         if (!start.empty() && tracer == Tracer::preload) continue;  // its buffer was copied, too
         const Account account = attempt->account();
         CHECK(account.lost > 0);
-        constexpr int last_io_calls = 5;
+        const int last_io_calls = can_trace_io() ? 5 : 0;
         CHECK(account.written.marks + account.lost == 1'000'000 + last_io_calls);
         CHECK_CONTAINS(testing::keel({"report", attempt->trace()}).out, "output.keep_free");
     }

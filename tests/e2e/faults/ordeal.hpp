@@ -17,6 +17,10 @@ enum class Tracer { none, keel_run, preload };
 /// Gives each of the two ways to start Keel a SUBCASE.
 Tracer each_tracer();
 
+/// Not against a sanitized build: the programs' libraries open a file in their constructors, and an
+/// instrumented shim cannot run before the sanitizer has started.
+inline bool can_trace_io() { return std::getenv("KEEL_TEST_PREFIX") == nullptr; }
+
 struct Ordeal {
     Arguments program;
     std::string config = {};  ///< TOML with no table headers
@@ -25,8 +29,9 @@ struct Ordeal {
     std::function<void(Attempt&)> meanwhile = {};
     /// A script that is run in the program's place, with the command as "$@".
     std::string script = {};
-    /// Off where the ordeal needs Keel to start, or the trace to open, later than the first I/O.
-    bool traces_io = true;
+    /// Off where the ordeal needs Keel to start, or the trace to open, later than the first I/O, or
+    /// where it measures a limit that leaves io-tracer out.
+    bool traces_io = can_trace_io();
 };
 
 struct Counts {
