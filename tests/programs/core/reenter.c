@@ -64,10 +64,15 @@ static void exit_from_handler(void) {
 
 /* The process's first event comes from a handler, which may have interrupted malloc. */
 static void first_in_handler(void) {
-    every(200, on_write);
-    while (writes < 20) {
-        void* volatile memory = malloc(5000);
-        free(memory);
+    /* One signal at a time: a steady stream could come faster than a slow build handles it. */
+    const struct itimerval once = {.it_value = {.tv_usec = 200}};
+    every(0, on_write);
+    for (long wanted = 1; wanted <= 20; ++wanted) {
+        setitimer(ITIMER_REAL, &once, NULL);
+        while (writes < wanted) {
+            void* volatile memory = malloc(5000);
+            free(memory);
+        }
     }
     every(0, SIG_IGN);
     mark("last", 1000);
