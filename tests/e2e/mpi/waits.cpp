@@ -32,6 +32,17 @@ double time_between_polls(const Trace& trace) {
     return ns;
 }
 
+/// MPI takes as long to start as the machine makes it, which could push a planted wait under a
+/// twentieth of the run.
+Json findings_after_start(const Trace& trace, const Json& report) {
+    uint64_t started_ns = report["begin_ns"];
+    for (const Json& call : trace.events("mpi.api", "MPI_Init"))
+        started_ns = std::max(started_ns, call["end_ns"].get<uint64_t>());
+    const std::string from = std::to_string(started_ns - report["begin_ns"].get<uint64_t>()) + "ns";
+    return Json::parse(
+        keel({"report", trace.directory(), "--json", "--from", from}).out)["findings"];
+}
+
 /// Returns the report.
 Json check_waits(const Trace& trace, const std::string& kind, const std::string& finding,
                  const std::string& culprit = "refine (waits.c:") {
@@ -46,7 +57,7 @@ Json check_waits(const Trace& trace, const std::string& kind, const std::string&
           sum_of(report["ranks"], "mpi_ns") + time_between_polls(trace));
     CHECK(sum_of(report["rank_waits"], "wait_ns", "kind", "not matched") == 0);
     CHECK(sum_of(report["breakdown"], "time_ns") == report["recorded_ns"]);
-    CHECK_CONTAINS(row_with(report["findings"], "kind", finding).dump(), culprit);
+    CHECK_CONTAINS(row_with(findings_after_start(trace, report), "kind", finding).dump(), culprit);
     return report;
 }
 
