@@ -168,7 +168,7 @@ TEST_CASE("a job of many ranks has the JSON's figures, and its pictures show the
     REQUIRE(seen["efficiency"].size() == efficiency.size());
     for (size_t i = 0; i < efficiency.size(); ++i) {
         const std::vector<std::string> cells = seen["efficiency"][i];
-        CHECK(cells[0] == efficiency[i]["name"]);
+        CHECK(efficiency[i]["name"] == cells[0]);
         CHECK(std::stod(cells[1]) / 100 == shown_as(efficiency[i]["efficiency"]));
         CHECK(cells[2].starts_with("The "));
     }
