@@ -136,7 +136,7 @@ export function matchedIn(root, isMatch) {
  */
 export function stackOfFinding(finding) {
   const sentences = `${finding.what} ${finding.where}`;
-  const [place] = placesIn(finding.where);
+  const places = placesIn(finding.where);
   /** @type {Record<string, Measure[]>} */
   const byKind = {
     kernel_line: ["gpu"],
@@ -156,7 +156,7 @@ export function stackOfFinding(finding) {
     );
     // How busy the machine was must not decide between the measures.
     const counts = names.map((name) => name !== "(waiting for a core)");
-    return [place, first].flatMap((query, order) => {
+    return [...places, first].flatMap((query, order) => {
       const isMatch = matchingFrames(flame, query ?? "");
       return isMatch?.includes(true)
         ? [{ measure, query, order, time: timeBelow(flame, isMatch, counts) }]
