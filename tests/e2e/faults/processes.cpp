@@ -77,11 +77,14 @@ TEST_CASE("Python's multiprocessing works with each start method") {
     const Tracer tracer = each_tracer();
     for (const std::string method : {"fork", "spawn", "forkserver"}) {
         CAPTURE(method);
-        const Account account =
-            endure({{"/usr/bin/python3", source_dir() / "tests/programs/faults/pool.py",
-                     built("libfaults-work.so"), method},
-                    small_buffer},
-                   tracer);
+        // Python's handler of SIGCHLD writes to a pipe. If it interrupts a recording call, that
+        // write is rightly counted as lost, and would be taken for one of the marks here.
+        const Ordeal pool{
+            .program = {"/usr/bin/python3", source_dir() / "tests/programs/faults/pool.py",
+                        built("libfaults-work.so"), method},
+            .config = small_buffer,
+            .traces_io = false};
+        const Account account = endure(pool, tracer);
         CHECK(account.written.regions == 10);
         CHECK(account.lost == 0);
     }
