@@ -10,6 +10,7 @@
 #include "own_libraries.hpp"
 #include "process.hpp"
 #include "thread.hpp"
+#include "x86_64.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -55,24 +56,35 @@ bool is_call_by_other_plugin(const Type& type) {
     return as_guest([&] { return caller_of_core(start) == Caller::signal_handler; });
 }
 
+/// Every signal but those that a fault raises, as a mask for `change_signal_mask`.
+constexpr uint64_t asynchronous_signals = [] {
+    uint64_t signals = UINT64_MAX;
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS})
+        signals &= ~(uint64_t{1} << (fault - 1));
+    return signals;
+}();
+
 /// A handler that called exit, or jumped away, never returns to the call that it interrupted. Only
-/// the stack can tell, and to walk it is too slow for every signal. A handler may also jump out of
-/// this function, so it changes nothing lasting unless signals are blocked.
+/// the stack can tell, and to walk it is too slow for every signal. Another handler may jump out of
+/// this function, so it changes nothing until signals are blocked.
 [[gnu::noinline]] bool recover_if_abandoned() {
-    constexpr uint64_t ticks_to_block_signals = 100'000;  // which a shim may be wrapping
     constexpr uint64_t ticks_between_walks = 30'000'000;  // about 10 ms
     static constinit thread_local uint64_t next_walk_ticks = 0;
     const uint64_t now = clock::read_tsc();
     if (now < next_walk_ticks) return false;
-    next_walk_ticks = now + ticks_to_block_signals;
+    const uint64_t old_mask = change_signal_mask(SIG_BLOCK, asynchronous_signals);
+    inside = Inside::core;  // so that a shim ignores the calls from here on
     const stacks::Registers start = stacks::current_registers();
-    return as_guest([&] {
+    const bool is_abandoned = as_guest([&] {
         const Caller caller = caller_of_core(start);
-        const bool is_abandoned = caller == Caller::program || caller == Caller::exit;
-        next_walk_ticks = is_abandoned ? 0 : now + ticks_between_walks;
-        if (is_abandoned) current_thread->forget_interrupted_call();
-        return is_abandoned;
+        if (caller != Caller::program && caller != Caller::exit) return false;
+        current_thread->forget_interrupted_call();
+        return true;
     });
+    if (!is_abandoned) next_walk_ticks = now + ticks_between_walks;
+    inside = Inside::recording;
+    change_signal_mask(SIG_SETMASK, old_mask);
+    return is_abandoned;
 }
 
 /// A handler's own signal is blocked while it runs, unless it has asked otherwise.

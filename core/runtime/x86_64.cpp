@@ -1,5 +1,8 @@
 #include "x86_64.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
 
 namespace keel::runtime {
@@ -27,6 +30,16 @@ keel_call_on_stack:
     .size keel_call_on_stack, . - keel_call_on_stack
     .popsection
 )");
+
+uint64_t change_signal_mask(int how, uint64_t signals) {
+    uint64_t old = 0;
+    long number = SYS_rt_sigprocmask;
+    asm volatile("mov %4, %%r10d; syscall"
+                 : "+a"(number)
+                 : "D"(how), "S"(&signals), "d"(&old), "i"(sizeof signals)
+                 : "rcx", "r10", "r11", "memory");
+    return old;
+}
 
 namespace {
 
@@ -61,6 +74,11 @@ void deregister_stack(uint64_t number) { ask_valgrind(Request::deregister_stack,
 #else
 
 void keel_call_on_stack(void* user, void (*body)(void*), void* /*top*/) { body(user); }
+uint64_t change_signal_mask(int how, uint64_t signals) {
+    uint64_t old = 0;
+    syscall(SYS_rt_sigprocmask, how, &signals, &old, sizeof signals);
+    return old;
+}
 bool is_under_valgrind() { return false; }
 uint64_t register_stack(const char* /*bottom*/, size_t /*bytes*/) { return 0; }
 void deregister_stack(uint64_t /*number*/) {}

@@ -19,6 +19,10 @@ inline uint64_t read_time_stamp_counter() {
 /// unwinders find their way back to the caller. Other processors stay on the caller's stack.
 extern "C" void keel_call_on_stack(void* user, void (*body)(void*), void* top);
 
+/// Changes the thread's signal mask as sigprocmask does, but without a function that a shim could
+/// wrap, and returns the old mask. Bit N - 1 stands for signal N. Other processors call `syscall`.
+uint64_t change_signal_mask(int how, uint64_t signals);
+
 bool is_under_valgrind();
 /// Tells valgrind, if the program runs under it, that this memory is a stack. It would otherwise
 /// take the switch for an enormous frame. Returns the number by which valgrind knows the stack.

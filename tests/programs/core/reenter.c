@@ -42,12 +42,18 @@ static void write_in_handler(void) {
     }
 }
 
+/* The pause varies, so that some signals land while Keel recovers from the jump before. */
 static void jump_from_handler(void) {
     static volatile int jumps;
+    const struct itimerval soon = {.it_value = {.tv_usec = 20}};
     keel_mark("start");
-    if (sigsetjmp(loop, 1) == 0) every(500, on_jump);
-    if (++jumps < 50)
+    every(0, on_jump);
+    sigsetjmp(loop, 1);
+    if (++jumps < 1000) {
+        setitimer(ITIMER_REAL, &soon, NULL);
+        for (volatile int pause = jumps % 2 * jumps * 40; pause > 0; --pause) continue;
         for (;;) keel_mark("between jumps");
+    }
     every(0, SIG_IGN);
     mark("last", 1000);
 }
