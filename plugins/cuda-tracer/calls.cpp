@@ -94,8 +94,8 @@ constinit thread_local Thread thread [[gnu::tls_model("initial-exec")]];
 
 class Calls {
 public:
-    Calls(Host host, const Cupti& cupti, Launches& launches)
-        : host_(host), cupti_(cupti), pause_(host), launches_(launches) {
+    Calls(Host host, const Cupti& cupti, Launches& launches, Timing& timing)
+        : host_(host), cupti_(cupti), pause_(host), launches_(launches), timing_(timing) {
         const auto forward = [](void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                 const void* call) {
             static_cast<Calls*>(self)->on_call(domain, id,
@@ -182,9 +182,10 @@ private:
         thread.last_launch = call.correlationId;
 
         if (thread.tid == 0) thread.tid = static_cast<uint32_t>(syscall(SYS_gettid));
+        const uint32_t wanted = muted ? 0 : wanted_work();
+        if (wanted != 0 && !timing_.keep_on()) slowly(host_, [&] { timing_.switch_on(); });
         launches_.add(call.correlationId,
-                      {host_->current_id(), thread.tid, muted ? 0 : wanted_work(),
-                       function.role == Role::copies});
+                      {host_->current_id(), thread.tid, wanted, function.role == Role::copies});
         if (function.role == Role::copies) {
             const auto& arguments = *static_cast<const cuMemcpy_params*>(call.functionParams);
             launches_.addresses.put(call.correlationId, {.words = {arguments.src, arguments.dst}});
@@ -234,13 +235,14 @@ private:
     const Cupti& cupti_;
     support::ProgramPause pause_;
     Launches& launches_;
+    Timing& timing_;
     std::array<Function, size_t{2} * most_functions> functions_;
 };
 
 }  // namespace
 
-void trace_calls(Host host, const Cupti& cupti, Launches& launches) {
-    new Calls(host, cupti, launches);  // CUPTI holds it until the process is gone
+void trace_calls(Host host, const Cupti& cupti, Launches& launches, Timing& timing) {
+    new Calls(host, cupti, launches, timing);  // CUPTI holds it until the process is gone
 }
 
 }  // namespace keel::cuda_tracer

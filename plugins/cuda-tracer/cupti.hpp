@@ -17,6 +17,7 @@ namespace keel::cuda_tracer {
     X(cuptiActivityRegisterTimestampCallback) \
     X(cuptiActivityRegisterCallbacks)         \
     X(cuptiActivityEnable)                    \
+    X(cuptiActivityDisable)                   \
     X(cuptiActivityFlushAll)                  \
     X(cuptiActivityGetNextRecord)             \
     X(cuptiActivityGetNumDroppedRecords)

@@ -54,8 +54,9 @@ private:
         const char* failure = failure_of([this] {
             const Cupti& cupti = *new Cupti(host_.option("library").text);
             Launches& launches = make_launches();
-            trace_calls(host_, cupti, launches);
-            trace_work(host_, cupti, launches);
+            Timing& timing = *new Timing(cupti);
+            trace_calls(host_, cupti, launches, timing);
+            trace_work(host_, cupti, launches, timing);
         });
         dlerror();  // the program's next dlerror() must not find CUPTI's
         if (failure == nullptr) return;

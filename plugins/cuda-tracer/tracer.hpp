@@ -9,6 +9,7 @@
 #include "cupti.hpp"
 #include "injection_link.h"
 #include "launches.hpp"
+#include "timing.hpp"
 
 namespace keel::cuda_tracer {
 
@@ -20,10 +21,10 @@ template <class Body>
 }
 
 /// Takes CUPTI's one subscription, and records the chosen calls on the threads that make them.
-void trace_calls(Host host, const Cupti& cupti, Launches& launches);
+void trace_calls(Host host, const Cupti& cupti, Launches& launches, Timing& timing);
 
 /// Records kernels, copies and memsets as CUPTI hands them over, from now until exit.
-void trace_work(Host host, const Cupti& cupti, Launches& launches);
+void trace_work(Host host, const Cupti& cupti, Launches& launches, Timing& timing);
 
 /// Collects the rest. Call it at exit, before the driver shuts down.
 void finish_work();

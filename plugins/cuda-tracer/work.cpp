@@ -93,11 +93,12 @@ public:
 
     /// CUPTI by itself returns only full buffers, which a killed program would lose. Keel's timer
     /// will not do for this, since a flush waits for locks that the program's calls hold.
-    void flush_regularly() {
+    void flush_regularly(Timing& timing) {
         for (;;) {
             std::this_thread::sleep_for(flush_interval);
             const std::lock_guard lock(flushing_);
             if (finished_) return;
+            if (wanted_work() == 0) timing.switch_off_if_unused();
             cupti_.cuptiActivityFlushAll(0);
         }
     }
@@ -253,7 +254,7 @@ uint32_t wanted_work() {
            (Event<memset_event>::enabled() ? wants_memsets : 0U);
 }
 
-void trace_work(Host host, const Cupti& cupti, Launches& launches) {
+void trace_work(Host host, const Cupti& cupti, Launches& launches, Timing& timing) {
     work = new Work(host, cupti, launches);
     buffer_bytes = static_cast<size_t>(
         std::clamp(host.option("activity_buffer").integer, least_buffer_bytes, most_buffer_bytes) /
@@ -270,14 +271,12 @@ void trace_work(Host host, const Cupti& cupti, Launches& launches) {
             [](CUcontext context, uint32_t stream, uint8_t* buffer, size_t /*size_bytes*/,
                size_t used_bytes) { work->take_buffer(context, stream, buffer, used_bytes); }),
         "take buffers");
-    for (const auto kind :
-         {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-          CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET})
-        cupti.check(cupti.cuptiActivityEnable(kind), "record the GPU's work");
+    cupti.check(cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE), "describe the GPUs");
+    timing.switch_on();
 
     Event<cupti_event>::instant(cupti.version);
 
-    base::start_thread("keel-cuda", [] { work->flush_regularly(); }).detach();
+    base::start_thread("keel-cuda", [&timing] { work->flush_regularly(timing); }).detach();
 }
 
 void finish_work() {

@@ -100,6 +100,9 @@ def compare_training(bench: Bench, tracers: Tracers) -> None:
                 [[name, spread(runs, "step_ms", 2), spread(runs, "added_ms", 2),
                   f"{share[name]:.2f}", f"{added_mb[name]:.0f}"] for name, runs in samples.items()])
     bench.at_most("time added to a training step, over Nsight Systems'", share["Keel"], 0.6)
+    bench.at_most("time added to a training step by a paused Keel, %",
+                  100 * median(samples["Keel, paused"], "added_ms")
+                  / median(samples["none"], "step_ms"), 2)
     bench.at_most("MB added to the training", added_mb["Keel"], 100)
     bench.at_most("seconds from the training's exit to its summary",
                   median(samples["Keel"], "summary_s"), 1)
@@ -135,4 +138,5 @@ def run(bench: Bench) -> None:
     compare_training(bench, {
         **tracers, "Keel, all calls": [*keel, "-f", "none", "-s", 'plugins.cuda-tracer.api=["*"]',
                                        "--"],
+        "Keel, paused": [*keel, "-s", "plugins.recording.start_paused=true", "--"],
         "torch.profiler": []})

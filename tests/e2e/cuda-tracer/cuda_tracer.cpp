@@ -207,6 +207,16 @@ TEST_CASE("GPU: a pause leaves out what was launched during it, and nothing else
     CHECK(Trace({.program = scenario("pauses")}).events("cuda.kernel").size() == 101);
 }
 
+TEST_CASE("GPU: a long pause loses neither the work queued before it nor the first after it") {
+    if (!has_gpu()) return;
+    const Trace trace({.program = scenario("long_pauses")});
+    CHECK(trace.result().status == 0);
+    CHECK(trace.events("cuda.kernel", "spin(unsigned long long)").size() == 1);
+    CHECK(trace.events("cuda.kernel", "bump(int*)").size() == 3 + 1 + 2 * 3 + 100 + 3);
+    CHECK(trace.events("cuda.memset").size() == 1);
+    CHECK(trace.report()["lost"] == 0);
+}
+
 TEST_CASE("GPU: recording can be limited to some kernels, or to a range") {
     if (!has_gpu()) return;
     const Trace by_name({scenario("basics"), "[plugins.recording]\nkernels = [\"spin*\"]\n"});

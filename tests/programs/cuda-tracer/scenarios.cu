@@ -57,15 +57,20 @@ void basics() {
     cudaGetLastError();
 }
 
-void graph() {
-    cudaStream_t stream = nullptr;
+cudaGraphExec_t three_bumps(cudaStream_t stream) {
     cudaGraph_t captured = nullptr;
     cudaGraphExec_t ready = nullptr;
-    cudaStreamCreate(&stream);
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
     bump_times(3, stream);
     cudaStreamEndCapture(stream, &captured);
     cudaGraphInstantiate(&ready, captured, 0);
+    return ready;
+}
+
+void graph() {
+    cudaStream_t stream = nullptr;
+    cudaStreamCreate(&stream);
+    const cudaGraphExec_t ready = three_bumps(stream);
     for (int i = 0; i < 5; ++i) cudaGraphLaunch(ready, stream);
 }
 
@@ -77,6 +82,31 @@ void pauses() {
     bump_times(100);
     cudaProfilerStop();
     bump_times(1000);
+}
+
+/// Pauses that are long enough for Keel to switch CUPTI's timing off.
+void long_pauses() {
+    cudaStream_t stream = nullptr;
+    cudaStreamCreate(&stream);
+    const cudaGraphExec_t made_before = three_bumps(stream);
+    cudaGraphLaunch(made_before, stream);
+    spin<<<1, 1>>>(1'500'000'000);  // it and the next are still queued when timing goes off
+    bump_times(1);
+    cudaProfilerStop();
+    sleep(2);
+    bump_times(10);
+    const cudaGraphExec_t made_during = three_bumps(stream);
+    cudaGraphLaunch(made_before, stream);
+    cudaGraphLaunch(made_during, stream);
+    cudaProfilerStart();
+    cudaGraphLaunch(made_during, stream);
+    cudaGraphLaunch(made_before, stream);
+    bump_times(100);
+    cudaProfilerStop();
+    sleep(1);
+    cudaProfilerStart();
+    cudaGraphLaunch(three_bumps(stream), stream);  // timing comes on in the middle of a capture
+    cudaMemset(counter, 0, sizeof(int));
 }
 
 /// A child that exits normally, then a device that is reset with records not yet handed over.
@@ -188,6 +218,7 @@ int main(int argc, char** argv) {
     if (is("basics")) basics();
     if (is("graph")) graph();
     if (is("pauses")) pauses();
+    if (is("long_pauses")) long_pauses();
     if (is("fork_and_reset")) fork_and_reset();
     if (is("killed")) killed(std::atoi(argv[2]));
     if (is("hang")) hang();
