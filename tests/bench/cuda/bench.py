@@ -138,5 +138,7 @@ def run(bench: Bench) -> None:
     compare_training(bench, {
         **tracers, "Keel, all calls": [*keel, "-f", "none", "-s", 'plugins.cuda-tracer.api=["*"]',
                                        "--"],
+        "CUPTI alone, empty callbacks":
+            ["env", f"CUDA_INJECTION64_PATH={bench.program('libcupti-idle.so')}"],
         "Keel, paused": [*keel, "-s", "plugins.recording.start_paused=true", "--"],
         "torch.profiler": []})

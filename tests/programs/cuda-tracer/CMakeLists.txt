@@ -15,8 +15,10 @@ keel_foreign_program(stalls-cuda "${KEEL_NVCC}" ../findings/stalls.hip -g -x cu)
 
 find_library(KEEL_CUPTI_LIBRARY cupti HINTS ${KEEL_CUPTI_INCLUDE_DIR}/.. PATH_SUFFIXES lib64 lib)
 if(KEEL_CUPTI_LIBRARY)
-  add_library(cupti-count MODULE cupti_count.c)
-  target_link_libraries(cupti-count PRIVATE keel_cuda_headers ${KEEL_CUPTI_LIBRARY})
+  foreach(tool count idle)
+    add_library(cupti-${tool} MODULE cupti_${tool}.c)
+    target_link_libraries(cupti-${tool} PRIVATE keel_cuda_headers ${KEEL_CUPTI_LIBRARY})
+  endforeach()
 endif()
 
 add_library(cupti-old SHARED old_cupti.c)
