@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<BOOL:${KEEL_WERROR}>:-Werror> -ffunction-sections -fdata-sections)
 
 find_package(Threads REQUIRED)
+include(cmake/CompileTime.cmake)
 include(cmake/Layout.cmake)
 include(cmake/Rocm.cmake)
 

@@ -37,6 +37,7 @@ function(keel_builtin_plugin name)
     set(folder keel/on-request)
   endif()
   keel_add_plugin(${name} ${arg_UNPARSED_ARGUMENTS})
+  keel_precompile(${name} keel_standard_headers)
   if(arg_EXPORTER)
     target_link_libraries(${name} PRIVATE keel_exporting)
   elseif(arg_COMPANION)
@@ -53,6 +54,7 @@ endfunction()
 # the SDK and base. It is built even where its tracer is not, since traces move between machines.
 function(keel_builtin_analyser name)
   keel_add_plugin(${name} ${ARGN})
+  keel_precompile(${name} keel_standard_headers)
   target_link_libraries(${name} PRIVATE keel_base)
   target_compile_definitions(${name} PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
   keel_install_in(analysers ${name})
@@ -64,6 +66,7 @@ function(keel_internal_library name)
   add_library(${name} STATIC ${ARGN})
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden
                                            VISIBILITY_INLINES_HIDDEN ON)
+  keel_precompile(${name} keel_standard_headers)
 endfunction()
 
 # keel_add_parts(TARGET FOLDER): adds FOLDER/*.cpp to the target, and generates "FOLDER.inc", which

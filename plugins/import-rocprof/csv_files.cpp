@@ -78,9 +78,9 @@ void read_cell(const CsvTable& table, int column, Number& number) {
                  (is_rounded ? "\", as a spreadsheet rounds it" : "\", which is no plain number"));
 }
 
-class Reader {
+class CsvReader {
 public:
-    explicit Reader(Results& results) : results_(results) {}
+    explicit CsvReader(Results& results) : results_(results) {}
 
     void read(const std::string& path) {
         Input input(path.c_str());
@@ -257,7 +257,7 @@ void read_csv_files(const std::vector<std::string>& paths, Results& results) {
                 throw std::runtime_error("it has no header of rocprofv3's");
             in_order.emplace(content, path);
         });
-    Reader reader(results);
+    CsvReader reader(results);
     for (const auto& entry : in_order) with_file(entry.second, [&] { reader.read(entry.second); });
     if (results.processes.empty() || results.has_events() || !in_order.contains(Content::counters))
         return;

@@ -58,9 +58,9 @@ struct Record {
     bool names_stream = false;
 };
 
-class Reader {
+class JsonReader {
 public:
-    Reader(Results& results, std::string file) : results_(results), file_(std::move(file)) {}
+    JsonReader(Results& results, std::string file) : results_(results), file_(std::move(file)) {}
 
     Path open(Path at, size_t depth) {
         constexpr size_t depth_of_records = 5;
@@ -346,7 +346,7 @@ bool is_json(const Input& input) {
 void read_json_file(const std::string& path, Results& results) {
     const std::string file(base::base_name(path));
     Input input(path.c_str());
-    Reader reader(results, file);
+    JsonReader reader(results, file);
     std::string damage = read_json(input, reader);
     reader.end_process();
     if (const std::string of_gzip = input.fault(); !of_gzip.empty()) damage = of_gzip;

@@ -27,18 +27,9 @@ inline constexpr Field operator_name = string("operator");
 inline constexpr Field caller = string("caller");
 
 inline constexpr keel_field wait_fields[] = {u64("for_thread")};
-inline constexpr keel_field kernel_fields[] = {string("kernel").label(),
-                                               agent_track,
-                                               stream_track,
-                                               u64("grid_x").optional(),
-                                               u64("grid_y").optional(),
-                                               u64("grid_z").optional(),
-                                               u64("workgroup_x").optional(),
-                                               u64("workgroup_y").optional(),
-                                               u64("workgroup_z").optional(),
-                                               u64("lds_bytes").in("bytes").optional(),
-                                               operator_name,
-                                               caller};
+inline constexpr keel_field kernel_fields[] = {
+    string("kernel").label(), agent_track,   stream_track,
+    KEEL_LAUNCH_SIZE_FIELDS,  operator_name, caller};
 inline constexpr keel_field copy_fields[] = {enumeration("direction", directions).label(),
                                              agent_track,
                                              stream_track,

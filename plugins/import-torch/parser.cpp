@@ -62,6 +62,10 @@ Category category_of(std::string_view name) {
     return other;
 }
 
+/// Values of an event's "ph" in Chrome's trace format.
+constexpr char metadata_phase = 'M';
+constexpr char complete_phase = 'X';  ///< a span with its duration
+
 /// A copy is named like "Memcpy HtoD (Pageable -> Device)", where A is an array and P a peer. Older
 /// versions for ROCm have "CopyHostToDevice".
 void read_route(std::string_view name, Operation& copied) {
@@ -79,9 +83,14 @@ void read_route(std::string_view name, Operation& copied) {
     const std::string_view from = after(is_old ? "Copy" : "Memcpy ");
     const std::string_view to = after(is_old ? "To" : "to");
     copied.memories = {memory_in(after("(")), memory_in(after("-> "))};
-    copied.peer = to.starts_with('P') ? unknown : copied.gpu;
+    const bool goes_to_peer = to.starts_with('P');
+    copied.peer = goes_to_peer ? unknown : copied.gpu;
     if (from.empty() || to.empty()) return;
-    copied.direction = static_cast<Direction>((from[0] != 'H' ? 2 : 0) + (to[0] != 'H' ? 1 : 0));
+    const auto is_host = [](std::string_view end) { return end.starts_with('H'); };
+    if (is_host(from))
+        copied.direction = is_host(to) ? Direction::host_to_host : Direction::host_to_device;
+    else
+        copied.direction = is_host(to) ? Direction::device_to_host : Direction::device_to_device;
 }
 
 /// The profile's name for a Python call, without the object's address, with which it would be a new
@@ -212,10 +221,11 @@ private:
 
     void add_event() {
         constexpr size_t most_at_zero = 4096;
-        if (item_.phase == 'M' && name_ == "thread_name")
+        if (item_.phase == metadata_phase && name_ == "thread_name")
             thread_names_[{item_.pid, item_.event.tid}] = argument_name_;
-        if (item_.phase == 'M' && name_ == "process_name") programs_[item_.pid] = argument_name_;
-        if (item_.phase != 'X' || item_.category == other) return;
+        if (item_.phase == metadata_phase && name_ == "process_name")
+            programs_[item_.pid] = argument_name_;
+        if (item_.phase != complete_phase || item_.category == other) return;
         if (item_.category >= sync) return add_order();
         // Python's other threads all have the number 0, so their calls cannot be told apart.
         if (item_.category == python && item_.event.tid == 0) return;

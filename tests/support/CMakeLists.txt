@@ -6,6 +6,12 @@ target_compile_options(keel_testing PRIVATE -O1)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS
   "KEEL_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";KEEL_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
 
+# Compiled as keel_add_test compiles a test program.
+keel_precompiled_headers(keel_test_headers <algorithm> <chrono> <fstream> <set> <thread> <nlohmann/json.hpp> <doctest/doctest.h>)
+target_link_libraries(keel_test_headers PRIVATE keel_testing)
+set_target_properties(keel_test_headers PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(keel_test_headers PRIVATE -O0 ${CMAKE_CXX_COMPILE_OPTIONS_PIE})
+
 # For <testing/analysers.hpp>.
 add_library(keel_analysis_testing INTERFACE)
 target_include_directories(keel_analysis_testing INTERFACE include)

@@ -11,6 +11,7 @@ function(keel_add_test name)
   add_executable(test-${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test-${name} PRIVATE keel_testing ${arg_LIBRARIES})
   target_compile_options(test-${name} PRIVATE -O0)  # builds three times as fast
+  keel_precompile(test-${name} keel_test_headers)
   doctest_discover_tests(test-${name} TEST_PREFIX "${name}: "
                          PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()

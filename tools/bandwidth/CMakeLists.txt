@@ -8,9 +8,11 @@ endif()
 # The self-test's workload uses these too.
 keel_internal_library(keel_hsa_objects runtime.cpp dispatch.cpp)
 target_link_libraries(keel_hsa_objects PUBLIC Rocm::hsa_headers ${KEEL_HSA_LIBRARY})
+keel_unity_group(keel_hsa_objects all *.cpp)
 
 add_library(keel-bandwidth MODULE run.cpp measure.cpp kernel.cpp print.cpp)
 target_link_libraries(keel-bandwidth PRIVATE keel_analysis keel_hsa_objects)
+keel_unity_group(keel-bandwidth all *.cpp)
 set_target_properties(keel-bandwidth PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel
                                                 INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS keel-bandwidth LIBRARY DESTINATION lib/keel)

@@ -9,8 +9,9 @@ namespace keel::bandwidth {
 namespace {
 
 /// One direction of a copy, with buffers of its own.
-struct Leg {
-    Leg(const Runtime& runtime, size_t from, size_t to, uint64_t size_bytes, uint64_t data_seed)
+struct OneWayCopy {
+    OneWayCopy(const Runtime& runtime, size_t from, size_t to, uint64_t size_bytes,
+               uint64_t data_seed)
         : source_agent(runtime.owner(from).handle),
           target_agent(runtime.owner(to).handle),
           source(runtime, from, size_bytes, runtime.pools()[to].agent),
@@ -26,12 +27,13 @@ struct Leg {
 };
 
 /// From the first start to the last end, in the runtime's ticks.
-uint64_t ticks_spanned(const std::list<Leg>& legs) {
+uint64_t ticks_spanned(const std::list<OneWayCopy>& one_way_copies) {
     uint64_t start = UINT64_MAX;
     uint64_t end = 0;
-    for (const Leg& leg : legs) {
+    for (const OneWayCopy& one_way : one_way_copies) {
         hsa_amd_profiling_async_copy_time_t time{};
-        check(hsa_amd_profiling_get_async_copy_time(leg.done.handle(), &time), "get a copy's time");
+        check(hsa_amd_profiling_get_async_copy_time(one_way.done.handle(), &time),
+              "get a copy's time");
         start = std::min(start, time.start);
         end = std::max(end, time.end);
     }
@@ -40,7 +42,7 @@ uint64_t ticks_spanned(const std::list<Leg>& legs) {
 
 }  // namespace
 
-Result Meter::measure(const Transfer& transfer, uint64_t size_bytes) {
+Result Measurer::measure(const Transfer& transfer, uint64_t size_bytes) {
     Result result{transfer, size_bytes};
     try {
         is_copy(transfer.mode) ? copy(result) : run_kernel(result);
@@ -51,7 +53,7 @@ Result Meter::measure(const Transfer& transfer, uint64_t size_bytes) {
 }
 
 template <class Once>
-void Meter::repeat(Result& result, Once once_ns) const {
+void Measurer::repeat(Result& result, Once once_ns) const {
     once_ns();  // the first run pays for page tables, and for the runtime's own queues
     double total_ns = 0;
     result.best_ns = std::numeric_limits<double>::infinity();
@@ -64,12 +66,12 @@ void Meter::repeat(Result& result, Once once_ns) const {
 }
 
 /// Asked before allocating, since the host hands out more memory than it has.
-void Meter::require_room(size_t pool, uint64_t buffers, uint64_t size_bytes) const {
+void Measurer::require_room(size_t pool, uint64_t buffers, uint64_t size_bytes) const {
     if (size_bytes > runtime_.pools()[pool].size_bytes / buffers)
         throw Unmeasured(Outcome::no_memory, runtime_.pool_name(pool) + " is too small");
 }
 
-void Meter::copy(Result& result) {
+void Measurer::copy(Result& result) {
     const auto [mode, from, to] = result.transfer;
     const Agent& source = runtime_.owner(from);
     const Agent& target = runtime_.owner(to);
@@ -83,35 +85,36 @@ void Meter::copy(Result& result) {
     // Every leg waits for this, so that two start together and submitting them is not timed.
     Signal gate;
     const hsa_signal_t gate_handle = gate.handle();
-    std::list<Leg> legs;
-    legs.emplace_back(runtime_, from, to, result.size_bytes, seeds_());
-    if (mode == Mode::two_way) legs.emplace_back(runtime_, to, from, result.size_bytes, seeds_());
+    std::list<OneWayCopy> one_way_copies;
+    one_way_copies.emplace_back(runtime_, from, to, result.size_bytes, seeds_());
+    if (mode == Mode::two_way)
+        one_way_copies.emplace_back(runtime_, to, from, result.size_bytes, seeds_());
 
     repeat(result, [&] {
         gate.set(1);
-        for (Leg& leg : legs) {
-            leg.done.set(1);
+        for (OneWayCopy& one_way : one_way_copies) {
+            one_way.done.set(1);
             const hsa_status_t status = hsa_amd_memory_async_copy(
-                leg.target.data(), leg.target_agent, leg.source.data(), leg.source_agent,
-                result.size_bytes, 1, &gate_handle, leg.done.handle());
-            if (status != HSA_STATUS_SUCCESS && &leg != &legs.front()) {
+                one_way.target.data(), one_way.target_agent, one_way.source.data(),
+                one_way.source_agent, result.size_bytes, 1, &gate_handle, one_way.done.handle());
+            if (status != HSA_STATUS_SUCCESS && &one_way != &one_way_copies.front()) {
                 gate.set(0);  // the first leg must end before its buffers are freed
-                legs.front().done.wait(HSA_WAIT_STATE_BLOCKED);
+                one_way_copies.front().done.wait(HSA_WAIT_STATE_BLOCKED);
             }
             check(status, "copy between " + source.label + " and " + target.label);
         }
         const auto start = std::chrono::steady_clock::now();
         gate.set(0);
-        for (const Leg& leg : legs)
-            leg.done.wait(result.gpu_clock ? HSA_WAIT_STATE_BLOCKED : HSA_WAIT_STATE_ACTIVE);
+        for (const OneWayCopy& one_way : one_way_copies)
+            one_way.done.wait(result.gpu_clock ? HSA_WAIT_STATE_BLOCKED : HSA_WAIT_STATE_ACTIVE);
         const std::chrono::duration<double, std::nano> wall =
             std::chrono::steady_clock::now() - start;
-        return result.gpu_clock ? runtime_.to_ns(ticks_spanned(legs)) : wall.count();
+        return result.gpu_clock ? runtime_.to_ns(ticks_spanned(one_way_copies)) : wall.count();
     });
-    for (const Leg& leg : legs) leg.target.verify(leg.seed);
+    for (const OneWayCopy& one_way : one_way_copies) one_way.target.verify(one_way.seed);
 }
 
-void Meter::run_kernel(Result& result) {
+void Measurer::run_kernel(Result& result) {
     const Transfer& transfer = result.transfer;
     const bool reads = transfer.mode == Mode::read;
     const size_t pool = reads ? transfer.from : transfer.to;

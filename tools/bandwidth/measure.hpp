@@ -8,9 +8,10 @@
 
 namespace keel::bandwidth {
 
-class Meter {
+class Measurer {
 public:
-    Meter(const Runtime& runtime, const Request& request) : runtime_(runtime), request_(request) {}
+    Measurer(const Runtime& runtime, const Request& request)
+        : runtime_(runtime), request_(request) {}
 
     /// The transfer must be allowed.
     Result measure(const Transfer& transfer, uint64_t size_bytes);

@@ -127,13 +127,13 @@ int keel_bandwidth_run(const Request& asked) {
         throw std::runtime_error("nothing to measure: the HSA runtime shows no GPU");
     if (request.sizes_bytes.empty()) request.sizes_bytes = {default_size_bytes(runtime, transfers)};
 
-    Meter meter(runtime, request);
+    Measurer measurer(runtime, request);
     for (const Transfer& transfer : transfers) {
         const std::optional<std::string> cause = obstacle(runtime, transfer);
         for (const uint64_t size_bytes : request.sizes_bytes)
             report.results.push_back(cause
                                          ? Result{transfer, size_bytes, Outcome::no_access, *cause}
-                                         : meter.measure(transfer, size_bytes));
+                                         : measurer.measure(transfer, size_bytes));
     }
     return print(request, report);
 }

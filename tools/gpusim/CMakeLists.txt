@@ -25,6 +25,10 @@ keel_self_contained(keel-gpusim-driver ${CMAKE_CURRENT_SOURCE_DIR}/driver/export
 set_target_properties(keel-gpusim-driver PROPERTIES OUTPUT_NAME keel-gpusim
                                                     LIBRARY_OUTPUT_DIRECTORY ${KEEL_LIB_DIR}/keel)
 
+keel_precompile(keel-gpusim-driver keel_standard_headers)
+# It must undefine _FORTIFY_SOURCE before any header is read.
+set_source_files_properties(driver/preload.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 add_executable(keel-gpusim main.cpp)
 target_link_libraries(keel-gpusim PRIVATE keel_gpusim_settings keel_base)
 set_target_properties(keel-gpusim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KEEL_BIN_DIR})

@@ -32,15 +32,15 @@ private:
 
 /// Keeps the child from starting the program until the launcher is ready, and carries back the
 /// errno of a failed exec.
-class Gate {
+class StartBarrier {
 public:
-    Gate() {
+    StartBarrier() {
         if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends_) != 0)
             throw std::system_error(errno, std::generic_category(), "socketpair");
     }
-    ~Gate() { close_ends(); }
-    Gate(const Gate&) = delete;
-    Gate& operator=(const Gate&) = delete;
+    ~StartBarrier() { close_ends(); }
+    StartBarrier(const StartBarrier&) = delete;
+    StartBarrier& operator=(const StartBarrier&) = delete;
 
     void close_ends() const {
         close(ends_[launcher_end]);
@@ -65,7 +65,7 @@ private:
     int ends_[2] = {};
 };
 
-[[noreturn]] void become(const Invocation& invocation, const Gate& gate) {
+[[noreturn]] void become(const Invocation& invocation, const StartBarrier& start_barrier) {
     std::vector<char*> argv;
     for (const std::string& argument : invocation.arguments)
         argv.push_back(const_cast<char*>(argument.c_str()));
@@ -73,7 +73,7 @@ private:
     for (const auto& [name, value] : invocation.variables) setenv(name.c_str(), value.c_str(), 1);
     execvp(invocation.path.c_str(), argv.data());
     const int error = errno;
-    gate.report(error);
+    start_barrier.report(error);
     _exit(error == ENOENT ? 127 : 126);
 }
 
@@ -122,47 +122,50 @@ Launcher::Launcher(InheritedDescriptors descriptors) : descriptors_(std::move(de
     inherited_child_action_ = std::signal(SIGCHLD, SIG_DFL);  // if ignored, there is no status
 }
 
-Outcome Launcher::run(const Invocation& invocation, Onlooker& onlooker) {
-    const Gate gate;
+Outcome Launcher::run(const Invocation& invocation, ProgramObserver& observer) {
+    const StartBarrier start_barrier;
     const Timers timers;
     const pid_t program = fork();
     if (program < 0) throw std::system_error(errno, std::generic_category(), "fork");
     if (program == 0) {
-        if (!gate.wait_until_open()) _exit(126);
+        if (!start_barrier.wait_until_open()) _exit(126);
         timers.start();
         std::signal(SIGCHLD, inherited_child_action_);
         sigprocmask(SIG_SETMASK, &inherited_mask_, nullptr);
-        become(invocation, gate);
+        become(invocation, start_barrier);
     }
 
     // The witness starts second, so that it sees no signal for the group that the program missed.
-    Witness witness(program, [&] {
-        gate.close_ends();
+    SignalProbe probe(program, [&] {
+        start_barrier.close_ends();
         descriptors_.close_all();
     });
-    SignalRelay relay(program, witness);
+    SignalRelay relay(program, probe);
     if (invocation.is_last) descriptors_.release();
-    gate.open();
+    start_barrier.open();
     const bool may_release_error = invocation.is_last && !invocation.prints_summary;
     rusage usage{};
-    onlooker.program_started(program);
+    observer.program_started(program);
     const int status =
         await_end(program, relay, may_release_error ? &descriptors_ : nullptr, usage);
-    onlooker.program_ended(usage);
+    observer.program_ended(usage);
     take_pending_signals();  // they were meant for the program
 
     const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal, gate.reported_error()};
+    return {signal != 0 ? 128 + signal : WEXITSTATUS(status), signal,
+            start_barrier.reported_error()};
 }
 
-void Launcher::allow_interruption(const Outcome& outcome, const std::string& farewell) const {
+void Launcher::allow_interruption(const Outcome& outcome,
+                                  const std::string& interruption_message) const {
     // A scheduler may have reached the program first, and the launcher only after its end.
     if (outcome.signal != 0 && outcome.signal != SIGINT) {
         const sigset_t late = set_of(outcome.signal);
         const timespec no_wait{};
         sigtimedwait(&late, nullptr, &no_wait);
     }
-    static const std::string& kept = *new std::string(farewell);  // a signal may come during exit
+    static const std::string& kept =
+        *new std::string(interruption_message);  // a signal may come during exit
     farewell_text = kept;
 
     sigset_t allowed;

@@ -27,13 +27,13 @@ struct Invocation {
 };
 
 /// Is told when each run of the program begins and ends. Every signal is blocked meanwhile.
-class Onlooker {
+class ProgramObserver {
 public:
     virtual void program_started(pid_t program) noexcept = 0;
     virtual void program_ended(const rusage& usage) noexcept = 0;
 
 protected:
-    ~Onlooker() = default;
+    ~ProgramObserver() = default;
 };
 
 /// From its making until `allow_interruption`, every signal is held back for the program.
@@ -43,11 +43,12 @@ public:
 
     /// Runs the program to its end. A signal that is sent to the launcher alone is passed on; one
     /// that the program got too is not repeated. While the program is stopped, so is the launcher.
-    Outcome run(const Invocation& invocation, Onlooker& onlooker);
+    Outcome run(const Invocation& invocation, ProgramObserver& observer);
 
-    /// Lets Ctrl-C, SIGTERM and their like end the launcher again, after it has written `farewell`
-    /// to standard error. Signals that only the program could have wanted stay blocked.
-    void allow_interruption(const Outcome& outcome, const std::string& farewell) const;
+    /// Lets Ctrl-C, SIGTERM and their like end the launcher again, after it has written
+    /// `interruption_message` to standard error. Signals that only the program could have wanted
+    /// stay blocked.
+    void allow_interruption(const Outcome& outcome, const std::string& interruption_message) const;
 
 private:
     InheritedDescriptors descriptors_;

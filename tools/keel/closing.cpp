@@ -8,7 +8,7 @@
 #include <base/replace_file.hpp>
 #include <fstream>
 #include <sstream>
-#include <trace/failures.hpp>
+#include <trace/run_facts.hpp>
 
 #include "export_links.hpp"
 #include "export_target.hpp"
@@ -27,16 +27,16 @@ void close_processes(const fs::path& directory, std::optional<int64_t> rank) {
 }
 
 /// Also when quiet, since this is when source lines are stored: the program may be rebuilt next.
-analysis::Share analyse(const Closing& closing, std::optional<int64_t> rank) {
-    trace::Reader reader(closing.share.directory(),
+analysis::PartialReport analyse(const Closing& closing, std::optional<int64_t> rank) {
+    trace::Reader reader(closing.run_directory.directory(),
                          rank ? trace::Cut{.ranks = {*rank}, .isolated = true} : trace::Cut());
     const ProgressLine progress(reader, "summarising", !closing.quiet && !rank);
     reader.set_own_code(closing.own_code);
     reader.resolve_every_location();
-    analysis::Share share = analysis::read_share(reader, closing.analysers);
+    analysis::PartialReport partial = analysis::read_partial_report(reader, closing.analysers);
     const base::DelayedSignals delayed;
     reader.store_locations();
-    return share;
+    return partial;
 }
 
 /// The last launcher walks the path alone, while the job's nodes stand idle.
@@ -46,19 +46,21 @@ constexpr const char* too_large_for_path =
     "this job is too large for its summary to follow the critical path; keel report does, and "
     "mpirun keel report shares the work";
 
-void leave_share(const Closing& closing, analysis::Share& share) {
+void store_rank_report(const Closing& closing, analysis::PartialReport& partial) {
     uint64_t events = 0;
-    for (const analysis::ProcessFacts& process : share.processes) events += process.events;
-    if (events > most_events_of_rank) share.reading_notices.insert(too_large_for_path);
-    if (events > most_events_of_rank || closing.quiet) share.trails.clear();
+    for (const analysis::ProcessFacts& process : partial.processes) events += process.events;
+    if (events > most_events_of_rank) partial.reading_notices.insert(too_large_for_path);
+    if (events > most_events_of_rank || closing.quiet) partial.trails.clear();
     std::ostringstream bytes;
-    save_share(share, bytes);
+    save_partial_report(partial, bytes);
     const base::DelayedSignals delayed;
-    base::replace_file(closing.share.folder("summaries") / std::to_string(*closing.share.rank()),
-                       std::move(bytes).str());
+    base::replace_file(
+        closing.run_directory.folder("summaries") / std::to_string(*closing.run_directory.rank()),
+        std::move(bytes).str());
 }
 
-analysis::Share merge_shares(const RunShare& run, const analysis::Analysers& analysers) {
+analysis::PartialReport merge_rank_reports(const RunDirectory& run,
+                                           const analysis::Analysers& analysers) {
     std::map<long, fs::path> files;
     uintmax_t bytes = 0;
     for (const fs::directory_entry& entry : fs::directory_iterator(run.folder("summaries"))) {
@@ -68,11 +70,11 @@ analysis::Share merge_shares(const RunShare& run, const analysis::Analysers& ana
     }
     const auto store =
         bytes <= most_trail_bytes ? analysis::make_trail_store(run.directory()) : nullptr;
-    analysis::Share whole(analysers);
+    analysis::PartialReport whole(analysers);
     for (const auto& [rank, path] : files) {
         try {
             std::ifstream file(path);
-            whole.add(analysis::load_share(file, analysers, store));
+            whole.add(analysis::load_partial_report(file, analysers, store));
         } catch (const std::exception&) {
             whole.damage.insert(
                 fmt::format("rank {} left no summary; keel report reads its events", rank));
@@ -87,7 +89,7 @@ analysis::Share merge_shares(const RunShare& run, const analysis::Analysers& ana
 
 /// One that fails does not keep the others from being written.
 void export_all(const Closing& closing) {
-    const fs::path& directory = closing.share.directory();
+    const fs::path& directory = closing.run_directory.directory();
     const bool quiet = closing.quiet;
     const auto reader = with_links(std::make_unique<trace::Reader>(directory), {}, closing.own_code,
                                    [&] { return closing.analysers; });
@@ -110,27 +112,28 @@ void export_all(const Closing& closing) {
 }  // namespace
 
 void Closing::close_trace() const {
-    close_processes(share.directory(), share.rank());
+    close_processes(run_directory.directory(), run_directory.rank());
     const base::DelayedSignals delayed;
-    if (share.rank().value_or(0) == 0) {
+    if (run_directory.rank().value_or(0) == 0) {
         std::string line;
         for (const std::string& word : command)
             line += (line.empty() ? "" : " ") + shell_quoted(word);
-        trace::store_command(share.directory(), line);
+        trace::store_command(run_directory.directory(), line);
     }
-    if (!failure.empty()) trace::store_failure(share.directory(), share.rank(), failure);
+    if (!failure.empty())
+        trace::store_failure(run_directory.directory(), run_directory.rank(), failure);
 }
 
 void Closing::summarise_and_export() const {
-    analysis::Share analysed = analyse(*this, share.rank());
-    if (share.rank()) leave_share(*this, analysed);
-    if (!share.leave()) return;
+    analysis::PartialReport analysed = analyse(*this, run_directory.rank());
+    if (run_directory.rank()) store_rank_report(*this, analysed);
+    if (!run_directory.leave()) return;
 
-    if (share.rank()) {
-        analysed = merge_shares(share, analysers);
+    if (run_directory.rank()) {
+        analysed = merge_rank_reports(run_directory, analysers);
         // Under "srun keel run -- torchrun" the processes' ranks are not the launchers'.
-        if (analysed.processes.size() != trace::count_processes(share.directory())) {
-            close_processes(share.directory(), {});
+        if (analysed.processes.size() != trace::count_processes(run_directory.directory())) {
+            close_processes(run_directory.directory(), {});
             analysed = analyse(*this, {});
         }
     }
@@ -144,7 +147,8 @@ void Closing::summarise_and_export() const {
             report.notices.push_back(why_empty);
         std::fprintf(stderr, "keel: %s\n",
                      analysis::to_summary(report, analysis::terminal_width(STDERR_FILENO)).c_str());
-        say(fmt::format("trace in {0}; for more: keel report {0}", for_shell(share.directory())));
+        say(fmt::format("trace in {0}; for more: keel report {0}",
+                        for_shell(run_directory.directory())));
     }
     if (!exporters.empty()) export_all(*this);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "exporting.hpp"
-#include "run_share.hpp"
+#include "run_directory.hpp"
 
 namespace keel::cli {
 
 struct Closing {
-    const RunShare& share;
+    const RunDirectory& run_directory;
     const std::vector<Exporter>& exporters;
     const analysis::Analysers& analysers;
     trace::OwnCode own_code;

@@ -11,7 +11,7 @@
 
 namespace keel::cli {
 
-class Companions final : public Onlooker {
+class Companions final : public ProgramObserver {
 public:
     /// The plugins have been selected. What goes wrong is added to `notices`.
     Companions(const Setup& setup, std::filesystem::path directory,

@@ -15,14 +15,14 @@ namespace {
 using Plugins = std::vector<loader::Plugin*>;
 
 /// One schema that a plugin lists.
-struct Kind {
+struct EventKind {
     const loader::Plugin* plugin;
     std::string kind;
     std::string name;
 };
 
-std::vector<Kind> kinds_of(const Plugins& plugins) {
-    std::vector<Kind> kinds;
+std::vector<EventKind> kinds_of(const Plugins& plugins) {
+    std::vector<EventKind> kinds;
     for (const loader::Plugin* plugin : plugins) {
         for (const keel_schema& schema : plugin->events()) {
             const std::string kind = runtime::full_kind(plugin->prefix(), schema.kind);
@@ -43,12 +43,12 @@ bool comes_with_keel(const loader::Plugin* plugin) {
 }
 
 /// These two declare a schema for each function, named for it, when the program first calls it.
-bool is_named_for_functions(const Kind& known) {
+bool is_named_for_functions(const EventKind& known) {
     return known.kind == "hsa.api" || known.kind == "hip.api";
 }
 
 /// Whether the pattern matches "KIND:FUNCTION" for some name that a C function could have.
-bool may_match_function(const std::string& pattern, const Kind& known) {
+bool may_match_function(const std::string& pattern, const EventKind& known) {
     for (size_t split = 1; split <= pattern.size(); ++split)
         if (pattern.find_first_of(".:", split) == std::string::npos &&
             matches(pattern.substr(0, split), known.kind + ":"))
@@ -57,8 +57,8 @@ bool may_match_function(const std::string& pattern, const Kind& known) {
 }
 
 /// Null if the pattern matches none.
-const Kind* first_match(const std::string& pattern, const std::vector<Kind>& kinds) {
-    const auto found = std::ranges::find_if(kinds, [&](const Kind& known) {
+const EventKind* first_match(const std::string& pattern, const std::vector<EventKind>& kinds) {
+    const auto found = std::ranges::find_if(kinds, [&](const EventKind& known) {
         return matches(pattern, known.kind) || matches(pattern, known.kind + ":" + known.name) ||
                (is_named_for_functions(known) && may_match_function(pattern, known));
     });
@@ -66,10 +66,10 @@ const Kind* first_match(const std::string& pattern, const std::vector<Kind>& kin
 }
 
 /// `; did you mean "ompt.parallel"?`, or nothing if no kind is close.
-std::string close_spelling(const std::string& pattern, const std::vector<Kind>& kinds) {
+std::string close_spelling(const std::string& pattern, const std::vector<EventKind>& kinds) {
     const size_t colon = std::min(pattern.find(':'), pattern.size());
     std::vector<std::string> spellings;
-    for (const Kind& known : kinds) {
+    for (const EventKind& known : kinds) {
         const std::string& kind = known.kind;
         spellings.push_back(known.plugin->prefix() + ".*");
         spellings.push_back(pattern.starts_with("*.") ? "*" + kind.substr(kind.find('.')) : kind);
@@ -80,9 +80,9 @@ std::string close_spelling(const std::string& pattern, const std::vector<Kind>& 
 }
 
 /// Whether only a plugin of Keel's could declare a kind that the pattern matches.
-bool is_within_keel(const std::string& pattern, const std::vector<Kind>& kinds) {
+bool is_within_keel(const std::string& pattern, const std::vector<EventKind>& kinds) {
     if (pattern.find_first_of(".*?[") == std::string::npos) return true;  // every kind has a dot
-    return std::ranges::any_of(kinds, [&](const Kind& known) {
+    return std::ranges::any_of(kinds, [&](const EventKind& known) {
         return comes_with_keel(known.plugin) && pattern.starts_with(known.plugin->prefix() + ".");
     });
 }
@@ -94,12 +94,12 @@ struct Mismatch {
     bool is_typo = false;  ///< no event can ever match it, and one is spelled much like it
 };
 
-Mismatch explain(const std::string& pattern, const std::vector<Kind>& installed) {
-    if (const Kind* known = first_match(pattern, installed))
+Mismatch explain(const std::string& pattern, const std::vector<EventKind>& installed) {
+    if (const EventKind* known = first_match(pattern, installed))
         return {.explanation = "matches only events of " + known->plugin->name() + ", which is off",
                 .is_off = true};
     const std::string kind = pattern.substr(0, pattern.find(':'));
-    if (const Kind* known = kind != pattern ? first_match(kind, installed) : nullptr)
+    if (const EventKind* known = kind != pattern ? first_match(kind, installed) : nullptr)
         return {
             "matches no event that a plugin declares: after the colon comes the name of a "
             "schema, such as " +
@@ -116,8 +116,8 @@ Mismatch explain(const std::string& pattern, const std::vector<Kind>& installed)
 /// Checks the `include` and `exclude` of one table.
 void check_table(Setup& setup, const std::string& title, const config::Options& table,
                  bool may_refuse) {
-    const std::vector<Kind> selected = kinds_of(setup.plugins.selected());
-    std::vector<Kind> installed;  // loads every plugin, so only once a pattern is in doubt
+    const std::vector<EventKind> selected = kinds_of(setup.plugins.selected());
+    std::vector<EventKind> installed;  // loads every plugin, so only once a pattern is in doubt
     for (const std::string key : {"include", "exclude"}) {
         const config::Setting* setting = table.find(key);
         if (setting == nullptr) continue;

@@ -9,14 +9,14 @@ namespace {
 struct Analysed {
     Analysed(const std::string& directory, const trace::Cut& cut, const trace::OwnCode& border,
              analysis::Analysers all)
-        : analysers(std::move(all)), share(analysers) {
+        : analysers(std::move(all)), partial(analysers) {
         trace::Reader reader(directory, cut);
         reader.set_own_code(border);
-        share = analysis::read_share(reader, analysers);
+        partial = analysis::read_partial_report(reader, analysers);
     }
 
     analysis::Analysers analysers;
-    analysis::Share share;
+    analysis::PartialReport partial;
 };
 
 bool has_ranks_on_several_hosts(const keel_trace& trace) {
@@ -33,7 +33,7 @@ void list_messages(const Analysed& analysed, const keel_trace& trace,
     for (uint32_t index = 0; index < trace.process_count; ++index)
         indices[trace.process(&trace, index)->key] = index;
     bool goes_on = true;
-    for_each_message(analysed.share, [&](analysis::CallPlace from, analysis::CallPlace to) {
+    for_each_message(analysed.partial, [&](analysis::CallPlace from, analysis::CallPlace to) {
         // A trace that is still being written may have gained processes.
         if (goes_on && indices.contains(from.process) && indices.contains(to.process))
             goes_on = visit({sizeof(keel_message), indices[from.process], from.tid,
@@ -49,7 +49,7 @@ std::unique_ptr<trace::Reader> with_links(std::unique_ptr<trace::Reader> reader,
     const std::string directory = reader->view().directory;
     if (has_ranks_on_several_hosts(reader->view())) {
         Analysed whole(directory, {.ranks = cut.ranks}, border, analysers());
-        cut.host_offsets_ns = analysis::correct_clocks(whole.share).offsets_ns;
+        cut.host_offsets_ns = analysis::correct_clocks(whole.partial).offsets_ns;
         if (!cut.host_offsets_ns.empty()) reader = std::make_unique<trace::Reader>(directory, cut);
     }
     reader->set_own_code(border);
@@ -63,7 +63,7 @@ std::unique_ptr<trace::Reader> with_links(std::unique_ptr<trace::Reader> reader,
          .path =
              [analysed](const auto& visit) {
                  bool goes_on = true;
-                 for_each_path_step(analysed().share, [&](const keel_path_step& step) {
+                 for_each_path_step(analysed().partial, [&](const keel_path_step& step) {
                      goes_on = goes_on && visit(step);
                  });
              }});

@@ -50,13 +50,7 @@ Forecast forecast_for(const trace::Reader& reader, const std::string& format,
         .format = format,
         .is_cut = cut.from_ns != 0 || cut.to_ns != UINT64_MAX || !cut.kinds.empty()};
 
-    std::string& start = subject.command_start;
-    start = "keel export " + for_shell(trace.directory) + " -f " + shell_quoted(format);
-    if (!config_file.empty()) start += " -c " + for_shell(config_file);
-    if (!cut.ranks.empty()) start += " --rank " + rank_list(cut.ranks);
-    if (!cut.kinds.empty())
-        start += " --kind " +
-                 analysis::printable(shell_quoted(fmt::format("{}", fmt::join(cut.kinds, ","))));
+    subject.command_start = export_command(reader, format, config_file);
     const std::filesystem::path folder = access(trace.directory, W_OK) == 0 ? trace.directory : ".";
     subject.command_end = "-o " + for_shell(folder / ("part-" + file_name));
 
@@ -67,6 +61,19 @@ Forecast forecast_for(const trace::Reader& reader, const std::string& format,
 }
 
 }  // namespace
+
+std::string export_command(const trace::Reader& reader, const std::string& format,
+                           const std::string& config_file) {
+    const trace::Cut& cut = reader.cut();
+    std::string command =
+        "keel export " + for_shell(reader.view().directory) + " -f " + shell_quoted(format);
+    if (!config_file.empty()) command += " -c " + for_shell(config_file);
+    if (!cut.ranks.empty()) command += " --rank " + rank_list(cut.ranks);
+    if (!cut.kinds.empty())
+        command += " --kind " +
+                   analysis::printable(shell_quoted(fmt::format("{}", fmt::join(cut.kinds, ","))));
+    return command;
+}
 
 Exporter::Exporter(loader::Plugins& plugins, const std::string& format, const std::string& origin,
                    const std::string& config_file)

@@ -9,6 +9,11 @@
 
 namespace keel::cli {
 
+/// The `keel export` command for the reader's trace, ranks and kinds, ready to paste into a shell.
+/// The caller adds --from, --to and -o. `config_file` may be empty.
+std::string export_command(const trace::Reader& reader, const std::string& format,
+                           const std::string& config_file);
+
 class Exporter {
 public:
     /// Throws config::Error, placed at `origin`, if no plugin exports that format.

@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Lines = std::vector<std::string>;
 
-std::string text_of(const fs::path& file) {
+std::string contents_of(const fs::path& file) {
     std::ifstream in(file);
     std::string text(std::istreambuf_iterator<char>(in), {});
     return text.erase(text.find_last_not_of('\n') + 1);
@@ -90,12 +90,12 @@ public:
             described = describe();
         }
         if (!verdict("version, struct sizes, schemas and options",
-                     described.fate.empty() ? described.err : "loading it " + described.fate))
+                     described.ending.empty() ? described.err : "loading it " + described.ending))
             return false;
         check_exports(linkage);
         if (fs::exists(scratch_ / "offline")) return passed_;
         check_needs(linkage);
-        if (const std::string shim = text_of(scratch_ / "shim");
+        if (const std::string shim = contents_of(scratch_ / "shim");
             !shim.empty() && !verdict("its shim", fault_of_shim(library_.parent_path() / shim)))
             return false;
         if (check_start_and_stop()) check_fork();
@@ -104,7 +104,7 @@ public:
 
 private:
     struct Child {
-        std::string fate;
+        std::string ending;
         std::string out;
         std::string err;
     };
@@ -132,8 +132,8 @@ private:
             std::fflush(nullptr);
             _exit(0);
         };
-        const std::string fate = fate_text(run_supervised(child, seconds), seconds);
-        return {fate, text_of(scratch_ / "out"), text_of(scratch_ / "err")};
+        const std::string ending = wait_status_text(run_supervised(child, seconds), seconds);
+        return {ending, contents_of(scratch_ / "out"), contents_of(scratch_ / "err")};
     }
 
     /// It leaves the files "offline" and "shim" in the scratch folder, if the plugin says so.
@@ -203,13 +203,13 @@ private:
         const auto said = [&](const char* text) {
             return with.err.find(text) != std::string::npos;
         };
-        const bool was_refused = with.fate.empty() && seen.step.empty();  // by a launch hook, say
+        const bool was_refused = with.ending.empty() && seen.step.empty();  // by a launch hook, say
         if (was_refused || said("did not start") || said("cannot be preloaded"))
             return verdict("start and stop",
                            with.err.empty() ? "it ended the process while starting" : with.err);
-        if (!with.fate.empty())
+        if (!with.ending.empty())
             return verdict("start and stop",
-                           fmt::format("it {} {}\n{}", with.fate,
+                           fmt::format("it {} {}\n{}", with.ending,
                                        seen.step.empty() ? "while starting" : seen.step, with.err));
         verdict("start and stop", "");
         check_recording(with);
@@ -247,8 +247,8 @@ private:
             faults.push_back(fmt::format(
                 "a forked child {} {}; it has none of the parent's threads, and locks may be held",
                 seen.child_fate, seen.child_step));
-        if (!forked.fate.empty())
-            faults.push_back(fmt::format("the parent {} {}", forked.fate, seen.step));
+        if (!forked.ending.empty())
+            faults.push_back(fmt::format("the parent {} {}", forked.ending, seen.step));
         verdict("fork", config::joined(faults, "\n"));
     }
 

@@ -91,7 +91,7 @@ int run_probe(const std::string& mode, uint64_t seconds) {
             return 0;
         }
         tell("step", "after fork");
-        tell("child fate", fate_text(wait_or_kill(child, seconds), seconds));
+        tell("child fate", wait_status_text(wait_or_kill(child, seconds), seconds));
     }
     tell("step", "at exit");
     return 0;

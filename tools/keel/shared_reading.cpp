@@ -6,18 +6,19 @@
 namespace keel::cli {
 
 // A task's message starts with a line that says why it failed, and is empty if it did not.
-std::optional<analysis::Share> read_together(Tasks& tasks, const analysis::Analysers& analysers,
-                                             const std::function<trace::Reader&()>& open) {
+std::optional<analysis::PartialReport> read_together(Tasks& tasks,
+                                                     const analysis::Analysers& analysers,
+                                                     const std::function<trace::Reader&()>& open) {
     trace::Reader* reader = nullptr;
     std::shared_ptr<analysis::TrailStore> store;
-    analysis::Share share(analysers);
+    analysis::PartialReport partial(analysers);
     std::exception_ptr failure;
     std::string cause;
     try {
         reader = &open();
         store = analysis::make_trail_store(reader->view().directory);
-        share = read_part(*reader, analysers, store, static_cast<uint64_t>(tasks.number),
-                          static_cast<uint64_t>(tasks.count));
+        partial = read_part(*reader, analysers, store, static_cast<uint64_t>(tasks.number),
+                            static_cast<uint64_t>(tasks.count));
     } catch (const std::exception& error) {
         failure = std::current_exception();
         cause = "task " + std::to_string(tasks.number) + " failed: " + error.what();
@@ -25,7 +26,7 @@ std::optional<analysis::Share> read_together(Tasks& tasks, const analysis::Analy
     if (tasks.number != 0) {
         tasks.send([&](std::ostream& out) {
             out << cause << '\n';
-            if (!failure) save_share(share, out);
+            if (!failure) save_partial_report(partial, out);
         });
         return {};
     }
@@ -34,14 +35,14 @@ std::optional<analysis::Share> read_together(Tasks& tasks, const analysis::Analy
             try {
                 if (failure) return;
                 if (std::getline(in, cause); !cause.empty()) throw std::runtime_error(cause);
-                share.add(load_share(in, analysers, store));
+                partial.add(load_partial_report(in, analysers, store));
             } catch (const std::exception&) {
                 failure = std::current_exception();
             }
         });
     if (failure) std::rethrow_exception(failure);
-    complete(share, *reader, analysers);
-    return share;
+    complete(partial, *reader, analysers);
+    return partial;
 }
 
 }  // namespace keel::cli

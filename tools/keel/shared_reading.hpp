@@ -1,7 +1,7 @@
 // A trace's analysis, shared out among tasks.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
 #include "mpi_tasks.hpp"
 
@@ -9,7 +9,8 @@ namespace keel::cli {
 
 /// Each task analyses a part of the processes, with the reader that `open` gives it. Task 0 gets
 /// the whole, or throws the first failure; the others get nothing.
-std::optional<analysis::Share> read_together(Tasks& tasks, const analysis::Analysers& analysers,
-                                             const std::function<trace::Reader&()>& open);
+std::optional<analysis::PartialReport> read_together(Tasks& tasks,
+                                                     const analysis::Analysers& analysers,
+                                                     const std::function<trace::Reader&()>& open);
 
 }  // namespace keel::cli

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A scheduler signals one process after another, in either order. So the launcher's copy of a
-// signal waits this long for the witness's, and the witness's for the launcher's.
+// signal waits this long for the probe's, and the probe's for the launcher's.
 constexpr auto launcher_patience = 30ms;
 constexpr auto witness_patience = 250ms;
 
@@ -40,7 +40,7 @@ bool send_signal(pid_t target, siginfo_t info) {
 
 }  // namespace
 
-SignalRelay::SignalRelay(pid_t program, Witness& witness) : program_(program), witness_(witness) {}
+SignalRelay::SignalRelay(pid_t program, SignalProbe& probe) : program_(program), probe_(probe) {}
 
 SignalRelay::~SignalRelay() { close(signal_descriptor_); }
 
@@ -49,18 +49,19 @@ void SignalRelay::wait(std::optional<std::chrono::milliseconds> limit) {
         const auto left = waiting_.front().time + launcher_patience - Clock::now();
         limit = std::max(std::chrono::ceil<std::chrono::milliseconds>(left), 1ms);
     }
-    pollfd sources[] = {{signal_descriptor_, POLLIN, 0}, {witness_.descriptor(), POLLIN, 0}};
+    pollfd sources[] = {{signal_descriptor_, POLLIN, 0}, {probe_.descriptor(), POLLIN, 0}};
     const int ready = poll(sources, 2, limit ? static_cast<int>(limit->count()) : -1);
     if (ready == 0 && waiting_.empty()) return;
 
     const Clock::time_point now = Clock::now();
     collect();
     drop_what_program_got();
-    std::erase_if(witnessed_, [&](const Arrival& a) { return a.time + witness_patience < now; });
+    std::erase_if(probe_signals_,
+                  [&](const Arrival& a) { return a.time + witness_patience < now; });
     pass_on(now);
 }
 
-/// Linux signals the newest member of a group first, so the witness has its copy before we have
+/// Linux signals the newest member of a group first, so the probe has its copy before we have
 /// ours. Ours are taken again after each of its answers: it may have got two as one.
 void SignalRelay::collect() {
     const auto take_ours = [this] {
@@ -73,8 +74,8 @@ void SignalRelay::collect() {
         return found;
     };
     const auto take_witnessed = [this] {
-        for (const siginfo_t& info : witness_.take_signals())
-            if (info.si_pid != getpid()) witnessed_.push_back({info, Clock::now()});
+        for (const siginfo_t& info : probe_.take_signals())
+            if (info.si_pid != getpid()) probe_signals_.push_back({info, Clock::now()});
     };
     constexpr int most_rounds = 100;  // a flood must not keep us from passing any on
     take_ours();
@@ -84,7 +85,7 @@ void SignalRelay::collect() {
 
 bool SignalRelay::is_for_program(const siginfo_t& info) const {
     const bool about_our_child = info.si_signo == SIGCHLD && info.si_code > 0;
-    const bool from_witness = info.si_code == SI_USER && info.si_pid == witness_.pid();
+    const bool from_witness = info.si_code == SI_USER && info.si_pid == probe_.pid();
     return !about_our_child && !from_witness;
 }
 
@@ -93,7 +94,7 @@ void SignalRelay::drop_what_program_got() {
     if (getpgid(program_) != getpgrp()) return mark_job_control();
     std::deque<Arrival> unmatched;
     std::vector<siginfo_t> matched;  // several of one standard signal may arrive as one
-    for (const Arrival& seen : witnessed_) {
+    for (const Arrival& seen : probe_signals_) {
         const auto is_copy = [&](const siginfo_t& info) { return are_copies(info, seen.info); };
         const auto ours = std::ranges::find_if(waiting_, is_copy, &Arrival::info);
         if (ours == waiting_.end()) {
@@ -110,7 +111,7 @@ void SignalRelay::drop_what_program_got() {
             });
         }
     }
-    witnessed_ = std::move(unmatched);
+    probe_signals_ = std::move(unmatched);
 }
 
 /// Started by a shell, a program such as `timeout` would lead the job's group and so stay in it.
@@ -119,8 +120,9 @@ void SignalRelay::mark_job_control() {
     if (getpgid(program_) != program_ || getpgrp() != getpid()) return;
     for (Arrival& ours : waiting_)
         if (ours.info.si_code == SI_KERNEL || ours.info.si_signo == SIGCONT)
-            ours.is_for_group |= std::ranges::any_of(
-                witnessed_, [&](const Arrival& seen) { return are_copies(ours.info, seen.info); });
+            ours.is_for_group |= std::ranges::any_of(probe_signals_, [&](const Arrival& seen) {
+                return are_copies(ours.info, seen.info);
+            });
 }
 
 void SignalRelay::pass_on(Clock::time_point now) {
@@ -133,8 +135,9 @@ void SignalRelay::pass_on(Clock::time_point now) {
 
 void SignalRelay::stop_like_program(int signal) {
     // An earlier SIGCONT must not be taken for a copy of the one that will end this stop.
-    std::erase_if(witnessed_, [](const Arrival& seen) { return seen.info.si_signo == SIGCONT; });
-    witness_.wake_us_with_program();
+    std::erase_if(probe_signals_,
+                  [](const Arrival& seen) { return seen.info.si_signo == SIGCONT; });
+    probe_.wake_us_with_program();
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal);

@@ -5,14 +5,14 @@
 #include <deque>
 #include <optional>
 
-#include "witness.hpp"
+#include "signal_probe.hpp"
 
 namespace keel::cli {
 
 /// Every signal must be blocked while this lives.
 class SignalRelay {
 public:
-    SignalRelay(pid_t program, Witness& witness);
+    SignalRelay(pid_t program, SignalProbe& probe);
     ~SignalRelay();
     SignalRelay(const SignalRelay&) = delete;
     SignalRelay& operator=(const SignalRelay&) = delete;
@@ -40,10 +40,10 @@ private:
     void pass_on(Clock::time_point now);
 
     pid_t program_;
-    Witness& witness_;
+    SignalProbe& probe_;
     int signal_descriptor_ = open_signal_descriptor();
-    std::deque<Arrival> waiting_;    // the launcher's, oldest first
-    std::deque<Arrival> witnessed_;  // the witness's, not yet matched with one of those
+    std::deque<Arrival> waiting_;        // the launcher's, oldest first
+    std::deque<Arrival> probe_signals_;  // the probe's, not yet matched with one of those
 };
 
 }  // namespace keel::cli

@@ -16,7 +16,7 @@ namespace keel::cli {
 namespace {
 
 template <class GivesUp>
-Fate wait_until(pid_t child, uint64_t seconds, GivesUp gives_up) {
+WaitStatus wait_until(pid_t child, uint64_t seconds, GivesUp gives_up) {
     using Clock = std::chrono::steady_clock;
     const auto deadline = Clock::now() + std::chrono::seconds(seconds);
     for (; Clock::now() < deadline && !gives_up(); usleep(2000))
@@ -45,7 +45,7 @@ void kill_descendants() {
 
 /// This is a process of its own, since the caller may have other children, and may be killed.
 [[noreturn]] void supervise(const std::function<void()>& body, uint64_t seconds, pid_t caller,
-                            Fate& fate) {
+                            WaitStatus& wait_status) {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, nullptr);
@@ -57,39 +57,42 @@ void kill_descendants() {
         body();
     }
     if (child <= 0) _exit(errno);
-    fate = wait_until(child, seconds, [caller] { return getppid() != caller; });
+    wait_status = wait_until(child, seconds, [caller] { return getppid() != caller; });
     kill_descendants();
     _exit(0);
 }
 
 }  // namespace
 
-Fate run_supervised(const std::function<void()>& body, uint64_t seconds) {
+WaitStatus run_supervised(const std::function<void()>& body, uint64_t seconds) {
     std::signal(SIGCHLD, SIG_DFL);  // if it is ignored, a child leaves no status
-    static void* const shared =
-        mmap(nullptr, sizeof(Fate), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    static void* const shared = mmap(nullptr, sizeof(WaitStatus), PROT_READ | PROT_WRITE,
+                                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) throw std::bad_alloc();
-    Fate& fate = *new (shared) Fate;
+    WaitStatus& wait_status = *new (shared) WaitStatus;
     std::fflush(nullptr);
     const pid_t caller = getpid();
     const pid_t supervisor = fork();
-    if (supervisor == 0) supervise(body, seconds, caller, fate);
+    if (supervisor == 0) supervise(body, seconds, caller, wait_status);
     int status = 0;
     if (supervisor < 0 || waitpid(supervisor, &status, 0) != supervisor)
         throw std::system_error(errno, std::generic_category(), "fork");
     if (!WIFEXITED(status)) return status;
     if (status != 0) throw std::system_error(WEXITSTATUS(status), std::generic_category(), "fork");
-    return fate;
+    return wait_status;
 }
 
-Fate wait_or_kill(pid_t child, uint64_t seconds) {
+WaitStatus wait_or_kill(pid_t child, uint64_t seconds) {
     return wait_until(child, seconds, [] { return false; });
 }
 
-std::string fate_text(Fate fate, uint64_t seconds) {
-    if (!fate) return fmt::format("hung for {} second{}", seconds, seconds == 1 ? "" : "s");
-    if (!WIFEXITED(*fate)) return fmt::format("crashed ({})", strsignal(WTERMSIG(*fate)));
-    return *fate == 0 ? "" : fmt::format("ended the process with status {}", WEXITSTATUS(*fate));
+std::string wait_status_text(WaitStatus wait_status, uint64_t seconds) {
+    if (!wait_status) return fmt::format("hung for {} second{}", seconds, seconds == 1 ? "" : "s");
+    if (!WIFEXITED(*wait_status))
+        return fmt::format("crashed ({})", strsignal(WTERMSIG(*wait_status)));
+    return *wait_status == 0
+               ? ""
+               : fmt::format("ended the process with status {}", WEXITSTATUS(*wait_status));
 }
 
 }  // namespace keel::cli

@@ -1,14 +1,12 @@
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 pkg_check_modules(KEEL_TRACE_DEPS REQUIRED IMPORTED_TARGET libzstd libdw libelf)
-keel_internal_library(keel_trace
-  close.cpp decoder.cpp frames.cpp locations.cpp pieces.cpp pool.cpp process_files.cpp
-  reader.cpp schemas.cpp sorter.cpp symbols.cpp symbols_code.cpp symbols_names.cpp)
-target_sources(keel_trace PRIVATE failures.cpp fallback_meanings.cpp listing.cpp liveness.cpp unrecorded.cpp)
-target_sources(keel_trace PRIVATE read_ahead.cpp relay.cpp scratch_file.cpp work_names.cpp writer.cpp)
-target_sources(keel_trace PRIVATE libraries.cpp own_code.cpp sample_files.cpp sample_pass.cpp samples.cpp
-               stack_book.cpp symbols_index.cpp symbols_unit.cpp symbols_zstd.cpp)
-target_sources(keel_trace PRIVATE agent_numbers.cpp time_check.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/locate_main\\.cpp$")
+keel_internal_library(keel_trace ${sources})
+keel_unity_group(keel_trace files *.cpp)
+keel_unity_group(keel_trace events batch_queue.cpp decoder.cpp read_ahead.cpp reader.cpp sorter.cpp)
+keel_unity_group(keel_trace symbols symbols*.cpp)  # keel-locate links only these
 target_include_directories(keel_trace PUBLIC include)
 target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_demangle keel_format fmt::fmt Threads::Threads
                       PkgConfig::KEEL_TRACE_DEPS)

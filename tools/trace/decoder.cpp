@@ -273,7 +273,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
         return true;
     }
 
-    Half half{event, emit, {words.begin(), words.end()}, recorded_ns};
+    AsyncHalf half{event, emit, {words.begin(), words.end()}, recorded_ns};
     const auto other = halves_.find(emit.id);
     if (other == halves_.end()) {
         held_bytes_ += half.held_bytes();
@@ -290,7 +290,7 @@ bool Decoder::add_emit(Thread& thread, const Schema& schema, Words words) {
     return true;
 }
 
-void Decoder::join(const Half& begin, const Half& end) {
+void Decoder::join(const AsyncHalf& begin, const AsyncHalf& end) {
     const bool restated = end.emit.part == Part::all && end.event.type == begin.event.type;
     StoredEvent stored{
         begin.event, restated ? Part::all : Part::begin, restated ? end.words : begin.words, {}};

@@ -70,14 +70,14 @@ private:
         }
     };
     /// One half of an async span, waiting for the other.
-    struct Half {
+    struct AsyncHalf {
         keel_event event;
         format::Emit emit;
         std::vector<uint64_t> words;
         uint64_t recorded_ns;
 
         [[nodiscard]] size_t held_bytes() const {
-            return sizeof(Half) + words.size() * sizeof(uint64_t);
+            return sizeof(AsyncHalf) + words.size() * sizeof(uint64_t);
         }
     };
 
@@ -92,7 +92,7 @@ private:
     void restate(Thread& thread, keel_id innermost);
     void drop_spans_after(Thread& thread, keel_id id, uint32_t flags = 0);
     bool add_emit(Thread& thread, const Schema& schema, Words words);
-    void join(const Half& begin, const Half& end);
+    void join(const AsyncHalf& begin, const AsyncHalf& end);
     void pass_on_open(keel_event event, Words words);
     void pass_on(StoredEvent& stored) { going_ = going_ && visit_(stored); }
 
@@ -113,7 +113,7 @@ private:
     size_t held_bytes_ = 0;
     bool overflowed_ = false;
     std::map<uint32_t, Thread> threads_;
-    std::unordered_map<keel_id, Half> halves_;
+    std::unordered_map<keel_id, AsyncHalf> halves_;
 };
 
 }  // namespace keel::trace

@@ -10,17 +10,17 @@ namespace keel::trace {
 namespace {
 
 /// Reads nothing if it could not be opened.
-class File {
+class PoolFile {
 public:
-    explicit File(const std::filesystem::path& path)
+    explicit PoolFile(const std::filesystem::path& path)
         : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
         posix_fadvise(fd_, 0, 0, POSIX_FADV_RANDOM);  // most of it is holes
     }
-    ~File() {
+    ~PoolFile() {
         if (fd_ >= 0) close(fd_);
     }
-    File(const File&) = delete;
-    File& operator=(const File&) = delete;
+    PoolFile(const PoolFile&) = delete;
+    PoolFile& operator=(const PoolFile&) = delete;
 
     [[nodiscard]] uint64_t size_bytes() const {
         return static_cast<uint64_t>(std::max<off_t>(lseek(fd_, 0, SEEK_END), 0));
@@ -36,7 +36,7 @@ private:
     int fd_;
 };
 
-std::optional<format::PoolHeader> header_of(const File& file) {
+std::optional<format::PoolHeader> header_of(const PoolFile& file) {
     format::PoolHeader header{};
     if (file.read_at(0, &header) == 0 || header.magic != format::pool_magic ||
         header.format_version > format::version || header.chunk_bytes < format::min_chunk_bytes ||
@@ -46,7 +46,7 @@ std::optional<format::PoolHeader> header_of(const File& file) {
 }
 
 /// Returns how many chunks the block takes up.
-uint64_t copy_lasting(const File& file, uint64_t at, const format::ChunkHeader& chunk,
+uint64_t copy_lasting(const PoolFile& file, uint64_t at, const format::ChunkHeader& chunk,
                       PoolCopy& pool) {
     if (chunk.lasting_bytes > format::max_lasting_bytes) {
         pool.damaged = true;
@@ -66,11 +66,11 @@ uint64_t copy_lasting(const File& file, uint64_t at, const format::ChunkHeader& 
 }  // namespace
 
 std::optional<format::PoolHeader> read_pool_header(const std::filesystem::path& path) {
-    return header_of(File(path));
+    return header_of(PoolFile(path));
 }
 
 std::shared_ptr<const PoolCopy> copy_pool(const std::filesystem::path& path) {
-    const File file(path);
+    const PoolFile file(path);
     const auto header = header_of(file);
     if (!header) return nullptr;
 

@@ -6,16 +6,16 @@
 
 #include "agent_numbers.hpp"
 #include "locations.hpp"
-#include "stack_book.hpp"
+#include "stack_store.hpp"
 #include "work_names.hpp"
 
 namespace keel::trace {
 
 struct Process {
-    Process(const std::filesystem::path& stem, Schemas& schemas, StackBook& book)
+    Process(const std::filesystem::path& stem, Schemas& schemas, StackStore& store)
         : files(stem, schemas),
           key(files.key()),
-          stacks(book, files.stacks),
+          stacks(store, files.stacks),
           work_names(files, schemas) {}
 
     void complete_view() {
@@ -58,7 +58,7 @@ struct Process {
 
     ProcessFiles files;
     std::string key;
-    StackBook::Resolver stacks;
+    StackStore::Resolver stacks;
     WorkNames work_names;
     std::optional<uint32_t> sampled;  ///< its index among the sampled processes
     uint64_t shift_ns = 0;            ///< modulo 2^64

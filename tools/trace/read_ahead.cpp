@@ -1,6 +1,6 @@
 #include "read_ahead.hpp"
 
-#include "relay.hpp"
+#include "batch_queue.hpp"
 
 namespace keel::trace {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 /// In the relay, a piece is a Piece and then its records.
 constexpr size_t head_words = sizeof(Piece) / sizeof(uint64_t);
 static_assert(std::is_trivially_copyable_v<Piece> && sizeof(Piece) % sizeof(uint64_t) == 0);
-static_assert(head_words + format::max_chunk_bytes / sizeof(uint64_t) <= Relay::batch_words);
+static_assert(head_words + format::max_chunk_bytes / sizeof(uint64_t) <= BatchQueue::batch_words);
 
 }  // namespace
 
@@ -19,16 +19,16 @@ PiecesRead read_pieces_ahead(const ProcessFiles& files,
         return read_pieces(files, visit);
 
     PiecesRead read;
-    const auto produce = [&](Relay& relay) {
+    const auto produce = [&](BatchQueue& queue) {
         read = read_pieces(files, [&](const Piece& piece) {
-            uint64_t* out = relay.append(head_words + piece.records.size());
+            uint64_t* out = queue.append(head_words + piece.records.size());
             if (out == nullptr) return false;
             std::memcpy(out, &piece, sizeof piece);
             std::copy(piece.records.begin(), piece.records.end(), out + head_words);
             return true;
         });
     };
-    Relay::run(produce, [&](std::span<const uint64_t> words) {
+    BatchQueue::run(produce, [&](std::span<const uint64_t> words) {
         while (!words.empty()) {
             Piece piece{};
             std::memcpy(static_cast<void*>(&piece), words.data(), sizeof piece);

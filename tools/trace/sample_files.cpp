@@ -35,9 +35,9 @@ uint8_t activity_of(const StoredSample& sample) {
 
 }  // namespace
 
-SampleFiles::SampleFiles(const std::vector<std::filesystem::path>& paths, StackBook& book,
+SampleFiles::SampleFiles(const std::vector<std::filesystem::path>& paths, StackStore& store,
                          const std::function<uint64_t(const format::WatchMeta&)>& shift_of)
-    : book_(book) {
+    : store_(store) {
     // A flight recorder has two files, whose keys differ only in their last part.
     std::map<std::string, SamplingTotals> launchers;
     for (const std::filesystem::path& path : paths) {
@@ -170,7 +170,7 @@ void SampleFiles::choose_leads(const std::vector<const keel_process*>& traced) {
     for (size_t index = 0; index < processes.size(); ++index) {
         SampledProcess& process = processes[index];
         const uint64_t life_ns = process.life.end_ns - process.life.begin_ns;
-        has_lead_above[index] = process.parent && (processes[*process.parent].is_lead ||
+        has_lead_above[index] = process.parent && (processes[*process.parent].is_main_process ||
                                                    has_lead_above[*process.parent]);
         // A script's other steps count if they work, as `tee` does not, or if they run alone.
         const bool is_alone = 2 * length_of(without({process.life}, traced_lives)) > life_ns;
@@ -179,7 +179,7 @@ void SampleFiles::choose_leads(const std::vector<const keel_process*>& traced) {
                 ? life_ns >= shortest_step_ns && 2 * process.running_ns > life_ns
                 : !process.parent || (life_ns >= shortest_step_ns &&
                                       (is_alone || 10 * running_ns[index] > life_ns));
-        process.is_lead = !has_lead_above[index] && (process.traced || works);
+        process.is_main_process = !has_lead_above[index] && (process.traced || works);
     }
 }
 
@@ -206,7 +206,7 @@ void SampleFiles::relate(const std::vector<const keel_process*>& traced) {
 SampleFiles::Loaded SampleFiles::read(const File& file) {
     Loaded loaded;
     format::StackTable table;
-    StackBook::Resolver stacks(book_, table);
+    StackStore::Resolver stacks(store_, table);
     FrameScanner scanner(file.path);
     while (const auto found = scanner.next()) {
         if (found->frame.type == format::FrameType::stacks) table.add_part(found->payload);

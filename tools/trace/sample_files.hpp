@@ -7,17 +7,17 @@
 #include <functional>
 #include <trace/samples.hpp>
 
-#include "stack_book.hpp"
+#include "stack_store.hpp"
 
 namespace keel::trace {
 
 class SampleFiles {
 public:
     /// `shift_of` gives what moves a launcher's times to the trace's clock.
-    SampleFiles(const std::vector<std::filesystem::path>& paths, StackBook& book,
+    SampleFiles(const std::vector<std::filesystem::path>& paths, StackStore& store,
                 const std::function<uint64_t(const format::WatchMeta&)>& shift_of);
 
-    /// Matches the processes with those that recorded events, and chooses the leads.
+    /// Matches the processes with those that recorded events, and chooses the main processes.
     void relate(const std::vector<const keel_process*>& traced);
     /// All of them, in the order of time. Several threads may call this at once.
     Samples load(uint32_t process);
@@ -48,7 +48,7 @@ private:
     void choose_leads(const std::vector<const keel_process*>& traced);
     Loaded read(const File& file);
 
-    StackBook& book_;
+    StackStore& store_;
     std::vector<File> files_;
     std::vector<Origin> origins_;
     std::map<Identity, uint32_t> known_;

@@ -25,7 +25,7 @@ constexpr size_t most_part_words = (1 << 13) - 1;
 constexpr size_t block_bytes = 64 << 10;  // of one read or write
 constexpr size_t extra_words = 3;
 constexpr size_t longest_entry = fixed_words + extra_words + 2 * most_part_words;
-static_assert(longest_entry <= Relay::batch_words);
+static_assert(longest_entry <= BatchQueue::batch_words);
 
 size_t length_of(const uint64_t* entry) {
     const auto form = std::bit_cast<Shape>(entry[shape]);
@@ -268,15 +268,15 @@ void Sorter::drain(const StoredVisitor& visit, const Progress& progress) {
     write_run(filling_.keys);
     filling_ = {};
     full_ = {};
-    Relay::run([this](Relay& out) { merge_runs(out); },
-               [&](std::span<const uint64_t> entries) {
-                   for (size_t at = 0; at < entries.size(); at += length_of(&entries[at]))
-                       if (!pass_on(&entries[at])) return false;
-                   return true;
-               });
+    BatchQueue::run([this](BatchQueue& out) { merge_runs(out); },
+                    [&](std::span<const uint64_t> entries) {
+                        for (size_t at = 0; at < entries.size(); at += length_of(&entries[at]))
+                            if (!pass_on(&entries[at])) return false;
+                        return true;
+                    });
 }
 
-void Sorter::merge_runs(Relay& out) const {
+void Sorter::merge_runs(BatchQueue& out) const {
     const size_t window_bytes = std::min<size_t>(memory_bytes_ / run_ends_.size(), block_bytes);
     std::vector<Run> runs;
     runs.reserve(run_ends_.size());

@@ -4,8 +4,8 @@
 #include <future>
 #include <trace/scratch_file.hpp>
 
+#include "batch_queue.hpp"
 #include "decoder.hpp"
-#include "relay.hpp"
 
 namespace keel::trace {
 
@@ -36,7 +36,7 @@ private:
 
     void spill();
     void write_run(std::vector<Key>& keys);
-    void merge_runs(Relay& out) const;
+    void merge_runs(BatchQueue& out) const;
 
     std::filesystem::path directory_;
     size_t memory_bytes_;

@@ -28,7 +28,7 @@ std::map<size_t, Elf64_Shdr> packed_sections(Elf* elf) {
 }
 
 /// Appends the section's bytes to the copy, and points its header there.
-void unpack(std::string_view file, Elf64_Shdr& header, const base::OpenFile& copy) {
+void decompress_section(std::string_view file, Elf64_Shdr& header, const base::OpenFile& copy) {
     Elf64_Chdr packing{};
     std::string_view packed = file.substr(header.sh_offset, header.sh_size);
     packed.remove_prefix(packed.copy(reinterpret_cast<char*>(&packing), sizeof packing));
@@ -57,7 +57,7 @@ int with_zstd_sections_unpacked(int descriptor) {
         const base::OpenFile copy(memfd_create("debug information", MFD_CLOEXEC));
         copy.write({start, bytes});
         for (auto& [index, header] : sections) {
-            unpack({start, bytes}, header, copy);
+            decompress_section({start, bytes}, header, copy);
             lseek(copy.descriptor(),
                   static_cast<off_t>(elf64_getehdr(elf.get())->e_shoff + index * sizeof header),
                   SEEK_SET);

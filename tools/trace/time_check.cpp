@@ -49,8 +49,8 @@ std::vector<std::string> TimeCheck::notices() const {
         "nanoseconds of CLOCK_BOOTTIME, and keel/ext/devices.h converts a device's ticks",
         "they lie outside the run, so their plugin's clock is off, and figures that use them may "
         "be wrong",
-        "they end well after they were reported, so their plugin's clock is off, and the gaps "
-        "around them are wrong"};  // by Fault
+        "they end well after they were reported, so their plugin's clock is off, and the idle "
+        "times around them are wrong"};  // by Fault
     std::vector<std::string> lines;
     lines.reserve(faults_.size());
     for (const auto& [kind, fault] : faults_)

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string first_line_of(const fs::path& file) {
+std::string read_first_line(const fs::path& file) {
     std::array<char, 4096> line{};
     if (std::error_code ignored; fs::is_regular_file(file, ignored))
         std::ifstream(file).getline(line.data(), line.size());
@@ -24,7 +24,7 @@ std::string first_line_of(const fs::path& file) {
 }
 
 template <size_t Size>
-std::string text_of(const std::array<char, Size>& field) {
+std::string field_text(const std::array<char, Size>& field) {
     return {field.data(), strnlen(field.data(), Size)};
 }
 
@@ -38,7 +38,7 @@ struct Notice {
 class Notices {
 public:
     explicit Notices(const fs::path& directory)
-        : run_(first_line_of(directory / format::run_file)),
+        : run_(read_first_line(directory / format::run_file)),
           id_(shmget(format::unrecorded_key(run_), sizeof(format::UnrecordedNotices), 0)) {
         const void* memory = id_ >= 0 ? shmat(id_, nullptr, SHM_RDONLY) : nullptr;
         if (reinterpret_cast<intptr_t>(memory) != -1)
@@ -57,9 +57,9 @@ public:
         for (size_t i = 0; i < count && i < shared_->notices.size(); ++i) {
             const format::UnrecordedNotice& notice = shared_->notices[i];
             if (__atomic_load_n(&notice.is_written, __ATOMIC_ACQUIRE) != 0 &&
-                text_of(notice.run) == run_ && is_process_key(text_of(notice.key)))
-                found.push_back(
-                    {text_of(notice.key), text_of(notice.directory), text_of(notice.text)});
+                field_text(notice.run) == run_ && is_process_key(field_text(notice.key)))
+                found.push_back({field_text(notice.key), field_text(notice.directory),
+                                 field_text(notice.text)});
         }
         if (!found.empty() && count > shared_->notices.size())
             found.back().text +=
@@ -134,7 +134,7 @@ std::set<std::string> unrecorded_processes(const fs::path& directory, const List
         if (!rank || notice.key.starts_with(format::key_prefix(*rank)))
             sentences.insert(notice.text.substr(0, notice.text.find('\n')));
     for (const fs::path& file : listing.unrecorded) {
-        const std::string line = first_line_of(file);
+        const std::string line = read_first_line(file);
         sentences.insert(!line.empty() ? line : file.stem().string() + " could not open its trace");
     }
     return sentences;

@@ -17,9 +17,9 @@ uint32_t place_in_block(keel_id id) { return (id - 1) % format::id_block; }
 
 }  // namespace
 
-class WorkNames::Survey {
+class WorkNames::NamingPass {
 public:
-    explicit Survey(WorkNames& names) : names_(names) {}
+    explicit NamingPass(WorkNames& names) : names_(names) {}
 
     void run() {
         const std::vector<Announcements::Detail> all(names_.schemas_.size(), Announcements::bare);
@@ -162,7 +162,7 @@ void WorkNames::rename_kernel_of(const keel_event& counter, keel_value& kernel) 
 }
 
 void WorkNames::apply(const Schema& type, keel_event& event, keel_value* values) {
-    if (!std::exchange(is_surveyed_, true)) Survey(*this).run();
+    if (!std::exchange(is_surveyed_, true)) NamingPass(*this).run();
     if (type.work == Schema::Work::counter) {
         const int kernel = text_field(type.view, "kernel");
         if (event.values == values && keel_event_has(&event, kernel) != 0)

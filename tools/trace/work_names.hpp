@@ -36,7 +36,7 @@ private:
         keel_id parent;
         const Schema* type;
     };
-    class Survey;
+    class NamingPass;
 
     [[nodiscard]] const Run* run_with(keel_id id) const;
     [[nodiscard]] const Run* run_of(const Schema& type, const keel_event& event) const;

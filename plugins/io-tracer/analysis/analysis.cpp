@@ -144,15 +144,16 @@ public:
         run.checked("small reads and writes");
         const uint64_t calls = run.sum("small", "count");
         if (calls == 0) return;
-        run.finding(
-            {.kind = "small_operations",
-             .cause = "small",
-             .what = "the program reads or writes in small pieces: " +
-                     run.count(calls, "system call") + " of " +
-                     run.format(run.sum("small", "bytes") / calls, KEEL_UNIT_BYTES) + " on average",
-             .where = "on " + leaders(run, "small", "path", "total_ns"),
-             .advice = "move 64 KiB or more with each call: use a buffer, and flush it less often",
-             .precedence = 20});
+        run.finding({.kind = "small_operations",
+                     .cause = "small",
+                     .what = "the program reads or writes in small pieces: " +
+                             run.count(calls, "system call") + " of " +
+                             run.format(run.sum("small", "bytes") / calls, KEEL_UNIT_BYTES) +
+                             " on average",
+                     .where = "on " + leaders(run, "small", "path", "total_ns"),
+                     .advice = "read or write 64 KiB or more in each call: use a larger buffer, "
+                               "and flush it less often",
+                     .precedence = 20});
     }
 
 private:

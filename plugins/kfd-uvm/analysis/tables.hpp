@@ -69,8 +69,9 @@ inline void conclude(Conclusion run) {
                    (count == 1 ? "" : " (" + std::to_string(count) + " times)"));
     }
     run.footer("paging_by_allocation", "A fault's time includes the migration that it waits for.");
-    run.footer("thrashing",
-               "Keep the host off these ranges between kernels, or leave them in host memory.");
+    run.footer(
+        "thrashing",
+        "Avoid accessing these ranges from the host between kernels, or keep them in host memory.");
     if (!run.rows("paging").empty()) run.checked("pages that move back and forth");
 
     const std::vector<Conclusion::Row> ranges = run.rows("thrashing");
@@ -79,12 +80,13 @@ inline void conclude(Conclusion run) {
     run.finding(
         {.kind = "thrashing",
          .cause = "thrashing",
-         .what = "the same pages move back and forth between the host and the GPU, " +
-                 run.format(run.sum("thrashing", "moved_bytes"), KEEL_UNIT_BYTES) + " in all",
+         .what = "the same pages move back and forth between the host and the GPU (thrashing), "
+                 "which transfers " +
+                 run.format(run.sum("thrashing", "moved_bytes"), KEEL_UNIT_BYTES) + " in total",
          .where = run.format(ranges[0]["size_bytes"], KEEL_UNIT_BYTES) + " at " +
-                  ranges[0]["address"].text() + (kernels.empty() ? "" : ", wanted by " + kernels),
-         .advice = "keep the host off that memory between kernels, or give it a preferred location "
-                   "(hipMemAdvise)",
+                  ranges[0]["address"].text() + (kernels.empty() ? "" : ", accessed by " + kernels),
+         .advice = "avoid accessing that memory from the host between kernels, or give it a "
+                   "preferred location with hipMemAdvise",
          .precedence = 80});  // it explains the GPU's idle time meanwhile
 }
 

@@ -127,19 +127,20 @@ void find_slow_ranks(Conclusion run) {
     run.finding(
         {.kind = "slow_rank",
          .cause = waiting,
-         .what = subject + run.time(typical_ns + excess_ns) + ", and the median rank for " +
-                 run.time(typical_ns),
+         .what = subject + run.time(typical_ns + excess_ns) +
+                 ", while the median rank computes for " + run.time(typical_ns),
          .where = names_of(ranks) + line.text,
          .advice =
              line.blocks
-                 ? "that line sleeps or waits: make it shorter, or let it run in the background"
+                 ? "that line sleeps or waits, so shorten its wait or move it to a background "
+                   "thread"
                  : "compare keel report --rank " +
                        std::to_string(ranks.front().rank["rank"].integer()) +
-                       " with another rank's: spread the work evenly, or check that host's "
-                       "binding, clocks and other load",
+                       " with another rank's report; if it has more work, spread the work evenly, "
+                       "and if not, check its host's CPU binding, clock speed and other load",
          .precedence = precedence,
          .time_ns = excess_ns,
-         .line_intro = "waiting: "});
+         .line_intro = "the other ranks wait at: "});
 }
 
 }  // namespace

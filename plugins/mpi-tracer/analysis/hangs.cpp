@@ -146,15 +146,16 @@ void find_hangs(Conclusion run) {
     }
     names += (cycle.size() > longest_named ? "... -> " : "") + std::to_string(cycle[0]);
     run.footer("blocked_ranks", "These ranks wait for each other in a cycle: " + names + ".");
-    run.finding({.kind = "deadlock",
-                 .cause = waiting,
-                 .what = "ranks wait for each other in a cycle: " + names,
-                 .where = where,
-                 .advice =
-                     "let one of them send first, or use MPI_Sendrecv or MPI_Irecv; check that "
-                     "all ranks call the same collectives in the same order",
-                 .precedence = precedence,
-                 .line_intro = ""});
+    run.finding(
+        {.kind = "deadlock",
+         .cause = waiting,
+         .what = "this looks like a deadlock, since ranks wait for each other in a cycle: " + names,
+         .where = where,
+         .advice = "reorder the calls so that each send meets a receive, or use MPI_Sendrecv or "
+                   "MPI_Irecv; also check that "
+                   "all ranks call the same collectives in the same order",
+         .precedence = precedence,
+         .line_intro = ""});
 }
 
 }  // namespace keel::ranks

@@ -26,15 +26,19 @@ struct Kind {
 };
 constexpr Kind kinds[] = {
     {"serialised", "serialised_ranks",
-     "ranks take turns: each works only once another has finished and sent to it",
-     "do the work that needs no message before receiving, or send it in pieces so that the ranks "
-     "overlap"},
+     "the ranks run one after another, because each starts its work only when another has finished "
+     "and sent it a message",
+     "before receiving, do the work that does not need the message, or send results in pieces so "
+     "that the next rank can start sooner"},
     {"late sender", "late_sender", "ranks wait for messages that have not been sent yet",
-     "spread that work evenly over the ranks, or send before doing it"},
+     "spread the late sender's work evenly over the ranks, or send the message before doing that "
+     "work"},
     {"late receiver", "late_receiver", "ranks wait to send until the receiver is ready",
-     "receive before doing that work, or spread it evenly; a sender can also go on with MPI_Isend"},
-    {"collective", "collective_wait", "ranks wait at collectives for the last to arrive",
-     "spread that work evenly over the ranks in each step, or meet less often"}};
+     "post the receive before the late receiver's work (MPI_Irecv), spread that work evenly, or "
+     "let the sender continue with MPI_Isend"},
+    {"collective", "collective_wait", "ranks wait in collective calls for the last rank to arrive",
+     "spread the late rank's work evenly over the ranks in each step, or call the collective less "
+     "often"}};
 
 std::string percent(double share) { return std::to_string(std::lround(100 * share)) + "%"; }
 
@@ -67,7 +71,7 @@ std::string late_code(const std::vector<Row>& delays) {
         text += (i != 0 ? "; " : "") + (share < most ? percent(share) + joint : "") + line +
                 (delay["late_fraction"].real() >= most
                      ? " on " + rank
-                     : " on " + std::to_string(delay["ranks"].integer()) + " ranks by turns");
+                     : " on " + std::to_string(delay["ranks"].integer()) + " different ranks");
         if (const double part = delay["late_fraction"].real(); part >= least_share && part < most)
             text += ", " + percent(part) + " on " + rank;
     }
@@ -124,7 +128,7 @@ void find_waits(Conclusion run) {
         const std::string late = late_code(rows_of_kind(run, "delays", kind.in_table));
         run.finding({.kind = kind.kind,
                      .cause = waiting,
-                     .what = kind.what + (count == 1 ? "" : ", " + run.count(count, "time")),
+                     .what = kind.what + (count == 1 ? "" : " (" + run.count(count, "wait") + ")"),
                      .where = late + (late.empty() ? "" : "; ") + waiting_code(run, waits[0]),
                      .advice = kind.advice,
                      .precedence = precedence_of_waits,
@@ -132,17 +136,18 @@ void find_waits(Conclusion run) {
                      .line_intro = "",
                      .time_is_limit = true});
     }
-    run.finding(
-        {.kind = "communication",
-         .cause = waiting,
-         .what = "ranks move data, or are in MPI's own work, with no rank late",
-         .where = transferring_code(run),
-         .advice = "send fewer and larger messages, or less data, or overlap them with computing",
-         .precedence = precedence_of_transfers,
-         .time_ns = for_each_rank(communication_ns -
-                                  static_cast<double>(run.sum("rank_waits", "wait_ns"))),
-         .line_intro = "",
-         .time_is_limit = true});
+    run.finding({.kind = "communication",
+                 .cause = waiting,
+                 .what = "ranks spend this time transferring data or in MPI's own overhead, and "
+                         "not in waiting for a late rank",
+                 .where = transferring_code(run),
+                 .advice = "send fewer and larger messages, send less data, or overlap the "
+                           "communication with computation",
+                 .precedence = precedence_of_transfers,
+                 .time_ns = for_each_rank(communication_ns -
+                                          static_cast<double>(run.sum("rank_waits", "wait_ns"))),
+                 .line_intro = "",
+                 .time_is_limit = true});
 }
 
 }  // namespace keel::ranks

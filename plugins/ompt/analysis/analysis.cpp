@@ -46,7 +46,8 @@ public:
         if (event.phase == KEEL_PHASE_BEGIN) {
             thread.frames.push_back({event.id, moment.now_ns, now.in_openmp_ns()});
             if (layout->kind == Kind::region) begin_region(thread, event, *layout, moment);
-            if (layout->kind == Kind::share) begin_share(thread, event, *layout, moment);
+            if (layout->kind == Kind::implicit_task)
+                begin_implicit_task(thread, event, *layout, moment);
             links_.at_begin(thread, *moment.whole, *layout, moment.meaning);
         } else if (thread.frames.back().id == event.id && thread.frames.size() > 1) {
             const Frame frame = thread.frames.back();
@@ -101,8 +102,9 @@ private:
     /// A region that took a span's name is a library's, and so are its loops and barriers. Their
     /// places in that library would tell the user nothing.
     Site& site_in(const Thread& thread, const keel_event& event, const Layout& layout) {
-        if (!thread.shares.empty() && thread.shares.back().site->is_label) [[unlikely]]
-            return *thread.shares.back().site;
+        if (!thread.implicit_tasks.empty() && thread.implicit_tasks.back().site->is_label)
+            [[unlikely]]
+            return *thread.implicit_tasks.back().site;
         return site_of(event, layout);
     }
     static const char* sub_kind_of(const keel_event& event, const Layout& layout) {
@@ -127,8 +129,8 @@ private:
             if (const auto held = thread.held.extract(number_at(event, layout.lock)))
                 held.mapped().lock->held_ns +=
                     analysis_.recorded_ns(held.mapped().since_ns, event.begin_ns);
-        } else if (!thread.shares.empty()) {
-            thread.shares.back().turn.constructs.add(
+        } else if (!thread.implicit_tasks.empty()) {
+            thread.implicit_tasks.back().thread_phase.constructs.add(
                 {&site_in(thread, event, layout), sub_kind_of(event, layout)},
                 event.end_ns - event.begin_ns);
         }
@@ -145,8 +147,8 @@ private:
                 return moment.meaning == KEEL_MEANING_LOCK_WAIT
                            ? end_lock_wait(thread, event, layout, moment, span.self_ns)
                            : end_wait(thread, event, layout, moment, span);
-            case Kind::share:
-                return end_share(thread, event, moment);
+            case Kind::implicit_task:
+                return end_implicit_task(thread, event, moment);
             case Kind::region:
                 return end_region(thread, moment);
             default:
@@ -163,9 +165,9 @@ private:
         work = {task, (is_new ? 0 : work.ns) + ns};
         Tally& tasks = site_of(event, layout).tasks;
         tasks = {tasks.count + is_new, tasks.total_ns + ns, std::max(tasks.max_ns, work.ns)};
-        if (thread.shares.empty()) return;
-        thread.shares.back().turn.tasks += is_new;
-        thread.shares.back().turn.task_work_ns += ns;
+        if (thread.implicit_tasks.empty()) return;
+        thread.implicit_tasks.back().thread_phase.tasks += is_new;
+        thread.implicit_tasks.back().thread_phase.task_work_ns += ns;
     }
 
     void end_lock_wait(Thread& thread, const keel_event& event, const Layout& layout,
@@ -177,21 +179,24 @@ private:
         lock.tally.add(ns);
         lock.acquisitions += layout.kind == Kind::dependence_wait;  // no other event counts these
         if (is_open(event)) lock.unfinished_ns += ns;
-        if (!thread.shares.empty())
-            thread.shares.back().turn.add_lock_wait(sites_.cause(lock.cause, kind, site), ns);
+        if (!thread.implicit_tasks.empty())
+            thread.implicit_tasks.back().thread_phase.add_lock_wait(
+                sites_.cause(lock.cause, kind, site), ns);
     }
 
     void end_wait(Thread& thread, const keel_event& event, const Layout& layout,
                   const keel_moment& moment, Ended span) {
-        Share* share = !thread.shares.empty() ? &thread.shares.back() : nullptr;
+        ImplicitTask* implicit_task =
+            !thread.implicit_tasks.empty() ? &thread.implicit_tasks.back() : nullptr;
         const bool is_barrier = moment.meaning == KEEL_MEANING_THREAD_WAIT;
         const char* kind = sub_kind_of(event, layout);
         barriers_ += is_barrier;
         const bool is_last = is_barrier && std::strcmp(kind, "barrier_implicit_parallel") == 0;
-        thread.missed_a_region |= is_last && share == nullptr;
-        if (is_barrier && is_open(event) && share != nullptr && !share->is_primary) {
+        thread.missed_a_region |= is_last && implicit_task == nullptr;
+        if (is_barrier && is_open(event) && implicit_task != nullptr &&
+            !implicit_task->is_primary) {
             // A worker that was never woken again seems still to be in its last region.
-            const Run& run = teams_.run_of(share->region);
+            const RegionRun& run = teams_.run_of(implicit_task->region);
             const uint64_t over_ns =
                 run.end_ns.value_or(run.has_begun ? moment.now_ns : span.begin_ns);
             const Times late{
@@ -199,74 +204,78 @@ private:
                     span.self_ns,
                     analysis_.recorded_ns(std::max(over_ns, span.begin_ns), moment.now_ns))};
             span.self_ns -= late.barrier_ns;
-            leave_out(*share, late);
+            leave_out(*implicit_task, late);
         }
         if (moment.is_outside == 0)
             site_in(thread, event, layout).barriers[kind].tally.add(span.self_ns);
-        // The region's last barrier ends with the share.
-        if (is_barrier && share != nullptr && !is_last) end_phase(*share, run_of(*share), moment);
+        // The region's last barrier ends with the implicit task.
+        if (is_barrier && implicit_task != nullptr && !is_last)
+            end_phase(*implicit_task, run_of(*implicit_task), moment);
     }
 
-    static void leave_out(Share& share, const Times& times) {
-        share.left_out = share.left_out + times;
-        share.left_out_of_phase = share.left_out_of_phase + times;
+    static void leave_out(ImplicitTask& implicit_task, const Times& times) {
+        implicit_task.left_out = implicit_task.left_out + times;
+        implicit_task.left_out_of_phase = implicit_task.left_out_of_phase + times;
     }
 
-    Run& run_of(const Share& share) {
-        Run& run = teams_.run_of(share.region);
-        if (run.site == nullptr) run.site = share.site;
-        run.threads = std::max(run.threads, share.threads);
+    RegionRun& run_of(const ImplicitTask& implicit_task) {
+        RegionRun& run = teams_.run_of(implicit_task.region);
+        if (run.site == nullptr) run.site = implicit_task.site;
+        run.threads = std::max(run.threads, implicit_task.threads);
         return run;
     }
 
-    void begin_share(Thread& thread, const keel_event& event, const Layout& layout,
-                     const keel_moment& moment) {
+    void begin_implicit_task(Thread& thread, const keel_event& event, const Layout& layout,
+                             const keel_moment& moment) {
         const Times now = Times::of(moment.thread_ns);
         const uint64_t threads = std::max<uint64_t>(number_at(event, layout.team_size), 1);
         largest_team_ = std::max(largest_team_, threads);
         const bool is_primary = number_at(event, layout.index) == 0;
-        thread.shares.push_back({event.id, event.parent, is_primary, &site_of(event, layout),
-                                 threads, now, now, moment.thread_ns[KEEL_STATE_NOT_RECORDED]});
+        thread.implicit_tasks.push_back({event.id, event.parent, is_primary,
+                                         &site_of(event, layout), threads, now, now,
+                                         moment.thread_ns[KEEL_STATE_NOT_RECORDED]});
         thread.missed_a_region |= thread.regions.empty();
         if (thread.regions.empty() || thread.regions.back().id != event.parent) return;
         thread.regions.back().threads = threads;
         add_overhead(thread.regions.back(), moment);
     }
 
-    /// The time since the region began, or since its own thread's share ended.
+    /// The time since the region began, or since its own thread's implicit task ended.
     void add_overhead(OwnRegion& region, const keel_moment& moment) {
         const Times now = Times::of(moment.thread_ns);
         if (region.threads > 1)
             teams_.add_overhead(*region.site, moment.now_ns,
-                                (now - region.at_last_share).total_ns());
-        region.at_last_share = now;
+                                (now - region.at_last_implicit_task).total_ns());
+        region.at_last_implicit_task = now;
     }
 
-    void end_phase(Share& share, Run& run, const keel_moment& moment) {
+    void end_phase(ImplicitTask& implicit_task, RegionRun& run, const keel_moment& moment) {
         const Times now = Times::of(moment.thread_ns);
-        share.turn.times = now - share.at_phase_begin - share.left_out_of_phase;
-        share.turn.times.work_ns += share.nested_in_phase_ns;
-        if (moment.thread_ns[KEEL_STATE_NOT_RECORDED] == share.unknown_at_begin_ns)
-            teams_.report(run, share.phase++, share.turn, share.is_primary, moment.now_ns);
-        share.at_phase_begin = now;
-        share.left_out_of_phase = {};
-        share.nested_in_phase_ns = 0;
-        share.turn = {};
+        implicit_task.thread_phase.times =
+            now - implicit_task.at_phase_begin - implicit_task.left_out_of_phase;
+        implicit_task.thread_phase.times.work_ns += implicit_task.nested_in_phase_ns;
+        if (moment.thread_ns[KEEL_STATE_NOT_RECORDED] == implicit_task.unknown_at_begin_ns)
+            teams_.report(run, implicit_task.phase++, implicit_task.thread_phase,
+                          implicit_task.is_primary, moment.now_ns);
+        implicit_task.at_phase_begin = now;
+        implicit_task.left_out_of_phase = {};
+        implicit_task.nested_in_phase_ns = 0;
+        implicit_task.thread_phase = {};
     }
 
-    void end_share(Thread& thread, const keel_event& event, const keel_moment& moment) {
-        Share& share = thread.shares.back();
-        Run& run = run_of(share);
+    void end_implicit_task(Thread& thread, const keel_event& event, const keel_moment& moment) {
+        ImplicitTask& implicit_task = thread.implicit_tasks.back();
+        RegionRun& run = run_of(implicit_task);
         const Times now = Times::of(moment.thread_ns);
-        end_phase(share, run, moment);
-        run.times = run.times + (now - share.at_begin - share.left_out);
-        const Times whole = now - share.at_begin;
+        end_phase(implicit_task, run, moment);
+        run.times = run.times + (now - implicit_task.at_begin - implicit_task.left_out);
+        const Times whole = now - implicit_task.at_begin;
         run.busy_ns += whole.work_ns + whole.outside_ns;
         run.most_busy_ns = std::max(run.most_busy_ns, whole.work_ns + whole.outside_ns);
         ++run.threads_done;
-        thread.shares.pop_back();
+        thread.implicit_tasks.pop_back();
         if (!thread.regions.empty() && thread.regions.back().id == event.parent)
-            thread.regions.back().at_last_share = now;
+            thread.regions.back().at_last_implicit_task = now;
         else
             teams_.settle_if_done(event.parent);
     }
@@ -278,11 +287,11 @@ private:
             outer != nullptr && number_at(event, layout.code) == 0)  // as inside `teams`
             site = &sites_.named("a region in " + outer->text, outer->function, outer->file,
                                  outer->line);
-        Run& run = teams_.run_of(event.id);
+        RegionRun& run = teams_.run_of(event.id);
         run.site = site;
         run.has_begun = true;
         const Times now = Times::of(moment.thread_ns);
-        if (thread.shares.empty() && thread.regions.empty()) {
+        if (thread.implicit_tasks.empty() && thread.regions.empty()) {
             if (thread.serial.after == nullptr && !thread.missed_a_region &&
                 event.tid == analysis_.process().pid)
                 add_start(moment);
@@ -297,13 +306,14 @@ private:
         add_overhead(region, moment);
         const Times times = Times::of(moment.thread_ns) - region.at_begin;
         if (moment.is_outside == 0) region.site->runs.add(times.total_ns());
-        Run& run = teams_.run_of(region.id);
+        RegionRun& run = teams_.run_of(region.id);
         run.end_ns = moment.now_ns;
-        if (thread.shares.empty() && thread.regions.empty()) run.outermost_ns = times.total_ns();
+        if (thread.implicit_tasks.empty() && thread.regions.empty())
+            run.outermost_ns = times.total_ns();
         teams_.settle_if_done(region.id);
-        if (!thread.shares.empty()) {
-            leave_out(thread.shares.back(), times);
-            thread.shares.back().nested_in_phase_ns += times.total_ns();
+        if (!thread.implicit_tasks.empty()) {
+            leave_out(thread.implicit_tasks.back(), times);
+            thread.implicit_tasks.back().nested_in_phase_ns += times.total_ns();
         } else if (thread.regions.empty()) {
             parallel_ns_ += times.total_ns();
             thread.serial = {region.site, moment.now_ns, 0, moment.now_ns};

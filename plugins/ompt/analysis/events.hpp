@@ -11,7 +11,7 @@ enum class Kind : uint8_t {
     other,
     // Spans that are followed from their begins.
     region,
-    share,  ///< an implicit task: one thread's share of a region
+    implicit_task,  ///< one thread's part of a region
     wait,
     acquire,
     dependence_wait,
@@ -37,7 +37,7 @@ struct Layout {
           task(number_field(schema, "task")) {
         static const std::map<std::string_view, Kind> kinds{
             {"ompt.parallel", Kind::region},
-            {"ompt.implicit_task", Kind::share},
+            {"ompt.implicit_task", Kind::implicit_task},
             {"ompt.sync_region_wait", Kind::wait},
             {"ompt.mutex_acquire", Kind::acquire},
             {"ompt.dependence_wait", Kind::dependence_wait},
@@ -49,7 +49,8 @@ struct Layout {
             {"ompt.mutex_acquired", Kind::acquired},
             {"ompt.mutex_released", Kind::released}};
         if (const auto found = kinds.find(schema.kind); found != kinds.end()) kind = found->second;
-        if (kind == Kind::share && code < 0) kind = Kind::other;  // the initial task, of no region
+        if (kind == Kind::implicit_task && code < 0)
+            kind = Kind::other;  // the initial task, of no region
         if (is_followed() && schema.shape != KEEL_SHAPE_SPAN) kind = Kind::other;
     }
 

@@ -30,15 +30,18 @@ const char* intro_for(const std::vector<Row>& rows) {
 
 const char* advice_for_imbalance(const std::string& kind, bool has_tasks) {
     if (kind == "loop_dynamic" || kind == "loop_guided")
-        return "smaller chunks, or the longest iterations first; a loop needs many more iterations "
-               "than threads";
+        return "use a smaller chunk size, or run the longest iterations first; a loop needs many "
+               "more iterations than threads";
     if (kind.starts_with("single") || kind == "masked")
-        return "share that work among the threads, or let the others go on with nowait";
+        return "share that work among the threads, or add nowait so that the other threads can "
+               "continue";
     if (kind == "sections") return "make the sections equally long, or turn them into tasks";
     if (kind.starts_with("loop"))
-        return "schedule(dynamic) or schedule(guided), or split the work by cost and not by count";
+        return "use schedule(dynamic) or schedule(guided), or divide the iterations so that each "
+               "thread gets the same amount of work";
     if (has_tasks) return "turn the busiest thread's work into tasks too";
-    return "split the work by cost and not by count; for a loop, try schedule(dynamic)";
+    return "divide the work so that each thread needs the same time for its part; for a loop, use "
+           "schedule(dynamic)";
 }
 
 void find_imbalance(Conclusion run) {
@@ -51,17 +54,18 @@ void find_imbalance(Conclusion run) {
         const std::string region = row["region"].text();
         const std::string noun =
             kind == "masked" ? "master or masked block" : kind.substr(0, kind.find('_'));
-        run.finding({.kind = "imbalance",
-                     .cause = cause_of(kind + " in " + region, row),
-                     .what = "the threads' work is uneven: the average thread has " +
-                             run.format(row["imbalance"], KEEL_UNIT_FRACTION) +
-                             " less than the busiest, and waits for it",
-                     .where = place == region
-                                  ? place
-                                  : "the " + noun + " at " + place + ", in the region at " + region,
-                     .advice = advice_for_imbalance(kind, !run.rows("openmp_tasks").empty()),
-                     .precedence = in_region,
-                     .line_intro = intro_for(row)});
+        run.finding(
+            {.kind = "imbalance",
+             .cause = cause_of(kind + " in " + region, row),
+             .what = "the threads' work is uneven: the average thread has " +
+                     run.format(row["imbalance"], KEEL_UNIT_FRACTION) +
+                     " less work than the busiest one, and waits for it at the next barrier",
+             .where = place == region
+                          ? place
+                          : "the " + noun + " at " + place + ", in the region at " + region,
+             .advice = advice_for_imbalance(kind, !run.rows("openmp_tasks").empty()),
+             .precedence = in_region,
+             .line_intro = intro_for(row)});
     }
 }
 
@@ -83,25 +87,27 @@ void find_contention(Conclusion run) {
         if (2 * lock["unfinished_wait_ns"].integer() > lock["wait_ns"].integer()) {
             finding.kind = "lock_not_released";
             finding.what = "this may be a deadlock: when the trace ends, threads have waited " +
-                           run.time(lock["unfinished_wait_ns"]) + " in all for " + thing +
-                           ", and still do";
+                           run.time(lock["unfinished_wait_ns"]) + " in total for " + thing +
+                           ", and are still waiting";
             finding.advice =
-                "see what the other threads are in, under Unfinished; take locks in one order";
+                "look for the thread that holds it in the table \"Unfinished\", and make all "
+                "threads take their locks in the same order";
         } else if (lock["wait_ns"].integer() <= lock["count"].integer() * uncontended_ns) {
             continue;
         } else if (kind.starts_with("ordered")) {
             finding.what =
                 "the iterations of an ordered loop run one after another: threads wait " +
-                run.time(lock["wait_ns"]) + " in all for their turn";
+                run.time(lock["wait_ns"]) + " in total for their turn";
             finding.advice =
                 "move work out of the ordered part of the loop, or find a loop whose iterations "
                 "are independent";
         } else {
-            finding.what = "threads queue for " + thing + ": they wait " +
-                           run.time(lock["wait_ns"]) + " in all, and enter it " +
-                           run.count(lock["count"].integer(), "time");
+            finding.what = "threads compete for " + thing + ": they take it " +
+                           run.count(lock["count"].integer(), "time") + ", and wait " +
+                           run.time(lock["wait_ns"]) + " for it in total";
             finding.advice =
-                "a reduction, an atomic or a copy for each thread; or move work out of the lock";
+                "replace it with a reduction, an atomic operation or a private copy for each "
+                "thread, or do less work while holding it";
         }
         run.finding(finding);
     }
@@ -116,10 +122,10 @@ void find_task_faults(Conclusion run) {
                      .cause = "small tasks",
                      .what = "the tasks are too small: " + run.count(tasks, "task") + " run for " +
                              run.time(run.sum("openmp_totals", "small_task_ns") / tasks) +
-                             " on average, so handing them out costs more than their work",
+                             " on average, so scheduling them costs more than their work",
                      .where = leaders(run, "openmp_tasks", "location", "ran"),
-                     .advice = "use a cut-off: below some size, call the function directly, or "
-                               "give each task more work (grainsize, final)",
+                     .advice = "give each task more work (grainsize, final), or call the function "
+                               "directly, without a task, when the problem is small",
                      .precedence = in_region,
                      .line_intro = intro_for(run.rows("openmp_tasks"))});
     for (const Row& region : run.rows("openmp_regions")) {
@@ -135,8 +141,8 @@ void find_task_faults(Conclusion run) {
                      .where = "the tasks at " +
                               leaders(run, "openmp_tasks", "location", "work_ns") +
                               ", in the region at " + region["location"].text(),
-                     .advice = "create tasks sooner, and more before each taskwait; shorten the "
-                               "chain of dependences; or split the longest task",
+                     .advice = "create more tasks before each taskwait, shorten the chain of "
+                               "dependences between them, or split the longest task",
                      .precedence = in_region,
                      .line_intro = intro_for(region)});
     }
@@ -144,30 +150,31 @@ void find_task_faults(Conclusion run) {
 
 void find_overhead(Conclusion run) {
     run.checked("the cost of starting OpenMP regions");
-    run.finding(
-        {.kind = "openmp_overhead",
-         .cause = "overhead",
-         .what = "the OpenMP runtime spends this time waking threads and passing barriers, over " +
-                 run.count(run.sum("openmp_regions", "count"), "run") + " of parallel regions",
-         .where = "most in " + leaders(run, "openmp_regions", "location", "overhead_ns"),
-         .advice =
-             "fewer, larger regions and nowait; and no more threads than there are idle cores",
-         .precedence = in_region,
-         .least_share = least_share_of_the_usual,
-         .line_intro = intro_for(run.rows("openmp_regions"))});
+    run.finding({.kind = "openmp_overhead",
+                 .cause = "overhead",
+                 .what = "OpenMP overhead: the runtime spends this time waking threads and passing "
+                         "barriers, as the program enters parallel regions " +
+                         run.count(run.sum("openmp_regions", "count"), "time"),
+                 .where = "mostly in " + leaders(run, "openmp_regions", "location", "overhead_ns"),
+                 .advice = "merge small parallel regions into larger ones, remove barriers with "
+                           "nowait, and use no more threads than there are free cores",
+                 .precedence = in_region,
+                 .least_share = least_share_of_the_usual,
+                 .line_intro = intro_for(run.rows("openmp_regions"))});
 }
 
 void find_serial(Conclusion run, uint64_t threads) {
     // With a GPU at work, that time may not be the threads' to win back.
     if (!run.rows("kernels").empty() || !run.rows("gpu_idle").empty()) return;
     run.checked("serial code");
-    Finding finding{
-        .kind = "serial",
-        .what = "the code is serial: one thread works while " + std::to_string(threads - 1) +
-                (threads == 2 ? " waits" : " wait"),
-        .advice = "put that code in a parallel region, or overlap it with one as a task",
-        .precedence = outside_regions,
-        .least_share = least_share_of_the_usual};
+    Finding finding{.kind = "serial",
+                    .what = "the code is serial: one thread works while " +
+                            std::to_string(threads - 1) + (threads == 2 ? " waits" : " wait"),
+                    .advice =
+                        "parallelise that code, or make it a task that runs alongside the work of "
+                        "a parallel region",
+                    .precedence = outside_regions,
+                    .least_share = least_share_of_the_usual};
     const auto stretches = run.rows("openmp_serial");
     const uint64_t all_ns = run.sum("openmp_serial", "total_ns");
     if (std::ranges::none_of(

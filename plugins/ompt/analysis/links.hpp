@@ -21,12 +21,12 @@ public:
         if (layout.kind == Kind::region)
             return analysis_.signal(span.tid, start_key(span.id), span.begin_ns);
         if (!is_in_team(thread)) return;
-        const Share& share = thread.shares.back();
+        const ImplicitTask& implicit_task = thread.implicit_tasks.back();
         // A worker reports the end of its last region only when it wakes up for the next.
-        if (layout.kind == Kind::share && !share.is_primary)
-            analysis_.waited(span.tid, start_key(share.region), thread.last_signal_ns);
+        if (layout.kind == Kind::implicit_task && !implicit_task.is_primary)
+            analysis_.waited(span.tid, start_key(implicit_task.region), thread.last_signal_ns);
         else if (layout.kind == Kind::task)
-            analysis_.waited(span.tid, phase_key(share));
+            analysis_.waited(span.tid, phase_key(implicit_task));
         else if (layout.kind == Kind::wait && meaning == KEEL_MEANING_THREAD_WAIT)
             signal_team(thread, span.tid, span.begin_ns);
     }
@@ -43,25 +43,25 @@ public:
         else if (layout.kind == Kind::task || layout.kind == Kind::task_create)
             signal_team(thread, event.tid, event.end_ns);
         else if (meaning == KEEL_MEANING_THREAD_WAIT || meaning == KEEL_MEANING_TASK_WAIT)
-            analysis_.waited(event.tid, phase_key(thread.shares.back()));
+            analysis_.waited(event.tid, phase_key(thread.implicit_tasks.back()));
     }
 
 private:
     static constexpr uint64_t lock_bit = uint64_t{1} << 62;
 
     static bool is_in_team(const Thread& thread) {
-        return !thread.shares.empty() && thread.shares.back().threads > 1;
+        return !thread.implicit_tasks.empty() && thread.implicit_tasks.back().threads > 1;
     }
     static uint64_t start_key(keel_id region) { return (region << 9) % lock_bit; }
-    static uint64_t phase_key(const Share& share) {
-        return start_key(share.region) + 1 + share.phase % 511;
+    static uint64_t phase_key(const ImplicitTask& implicit_task) {
+        return start_key(implicit_task.region) + 1 + implicit_task.phase % 511;
     }
     static uint64_t lock_key(const keel_event& event, const Layout& layout) {
         return number_at(event, layout.lock) % lock_bit | lock_bit;
     }
 
     void signal_team(Thread& thread, uint32_t tid, uint64_t ns) const {
-        analysis_.signal(tid, phase_key(thread.shares.back()), thread.last_signal_ns = ns);
+        analysis_.signal(tid, phase_key(thread.implicit_tasks.back()), thread.last_signal_ns = ns);
     }
 
     Analysis analysis_;

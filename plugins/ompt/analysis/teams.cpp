@@ -15,7 +15,7 @@ constexpr uint64_t longest_small_task_ns = 5'000;
 
 /// The one in which the busiest thread is furthest ahead of the average, if that explains most of
 /// its lead. Otherwise it is the region's own code.
-Construct uneven_construct(Site& region, const Run::Phase& phase) {
+Construct uneven_construct(Site& region, const RegionRun::Phase& phase) {
     Construct uneven{&region};
     uint64_t most_ns = (phase.most_work_ns - phase.sum.times.work_ns / phase.reported) / 2;
     for (const auto& [construct, ns] : phase.of_the_busiest.longest) {
@@ -48,24 +48,25 @@ uint64_t ConstructTimes::of(const Construct& construct) const {
     return 0;
 }
 
-void Turn::add_lock_wait(uint32_t cause, uint64_t ns) {
+void ThreadPhase::add_lock_wait(uint32_t cause, uint64_t ns) {
     auto known = std::ranges::find(lock_waits, cause, &std::pair<uint32_t, uint64_t>::first);
     if (known == lock_waits.end()) known = lock_waits.emplace(known, cause, 0);
     known->second += ns;
 }
 
-Run& Teams::run_of(keel_id region) {
+RegionRun& Teams::run_of(keel_id region) {
     if (runs_.size() + open_phases_ > most_open) settle_all();
     if (const auto known = runs_.find(region); known != runs_.end()) return known->second;
     if (spare_runs_.empty()) return runs_[region];
     spare_runs_.back().key() = region;
-    Run& run = runs_.insert(std::move(spare_runs_.back())).position->second;
+    RegionRun& run = runs_.insert(std::move(spare_runs_.back())).position->second;
     spare_runs_.pop_back();
     run.phases.clear();
     return run = {.phases = std::move(run.phases)};
 }
 
-void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary, uint64_t end_ns) {
+void Teams::report(RegionRun& run, uint64_t number, const ThreadPhase& thread_phase,
+                   bool is_primary, uint64_t end_ns) {
     if (number < run.phases_done) return;
     const uint64_t index = run.first_open + (number - run.phases_done);
     if (index > run.phases.size()) return;  // its earlier phases were given up
@@ -73,19 +74,19 @@ void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary,
         run.phases.emplace_back();
         ++open_phases_;
     }
-    Run::Phase& phase = run.phases[index];
-    const Times& times = turn.times;
-    if (times.work_ns >= phase.most_work_ns) phase.of_the_busiest = turn.constructs;
-    for (const auto& [construct, ns] : turn.constructs.longest)
+    RegionRun::Phase& phase = run.phases[index];
+    const Times& times = thread_phase.times;
+    if (times.work_ns >= phase.most_work_ns) phase.of_the_busiest = thread_phase.constructs;
+    for (const auto& [construct, ns] : thread_phase.constructs.longest)
         if (ns != 0) phase.sum.constructs.add(construct, ns);
     phase.most_with_locks_ns = std::max(phase.most_with_locks_ns, times.work_ns + times.lock_ns);
     phase.most_work_ns = std::max(phase.most_work_ns, times.work_ns);
     phase.most_busy_ns =
         std::max(phase.most_busy_ns, times.work_ns + times.lock_ns + times.outside_ns);
     phase.sum.times = phase.sum.times + times;
-    phase.sum.tasks += turn.tasks;
-    phase.sum.task_work_ns += turn.task_work_ns;
-    for (const auto& [cause, ns] : turn.lock_waits) phase.sum.add_lock_wait(cause, ns);
+    phase.sum.tasks += thread_phase.tasks;
+    phase.sum.task_work_ns += thread_phase.task_work_ns;
+    for (const auto& [cause, ns] : thread_phase.lock_waits) phase.sum.add_lock_wait(cause, ns);
     if (is_primary) {
         phase.end_ns = end_ns;
         phase.length_ns = times.total_ns();
@@ -102,8 +103,8 @@ void Teams::report(Run& run, uint64_t number, const Turn& turn, bool is_primary,
 }
 
 // The claims lie side by side before the phase's end, since that is where threads wait.
-void Teams::judge(Site& site, const Run::Phase& phase) {
-    const Turn& sum = phase.sum;
+void Teams::judge(Site& site, const RegionRun::Phase& phase) {
+    const ThreadPhase& sum = phase.sum;
     const uint64_t threads = phase.reported;
     site.busiest_ns += phase.most_work_ns;
     if (threads < 2) return;
@@ -155,7 +156,7 @@ void Teams::add_overhead(Site& site, uint64_t end_ns, uint64_t ns) {
     analysis_.claim(overhead_cause_, end_ns - ns, end_ns);
 }
 
-void Teams::add_totals(const Run& run) {
+void Teams::add_totals(const RegionRun& run) {
     if (run.site == nullptr) return;
     run.site->times = run.site->times + run.times;
     run.site->threads = std::max(run.site->threads, run.threads);
@@ -170,7 +171,7 @@ void Teams::add_totals(const Run& run) {
 void Teams::settle_if_done(keel_id region) {
     const auto found = runs_.find(region);
     if (found == runs_.end()) return;
-    const Run& run = found->second;
+    const RegionRun& run = found->second;
     if (!run.end_ns || run.threads_done < run.threads) return;
     add_totals(run);
     open_phases_ -= run.phases.size() - run.first_open;

@@ -26,7 +26,7 @@ struct ConstructTimes {
 };
 
 /// What one thread did in a phase.
-struct Turn {
+struct ThreadPhase {
     Times times;  ///< all of a nested region counts as work
     uint64_t tasks = 0;
     uint64_t task_work_ns = 0;
@@ -37,10 +37,10 @@ struct Turn {
 };
 
 /// One run of a parallel region, until all of its team have reported.
-struct Run {
+struct RegionRun {
     struct Phase {
         uint64_t reported = 0;
-        Turn sum;
+        ThreadPhase sum;
         ConstructTimes of_the_busiest;
         uint64_t most_work_ns = 0;
         uint64_t most_with_locks_ns = 0;  ///< work and waits for locks
@@ -72,9 +72,10 @@ public:
           overhead_cause_(analysis.cause("overhead")),
           small_tasks_cause_(analysis.cause("small tasks")) {}
 
-    Run& run_of(keel_id region);
+    RegionRun& run_of(keel_id region);
     /// `is_primary` for the thread that began the region, whose phase ended at `end_ns`.
-    void report(Run& run, uint64_t phase, const Turn& turn, bool is_primary, uint64_t end_ns);
+    void report(RegionRun& run, uint64_t phase, const ThreadPhase& thread_phase, bool is_primary,
+                uint64_t end_ns);
     /// Starting or ending the team took this stretch.
     void add_overhead(Site& site, uint64_t end_ns, uint64_t ns);
     /// Forgets the run if nothing more is to come.
@@ -84,7 +85,7 @@ public:
     /// Each is a sum over the threads of each region.
     struct Totals {
         uint64_t team_ns = 0;     ///< of the region's length
-        uint64_t busiest_ns = 0;  ///< of its Run::most_busy_ns
+        uint64_t busiest_ns = 0;  ///< of its RegionRun::most_busy_ns
         uint64_t busy_ns = 0;
         uint64_t outside_ns = 0;
     };
@@ -93,14 +94,14 @@ public:
     uint64_t small_task_ns = 0;
 
 private:
-    void add_totals(const Run& run);
-    void judge(Site& site, const Run::Phase& phase);
+    void add_totals(const RegionRun& run);
+    void judge(Site& site, const RegionRun::Phase& phase);
 
     Analysis analysis_;
     const Sites& sites_;
     uint32_t overhead_cause_;
     uint32_t small_tasks_cause_;
-    std::unordered_map<keel_id, Run> runs_;
+    std::unordered_map<keel_id, RegionRun> runs_;
     std::vector<decltype(runs_)::node_type> spare_runs_;  // to save two allocations for each run
     size_t open_phases_ = 0;
 };

@@ -18,12 +18,12 @@ struct OwnRegion {
     keel_id id;
     Site* site;
     Times at_begin;
-    Times at_last_share;  ///< the begin or the end of the thread's own share
+    Times at_last_implicit_task;  ///< the begin or the end of the thread's own implicit task
     uint64_t threads = 0;
 };
 
-/// This thread's share of a region.
-struct Share {
+/// This thread's part of a region.
+struct ImplicitTask {
     keel_id id;
     keel_id region;
     bool is_primary;
@@ -37,7 +37,7 @@ struct Share {
     Times left_out_of_phase = {};
     uint64_t nested_in_phase_ns = 0;
     uint64_t phase = 0;
-    Turn turn = {};
+    ThreadPhase thread_phase = {};
 };
 
 /// The time between two outermost regions.
@@ -56,7 +56,7 @@ struct Held {
 struct Thread {
     std::vector<Frame> frames{Frame()};  ///< the first stands for no span
     std::vector<OwnRegion> regions;
-    std::vector<Share> shares;
+    std::vector<ImplicitTask> implicit_tasks;
     Serial serial;
     /// It was in a region whose begin was not recorded, so its next is not the program's first.
     bool missed_a_region = false;

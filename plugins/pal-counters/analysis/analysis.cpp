@@ -130,10 +130,11 @@ public:
         }
         if (has_unknown) run.footer("counters", "-: not counted, or a division by zero");
         if (never_counted != 0)
-            run.notice("pal-counters: " + std::to_string(never_counted) + " of " +
-                       std::to_string(run.rows("counters").size()) +
-                       " values were not counted, because their pass never met the "
-                       "kernel. With passes = \"rerun\", every pass meets every launch.");
+            run.notice(
+                "pal-counters: " + std::to_string(never_counted) + " of " +
+                std::to_string(run.rows("counters").size()) +
+                " values were not counted, because the kernel was never launched while their pass "
+                "was active. With passes = \"rerun\", every pass counts every launch.");
         if (!plans.empty() && chips.empty())
             run.notice(
                 "pal-counters: no launch was counted; see the options kernels and launches.");

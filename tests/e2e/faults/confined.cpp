@@ -1,13 +1,13 @@
 // Programs that give up descriptors, privileges or their view of the files.
 #include <unistd.h>
 
-#include "ordeal.hpp"
+#include "fault_case.hpp"
 
 using namespace faults;
 
 namespace {
 
-Ordeal confined(Arguments steps) {
+FaultCase confined(Arguments steps) {
     steps.insert(steps.begin(), built("faults-confined"));
     return {steps};
 }
@@ -34,7 +34,7 @@ TEST_CASE("a process that can no longer reach the trace goes on, and its child i
         CAPTURE(step);
         const auto attempt = compare(confined({"1000", step, "200000", "fork", "10"}), tracer);
         for (int reading = 0; reading < 2; ++reading) {  // the first may move the notice
-            const Account account = attempt->account();
+            const ReportedTotals account = attempt->account();
             CHECK(account.written.marks == 201000);
             CHECK_FALSE(account.complete);
             CHECK_CONTAINS(account.gaps, "faults-confined (pid ");
@@ -66,7 +66,7 @@ TEST_CASE("events for which there is no memory are counted, or their process is 
 
     const auto early = compare(confined({"thread-nomemory"}), Tracer::keel_run);
     CHECK(early->account().lost == 10);
-    Ordeal unopened = confined({"0", "nomemory", "10"});
+    FaultCase unopened = confined({"0", "nomemory", "10"});
     unopened.traces_io = false;
     CHECK_FALSE(compare(unopened, Tracer::keel_run)->account().complete);
 }

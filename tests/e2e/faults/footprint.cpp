@@ -2,14 +2,14 @@
 #include <sstream>
 #include <testing/traces.hpp>
 
-#include "ordeal.hpp"
+#include "fault_case.hpp"
 
 using namespace faults;
 
 namespace {
 
 /// The numbers that the program printed, on lines of their own.
-std::vector<long> figures_of(Attempt& attempt) {
+std::vector<long> figures_of(ProgramRun& attempt) {
     REQUIRE_MESSAGE(attempt.result().status == 0, attempt.result().err);
     std::vector<long> figures;
     std::istringstream lines(attempt.result().out);
@@ -39,7 +39,7 @@ TEST_CASE("no event needs more than 2 KiB of the caller's stack") {
          {"", "buffer.size = '64KiB'", "buffer.size = '64KiB'\nbuffer.when_full = 'overwrite'",
           "plugins.statistics = {}", "plugins.recording.ranges = ['deep']"}) {
         CAPTURE(config);
-        Attempt attempt({footprint("stack", 100000), config}, tracer);
+        ProgramRun attempt({footprint("stack", 100000), config}, tracer);
         const std::vector<long> bytes = figures_of(attempt);
         REQUIRE(bytes.size() == 2);
         CHECK(bytes[0] <= 2048);
@@ -50,18 +50,18 @@ TEST_CASE("no event needs more than 2 KiB of the caller's stack") {
 TEST_CASE("recording adds at most its buffer and 16 MB of address space") {
     if (!programs_exist()) return;
     const Tracer tracer = each_tracer();
-    const auto pause_and_go = [](Attempt& it) {
+    const auto pause_and_go = [](ProgramRun& it) {
         if (it.traced()) CHECK(testing::keel({"pause", it.trace()}).status == 0);
         it.go();
     };
     // Keel's threads must not get stacks of the usual size either.
-    const Ordeal ordeal{
+    const FaultCase fault_case{
         .program = footprint("address-space", 200),
         .meanwhile = pause_and_go,
         .script = R"sh(ulimit -s $(ulimit -Hs | sed s/unlimited/500000/); exec "$@")sh",
         .traces_io = false};
-    Attempt alone(ordeal, Tracer::none);
-    Attempt traced(ordeal, tracer);
+    ProgramRun alone(fault_case, Tracer::none);
+    ProgramRun traced(fault_case, tracer);
     const long added_bytes = 1024 * (figures_of(traced).at(0) - figures_of(alone).at(0));
     CHECK(added_bytes > 32 << 20);
     CHECK(added_bytes <= (32 << 20) + 16'000'000);
@@ -70,9 +70,9 @@ TEST_CASE("recording adds at most its buffer and 16 MB of address space") {
 
 TEST_CASE("workers that record one event and do not exit leave under 100 KB each") {
     if (!programs_exist()) return;
-    Attempt attempt({footprint("workers", 100)}, each_tracer());
+    ProgramRun attempt({footprint("workers", 100)}, each_tracer());
     CHECK(figures_of(attempt).at(0) < 100 * 100'000);
-    const Account account = attempt.account();
+    const ReportedTotals account = attempt.account();
     CHECK(account.written.marks == 100);
     CHECK_MESSAGE(account.complete, account.gaps);
     CHECK(fs::is_empty(attempt.node_local()));
@@ -90,7 +90,7 @@ TEST_CASE("the last quarter of a small disk is left to the program, and the loss
                                      tracer);
         CHECK(attempt->result().out == "3145728\n");
         if (!start.empty() && tracer == Tracer::preload) continue;  // its buffer was copied, too
-        const Account account = attempt->account();
+        const ReportedTotals account = attempt->account();
         CHECK(account.lost > 0);
         const int last_io_calls = can_trace_io() ? 5 : 0;
         CHECK(account.written.marks + account.lost == 1'000'000 + last_io_calls);
@@ -100,9 +100,9 @@ TEST_CASE("the last quarter of a small disk is left to the program, and the loss
 
 TEST_CASE("output.keep_free moves the margin, and a process that finds no room at all is named") {
     if (!programs_exist()) return;
-    Attempt attempt({footprint("kill", 10), "output.keep_free = '1000000GiB'"}, each_tracer());
+    ProgramRun attempt({footprint("kill", 10), "output.keep_free = '1000000GiB'"}, each_tracer());
     CHECK_CONTAINS(attempt.result().err, "nearly full");
-    const Account account = attempt.account();
+    const ReportedTotals account = attempt.account();
     CHECK_FALSE(account.complete);
     CHECK_CONTAINS(account.gaps, "faults-footprint (pid ");
     CHECK_CONTAINS(account.gaps, "nearly full");
@@ -112,15 +112,15 @@ TEST_CASE("with no room for the buffer's file, waiting loses nothing and a kill 
     if (!programs_exist() || !can_mount()) return;
     const std::string script = R"(exec unshare -rm sh -c '
         mount -t tmpfs -o size=64k none ../node && "$@"; cp ../node/* . 2>/dev/null' sh "$@")";
-    Attempt exits({.program = footprint("wait", 200000),
-                   .meanwhile = [](Attempt& it) { it.go(); },
-                   .script = script},
-                  Tracer::keel_run);
+    ProgramRun exits({.program = footprint("wait", 200000),
+                      .meanwhile = [](ProgramRun& it) { it.go(); },
+                      .script = script},
+                     Tracer::keel_run);
     exits.result();
     CHECK(exits.account().written.marks == 400000);
     CHECK(exits.account().complete);
 
-    Attempt killed({.program = footprint("kill", 200000), .script = script}, Tracer::keel_run);
+    ProgramRun killed({.program = footprint("kill", 200000), .script = script}, Tracer::keel_run);
     killed.result();
     CHECK_FALSE(killed.account().complete);
     CHECK_CONTAINS(killed.account().gaps, "in the process's memory only");
@@ -128,9 +128,9 @@ TEST_CASE("with no room for the buffer's file, waiting loses nothing and a kill 
 
 TEST_CASE("valgrind finds no leak and no error in a program that records") {
     if (!programs_exist() || !present("/usr/bin/valgrind")) return;
-    Attempt attempt({{"valgrind", "-q", "--leak-check=full", "--error-exitcode=9",
-                      built("faults-confined"), "10000"}},
-                    Tracer::keel_run);
+    ProgramRun attempt({{"valgrind", "-q", "--leak-check=full", "--error-exitcode=9",
+                         built("faults-confined"), "10000"}},
+                       Tracer::keel_run);
     CHECK(attempt.result().status == 0);
     CHECK(attempt.result().err == "");
     CHECK(attempt.account().written.marks == 10000);

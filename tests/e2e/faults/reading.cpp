@@ -1,7 +1,7 @@
 // Reading a trace, or a copy of it, never changes what it holds.
 #include <testing/traces.hpp>
 
-#include "ordeal.hpp"
+#include "fault_case.hpp"
 
 using namespace faults;
 
@@ -19,7 +19,7 @@ TEST_CASE("reading or collecting a copy of a killed trace leaves the original wh
     if (!programs_exist()) return;
     for (const char* how : {"-r", "-rl", "-rs"}) {
         CAPTURE(how);
-        Attempt attempt({footprint("kill", 1000)}, Tracer::preload);
+        ProgramRun attempt({footprint("kill", 1000)}, Tracer::preload);
         attempt.result();
         REQUIRE(run({"cp", how, attempt.trace(), attempt.file("copy")}).status == 0);
         CHECK(marks_in(attempt.file("copy")) == 1000);
@@ -34,7 +34,7 @@ TEST_CASE("reading or collecting a copy of a killed trace leaves the original wh
 
 TEST_CASE("a killed trace that was renamed still owns its buffer") {
     if (!programs_exist()) return;
-    Attempt attempt({footprint("kill", 1000)}, Tracer::preload);
+    ProgramRun attempt({footprint("kill", 1000)}, Tracer::preload);
     attempt.result();
     fs::rename(attempt.trace(), attempt.file("moved"));
     CHECK(marks_in(attempt.file("moved")) == 1000);
@@ -50,15 +50,16 @@ TEST_CASE("a running program whose buffer has lost its lock keeps its trace") {
             return skip("no mount namespace to be had");
         in_container = {"unshare", "-rpf", "--mount-proc"};
     }
-    const auto read_it = [](Attempt& it) {
+    const auto read_it = [](ProgramRun& it) {
         CHECK_CONTAINS(it.account().gaps, "still running");
         testing::keel({"collect", it.trace()});
         it.go();
     };
-    Ordeal ordeal{.program = footprint("wait", 20000), .env = stalling(), .meanwhile = read_it};
-    ordeal.env["FAULTS_NO_LOCKS"] = "1";
-    ordeal.program.insert(ordeal.program.begin(), in_container.begin(), in_container.end());
-    Attempt attempt(ordeal, Tracer::preload);
+    FaultCase fault_case{
+        .program = footprint("wait", 20000), .env = stalling(), .meanwhile = read_it};
+    fault_case.env["FAULTS_NO_LOCKS"] = "1";
+    fault_case.program.insert(fault_case.program.begin(), in_container.begin(), in_container.end());
+    ProgramRun attempt(fault_case, Tracer::preload);
     CHECK(attempt.result().err == "");
     CHECK(attempt.account().written.marks == 40000);
     CHECK(attempt.account().complete);
@@ -89,7 +90,7 @@ TEST_CASE("on overlayfs a running program's trace can be read, and a killed one'
 
 TEST_CASE("a process is read whatever its host is called") {
     if (!programs_exist()) return;
-    Attempt attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);
+    ProgramRun attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);
     attempt.result();
     for (const std::string prefix : {".", "._"}) {
         for (const fs::path& file :
@@ -102,7 +103,7 @@ TEST_CASE("a process is read whatever its host is called") {
 
 TEST_CASE("files that users and other systems leave in a trace are ignored") {
     if (!programs_exist()) return;
-    Attempt attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);
+    ProgramRun attempt({{built("faults-confined"), "1000"}}, Tracer::keel_run);
     attempt.result();
     const Json before = json_report(attempt.trace());
     const std::vector<fs::path> files(fs::directory_iterator(attempt.trace()), {});

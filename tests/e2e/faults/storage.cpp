@@ -4,7 +4,7 @@
 #include <csignal>
 #include <utility>
 
-#include "ordeal.hpp"
+#include "fault_case.hpp"
 
 using namespace faults;
 
@@ -23,7 +23,7 @@ TEST_CASE("a full disk costs counted events, not the program") {
     const Tracer tracer = each_tracer();
     const auto attempt = compare(
         {.program = scenario("marks", 100000), .config = small_buffer, .script = script}, tracer);
-    const Account account = attempt->account();
+    const ReportedTotals account = attempt->account();
     CHECK(account.lost > 0);
     CHECK(account.written.marks + account.lost == attempt->made().marks);
     CHECK_FALSE(account.complete);
@@ -33,23 +33,24 @@ TEST_CASE("a full disk costs counted events, not the program") {
 
 TEST_CASE("a file size limit costs counted events, not the program") {
     if (!programs_exist()) return;
-    const Account account = endure({scenario("limit", 200000), small_buffer}, each_tracer());
+    const ReportedTotals account =
+        compare_and_count({scenario("limit", 200000), small_buffer}, each_tracer());
     CHECK(account.written.marks > 20000);
     CHECK_CONTAINS(account.gaps, "not writable");
 }
 
 TEST_CASE("a file size limit below the buffer's size loses nothing that fits") {
     if (!programs_exist()) return;
-    const Ordeal limited{.program = scenario("marks", 1000),
-                         .script = R"(ulimit -f 1000; exec "$@")"};
-    CHECK(endure(limited, each_tracer()).complete);
+    const FaultCase limited{.program = scenario("marks", 1000),
+                            .script = R"(ulimit -f 1000; exec "$@")"};
+    CHECK(compare_and_count(limited, each_tracer()).complete);
 }
 
 TEST_CASE("an unwritable directory is refused at once, or under the preload costs only the trace") {
     if (!programs_exist()) return;
-    const Ordeal blocked{.program = scenario("marks", 1000),
-                         .script = R"(ln -s /proc "the trace"; exec "$@")"};
-    Attempt refused(blocked, Tracer::keel_run);
+    const FaultCase blocked{.program = scenario("marks", 1000),
+                            .script = R"(ln -s /proc "the trace"; exec "$@")"};
+    ProgramRun refused(blocked, Tracer::keel_run);
     CHECK(refused.result().status == 2);
     CHECK(refused.made().marks == 0);
     CHECK_CONTAINS(refused.result().err, "cannot write a trace");
@@ -70,7 +71,7 @@ TEST_CASE("a message of Keel's into a broken pipe does not end the program") {
 
 TEST_CASE("a directory that is deleted during the run costs only the trace, and the user is told") {
     if (!programs_exist()) return;
-    const auto remove = [](Attempt& it) {
+    const auto remove = [](ProgramRun& it) {
         while (fs::exists(it.trace())) run({"rm", "-rf", it.trace()});
         it.go();
     };
@@ -83,43 +84,44 @@ TEST_CASE("a directory that is deleted during the run costs only the trace, and 
 
 TEST_CASE("slow and partial writes lose nothing") {
     if (!programs_exist()) return;
-    CHECK(endure({scenario("marks", 60000), small_buffer, stalling()}, each_tracer()).complete);
+    CHECK(compare_and_count({scenario("marks", 60000), small_buffer, stalling()}, each_tracer())
+              .complete);
 }
 
 TEST_CASE("while writes hang, a program that may drop events runs on, and they are counted") {
     if (!programs_exist()) return;
-    const auto hang_writes = [](Attempt& it) {
+    const auto hang_writes = [](ProgramRun& it) {
         write_file(it.file("stalled"), "");
         it.go();
         CHECK(it.process().wait_for_output("done"));
         fs::remove(it.file("stalled"));
     };
-    const Account account =
-        endure({scenario("wait", 100000), small_buffer + "buffer.when_full = 'drop'", stalling(),
-                hang_writes},
-               each_tracer());
+    const ReportedTotals account =
+        compare_and_count({scenario("wait", 100000), small_buffer + "buffer.when_full = 'drop'",
+                           stalling(), hang_writes},
+                          each_tracer());
     CHECK(account.lost > 80000);
     CHECK_CONTAINS(account.gaps, "buffer full");
 }
 
 TEST_CASE("while a program waits for a write that hangs, SIGTERM still ends it") {
     if (!programs_exist()) return;
-    const auto terminate = [](Attempt& it) {
+    const auto terminate = [](ProgramRun& it) {
         write_file(it.file("stalled"), "");
         it.go();
         for (uint64_t seen = 0; std::exchange(seen, it.made().marks) != seen;) usleep(100000);
         kill(it.process().pid(), SIGTERM);
     };
-    Attempt attempt({scenario("wait", 100000), small_buffer, stalling(), terminate},
-                    Tracer::preload);
+    ProgramRun attempt({scenario("wait", 100000), small_buffer, stalling(), terminate},
+                       Tracer::preload);
     CHECK(attempt.result().status == 128 + SIGTERM);
     CHECK(attempt.account().written.marks - attempt.made().marks <= 1);
 }
 
 TEST_CASE("a buffer.directory that cannot be used costs nothing, and the user is told") {
     if (!programs_exist()) return;
-    Attempt attempt({.program = scenario("segv", 5), .script = R"(rmdir ../node; exec "$@")"},
-                    Tracer::keel_run);
+    ProgramRun attempt({.program = scenario("segv", 5), .script = R"(rmdir ../node; exec "$@")"},
+                       Tracer::keel_run);
     attempt.result();
     CHECK(attempt.account().written.marks == attempt.made().marks);
     CHECK_CONTAINS(testing::keel({"report", attempt.trace()}).out, "buffer.directory");
@@ -130,8 +132,8 @@ TEST_CASE("Keel itself may be installed under a path with a space") {
     const std::string script = R"(mkdir "my keel"; cp -r "$0/bin" "$0/lib" "$0/share" "my keel"
         [ ! -e "$0/bin/keel-gpusim" ] || "my keel/bin/keel-gpusim" -- sh -c 'exec 3</dev/kfd'
         exec "my keel/bin/keel" run -q -c keel.toml -- "$@")";
-    Attempt attempt({{"sh", "-c", script, build_dir(), built("faults"), "marks", "5"}},
-                    Tracer::none);
+    ProgramRun attempt({{"sh", "-c", script, build_dir(), built("faults"), "marks", "5"}},
+                       Tracer::none);
     CHECK(attempt.result().err == "");
     CHECK(attempt.account().written.marks == 9);
 }
@@ -146,10 +148,11 @@ TEST_CASE("trace files follow the umask and hold no environment") {
         find t u -printf '%y %m\n' | sort -u)";
     for (const auto& [umask, modes] : std::map<std::string, std::string>{
              {"077", "d 700\nf 600\n"}, {"027", "d 750\nf 640\n"}, {"022", "d 755\nf 644\n"}}) {
-        Attempt attempt({.program = {"sh", "-c", "umask " + umask + look, build_dir() / "bin/keel",
-                                     built("faults"), build_dir() / "lib/libkeel.so"},
-                         .env = {{"SECRET", "hunter2"}}},
-                        Tracer::none);
+        ProgramRun attempt(
+            {.program = {"sh", "-c", "umask " + umask + look, build_dir() / "bin/keel",
+                         built("faults"), build_dir() / "lib/libkeel.so"},
+             .env = {{"SECRET", "hunter2"}}},
+            Tracer::none);
         const std::string& out = attempt.result().out;
         CHECK(out.substr(out.find('\n') + 1) == modes);
     }
@@ -157,7 +160,7 @@ TEST_CASE("trace files follow the umask and hold no environment") {
 
 TEST_CASE("links that were planted in the trace directory are not followed") {
     if (!programs_exist()) return;
-    const auto plant = [](Attempt& it) {
+    const auto plant = [](ProgramRun& it) {
         write_file(it.file("victim"), "untouched");
         fs::create_directory(it.file("victims"));
         const std::vector<std::string> names{"trace.pftrace", "trace.jsonl", "trace.json",
@@ -168,10 +171,11 @@ TEST_CASE("links that were planted in the trace directory are not followed") {
         fs::create_symlink(it.file("victims"), it.trace() / "csv");
         it.go();
     };
-    Attempt attempt({.program = {build_dir() / "bin/keel", "run", "-q", "-c", "keel.toml", "-f",
-                                 "perfetto,jsonl,chrome,csv,sqlite", built("faults"), "wait", "5"},
-                     .meanwhile = plant},
-                    Tracer::none);
+    ProgramRun attempt(
+        {.program = {build_dir() / "bin/keel", "run", "-q", "-c", "keel.toml", "-f",
+                     "perfetto,jsonl,chrome,csv,sqlite", built("faults"), "wait", "5"},
+         .meanwhile = plant},
+        Tracer::none);
     CHECK(attempt.result().err == "");
     testing::keel({"pause", attempt.trace()});
     CHECK(read_file(attempt.file("victim")) == "untouched");

@@ -169,9 +169,9 @@ TEST_CASE("short kernels in a replayed graph get no advice to use a graph") {
             std::to_string(1020 + 10 * node) + R"(, "args": {"correlation": 1}})";
     const Json finding = row_with(report_of_text(text + "]}")["findings"], "kind", "launch_bound");
     CHECK_CONTAINS(finding["what"].dump(), "a replayed graph");
-    CHECK(finding["advice"] == "fuse kernels, or give each more work");
+    CHECK(finding["advice"] == "fuse these kernels, or give each one more work");
     const std::string launched = replaced(text, "hipGraphLaunch", "hipLaunchKernel") + "]}";
-    CHECK_CONTAINS(report_of_text(launched)["findings"].dump(), "replay them as a graph");
+    CHECK_CONTAINS(report_of_text(launched)["findings"].dump(), "as a CUDA or HIP graph");
 }
 
 TEST_CASE("runs on different GPUs are compared by operator and line") {

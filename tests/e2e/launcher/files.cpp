@@ -15,9 +15,9 @@ const std::vector<std::string> file_commands{
 const std::string csv_command = "keel export t -f csv -o ";
 
 /// A folder with the trace "t" and the empty folder "out".
-class Workplace {
+class ExportFolder {
 public:
-    Workplace() {
+    ExportFolder() {
         write_file(folder_ / "keel.toml",
                    "plugin_path = [\"" + built("exporters").string() + "\"]\nenable = []");
         REQUIRE(shell("mkdir out; keel run -q -f none -o t -- recorder steps 1 500").status == 0);
@@ -51,7 +51,7 @@ Environment interrupted_by(int signal) {
 }  // namespace
 
 TEST_CASE("an output is added to a job's log through /dev/stdout, and goes through a pipe") {
-    const Workplace place;
+    const ExportFolder place;
     for (const std::string& command : file_commands) {
         CAPTURE(command);
         const Result result =
@@ -67,7 +67,7 @@ TEST_CASE("an output is added to a job's log through /dev/stdout, and goes throu
 }
 
 TEST_CASE("a replaced file keeps its mode, and the user's links stay links") {
-    const Workplace place;
+    const ExportFolder place;
     for (const std::string& command : file_commands) {
         CAPTURE(command);
         const Result result = place.shell(
@@ -81,7 +81,7 @@ TEST_CASE("a replaced file keeps its mode, and the user's links stay links") {
 }
 
 TEST_CASE("a page or a third party's export that fails leaves the earlier one whole") {
-    const Workplace place;
+    const ExportFolder place;
     write_file(place / "out/old", "old");
     CHECK_CONTAINS(place.shell("ulimit -f 4; trap '' XFSZ; keel report t --html out/old").err,
                    "cannot write out/old: File too large");
@@ -92,7 +92,7 @@ TEST_CASE("a page or a third party's export that fails leaves the earlier one wh
 }
 
 TEST_CASE("an interrupted output leaves nothing, also where a file must have a name") {
-    const Workplace place;
+    const ExportFolder place;
     write_file(place / "out/old", "old");
     std::vector<std::string> commands{csv_command + "out", csv_command + "out/new",
                                       "env -C out keel plugin new mine"};
@@ -116,7 +116,7 @@ TEST_CASE("an interrupted output leaves nothing, also where a file must have a n
 }
 
 TEST_CASE("outputs are the same where a file must have a name, or few may be open") {
-    const Workplace place;
+    const ExportFolder place;
     std::string script = "set -e; mkdir $TO; " + csv_command + "$TO/csv\n";
     for (size_t i = 0; i < file_commands.size(); ++i)
         script += file_commands[i] + "$TO/" + std::to_string(i) + "\n";
@@ -137,7 +137,7 @@ TEST_CASE("outputs are the same where a file must have a name, or few may be ope
 }
 
 TEST_CASE("Ctrl-C during the export ends the loop, and leaves the trace and no part of a file") {
-    const Workplace place;
+    const ExportFolder place;
     const Result result = place.shell(R"(exec env --default-signal bash -c '
         for i in 1 2; do keel run -o run$i -f jsonl -- recorder steps 1 70; echo after; done')",
                                       interrupted_by(SIGINT));
@@ -152,7 +152,7 @@ TEST_CASE("Ctrl-C during the export ends the loop, and leaves the trace and no p
 }
 
 TEST_CASE("an automatic export that has no room says so, and leaves the others and the status") {
-    const Workplace place;
+    const ExportFolder place;
     const Result result = place.shell(R"(ulimit -S -f 40
         keel run -q -o r -f jsonl,plain -- sh -c 'ulimit -f unlimited; recorder steps 1 999; exit 3')");
     CHECK(result.status == 3);
@@ -163,7 +163,7 @@ TEST_CASE("an automatic export that has no room says so, and leaves the others a
 }
 
 TEST_CASE("keel run refuses, before the program starts, to export over a file of the user's") {
-    const Workplace place;
+    const ExportFolder place;
     const std::map<std::string, std::string> names{
         {"perfetto", "trace.pftrace"}, {"chrome", "trace.json"}, {"jsonl", "trace.jsonl"},
         {"sqlite", "trace.db"},        {"plain", "trace.plain"}, {"csv", "csv"}};
@@ -187,7 +187,7 @@ TEST_CASE("keel run refuses, before the program starts, to export over a file of
 
 TEST_CASE(
     "an export replaces Keel's own earlier one, also in a copy, until the user writes there") {
-    const Workplace place;
+    const ExportFolder place;
     const std::string all = "for f in perfetto chrome jsonl sqlite csv plain; do keel export ";
     const Result result =
         place.shell("set -e; " + all + "t -f $f; done; " + all + "t -f $f --to 1ns; done; " + all +
@@ -199,7 +199,7 @@ TEST_CASE(
 }
 
 TEST_CASE("a folder export, or a file beside the named one, replaces nothing of the user's") {
-    const Workplace place;
+    const ExportFolder place;
     for (const char* name : {"test.step.csv", "part", "x.index"})
         write_file(place / "out" / name, "mine");
     for (const std::string command :
@@ -218,7 +218,7 @@ TEST_CASE("a folder export, or a file beside the named one, replaces nothing of 
 }
 
 TEST_CASE("no output replaces one of a trace's own files") {
-    const Workplace place;
+    const ExportFolder place;
     const Result result =
         place.shell(R"(touch t/a.samples t/rank2-keel-failure; cp -r t before; ln -s t/keel-run link
         for file in t/* link; do
@@ -231,7 +231,7 @@ TEST_CASE("no output replaces one of a trace's own files") {
 }
 
 TEST_CASE("a database is sound beside the log or journal of an earlier one") {
-    const Workplace place;
+    const ExportFolder place;
     write_file(place / "crash.py", R"(import os, sqlite3, sys
 db = sqlite3.connect("out/w.db", isolation_level=None)
 db.executescript(sys.argv[1])
@@ -253,7 +253,7 @@ os._exit(0)
 
 TEST_CASE("a file that is mounted in its place, as in a container, is written all the same") {
     if (run({"unshare", "-rm", "true"}).status != 0) return skip("no mount namespace to be had");
-    const Workplace place;
+    const ExportFolder place;
     const Result result = place.shell(R"(seq 99999 >host; touch out/page; keel report t --html whole
         unshare -rm sh -c 'mount --bind host out/page && keel report t --html out/page' &&
         cmp host whole)");
@@ -262,7 +262,7 @@ TEST_CASE("a file that is mounted in its place, as in a container, is written al
 }
 
 TEST_CASE("a dash is standard output and a tilde the home folder, never the name of a file") {
-    const Workplace place;
+    const ExportFolder place;
     CHECK(place.shell("keel report t --html -").out.starts_with("<!doctype html>"));
     CHECK(place.shell("keel run -o - -- true").status == 2);
     for (const std::string format : {"perfetto", "sqlite", "csv", "plain"})

@@ -155,6 +155,17 @@ TEST_CASE("a finding leads to its stretch, its stack and its source, which stays
         CHECK_MESSAGE(contrast[0] >= 4.5, contrast.dump());
 }
 
+TEST_CASE("the page's export command keeps the report's config, ranks and kinds") {
+    const Scratch scratch;
+    write_file(scratch / "my.toml", "");
+    const std::string page =
+        read_file(Page({"report", stored_trace("h100-train"), "-c", scratch / "my.toml", "--rank",
+                        "3,1,2", "--kind", "cuda.*"})
+                      .file());
+    CHECK_CONTAINS(page, " -f perfetto -c ");
+    CHECK_CONTAINS(page, "my.toml --rank 1-3 --kind 'cuda.*'");
+}
+
 TEST_CASE("source text is left out on request, and flagged or refused where it may be wrong") {
     const Program program("0.2", "0");
     const auto page_with = [&](Arguments more) {

@@ -84,9 +84,10 @@ std::string section_of(const std::string& file, const std::string& name) {
 using Judge = std::vector<self_test::Check> (*)(const self_test::Evidence&);
 
 /// A stage's real evidence, to spoil.
-class Spoiler {
+class EvidenceEditor {
 public:
-    Spoiler(const std::string& stage, Judge judge, const std::string& config = {}) : judge_(judge) {
+    EvidenceEditor(const std::string& stage, Judge judge, const std::string& config = {})
+        : judge_(judge) {
         const Trace trace =
             Simulator(with_aqlprofile(system_runtime()))
                 .trace({.program = {build_dir() / "lib/keel/keel-self-test", stage, "60"},
@@ -232,7 +233,7 @@ TEST_CASE("a workload that dies fails only the plugins of its own run") {
 }
 
 TEST_CASE("each check of kernels and copies notices a wrong trace") {
-    const Spoiler hsa("hsa", self_test::check_hsa);
+    const EvidenceEditor hsa("hsa", self_test::check_hsa);
     const std::string kernel = "hsa.dispatch", copy = "hsa.copy";
     CHECK_CONTAINS(hsa.without(kernel), "hsa-queues: the number of kernels is 76");
     CHECK_CONTAINS(hsa.with(kernel, {{"name", "other"}}), "the name of kernel 77");
@@ -253,18 +254,18 @@ TEST_CASE("each check of kernels and copies notices a wrong trace") {
 }
 
 TEST_CASE("each check of HIP, migrations and counters notices a wrong trace") {
-    const Spoiler hip("hip", self_test::check_hip);
+    const EvidenceEditor hip("hip", self_test::check_hip);
     CHECK_CONTAINS(hip.with_argument("hsa.dispatch", "stream", 9), "the stream of kernel 8");
     CHECK_CONTAINS(hip.with_argument("hsa.dispatch", "device", 9), "the device of kernel 8");
     CHECK_CONTAINS(hip.with("hsa.copy", {{"parent", nullptr}}), "the call behind the copy");
 
-    const Spoiler paging("paging", self_test::check_paging);
+    const EvidenceEditor paging("paging", self_test::check_paging);
     CHECK_CONTAINS(paging.without("kfd.migrate"), "the size of the migration to the host is 0");
     CHECK_CONTAINS(paging.with_argument("kfd.migrate", "trigger", "cpu_fault"), "the trigger");
     CHECK_CONTAINS(paging.after("kfd.migrate", moved_by(60e9, 60e9)), "but was over after");
 
-    const Spoiler counters("counters", self_test::check_counters,
-                           "[plugins.pal-counters]\ncounters = ['SQ_WAVES']");
+    const EvidenceEditor counters("counters", self_test::check_counters,
+                                  "[plugins.pal-counters]\ncounters = ['SQ_WAVES']");
     CHECK_CONTAINS(counters.without("pal.counter"), "the number of readings of kernel 7");
     CHECK_CONTAINS(counters.with_argument("pal.counter", "value", 1), "and should be 1048");
 }

@@ -33,7 +33,7 @@ TEST_CASE("an idle GPU is put down to the line that the host was in") {
     const Runtime runtime = each_runtime();
     if (!present(runtime.hip_program("planted-hip"))) return;
     const Json finding = check_names(hip_report(runtime, "input"), "gpu_idle", hip_line("input"));
-    CHECK_CONTAINS(finding["where"], "; before smooth");
+    CHECK_CONTAINS(finding["where"], "; the longest idle period is before smooth");
 }
 
 TEST_CASE("each line has the GPU time that it launched, with samples or without") {
@@ -42,7 +42,7 @@ TEST_CASE("each line has the GPU time that it launched, with samples or without"
     if (!present(runtime.hip_program("planted-hip"))) return;
     const Json report = hip_report(runtime, "kernel", via);
     CHECK_CONTAINS(check_names(report, "kernel_line", hip_line("kernel"))["where"],
-                   "most in solve");
+                   "the costliest kernel is solve");
     for (const auto& [mark, kernel] : {std::pair("kernel", "solve"), std::pair("minor", "smooth")})
         CHECK(total_of(report["lines"], "location", hip_line(mark), "gpu_ns") ==
               total_of(report["kernels"], "name", kernel, "total_ns"));

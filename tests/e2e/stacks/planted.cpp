@@ -62,7 +62,7 @@ TEST_CASE("C: a sleep is named, also where frames need the pointer that the kern
         const Json report = report_for(program, "sleep");
         const std::string line = line_of("planted.c", "sleep");
         const Json finding = check_names(report, "blocking_line", line);
-        CHECK(finding["what"] == "the program sleeps");
+        CHECK(finding["what"] == "the program makes no progress while it sleeps");
         CHECK_CONTAINS(finding["where"], "called from main");
         CHECK(total_of(report["lines"], "location", line, "blocked_ns") > 0.5e9);
     }
@@ -89,13 +89,14 @@ TEST_CASE("C: a join names the thread that it waits for, and not one that sleeps
 TEST_CASE("C: threads that are bound to one core are found") {
     const Json finding = check_names(report_for("planted-c", "one-core"), "waiting_for_core",
                                      line_of("planted.c", "crunch"));
-    CHECK(finding["what"] == "3 busy threads are bound to the same core, and take turns");
+    CHECK(finding["what"] ==
+          "3 busy threads are bound to the same core, so only one can run at a time");
 }
 
 TEST_CASE("C++: time in the standard library goes to the line that called it") {
     const Json sort = check_names(report_for("planted-cpp", "sort"), "hot_function",
                                   line_of("planted.cpp", "sort"));
-    CHECK(sort["what"] == "the program computes in mesh::Grid<float>::reorder");
+    CHECK(sort["what"] == "the program spends this time computing in mesh::Grid<float>::reorder");
     CHECK_CONTAINS(sort["where"], "in its call of std::sort");
     check_names(report_for("planted-cpp", "future"), "waiting_for_workers",
                 line_of("planted.cpp", "future"));
@@ -126,7 +127,7 @@ TEST_CASE("Python: a hot line, a collection, a sleep and a command are named") {
 TEST_CASE("Python: what a library imports for a line counts as an import") {
     const Json finding =
         check_names(python_report("import"), "hot_function", line_of("planted.py", "import"));
-    CHECK(finding["what"] == "Python imports modules");
+    CHECK(finding["what"] == "Python imports modules, which is a one-time cost at start-up");
     CHECK_CONTAINS(finding["where"], "in its call of reload");
 }
 
@@ -212,7 +213,8 @@ TEST_CASE("MPI: a sleeping rank is named with its line, wherever keel run stands
                 CHECK(!contains(other["where"], line_of("planted_mpi.c", "late") + ")"));
         }
         CHECK_CONTAINS(finding["where"], "rank 1 on ");
-        CHECK_CONTAINS(finding["where"], "waiting: main (" + line_of("planted_mpi.c", "reduce"));
+        CHECK_CONTAINS(finding["where"],
+                       "the other ranks wait at: main (" + line_of("planted_mpi.c", "reduce"));
         if (name == std::string("inside"))
             CHECK_CONTAINS(inside.err, finding["where"].get<std::string>());
     }

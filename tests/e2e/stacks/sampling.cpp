@@ -235,3 +235,21 @@ TEST_CASE("a setting moves the border of the user's code, and the trace remember
             keel({"report", "--json", "-c", scratch / "keel.toml", usual.directory()}).out)["lines"]
             .empty());
 }
+
+TEST_CASE("keel diff applies stacks.own_code to both traces") {
+    const Trace trace = sampled({python, planted_source("planted.py"), "shell"});
+    const auto longest_function = [&](const std::string& config) {
+        const Scratch scratch;
+        write_file(scratch / "keel.toml", config);
+        const Json rows = Json::parse(keel({"diff", "--json", "-c", scratch / "keel.toml",
+                                            trace.directory(), trace.directory()})
+                                          .out)["functions"];
+        REQUIRE(!rows.empty());
+        for (const Json& row : rows) CHECK(row["old_ns"] == row["new_ns"]);
+        return std::ranges::max(
+                   rows, {}, [](const Json& row) { return row["new_ns"].get<uint64_t>(); })["name"]
+            .get<std::string>();
+    };
+    CHECK(longest_function("") == "shell");
+    CHECK_CONTAINS(longest_function("[stacks]\nown_code = [\"*/subprocess.py\"]"), "_try_wait");
+}

@@ -19,10 +19,10 @@ using fuzz::require;
 const analysis::Analysers& analysers = testing::installed_analysers();
 
 void merge(const std::string& text) {
-    analysis::Share whole(analysers);
+    analysis::PartialReport whole(analysers);
     const auto load = [&, store = analysis::make_trail_store("/tmp")] {
         std::istringstream file(text);
-        return load_share(file, analysers, store);
+        return load_partial_report(file, analysers, store);
     };
     try {
         whole.add(load());

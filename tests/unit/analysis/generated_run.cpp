@@ -32,7 +32,7 @@ public:
             process_.thread(number).records_per_chunk = 1 + below(30);
     }
 
-    Painted generate() {
+    ExpectedStates generate() {
         for (const uint32_t worker : {1, 2}) open(worker, now_, omp_thread, {2}, {});
         for (size_t steps = 5 + below(25); steps > 0; --steps) step(0);
         now_ =
@@ -183,8 +183,8 @@ private:
                 states[tick] = KEEL_STATE_NOT_RECORDED;
     }
 
-    [[nodiscard]] Painted paint() const {
-        Painted painted{
+    [[nodiscard]] ExpectedStates paint() const {
+        ExpectedStates painted{
             std::vector(now_, spans_.empty() ? KEEL_STATE_NOT_RECORDED : KEEL_STATE_COMPUTING)};
         for (const PlannedSpan& span : spans_)  // outer spans come first
             for (Tick tick = span.begin; span.state && tick < span.end; ++tick)

@@ -10,7 +10,7 @@ inline constexpr uint64_t tick_ns = 100 * us;
 
 /// The expected states are painted tick by tick as the run is made up, with none of the model's
 /// code.
-struct Painted {
+struct ExpectedStates {
     std::vector<keel_state> main_thread;
     std::map<uint64_t, std::vector<keel_state>> gpus;  ///< by agent; only those that were used
     std::vector<bool> is_recorded;                     ///< false also before the process begins
@@ -20,7 +20,7 @@ struct GeneratedRun {
     explicit GeneratedRun(unsigned seed);
 
     Run run;
-    std::vector<Painted> painted;  ///< as run.processes
+    std::vector<ExpectedStates> painted;  ///< as run.processes
 };
 
 }  // namespace script

@@ -23,15 +23,18 @@ TEST_CASE("an idle GPU is split by what its host was doing") {
     process.thread().span(300 * ms, 700 * ms, range, {process.name("load data")});
     process.launch(700 * ms, 700 * ms + us, 1000 * ms, "next");
     const Report report = run.report();
-    CHECK(findings_of(report) == found("gpu_idle", 400 * ms, "in range load data, before next") +
-                                     found("gpu_idle", 200 * ms, "before next"));
+    CHECK(
+        findings_of(report) ==
+        found("gpu_idle", 400 * ms, "in range load data; the longest idle period is before next") +
+            found("gpu_idle", 200 * ms, "the longest idle period is before next"));
     CHECK(report.findings[1].what == "the GPU is idle once while the host is in npuMalloc");
     CHECK(only_row(report, "gpu_time").integer("busy_ns") == 399 * ms - us);
     CHECK(row_with(report, "gpus", "label", "NPU 1").text("name") == "Model 9");
 
     const Report window = run.report(260 * ms, 360 * ms);
-    CHECK(findings_of(window) == found("gpu_idle", 60 * ms, "in range load data, before next") +
-                                     found("gpu_idle", 40 * ms, "before next"));
+    CHECK(findings_of(window) ==
+          found("gpu_idle", 60 * ms, "in range load data; the longest idle period is before next") +
+              found("gpu_idle", 40 * ms, "the longest idle period is before next"));
 }
 
 TEST_CASE("short kernels are counted without the copies and fills between them") {
@@ -99,7 +102,8 @@ TEST_CASE("an idle GPU beside a busy one costs half of that time") {
     process.launch(0, us, 1000 * ms, "long", 2);
     process.launch(ms, 2 * ms, 100 * ms);
     process.launch(700 * ms, 700 * ms, 1000 * ms);
-    CHECK(findings_of(run.report()) == found("gpu_idle", 300 * ms, "before solve"));
+    CHECK(findings_of(run.report()) ==
+          found("gpu_idle", 300 * ms, "the longest idle period is before solve"));
 }
 
 TEST_CASE("a pause is in no share, and is nobody's idle time") {
@@ -111,7 +115,8 @@ TEST_CASE("a pause is in no share, and is nobody's idle time") {
     process.launch(99'900 * ms, 99'900 * ms, 100'000 * ms);
     const Report report = run.report();
     CHECK(report.recorded_ns == 1000 * ms);
-    CHECK(findings_of(report) == found("gpu_idle", 500 * ms, "before solve"));
+    CHECK(findings_of(report) ==
+          found("gpu_idle", 500 * ms, "the longest idle period is before solve"));
     CHECK_CONTAINS(to_text(report, 200, 20), "500 ms (50% of the recorded time)");
     CHECK(only_row(run.report(99'200 * ms), "gpu_time").number("busy_fraction") == 0.25);
 }
@@ -156,7 +161,7 @@ TEST_CASE("a kernel is in the range that launched it, in every table and from an
     CHECK(row_with(report, "short_kernels", "name", "gemm").text("range") == "forward");
     CHECK(row_with(report, "short_kernels", "name", "gradient").text("range") == "backward");
     CHECK_CONTAINS(to_text(report, 200, 20),
-                   "counted in those of the main thread: 10. Kernels launched outside any range of "
+                   "their own thread has none: 10. Kernels launched outside any range of "
                    "their thread: 1.");
 }
 

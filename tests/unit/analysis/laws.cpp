@@ -191,7 +191,7 @@ TEST_CASE("law 2: the breakdown adds up to the recorded time, and findings to no
     for_each_run(150, [&](GeneratedRun& generated, unsigned seed) {
         const Report whole = generated.run.report();
         std::set<size_t> recorded;
-        for (const Painted& painted : generated.painted)
+        for (const ExpectedStates& painted : generated.painted)
             for (size_t tick = 0; tick < painted.is_recorded.size(); ++tick)
                 if (painted.is_recorded[tick]) recorded.insert(tick);
         REQUIRE(whole.recorded_ns == recorded.size() * tick_ns);
@@ -199,7 +199,8 @@ TEST_CASE("law 2: the breakdown adds up to the recorded time, and findings to no
         const uint64_t from_ns = moment_in(whole, seed);
         for (const trace::Cut& cut : {trace::Cut(), trace::Cut{from_ns, from_ns + 10 * ms, true}}) {
             trace::Reader reader(generated.run.directory(), cut);
-            analysis::Share share = analysis::read_share(reader, testing::installed_analysers());
+            analysis::PartialReport share =
+                analysis::read_partial_report(reader, testing::installed_analysers());
             uint64_t claimed_ns = 0;
             for (const auto& [causes, ns] : share.claimed) claimed_ns += ns;
             const Report report = conclude(std::move(share), testing::installed_analysers());
@@ -250,17 +251,17 @@ TEST_CASE("law 3: two adjoining windows add up to the whole") {
     });
 }
 
-TEST_CASE("law 4: the launchers' shares merge into the report") {
+TEST_CASE("law 4: the launchers' partial reports merge into the report") {
     for_each_run(100, [](GeneratedRun& generated, unsigned /*seed*/) {
         const analysis::Analysers& analysers = testing::installed_analysers();
-        analysis::Share merged(analysers);
+        analysis::PartialReport merged(analysers);
         const auto store = analysis::make_trail_store(generated.run.directory());
         for (const Process& process : generated.run.processes) {
             trace::Reader reader(generated.run.directory(),
                                  {.ranks = {process.rank}, .isolated = true});
             std::stringstream file;
-            save_share(analysis::read_share(reader, analysers), file);
-            merged.add(load_share(file, analysers, store));
+            save_partial_report(analysis::read_partial_report(reader, analysers), file);
+            merged.add(load_partial_report(file, analysers, store));
         }
         const Report summary = conclude(std::move(merged), analysers);
         const Report report = generated.run.report();

@@ -83,7 +83,7 @@ TEST_CASE("overhead is the time in which no thread of a team works") {
         parallel(process, ns, ns + 100 * us, [&](Thread& thread, uint64_t) {
             thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
         });
-    CHECK(findings_of(run.report()) == found("openmp_overhead", 30 * ms, "most in 0x10"));
+    CHECK(findings_of(run.report()) == found("openmp_overhead", 30 * ms, "mostly in 0x10"));
 }
 
 TEST_CASE("serial code leaves out MPI, and a window's shares are of the window") {
@@ -113,7 +113,8 @@ TEST_CASE("MPI inside a region is a wait, and no imbalance or overhead") {
     CHECK(only_row(report, "openmp_regions").integer("work_ns") == 400 * ms);
     CHECK(only_row(report, "openmp_regions").integer("outside_wait_ns") == 800 * ms);
     CHECK_CONTAINS(to_summary(report, 200),
-                   "No finding. Keel checked these, and none costs enough of the run: serial code; "
+                   "No finding. Keel checked for these problems, and none takes enough of the run "
+                   "to report: serial code; "
                    "uneven work");
 }
 
@@ -128,7 +129,7 @@ TEST_CASE("tiny tasks are told to use a cut-off") {
     const Report report = run.report();
     CHECK(findings_of(report) == found("small_tasks", 10 * ms, "0x50"));
     CHECK_CONTAINS(report.findings[0].what, "10,000 tasks run for 1.00 us");
-    CHECK_CONTAINS(report.findings[0].advice, "cut-off");
+    CHECK_CONTAINS(report.findings[0].advice, "more work");
 }
 
 TEST_CASE("a chain of tasks has too little parallelism, and a task's parts add up") {

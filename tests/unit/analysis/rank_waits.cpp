@@ -213,10 +213,11 @@ TEST_CASE("no message arrives before it was sent, however the hosts' clocks diff
             job.receive((hop + 1) % 3, hop % 3, sent_ns - 5 * ms, sent_ns + 2 * us);
         }
         trace::Reader reader(job.run.directory());
-        analysis::Share share = analysis::read_share(reader, testing::installed_analysers());
-        CHECK(correct_clocks(share).excess_ns == 0);
+        analysis::PartialReport partial =
+            analysis::read_partial_report(reader, testing::installed_analysers());
+        CHECK(correct_clocks(partial).excess_ns == 0);
         int messages = 0;
-        for_each_message(share, [&](analysis::CallPlace sending, analysis::CallPlace receiving) {
+        for_each_message(partial, [&](analysis::CallPlace sending, analysis::CallPlace receiving) {
             CHECK(sending.ns <= receiving.ns);
             CHECK(receiving.ns <= sending.ns + 6 * us);  // a round of the ring takes that long
             ++messages;
@@ -259,7 +260,9 @@ TEST_CASE("a hung job's cycle leaves out the rank that only waits for it") {
         job.receive(rank, peer, 10 * ms, UINT64_MAX, 7);
     const Report report = job.run.report();
     CHECK(row_with(report, "blocked_ranks", "rank", "0").text("waits_for") == "rank 1");
-    CHECK(report.findings.at(0).what == "ranks wait for each other in a cycle: 1 -> 2 -> 3 -> 1");
+    CHECK(
+        report.findings.at(0).what ==
+        "this looks like a deadlock, since ranks wait for each other in a cycle: 1 -> 2 -> 3 -> 1");
 }
 
 // The case and its figures are those of TALP's test_hybrid.py.

@@ -213,21 +213,22 @@ TEST_CASE("a damaged statistics file gives its whole rows, and is reported") {
 
 TEST_CASE("a cut run file or launcher's summary is reported") {
     const Sample sample(State::closed);
-    const std::string share = [&] {
+    const std::string partial = [&] {
         trace::Reader reader(sample.scratch.path());
         std::ostringstream file;
-        save_share(analysis::read_share(reader, installed_analysers()), file);
+        save_partial_report(analysis::read_partial_report(reader, installed_analysers()), file);
         return file.str();
     }();
     const auto store = analysis::make_trail_store(sample.scratch.path());
     const auto load = [&](const std::string& bytes) {
         std::istringstream file(bytes);
-        return load_share(file, installed_analysers(), store);
+        return load_partial_report(file, installed_analysers(), store);
     };
-    REQUIRE(load(share).processes.at(0).events == pieces * piece_events);
-    for (size_t size = 0; size < share.size(); ++size) REQUIRE_THROWS(load(share.substr(0, size)));
-    for (size_t at = share.find('\n') + 1; at < share.size(); ++at) {
-        std::string flipped = share;
+    REQUIRE(load(partial).processes.at(0).events == pieces * piece_events);
+    for (size_t size = 0; size < partial.size(); ++size)
+        REQUIRE_THROWS(load(partial.substr(0, size)));
+    for (size_t at = partial.find('\n') + 1; at < partial.size(); ++at) {
+        std::string flipped = partial;
         flipped[at] ^= 4;
         REQUIRE_THROWS(load(flipped));
     }

@@ -165,19 +165,21 @@ std::string describe_lines(const CauseLines& lines, const std::string& cause, bo
 
     constexpr size_t most_lines = 3;
     constexpr double least_share = 0.15;
-    std::vector<Line> ranked;
-    for (auto& [text, line] : found[evidence]) ranked.push_back(std::move(line));
-    std::ranges::stable_sort(ranked, std::greater(), &Line::ns);
+    std::vector<Line> sorted_lines;
+    for (auto& [text, line] : found[evidence]) sorted_lines.push_back(std::move(line));
+    std::ranges::stable_sort(sorted_lines, std::greater(), &Line::ns);
     const auto share_of = [whole = static_cast<double>(total_ns)](const Line& line) {
         return static_cast<double>(line.ns) / whole;
     };
     std::string text = evidence == Evidence::next_launch ? "the code before " : "";
-    if (share_of(ranked[0]) < 1 - least_share)
-        text += fmt::format("{:.0f}% in ", 100 * share_of(ranked[0]));
-    text += ranked[0].text + ranked[0].details;
+    if (share_of(sorted_lines[0]) < 1 - least_share)
+        text += fmt::format("{:.0f}% in ", 100 * share_of(sorted_lines[0]));
+    text += sorted_lines[0].text + sorted_lines[0].details;
     for (size_t i = 1;
-         i < std::min(ranked.size(), most_lines) && share_of(ranked[i]) >= least_share; ++i)
-        text += fmt::format("; {:.0f}% in {}", 100 * share_of(ranked[i]), ranked[i].text);
+         i < std::min(sorted_lines.size(), most_lines) && share_of(sorted_lines[i]) >= least_share;
+         ++i)
+        text +=
+            fmt::format("; {:.0f}% in {}", 100 * share_of(sorted_lines[i]), sorted_lines[i].text);
     return text;
 }
 

@@ -1,7 +1,7 @@
 // The user's line in a stack, and the sentence part that names the lines of a finding.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
 namespace keel::analysis {
 

@@ -32,8 +32,8 @@ struct Tally {
 /// By a function's name, its source file, its library, and for a line its number.
 using Key = std::tuple<std::string_view, std::string_view, std::string_view, uint32_t>;
 
-void add_functions(const std::map<Key, Tally>& functions, const CodeRows& rows) {
-    const bool has_samples = rows.share.samples != 0;
+void add_functions(const std::map<Key, Tally>& functions, const PartTables& rows) {
+    const bool has_samples = rows.partial.samples != 0;
     for (const auto& [key, tally] : functions) {
         const auto& [function, file, library, line] = key;
         rows.add("functions",
@@ -45,7 +45,7 @@ void add_functions(const std::map<Key, Tally>& functions, const CodeRows& rows) 
     }
 }
 
-void add_lines(const std::map<Key, Tally>& lines, const CodeRows& rows) {
+void add_lines(const std::map<Key, Tally>& lines, const PartTables& rows) {
     for (const auto& [key, tally] : lines) {
         const auto& [function, file, library, line] = key;
         const Times& self = tally.self;
@@ -58,18 +58,18 @@ void add_lines(const std::map<Key, Tally>& lines, const CodeRows& rows) {
 
 }  // namespace
 
-CodeRows::CodeRows(Share& target, const Analysers& analysers, const char* part)
-    : share(target),
+PartTables::PartTables(PartialReport& target, const Analysers& analysers, const char* part)
+    : partial(target),
       analysers_(analysers),
       analyser_(*std::ranges::find(analysers.all, part, &Analyser::name)) {}
 
-void CodeRows::add(const char* table, std::initializer_list<keel::Cell> cells) const {
+void PartTables::add(const char* table, std::initializer_list<keel::Cell> cells) const {
     const keel_cell* first = cells.begin();
-    share.tables[analysers_.table_of(analyser_, table)].add({first, cells.size()});
+    partial.tables[analysers_.table_of(analyser_, table)].add({first, cells.size()});
 }
 
 void Profile::add_samples(const trace::SampledProcess& process, const trace::Samples& samples,
-                          const CodeRows& rows) {
+                          const PartTables& rows) {
     struct Thread {
         uint64_t running_ns = 0;
         uint64_t core_wait_ns = 0;
@@ -89,7 +89,7 @@ void Profile::add_samples(const trace::SampledProcess& process, const trace::Sam
         }
     }
     if (samples.empty()) return;
-    rows.share.samples += samples.size();
+    rows.partial.samples += samples.size();
 
     Thread all;
     const uint64_t life_ns = samples.back().time_ns - samples.front().time_ns;
@@ -105,7 +105,7 @@ void Profile::add_samples(const trace::SampledProcess& process, const trace::Sam
                                   samples.size(), all.running_ns, all.core_wait_ns, whole_ns});
 }
 
-void Profile::finish(const CodeRows& rows) const {
+void Profile::finish(const PartTables& rows) const {
     std::map<Key, Tally> functions;
     std::map<Key, Tally> lines;
     for (const auto& [stack, times] : by_stack_) {
@@ -124,7 +124,7 @@ void Profile::finish(const CodeRows& rows) const {
             if (frame.is_inlined == 0 && !std::exchange(has_symbol, true))
                 function.with_inlined_ns += times.running_ns;
             if (index == stack->own && *frame.file == '\0')
-                rows.share.without_lines[std::string(base_name(frame.module))] +=
+                rows.partial.without_lines[std::string(base_name(frame.module))] +=
                     times.running_ns + times.blocked_ns + times.gpu_ns;
             if (frame.line == 0 || (frame.is_own == 0 && index != stack->own)) continue;
             Tally& line = lines[{frame.function, frame.file, "", frame.line}];

@@ -1,7 +1,7 @@
 // One process's time, by function and by line.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
 #include "code/tables.hpp"
 
@@ -11,14 +11,16 @@ inline keel::Cell unless_empty(std::string_view text) {
     return text.empty() ? keel::Cell() : keel::Cell(text.data());
 }
 
-/// Adds to the tables of one of Keel's own parts in a share: by default, those of code/tables.hpp.
-class CodeRows {
+/// Adds to the tables of one of Keel's own parts in a partial report: by default, those of
+/// code/tables.hpp.
+class PartTables {
 public:
-    CodeRows(Share& share, const Analysers& analysers, const char* part = code::analyser_name);
+    PartTables(PartialReport& partial, const Analysers& analysers,
+               const char* part = code::analyser_name);
 
     void add(const char* table, std::initializer_list<keel::Cell> cells) const;
 
-    Share& share;
+    PartialReport& partial;
 
 private:
     const Analysers& analysers_;
@@ -28,16 +30,16 @@ private:
 /// A blocked thread with no line of the user's is an idle helper, unless the run waits for it.
 inline bool counts_as_blocked(const trace::SampledProcess& process, const trace::Sample& sample) {
     return !sample.is_runnable() &&
-           (sample.stack->own >= 0 || (process.is_lead && sample.tid == process.view.pid));
+           (sample.stack->own >= 0 || (process.is_main_process && sample.tid == process.view.pid));
 }
 
 class Profile {
 public:
     void add_samples(const trace::SampledProcess& process, const trace::Samples& samples,
-                     const CodeRows& rows);
+                     const PartTables& rows);
     void add_gpu_time(const keel_stack& launch, uint64_t ns) { by_stack_[&launch].gpu_ns += ns; }
     /// Adds the rows of functions and lines.
-    void finish(const CodeRows& rows) const;
+    void finish(const PartTables& rows) const;
 
     struct Times {
         uint64_t running_ns = 0;

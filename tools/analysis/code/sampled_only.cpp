@@ -31,7 +31,7 @@ std::vector<Stretch> recorded_by(const trace::Samples& samples, Stretch life) {
 
 }  // namespace
 
-trace::SharedPauses shared_pauses(const Share& whole) {
+trace::SharedPauses shared_pauses(const PartialReport& whole) {
     std::vector<trace::RecordedLife> lives;
     lives.reserve(whole.processes.size());
     for (const ProcessFacts& process : whole.processes)
@@ -39,11 +39,11 @@ trace::SharedPauses shared_pauses(const Share& whole) {
     return trace::SharedPauses(lives);
 }
 
-void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& whole) {
+void add_sampled_only(trace::Reader& reader, const Analysers& analysers, PartialReport& whole) {
     const trace::SharedPauses pauses = shared_pauses(whole);
     Profile profile;
-    Share share(analysers);
-    const CodeRows rows(share, analysers);
+    PartialReport partial(analysers);
+    const PartTables rows(partial, analysers);
     const auto store =
         whole.trails.empty() ? make_trail_store(reader.view().directory) : whole.trails[0]->store;
     const auto& processes = reader.sampled_processes();
@@ -52,21 +52,23 @@ void add_sampled_only(trace::Reader& reader, const Analysers& analysers, Share& 
         trace::Samples samples = process.traced ? trace::Samples() : reader.samples_of(index);
         pauses.remove_from(samples);
         profile.add_samples(process, samples, rows);
-        if (samples.empty() || !process.is_lead) continue;
+        if (samples.empty() || !process.is_main_process) continue;
 
-        const std::vector<Holdup> holdups = holdups_of(reader, process, samples);
-        claim_for_holdups(holdups, {}, process.view.rank, rows);
+        const std::vector<BlamedSample> blamed_samples =
+            blamed_samples_of(reader, process, samples);
+        claim_for_samples(blamed_samples, {}, process.view.rank, rows);
         const Stretch life{std::max(process.life.begin_ns, reader.cut().from_ns),
                            std::min(process.life.end_ns, reader.cut().to_ns)};
-        share.leads.push_back({std::string(base::base_name(process.program)), process.host, life,
-                               without(recorded_by(samples, life), pauses.pauses())});
-        share.begin_ns = std::min(share.begin_ns, life.begin_ns);
+        partial.main_processes.push_back({std::string(base::base_name(process.program)),
+                                          process.host, life,
+                                          without(recorded_by(samples, life), pauses.pauses())});
+        partial.begin_ns = std::min(partial.begin_ns, life.begin_ns);
         TrailBuilder trail(store, store->blocks, process.view);
-        trail.add_samples({}, holdups);
-        share.trails.push_back(trail.finish(life, share.leads.back().recorded));
+        trail.add_samples({}, blamed_samples);
+        partial.trails.push_back(trail.finish(life, partial.main_processes.back().recorded));
     }
     profile.finish(rows);
-    whole.add(std::move(share));
+    whole.add(std::move(partial));
 }
 
 }  // namespace keel::analysis

@@ -18,7 +18,7 @@ constexpr double significant = 3;
 /// A named thing is not judged if it is less than this of its category.
 constexpr double least_share_of_category = 0.005;
 /// A state, or any other span, is not judged if it changed by less than this of the run.
-constexpr double least_share_of_run = 0.02;
+constexpr double least_change_of_run = 0.02;
 
 struct Verdict {
     std::string_view word;
@@ -71,7 +71,7 @@ std::vector<Cell> row_for(const Figures::key_type& key, const Figure* before, co
             ? either.is_time && std::max(old.amount.value, now.amount.value) <
                                     least_share_of_category * whole.category
             : either.group != Group::wall && verdict.word != "noise" &&
-                  std::abs(now.own_ns - old.own_ns) < least_share_of_run * whole.longer_run_ns)
+                  std::abs(now.own_ns - old.own_ns) < least_change_of_run * whole.longer_run_ns)
         verdict.word = "negligible";
 
     const auto time = [&](const Cell& cell) { return either.is_time ? cell : Cell(); };
@@ -159,7 +159,8 @@ void add_notices(Diff& diff, const Report& before, const Report& after) {
                 fmt::format("the {} trace holds statistics, which cover the whole run", which));
         if (is_partly_recorded(*report))
             diff.notices.push_back(
-                fmt::format("of the {} run only {} was recorded, and that stands for its wall time",
+                fmt::format("of the {} run only {} was recorded, so that time is compared in place "
+                            "of its wall time",
                             which, format_ns(report->recorded_ns)));
     }
     if (diff.by_elapsed_time && diff.comparable)

@@ -61,7 +61,7 @@ void add_states(Figures& figures, const Report& report) {
     for (const auto& [name, ns] : totals)
         figures.emplace(
             std::pair("state", name),
-            elapsed_figure(Group::state, ns / static_cast<double>(report.side_by_side)));
+            elapsed_figure(Group::state, ns / static_cast<double>(report.concurrent_processes)));
 }
 
 /// `usual` is the meaning of the kind. Nothing for what says nothing of speed.
@@ -79,7 +79,7 @@ Figure figure_of_events(const Row& row, Group group, const Report& report, Scale
     const double total = row.number("total_ns");
     const double count = std::max(
         is_statistics(row) ? row.number("timed") : row.number("count") - row.number("open"), 1.0);
-    const double per_process = 1 / static_cast<double>(report.side_by_side);
+    const double per_process = 1 / static_cast<double>(report.concurrent_processes);
     const double elapsed =
         is_statistics(row) ? per_process : per_process * row.number("busiest_ns") / total;
     const double factor = scale == Scale::totals        ? 1
@@ -117,12 +117,12 @@ void add_events(Figures& figures, const Table& table, const Report& report, Scal
     }
 }
 
-void add_column(Figures& figures, const Table& table, const Column& judged, const Report& report,
-                Scale scale) {
+void add_judged_column(Figures& figures, const Table& table, const Column& judged,
+                       const Report& report, Scale scale) {
     const bool is_time = judged.unit == Unit::ns;
     const bool adds_up = judged.merge == KEEL_MERGE_SUM || judged.merge == KEEL_MERGE_DURATIONS;
     const double factor = is_time && adds_up && scale != Scale::totals
-                              ? 1 / static_cast<double>(report.side_by_side)
+                              ? 1 / static_cast<double>(report.concurrent_processes)
                               : 1;
     for (const Row& row : rows_of(table)) {
         std::string name;
@@ -160,8 +160,9 @@ Figures gpu_time_in(const Report& report, Scale scale, const char* category, con
     }
     Figures figures;
     for (const auto& [name, total] : totals) {
-        const double ns = static_cast<double>(total.first) /
-                          (scale == Scale::totals ? 1 : static_cast<double>(report.side_by_side));
+        const double ns =
+            static_cast<double>(total.first) /
+            (scale == Scale::totals ? 1 : static_cast<double>(report.concurrent_processes));
         figures.emplace(std::pair(category, name),
                         Figure{.group = Group::named,
                                .total = total.first,
@@ -211,7 +212,7 @@ Figures figures_of(const Report& report, Scale scale) {
         if ((table.flags & KEEL_TABLE_EVENT_TOTALS) != 0) add_events(figures, table, report, scale);
         for (const Column& column : table.columns)
             if ((column.flags & KEEL_COLUMN_JUDGED) != 0)
-                add_column(figures, table, column, report, scale);
+                add_judged_column(figures, table, column, report, scale);
     }
     return figures;
 }

@@ -76,8 +76,8 @@ void Claims::add_lines_to(CauseLines& lines) const {
 }
 
 ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
-                           const std::vector<uint32_t>& gpus, std::span<Holdup> holdups,
-                           const Listener& listener) {
+                           const std::vector<uint32_t>& gpus,
+                           std::span<BlamedSample> blamed_samples, const Listener& listener) {
     const std::vector<uint32_t> sharers = gpus.empty() ? std::vector{whole_process} : gpus;
     Overlaps overlaps(names_.size(), unrecorded, sharers);
     log_.drain([&](Claim claim) {
@@ -90,11 +90,12 @@ ClaimedTime Claims::settle(Stretch life, const Unrecorded& unrecorded,
                              [&](uint64_t from_ns, uint64_t to_ns, bool is_recorded) {
                                  if (is_recorded) listener(claim.cause, {from_ns, to_ns});
                              });
-        while (!holdups.empty() && holdups[0].time_ns < claim.begin_ns)
-            holdups = holdups.subspan(1);
-        for (size_t i = 0; i < holdups.size() && holdups[i].time_ns < claim.end_ns; ++i)
-            if (std::ranges::count(holdups[i].causes, claim.cause) == 0)
-                holdups[i].causes.push_back(claim.cause);
+        while (!blamed_samples.empty() && blamed_samples[0].time_ns < claim.begin_ns)
+            blamed_samples = blamed_samples.subspan(1);
+        for (size_t i = 0; i < blamed_samples.size() && blamed_samples[i].time_ns < claim.end_ns;
+             ++i)
+            if (std::ranges::count(blamed_samples[i].causes, claim.cause) == 0)
+                blamed_samples[i].causes.push_back(claim.cause);
     });
     overlaps.advance(life.end_ns);
 

@@ -4,9 +4,9 @@
 // time for each set of causes that claimed the same moments, and that adds up over processes.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
-#include "code/holdups.hpp"
+#include "code/blame.hpp"
 #include "model/packed_blocks.hpp"
 #include "model/unrecorded.hpp"
 
@@ -37,10 +37,10 @@ public:
     void add_lines_to(CauseLines& lines) const;
 
     /// `gpus` are the numbers of those that share the time. A claim on another is on the process.
-    /// Each of the `holdups` learns which causes have claimed its moment.
+    /// Each of the `blamed_samples` learns which causes have claimed its moment.
     ClaimedTime settle(Stretch life, const Unrecorded& unrecorded,
-                       const std::vector<uint32_t>& gpus, std::span<Holdup> holdups = {},
-                       const Listener& listener = {});
+                       const std::vector<uint32_t>& gpus,
+                       std::span<BlamedSample> blamed_samples = {}, const Listener& listener = {});
 
     struct Claim {
         uint64_t begin_ns;

@@ -10,7 +10,7 @@ public:
     Sweeper(Gpu& gpu, const GpuSweep& context)
         : gpu_(gpu),
           context_(context),
-          timeline_(context.audience, 0, gpu.agent, context.life.begin_ns) {}
+          timeline_(context.state_sink, 0, gpu.agent, context.life.begin_ns) {}
 
     void add(Operation next) {
         const LaunchRanges ranges = context_.activities.ranges_of(next.launcher);
@@ -53,7 +53,8 @@ private:
         spend(KEEL_STATE_GPU_COMMUNICATION, std::min(ns, communication_end_ns_));
         const Stretch alone{now_ns_, std::min(ns, copy_.end_ns)};
         if (alone.end_ns <= alone.begin_ns) return;
-        for (GpuObserver* observer : context_.observers) observer->on_lone_copy(gpu_, copy_, alone);
+        for (GpuObserver* observer : context_.observers)
+            observer->on_exposed_copy(gpu_, copy_, alone);
         spend(KEEL_STATE_GPU_COPY, alone.end_ns);
     }
 
@@ -63,9 +64,9 @@ private:
         const uint64_t known_ns =
             std::min({ns, context_.unrecorded.recorded_until(now_ns_), gpu_.stuck_since_ns});
         const bool is_trusted =
-            (context_.audience.distrusted & KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE)) == 0;
+            (context_.state_sink.distrusted & KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE)) == 0;
         if (known_ns == ns && is_trusted && next != nullptr && last_.end_ns != 0)
-            for (GpuObserver* observer : context_.observers) observer->on_gap(gpu_, last_, *next);
+            for (GpuObserver* observer : context_.observers) observer->on_idle(gpu_, last_, *next);
         spend(KEEL_STATE_GPU_IDLE, known_ns);
         spend(KEEL_STATE_NOT_RECORDED, ns);
     }

@@ -49,15 +49,16 @@ public:
     virtual void on_operation(const Gpu& /*gpu*/, const Operation& /*operation*/,
                               const LaunchRanges& /*ranges*/) {}
     /// The GPU was known to be idle from the end of one operation to the begin of the next.
-    virtual void on_gap(const Gpu& /*gpu*/, const Operation& /*last*/, const Operation& /*next*/) {}
+    virtual void on_idle(const Gpu& /*gpu*/, const Operation& /*last*/, const Operation& /*next*/) {
+    }
     /// A copy ran, and no kernel.
-    virtual void on_lone_copy(const Gpu& /*gpu*/, const Operation& /*copy*/, Stretch /*when*/) {}
+    virtual void on_exposed_copy(const Gpu& /*gpu*/, const Operation& /*copy*/, Stretch /*when*/) {}
 };
 
 struct GpuSweep {
     Stretch life;
     const Unrecorded& unrecorded;
-    const StateAudience& audience;
+    const StateSink& state_sink;
     Activities& activities;
     LaunchStacks& stacks;
     const std::vector<GpuObserver*>& observers;

@@ -5,17 +5,17 @@
 
 namespace keel::analysis {
 
-void Label::change_lane(uint64_t lane) {
+void Label::change_track(uint64_t track) {
     if (const uint64_t ns =
-            durations.total() - std::exchange(total_before_lane_ns_, durations.total()))
-        by_lane_ns_[lane_] += ns;
-    lane_ = lane;
+            durations.total() - std::exchange(total_before_track_ns_, durations.total()))
+        by_track_ns_[track_] += ns;
+    track_ = track;
 }
 
 uint64_t Label::busiest_ns() {
-    change_lane(lane_);
+    change_track(track_);
     uint64_t most_ns = 0;
-    for (const auto& [lane, ns] : by_lane_ns_) most_ns = std::max(most_ns, ns);
+    for (const auto& [track, ns] : by_track_ns_) most_ns = std::max(most_ns, ns);
     return most_ns;
 }
 

@@ -13,10 +13,10 @@
 namespace keel::analysis {
 
 struct Label {
-    /// Adds a span that has ended. `lane` is its thread or its GPU.
-    void add_span(const keel_event& event, uint64_t lane) {
-        if (lane != lane_) [[unlikely]]
-            change_lane(lane);
+    /// Adds a span that has ended. `track` is its thread or its GPU.
+    void add_span(const keel_event& event, uint64_t track) {
+        if (track != track_) [[unlikely]]
+            change_track(track);
         durations.add(event.end_ns - event.begin_ns);
         self_ns += event.self_ns;
     }
@@ -36,11 +36,11 @@ struct Label {
     Durations durations;
 
 private:
-    void change_lane(uint64_t lane);
+    void change_track(uint64_t track);
 
-    uint64_t lane_ = 0;
-    uint64_t total_before_lane_ns_ = 0;
-    std::map<uint64_t, uint64_t> by_lane_ns_;
+    uint64_t track_ = 0;
+    uint64_t total_before_track_ns_ = 0;
+    std::map<uint64_t, uint64_t> by_track_ns_;
 };
 
 class Labels {

@@ -4,8 +4,8 @@ namespace keel::analysis {
 namespace {
 
 /// A quick pass that finds out all that the model must know beforehand.
-Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known,
-                     ModelObserver* observer = nullptr) {
+PassHints survey(const Plan& plan, uint32_t index, PassHints known,
+                 ModelObserver* observer = nullptr) {
     std::vector<Unrecorded::Hole> holes;
     uint64_t last_ns = 0;
     const auto take = [&](const keel_event& event) {
@@ -33,13 +33,13 @@ Foreknowledge survey(const Plan& plan, uint32_t index, Foreknowledge known,
 
 }  // namespace
 
-Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress) {
-    Foreknowledge known;
+PartialReport analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress) {
+    PassHints known;
     for (;;) {
         ProcessModel model(plan, index, known);
         switch (model.run(progress)) {
             case ProcessModel::Outcome::done:
-                return std::move(model.share);
+                return std::move(model.partial);
             case ProcessModel::Outcome::needs_holes:
                 known = survey(plan, index, known);
                 break;
@@ -51,7 +51,7 @@ Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& p
 }
 
 void observe_process(const Plan& plan, uint32_t index, ModelObserver& observer) {
-    const Foreknowledge known = survey(plan, index, {.follows_launches = true}, &observer);
+    const PassHints known = survey(plan, index, {.follows_launches = true}, &observer);
     ProcessModel(plan, index, known, &observer).run([](double) {});
 }
 

@@ -5,7 +5,7 @@
 
 namespace keel::analysis {
 
-Share analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress);
+PartialReport analyse_process(const Plan& plan, uint32_t index, const trace::Progress& progress);
 
 /// Runs the model again, for the observer alone.
 void observe_process(const Plan& plan, uint32_t index, ModelObserver& observer);

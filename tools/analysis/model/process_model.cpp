@@ -25,12 +25,12 @@ ProcessFacts facts_of(const keel_process& process) {
 
 }  // namespace
 
-ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
-                           const Foreknowledge& known, ModelObserver* observer)
+ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index, const PassHints& known,
+                           ModelObserver* observer)
     : plan(whole_plan),
       index(process_index),
       process(*plan.reader.view().process(&plan.reader.view(), index)),
-      share(plan.analysers),
+      partial(plan.analysers),
       facts(facts_of(process)),
       unrecorded({std::max(plan.reader.cut().from_ns,
                            process.begin_ns - std::min(process.begin_ns, longest_head_start_ns)),
@@ -56,7 +56,7 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
         region_join_.emplace(samples);
     }
     if (observer != nullptr) {
-        audience.wanted = UINT32_MAX;
+        state_sink.wanted = UINT32_MAX;
         gpu_observers.push_back(observer);
         observer->on_begin(*this);
     }
@@ -70,7 +70,7 @@ ProcessModel::ProcessModel(const Plan& whole_plan, uint32_t process_index,
         });
         gpu_observers.push_back(&*trail);
     }
-    audience.tell = [this](const keel_stretch& stretch) {
+    state_sink.tell = [this](const keel_stretch& stretch) {
         for (Session* listener : state_listeners_) listener->on_state(stretch);
         if (observer_ != nullptr) observer_->on_state(stretch);
     };
@@ -106,7 +106,7 @@ bool ProcessModel::give_up(Outcome outcome) {
 [[gnu::noinline]] void ProcessModel::begin_session(uint32_t analyser) {
     sessions_[analyser] = std::make_unique<Session>(*this, analyser);
     if (sessions_[analyser]->states() == 0) return;
-    audience.wanted |= sessions_[analyser]->states();
+    state_sink.wanted |= sessions_[analyser]->states();
     state_listeners_.push_back(sessions_[analyser].get());
 }
 
@@ -136,7 +136,7 @@ inline Thread& ProcessModel::thread_of(const keel_event& event) {
         known = &threads.emplace_back(
             event.tid, threads.size(), is_main,
             is_main ? std::min(process.begin_ns, event.begin_ns) : event.begin_ns, unrecorded,
-            audience, activities ? &*activities : nullptr,
+            state_sink, activities ? &*activities : nullptr,
             trail ? &trail->steps_of(event.tid) : nullptr);
         if (region_join_) known->samples = region_join_->cursor_of(event.tid);
     }
@@ -322,7 +322,7 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
                                                    uint32_t meaning, bool counts) {
     Gpu& gpu = gpu_of(number_at(event, type.gpu.gpu, KEEL_NONE));
     if (!type.is_chosen) {
-        audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
+        state_sink.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
         return;
     }
     if (is_open(event)) gpu.stuck_since_ns = std::min(gpu.stuck_since_ns, event.begin_ns);
@@ -349,17 +349,19 @@ inline void ProcessModel::end_span(const keel_event& event, keel_moment& moment)
 }
 
 void ProcessModel::settle_claims(const std::vector<uint32_t>& working_gpus,
-                                 std::vector<Holdup>& holdups) {
+                                 std::vector<BlamedSample>& blamed_samples) {
     Claims::Listener listener;
     if (observer_ != nullptr)
         listener = [this](uint32_t cause, Stretch when) { observer_->on_claim(cause, when); };
-    share.claimed = claims.settle(facts.life, unrecorded, working_gpus, holdups, listener);
-    if (observer_ != nullptr) observer_->on_end(holdups);
-    claims.add_lines_to(share.lines);
-    for (const auto& [causes, ns] : share.claimed)
+    partial.claimed = claims.settle(facts.life, unrecorded, working_gpus, blamed_samples, listener);
+    if (observer_ != nullptr) observer_->on_end(blamed_samples);
+    claims.add_lines_to(partial.lines);
+    for (const auto& [causes, ns] : partial.claimed)
         facts.has_claims |= !std::ranges::all_of(causes, is_general);
-    claim_for_holdups(holdups, claims.cause_names(), process.rank, CodeRows(share, plan.analysers));
-    if (!holdups.empty()) share.leads.push_back({facts.program, facts.host, facts.life, {}});
+    claim_for_samples(blamed_samples, claims.cause_names(), process.rank,
+                      PartTables(partial, plan.analysers));
+    if (!blamed_samples.empty())
+        partial.main_processes.push_back({facts.program, facts.host, facts.life, {}});
 }
 
 void ProcessModel::note_if_unsampled(trace::Ending ending) {
@@ -388,28 +390,28 @@ void ProcessModel::finish(const trace::ProcessSummary& summary) {
         if (thread.is_main) thread.advance(end_ns());
         thread.timeline.end_stretch();
     }
-    if (summary.is_damaged) audience.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
+    if (summary.is_damaged) state_sink.distrusted |= KEEL_STATE_BIT(KEEL_STATE_GPU_IDLE);
     if (region_join_) region_join_->finish(plan.reader, index);
     while (!samples.empty() && samples.back().time_ns > facts.life.end_ns) samples.pop_back();
     std::vector<uint32_t> working_gpus;
     for (Gpu& gpu : gpus) {
-        sweep(gpu, {facts.life, unrecorded, audience, *activities, launch_stacks, gpu_observers,
+        sweep(gpu, {facts.life, unrecorded, state_sink, *activities, launch_stacks, gpu_observers,
                     summary.ending == trace::Ending::exited && summary.uncounted.empty()});
         if (gpu.runs_kernels && gpu.agent != KEEL_NONE) working_gpus.push_back(gpu.number);
     }
     for (const auto& each : sessions_)
         if (each) each->end_process();
 
-    std::vector<Holdup> holdups;
-    if (sampled != nullptr) holdups = holdups_of(plan.reader, *sampled, samples);
-    if (trail && (audience.distrusted & KEEL_STATE_BIT(KEEL_STATE_COMPUTING)) == 0) {
-        trail->add_samples(samples, holdups);
+    std::vector<BlamedSample> blamed_samples;
+    if (sampled != nullptr) blamed_samples = blamed_samples_of(plan.reader, *sampled, samples);
+    if (trail && (state_sink.distrusted & KEEL_STATE_BIT(KEEL_STATE_COMPUTING)) == 0) {
+        trail->add_samples(samples, blamed_samples);
         std::vector<Stretch> holes;
         for (const Unrecorded::Hole& hole : unrecorded.holes())
             holes.push_back({hole.begin_ns, hole.end_ns});
-        share.trails.push_back(trail->finish(life, without({life}, holes)));
+        partial.trails.push_back(trail->finish(life, without({life}, holes)));
     }
-    settle_claims(working_gpus, holdups);
+    settle_claims(working_gpus, blamed_samples);
     note_if_unsampled(summary.ending);
     facts.is_active = events_seen.begin_ns <= events_seen.end_ns && !facts.recorded.empty();
     facts.rank_count = summary.rank_count;
@@ -419,8 +421,8 @@ void ProcessModel::finish(const trace::ProcessSummary& summary) {
     facts.lost = summary.lost;
     facts.uncounted = summary.uncounted;
     facts.notes = summary.notes;
-    if (!facts.recorded.empty()) share.begin_ns = facts.life.begin_ns;
-    share.processes.push_back(std::move(facts));
+    if (!facts.recorded.empty()) partial.begin_ns = facts.life.begin_ns;
+    partial.processes.push_back(std::move(facts));
 }
 
 }  // namespace keel::analysis

@@ -2,7 +2,7 @@
 // shows both to the analysers.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 #include <deque>
 
 #include "model/claims.hpp"
@@ -15,7 +15,7 @@
 namespace keel::analysis {
 
 /// What a pass must know from its start, but only finds out on its way. It then starts again.
-struct Foreknowledge {
+struct PassHints {
     std::optional<std::vector<Unrecorded::Hole>> holes;
     /// Whether to keep Activities. Most processes need none, and have events by the million.
     bool follows_launches = false;
@@ -35,18 +35,18 @@ public:
     virtual void on_state(const keel_stretch& /*stretch*/) {}
     /// The recorded parts of the claims, in the order in which the claims begin.
     virtual void on_claim(uint32_t /*cause*/, Stretch /*when*/) {}
-    virtual void on_end(const std::vector<Holdup>& /*holdups*/) {}
+    virtual void on_end(const std::vector<BlamedSample>& /*blamed_samples*/) {}
 };
 
 class ProcessModel {
 public:
     enum class Outcome { done, needs_holes, needs_launches };
 
-    ProcessModel(const Plan& whole_plan, uint32_t process_index, const Foreknowledge& known,
+    ProcessModel(const Plan& whole_plan, uint32_t process_index, const PassHints& known,
                  ModelObserver* observer = nullptr);
     ~ProcessModel();
 
-    /// Once. If it is done, `share` holds the results.
+    /// Once. If it is done, `partial` holds the results.
     Outcome run(const trace::Progress& progress);
 
     Gpu& gpu_of(uint64_t agent);
@@ -65,10 +65,10 @@ public:
     const Plan& plan;
     const uint32_t index;
     const keel_process& process;
-    Share share;
+    PartialReport partial;
     ProcessFacts facts;
     const Unrecorded unrecorded;
-    StateAudience audience;
+    StateSink state_sink;
     BlockStore store;
     Labels labels;
     const Label* label = nullptr;  ///< of the event that the analysers are being shown
@@ -105,7 +105,8 @@ private:
     bool give_up(Outcome outcome);
     void finish(const trace::ProcessSummary& summary);
     void note_order(const Thread& thread, const keel_event& call, const Label& named);
-    void settle_claims(const std::vector<uint32_t>& working_gpus, std::vector<Holdup>& holdups);
+    void settle_claims(const std::vector<uint32_t>& working_gpus,
+                       std::vector<BlamedSample>& blamed_samples);
     void note_if_unsampled(trace::Ending ending);
 
     const trace::Cut& cut_;

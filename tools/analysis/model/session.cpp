@@ -41,8 +41,8 @@ void Session::end_process() {
 }
 
 void Session::fail(const char* failure) {
-    model.share.broken_analysers.try_emplace(analyser_.name,
-                                             *failure != '\0' ? failure : "it gave no cause");
+    model.partial.broken_analysers.try_emplace(analyser_.name,
+                                               *failure != '\0' ? failure : "it gave no cause");
     service_ = {};
 }
 
@@ -58,16 +58,16 @@ void Session::guard(const keel_analysis* analysis, Body body) noexcept {
 void Session::add_row_of(const char* table, std::initializer_list<keel::Cell> cells,
                          const Durations& durations) {
     const keel_cell* first = cells.begin();
-    model.share.tables[model.plan.analysers.table_of(analyser_, table)].add({first, cells.size()},
-                                                                            &durations);
+    model.partial.tables[model.plan.analysers.table_of(analyser_, table)].add({first, cells.size()},
+                                                                              &durations);
 }
 
 void Session::offer_results() {
     add_row = [](const keel_analysis* analysis, const char* table, const keel_cell* cells,
                  uint32_t count) {
         guard(analysis, [&](Session& self) {
-            self.model.share.tables[self.model.plan.analysers.table_of(self.analyser_, table)].add(
-                {cells, count});
+            self.model.partial.tables[self.model.plan.analysers.table_of(self.analyser_, table)]
+                .add({cells, count});
         });
     };
     notice = [](const keel_analysis* analysis, const char* sentence) {
@@ -100,7 +100,7 @@ void Session::offer_results() {
     };
     distrust = [](const keel_analysis* analysis, uint32_t state) {
         if (state < KEEL_STATE_COUNT)
-            of(analysis).model.audience.distrusted |= KEEL_STATE_BIT(state);
+            of(analysis).model.state_sink.distrusted |= KEEL_STATE_BIT(state);
     };
 }
 

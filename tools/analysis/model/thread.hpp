@@ -69,12 +69,12 @@ public:
 
     /// `activities` and `step_writer` are null if nobody will ask for them.
     Thread(uint32_t thread_id, uint32_t thread_number, bool main, uint64_t begin_ns,
-           const Unrecorded& unrecorded, const StateAudience& audience, Activities* activities,
+           const Unrecorded& unrecorded, const StateSink& state_sink, Activities* activities,
            StepWriter* step_writer)
         : tid(thread_id),
           number(thread_number),
           is_main(main),
-          timeline(audience, thread_id, KEEL_NONE, unrecorded.clip(begin_ns)),
+          timeline(state_sink, thread_id, KEEL_NONE, unrecorded.clip(begin_ns)),
           steps(step_writer),
           unrecorded_(unrecorded),
           next_hole_(unrecorded.first_after(begin_ns)),

@@ -11,7 +11,7 @@ namespace keel::analysis {
 using StateTimes = std::array<uint64_t, KEEL_STATE_COUNT>;
 
 /// Who is told of a process's stretches, and which states cannot be believed in it.
-struct StateAudience {
+struct StateSink {
     uint32_t wanted = 0;  ///< KEEL_STATE_BIT of each
     uint32_t distrusted = 0;
     std::function<void(const keel_stretch&)> tell;
@@ -19,13 +19,14 @@ struct StateAudience {
 
 class Timeline {
 public:
-    Timeline(const StateAudience& audience, uint32_t tid, uint64_t agent, uint64_t begin_ns)
-        : audience_(&audience), stretch_{sizeof(keel_stretch), 0, begin_ns, begin_ns, agent, tid} {}
+    Timeline(const StateSink& state_sink, uint32_t tid, uint64_t agent, uint64_t begin_ns)
+        : state_sink_(&state_sink),
+          stretch_{sizeof(keel_stretch), 0, begin_ns, begin_ns, agent, tid} {}
 
     /// It has been in `state` from now until `end_ns`, which may be no later.
     void spend(uint32_t state, uint64_t end_ns) {
         if (end_ns <= stretch_.end_ns) return;
-        if ((audience_->distrusted & KEEL_STATE_BIT(state)) != 0) state = KEEL_STATE_NOT_RECORDED;
+        if ((state_sink_->distrusted & KEEL_STATE_BIT(state)) != 0) state = KEEL_STATE_NOT_RECORDED;
         if (state != stretch_.state) end_stretch();
         stretch_.state = state;
         times_[state] += end_ns - stretch_.end_ns;
@@ -36,9 +37,9 @@ public:
         if (next_state != stretch_.state) end_stretch();
     }
     void end_stretch() {
-        if ((audience_->wanted & KEEL_STATE_BIT(stretch_.state)) != 0 &&
+        if ((state_sink_->wanted & KEEL_STATE_BIT(stretch_.state)) != 0 &&
             stretch_.end_ns > stretch_.begin_ns)
-            audience_->tell(stretch_);
+            state_sink_->tell(stretch_);
         stretch_.begin_ns = stretch_.end_ns;
     }
 
@@ -46,7 +47,7 @@ public:
     [[nodiscard]] const StateTimes& times() const { return times_; }
 
 private:
-    const StateAudience* audience_;
+    const StateSink* state_sink_;
     keel_stretch stretch_;
     StateTimes times_{};
 };

@@ -12,8 +12,6 @@ constexpr std::string_view markup =
     ;
 
 constexpr size_t most_bytes = 4'800'000;
-/// The findings' sentences shorten names to this width too.
-constexpr size_t short_width = 80;
 constexpr size_t longest_name = 32'000;
 constexpr size_t longest_sentence = 2000;
 
@@ -58,7 +56,7 @@ size_t Names::number_of(const std::string& name) {
     const auto [entry, is_new] = numbers_.try_emplace(name, whole_.size());
     if (is_new) {
         whole_.push_back(shortened(printable(name), longest_name));
-        bytes_ += whole_.back().size() + (name.size() > short_width ? short_width : 0);
+        bytes_ += whole_.back().size() + (name.size() > short_name_width ? short_name_width : 0);
     }
     return entry->second;
 }
@@ -68,7 +66,7 @@ Json Names::to_json() const {
     for (const std::string& name : whole_) short_names.add(name);
     Json json = Json::array();
     for (const std::string& name : whole_) {
-        const std::string form = short_names.gist(name, short_width);
+        const std::string form = short_names.gist(name, short_name_width);
         json.push_back(form == name ? Json(name) : Json::array({name, form}));
     }
     return json;

@@ -55,14 +55,14 @@ void FindingStretches::on_claim(uint32_t cause, Stretch when) {
 
 void FindingStretches::on_samples(const trace::SampledProcess& /*sampled*/,
                                   const trace::Samples& /*samples*/,
-                                  const std::vector<Holdup>& holdups) {
+                                  const std::vector<BlamedSample>& blamed_samples) {
     std::map<std::tuple<Culprit, uint8_t, uint8_t>, std::vector<size_t>> known;
     uint64_t last_ns = 0;
-    for (const Holdup& holdup : holdups) {
+    for (const BlamedSample& blamed : blamed_samples) {
         const auto [entry, is_new] =
-            known.try_emplace({holdup.culprit, holdup.activity, holdup.state});
-        if (is_new) entry->second = findings_of(general_cause_name(holdup));
-        const Stretch when = time_of_sample(holdup.time_ns, holdup.weight_ns, last_ns);
+            known.try_emplace({blamed.culprit, blamed.activity, blamed.state});
+        if (is_new) entry->second = findings_of(general_cause_name(blamed));
+        const Stretch when = time_of_sample(blamed.time_ns, blamed.weight_ns, last_ns);
         last_ns = when.end_ns;
         for (const size_t finding : entry->second) add(finding, *process, process->clock(when));
     }

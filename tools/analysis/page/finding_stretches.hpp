@@ -24,7 +24,7 @@ public:
 private:
     void on_claim(uint32_t cause, Stretch when) override;
     void on_samples(const trace::SampledProcess& sampled, const trace::Samples& samples,
-                    const std::vector<Holdup>& holdups) override;
+                    const std::vector<BlamedSample>& blamed_samples) override;
     void end_process() override { by_cause_.clear(); }
 
     [[nodiscard]] std::vector<size_t> findings_of(const std::string& cause) const;

@@ -55,7 +55,7 @@ void Flames::on_operation(const Gpu& /*gpu*/, const Operation& operation,
 }
 
 void Flames::on_samples(const trace::SampledProcess& sampled, const trace::Samples& samples,
-                        const std::vector<Holdup>& /*holdups*/) {
+                        const std::vector<BlamedSample>& /*blamed_samples*/) {
     if (!samples.empty()) waits_.clear();
     using Key = std::pair<const keel_stack*, const char*>;  // with null for running
     boost::unordered_flat_map<Key, uint32_t> nodes;

@@ -24,7 +24,7 @@ private:
     void on_operation(const Gpu& gpu, const Operation& operation,
                       const LaunchRanges& ranges) override;
     void on_samples(const trace::SampledProcess& sampled, const trace::Samples& samples,
-                    const std::vector<Holdup>& holdups) override;
+                    const std::vector<BlamedSample>& blamed_samples) override;
     void end_process() override;
 
     uint32_t node_of(CallTree& tree, const keel_stack* stack);

@@ -34,7 +34,7 @@ Section flames_section(const Flames& flames) {
 Table titled(Table table, const char* key, const char* title) {
     table.key = key;
     table.title = title;
-    table.hide_dull_columns();
+    table.hide_uninformative_columns();
     return table;
 }
 
@@ -56,7 +56,7 @@ std::string to_html(const AnalysedTrace& trace, const PageOptions& options) {
         });
     collect(trace, processes, {&flames, &ranks, &stretches});
     if (const RankWaitVisitor visit = stretches.rank_wait_visitor())
-        for_each_rank_wait(trace.share, visit);
+        for_each_rank_wait(trace.partial, visit);
     stretches.finish();
 
     TimelineRows timeline(trace, processes, focus);

@@ -46,7 +46,7 @@ void RankRows::end_process() {
             known_ns += static_cast<double>(known);
             communicating_ns += static_cast<double>(times->communicating[step]);
         }
-        row.share = std::max(row.share, communicating_ns / std::max(known_ns, 1.0));
+        row.fraction = std::max(row.fraction, communicating_ns / std::max(known_ns, 1.0));
     }
 }
 
@@ -56,7 +56,7 @@ Json RankRows::to_json(size_t most_rows) const {
     Json rows = Json::array();
     for (size_t index = 0; const auto& [rank, row] : rows_)
         if (index++ % every == 0)
-            rows.push_back({rank, std::round(row.share * 1e4) / 1e4, row.letters});
+            rows.push_back({rank, std::round(row.fraction * 1e4) / 1e4, row.letters});
     return {{"step_ns", Steps::length_of_step(duration_ns_, step_count_)},
             {"rank_count", rows_.size()},
             {"rows", std::move(rows)}};

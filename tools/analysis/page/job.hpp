@@ -1,4 +1,4 @@
-// The pictures of a job: each rank against time, and the traffic between ranks.
+// The charts of a job: each rank against time, and the traffic between ranks.
 #pragma once
 
 #include "page/document.hpp"
@@ -23,7 +23,7 @@ private:
     struct RankRow {
         const Process* process;  ///< the rank's with the most events
         std::string letters = {};
-        double share = 0;  ///< of all its recorded time
+        double fraction = 0;  ///< of all its recorded time
     };
 
     void on_state(const keel_stretch& stretch) override;

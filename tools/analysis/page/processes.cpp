@@ -8,9 +8,10 @@ namespace keel::analysis::page {
 namespace {
 
 /// Passes each call on to all collectors.
-class Audience : public ModelObserver {
+class CollectorGroup : public ModelObserver {
 public:
-    Audience(const Process& process, const std::vector<Collector*>& collectors) : all_(collectors) {
+    CollectorGroup(const Process& process, const std::vector<Collector*>& collectors)
+        : all_(collectors) {
         for (Collector* each : all_) {
             each->process = &process;
             each->model = nullptr;
@@ -34,14 +35,14 @@ public:
     void on_claim(uint32_t cause, Stretch when) override {
         for (Collector* each : all_) each->on_claim(cause, when);
     }
-    void on_end(const std::vector<Holdup>& holdups) override {
-        end(model_->sampled, model_->samples, holdups);
+    void on_end(const std::vector<BlamedSample>& blamed_samples) override {
+        end(model_->sampled, model_->samples, blamed_samples);
     }
 
     void end(const trace::SampledProcess* sampled, const trace::Samples& samples,
-             const std::vector<Holdup>& holdups) const {
+             const std::vector<BlamedSample>& blamed_samples) const {
         for (Collector* each : all_) {
-            if (sampled != nullptr) each->on_samples(*sampled, samples, holdups);
+            if (sampled != nullptr) each->on_samples(*sampled, samples, blamed_samples);
             each->end_process();
         }
     }
@@ -63,7 +64,7 @@ std::vector<Process> processes_of(const AnalysedTrace& trace) {
                            run_clock.duration_ns};
     };
     std::map<std::string_view, const ProcessFacts*> facts;
-    for (const ProcessFacts& each : trace.share.processes) facts[each.key] = &each;
+    for (const ProcessFacts& each : trace.partial.processes) facts[each.key] = &each;
 
     std::vector<Process> all;
     const keel_trace& view = trace.reader.view();
@@ -79,7 +80,7 @@ std::vector<Process> processes_of(const AnalysedTrace& trace) {
                        known});
         for (const Stretch& when : known->recorded) all.back().recorded.push_back(run_clock(when));
     }
-    const std::vector<Stretch> pauses = shared_pauses(trace.share).pauses();
+    const std::vector<Stretch> pauses = shared_pauses(trace.partial).pauses();
     for (uint32_t index = 0; const trace::SampledProcess& each : trace.reader.sampled_processes()) {
         if (!each.traced) {
             all.push_back({&each.view, {}, index, clock_on(each.host), {}, nullptr});
@@ -95,17 +96,17 @@ std::vector<Process> processes_of(const AnalysedTrace& trace) {
 void collect(const AnalysedTrace& trace, const std::vector<const Process*>& processes,
              const std::vector<Collector*>& collectors) {
     const Plan plan(trace.reader, trace.analysers);
-    const trace::SharedPauses pauses = shared_pauses(trace.share);
+    const trace::SharedPauses pauses = shared_pauses(trace.partial);
     for (double done = 0; const Process* process : processes) {
-        Audience audience(*process, collectors);
+        CollectorGroup state_sink(*process, collectors);
         if (process->traced) {
-            observe_process(plan, *process->traced, audience);
+            observe_process(plan, *process->traced, state_sink);
         } else {
             const trace::SampledProcess& sampled =
                 trace.reader.sampled_processes()[*process->sampled];
             trace::Samples samples = trace.reader.samples_of(*process->sampled);
             pauses.remove_from(samples);
-            audience.end(&sampled, samples, holdups_of(trace.reader, sampled, samples));
+            state_sink.end(&sampled, samples, blamed_samples_of(trace.reader, sampled, samples));
         }
         trace.reader.tell_progress(++done / static_cast<double>(processes.size()));
     }

@@ -20,7 +20,7 @@ struct Clock {
     uint64_t duration_ns;
 };
 
-/// For the times in a Share, in which the hosts' clocks are corrected already.
+/// For the times in a PartialReport, in which the hosts' clocks are corrected already.
 inline Clock clock_of(const Report& report) { return {report.begin_ns, report.duration_ns}; }
 
 /// The stretch that a sample stands for. Samples are not quite evenly spaced, so one that follows
@@ -48,7 +48,7 @@ public:
     /// After all of ModelObserver's calls. A process that recorded no events has only these two.
     virtual void on_samples(const trace::SampledProcess& /*sampled*/,
                             const trace::Samples& /*samples*/,
-                            const std::vector<Holdup>& /*holdups*/) {}
+                            const std::vector<BlamedSample>& /*blamed_samples*/) {}
     virtual void end_process() {}
 
     const Process* process = nullptr;  ///< the one that is being read

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <trace/failures.hpp>
+#include <trace/run_facts.hpp>
 
 #include "page/colours.hpp"
 #include "render/short_names.hpp"
@@ -36,10 +36,10 @@ std::string command_of(const keel_trace& view) {
     return fmt::format("{}", fmt::join(words, " "));
 }
 
-std::string hosts_of(const Share& share) {
+std::string hosts_of(const PartialReport& partial) {
     std::set<std::string> hosts;
-    for (const ProcessFacts& process : share.processes) hosts.insert(process.host);
-    for (const Lead& lead : share.leads) hosts.insert(lead.host);
+    for (const ProcessFacts& process : partial.processes) hosts.insert(process.host);
+    for (const MainProcess& main_process : partial.main_processes) hosts.insert(main_process.host);
     return some_of({hosts.begin(), hosts.end()});
 }
 
@@ -89,8 +89,8 @@ std::string unrecorded_of(const AnalysedTrace& trace) {
     const Report& report = trace.report;
     if (report.recorded_ns >= report.duration_ns) return "";
     std::vector<std::string> stretches;
-    for (const Stretch& when :
-         without({{report.begin_ns, report.begin_ns + report.duration_ns}}, trace.share.recorded()))
+    for (const Stretch& when : without({{report.begin_ns, report.begin_ns + report.duration_ns}},
+                                       trace.partial.recorded()))
         stretches.push_back(moment(trace, when.begin_ns) + " to " + moment(trace, when.end_ns));
     return fmt::format("{}, from {}", format_ns(report.duration_ns - report.recorded_ns),
                        some_of(stretches));
@@ -99,12 +99,11 @@ std::string unrecorded_of(const AnalysedTrace& trace) {
 /// The kernels that a finding's sentences name in short, so that the page can reveal them.
 Json kernels_in(const Finding& finding, const Report& report, ShortNames& short_names,
                 Names& names) {
-    constexpr size_t width_in_findings = 80;
     const std::string sentences = printable(finding.what + "\n" + finding.where);
     Json json = Json::array();
     for (const Row& row : rows_of(report.tables, "kernels")) {
         const std::string whole = printable(row.text("name"));
-        const std::string gist = short_names.gist(whole, width_in_findings);
+        const std::string gist = short_names.gist(whole, short_name_width);
         if (gist != whole && sentences.find(gist) != std::string::npos)
             json.push_back({gist, names.number_of(row.text("name"))});
     }
@@ -124,7 +123,7 @@ Json facts_of(const AnalysedTrace& trace) {
                               : "")},
         {"Window", window_of(trace)},
         {"Not recorded", unrecorded_of(trace)},
-        {"Hosts", hosts_of(trace.share)},
+        {"Hosts", hosts_of(trace.partial)},
         {"GPUs", gpus_of(report)},
         {"Trace", size_of(report)},
         {"Folder", std::filesystem::weakly_canonical(trace.reader.view().directory).filename()},
@@ -176,7 +175,8 @@ Json summary_of(const AnalysedTrace& trace, Names& names, size_t most_sentences)
     for (const Row& row : rows_of(report.tables, "breakdown")) {
         const uint64_t ns = row.integer("time_ns");
         by_state[row.text("state")] += ns;
-        if (json["breakdown"].size() == most_breakdown_rows || ns < report.recorded_ns / 200) {
+        if (json["breakdown"].size() == most_breakdown_rows ||
+            ns < least_shown_ns(report.recorded_ns)) {
             rest_ns += ns;
             continue;
         }

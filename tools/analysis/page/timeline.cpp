@@ -23,7 +23,7 @@ uint64_t middle_of(Stretch when) { return when.begin_ns + (when.end_ns - when.be
 /// Each finding's, and one in the longest stretch that was recorded.
 std::vector<uint64_t> moments_of(const AnalysedTrace& trace, const std::vector<Focus>& focus) {
     Stretch longest;
-    for (const Stretch& when : trace.share.recorded())
+    for (const Stretch& when : trace.partial.recorded())
         if (when.end_ns - when.begin_ns > longest.end_ns - longest.begin_ns) longest = when;
     std::vector<uint64_t> moments{middle_of(clock_of(trace.report)(longest))};
     for (const Focus& each : focus)
@@ -36,7 +36,7 @@ bool is_worth_showing(const Process& process, const trace::Reader& reader, uint6
     if (process.facts != nullptr && process.facts->is_active) return true;
     if (!process.sampled || trace::length_of(process.recorded) <= duration_ns / 20) return false;
     const trace::SampledProcess& sampled = reader.sampled_processes()[*process.sampled];
-    return sampled.is_lead || sampled.running_ns > duration_ns / 100;
+    return sampled.is_main_process || sampled.running_ns > duration_ns / 100;
 }
 
 /// Those that the findings are about come first, and then the ranks that others wait for.
@@ -113,7 +113,7 @@ TimelineRows::TimelineRows(const AnalysedTrace& trace, const std::vector<Process
                                                      *step.location != '\0' ? ", " : "", step.on));
                     });
     };
-    for_each_path_step(trace.share, add_step, stretches.rank_wait_visitor());
+    for_each_path_step(trace.partial, add_step, stretches.rank_wait_visitor());
     stretches.finish();
 }
 
@@ -163,7 +163,7 @@ void TimelineRows::on_operation(const Gpu& gpu, const Operation& operation,
 }
 
 void TimelineRows::on_samples(const trace::SampledProcess& sampled, const trace::Samples& all,
-                              const std::vector<Holdup>& /*holdups*/) {
+                              const std::vector<BlamedSample>& /*blamed_samples*/) {
     // A runtime's helpers sleep through the whole run, and get no row.
     std::map<uint32_t, uint64_t> active_ns;
     for (const trace::Sample& sample : all)

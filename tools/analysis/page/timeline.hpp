@@ -32,7 +32,7 @@ private:
     void on_operation(const Gpu& gpu, const Operation& operation,
                       const LaunchRanges& ranges) override;
     void on_samples(const trace::SampledProcess& sampled, const trace::Samples& all,
-                    const std::vector<Holdup>& holdups) override;
+                    const std::vector<BlamedSample>& blamed_samples) override;
 
     void add_finding(size_t number, const Process& where, Stretch when);
     Track* thread_track(uint32_t tid, Part part);

@@ -8,7 +8,7 @@ Tracks::Tracks(uint64_t duration_ns, const std::vector<uint64_t>& moments_ns)
         windows_.push_back({ns, std::max<uint64_t>(duration_ns, 1), {0, duration_ns}});
 }
 
-void Tracks::add_to_picture(Track& track, Stretch when, uint32_t colour) const {
+void Tracks::add_to_overview(Track& track, Stretch when, uint32_t colour) const {
     track.total_ns[colour] += when.end_ns - when.begin_ns;
     if (!track.coarse[colour])
         track.coarse[colour] = std::make_unique<Steps>(duration_ns_, step_count);

@@ -1,7 +1,7 @@
 // The rows of the timeline, in a bounded amount of memory.
 //
 // At first every item is kept. Once there are too many, only two kinds are: those in a window
-// around each finding, and the long ones. A row of states also has a coarse picture of the whole
+// around each finding, and the long ones. A row of states also has a coarse overview of the whole
 // run.
 #pragma once
 
@@ -49,7 +49,7 @@ public:
     void add(Track& track, Stretch when, uint32_t colour, Describe describe) {
         if (track.kind != Track::spans) {
             if (when.begin_ns == when.end_ns || colour == KEEL_STATE_NOT_RECORDED) return;
-            add_to_picture(track, when, colour);
+            add_to_overview(track, when, colour);
         }
         if (!is_long(when) && !is_in_detail(when)) return;
         auto [name, place] = describe();
@@ -94,7 +94,7 @@ private:
         return std::ranges::any_of(windows_,
                                    [&](const Window& each) { return each.touches(when); });
     }
-    void add_to_picture(Track& track, Stretch when, uint32_t colour) const;
+    void add_to_overview(Track& track, Stretch when, uint32_t colour) const;
     void keep(Track& track, Stretch when, Label label);
     void give_up_some_detail(size_t wanted_count);
 

@@ -3,17 +3,17 @@
 #include "code/general_claims.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::code {
 namespace {
 
 using analysis::code::tables;
 namespace code = analysis::code;
 using Row = Conclusion::Row;
 
-/// Fewer than about five samples may be chance.
+/// A finding needs about five samples, since fewer may fall on a line by chance.
 constexpr uint64_t least_sampled_ns = 50'000'000;
 
-/// "0-3,8" has five.
+/// The number of cores in a list such as "0-3,8".
 uint64_t count_cores(const std::string& list) {
     uint64_t count = 0;
     for (const char* at = list.c_str(); *at != '\0';) {
@@ -26,10 +26,12 @@ uint64_t count_cores(const std::string& list) {
 }
 
 Finding about_cores(Conclusion run) {
-    Finding finding{.what = "the program waits for a core, which other threads or programs have",
+    Finding finding{.what =
+                        "the program is ready to run, but has to wait for a core that other "
+                        "threads or programs are using",
                     .advice =
-                        "see what else runs on those cores, and whether a container or a "
-                        "scheduler limits the program's CPU time",
+                        "check what else runs on those cores (top), and whether a container or the "
+                        "job scheduler limits the program's CPU time",
                     .precedence = shared_core};
     const std::vector<Row> rows = run.rows("core_waits");
     if (rows.empty()) return finding;
@@ -37,17 +39,22 @@ Finding about_cores(Conclusion run) {
     const uint64_t count = count_cores(cores);
     const uint64_t threads = rows[0]["waiting_threads"].integer();
     finding.where = (count == 1 ? "core " : "cores ") + cores + " of " + rows[0]["host"].text();
-    finding.line_intro = "meanwhile: ";
+    finding.line_intro = "the code that waits: ";
     const bool fills_them = 3 * rows[0]["running_ns"].integer() > 2 * count * run->recorded_ns;
     if (threads <= count || (count != 1 && !fills_them)) return finding;
-    // Then the threads only seem to be unevenly loaded, or slow to start.
+    // The program's own threads take each other's cores. That also looks like imbalance or
+    // overhead, so this finding takes precedence over those.
     finding.precedence = own_threads_share_cores;
     finding.what =
         count == 1
-            ? fmt::format("{} busy threads are bound to the same core, and take turns", threads)
-            : fmt::format("{} busy threads share {} cores, and take turns", threads, count);
+            ? fmt::format(
+                  "{} busy threads are bound to the same core, so only one can run at a time",
+                  threads)
+            : fmt::format("{} busy threads share {} cores, so they cannot all run at once", threads,
+                          count);
     finding.advice =
-        "give each thread a core: check OMP_NUM_THREADS, OMP_PLACES, taskset, mpirun --bind-to and "
+        "give each thread a core of its own: check OMP_NUM_THREADS, OMP_PLACES, taskset, mpirun "
+        "--bind-to and "
         "srun --cpus-per-task";
     return finding;
 }
@@ -55,21 +62,25 @@ Finding about_cores(Conclusion run) {
 Finding about_function(Conclusion run, const Row& row) {
     const std::string detail = row["detail"].text();
     if (row["name"].text() == code::imports)
-        return {
-            .what = "Python imports modules",
-            .advice =
-                "it is paid once: import less, or later; python -X importtime lists the modules"};
-    if (row["name"].text() == "(in the kernel)")
-        return {.what = "the program works in the operating system, as in reads or page faults",
+        return {.what = "Python imports modules, which is a one-time cost at start-up",
                 .advice =
-                    "an ordinary user's perf events do not reach there; to see the line, add "
-                    "-s plugins.sampler.signal=true",
+                    "import fewer modules, or import them only where they are needed; python -X "
+                    "importtime shows the time of each"};
+    if (row["name"].text() == "(in the kernel)")
+        return {.what =
+                    "the program spends this time inside the operating system, for example in "
+                    "reads or page faults",
+                .advice =
+                    "to see which line causes it, run again with -s plugins.sampler.signal=true; "
+                    "without privileges, the default sampler cannot take stacks there",
                 .line_intro = ""};
-    return {.what = "the program computes in " + run.format(row["name"], KEEL_UNIT_NAME),
+    return {.what = "the program spends this time computing in " +
+                    run.format(row["name"], KEEL_UNIT_NAME),
             .advice = detail == "library"
-                          ? "that is an installed library: give it less work, or see "
-                            "stacks.own_code for its lines"
-                          : "call it less often, or make its hottest lines cheaper or parallel"};
+                          ? "this function is in an installed library, so call it less often or "
+                            "with less data; to see its lines, add the library to stacks.own_code"
+                          : "call this function less often, or speed up or parallelise the lines "
+                            "under \"where\""};
 }
 
 Finding about(Conclusion run, const Row& row) {
@@ -82,17 +93,21 @@ Finding about(Conclusion run, const Row& row) {
                         detail,
                 .advice =
                     row["name"].text() == "thread"
-                        ? "make that work cheaper or more even; more threads help only if "
-                          "it holds no lock, such as Python's GIL"
-                        : "make that work cheaper, or spread it over more workers and more evenly"};
+                        ? "speed up the worker's code, or share it more evenly among the threads; "
+                          "more threads help only if that code holds no lock, such as Python's GIL"
+                        : "speed up the worker's code, add more workers, or share the work more "
+                          "evenly among them"};
     if (kind == code::blocking_line)
-        return {.what = "the program " + detail,
-                .advice = "wait there less often or less long, or do other work meanwhile"};
-    return {
-        .what = "the GPU runs the kernels that one line launches",
-        .where = "most in " + run.format(row["detail"], KEEL_UNIT_NAME),
-        .advice = "give those kernels less to do, or make them faster: see the table of kernels",
-        .precedence = kernels_of_line};
+        return {.what = "the program makes no progress while it " + detail,
+                .advice =
+                    "make that line wait less often or for less time, or move the wait to another "
+                    "thread so that other work can go on"};
+    return {.what = "the GPU spends this time running the kernels that a single line launches",
+            .where = "the costliest kernel is " + run.format(row["detail"], KEEL_UNIT_NAME),
+            .advice =
+                "give those kernels less work, or make them faster; the table \"GPU kernels\" has "
+                "the time of each",
+            .precedence = kernels_of_line};
 }
 
 class Code : public WithoutEvents, analysis::GpuObserver {
@@ -102,7 +117,7 @@ public:
     }
 
     void end_process() {
-        const analysis::CodeRows rows(model_.share, model_.plan.analysers);
+        const analysis::PartTables rows(model_.partial, model_.plan.analysers);
         for (const auto& [stack, launches] : by_stack_) {
             uint64_t all_ns = 0;
             for (const auto& [label, ns] : launches.kernel_ns) {
@@ -119,7 +134,7 @@ public:
 
     static void conclude(Conclusion run) {
         if (!run.rows("sampled_programs").empty())
-            run.checked("hot functions and lines that block");
+            run.checked("functions that take long, and lines that block");
         std::map<std::string, uint64_t> totals;
         const std::vector<Row> rows = run.rows("code_causes");
         for (const Row& row : rows) totals[row["cause"].text()] += row["total_ns"].integer();
@@ -165,6 +180,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::code
 
 KEEL_PART_OF_REPORT(code, Code, KEEL_ANALYSER_EVERY_PROCESS)

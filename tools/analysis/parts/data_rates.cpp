@@ -1,7 +1,7 @@
 // Bytes and rates, for any plugin's spans that say how much they moved and are no GPU's copies.
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::data_rates {
 namespace {
 
 using namespace column;
@@ -73,6 +73,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::data_rates
 
 KEEL_PART_OF_REPORT(data_rates, DataRates, 0)

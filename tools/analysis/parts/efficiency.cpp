@@ -5,7 +5,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::efficiency {
 namespace {
 
 using namespace column;
@@ -72,7 +72,7 @@ void add_metric(Conclusion run, const char* name, double part, double whole, con
 void add_host_metrics(Conclusion run, const Totals& sum) {
     const double active = sum.all - sum.idle - sum.imbalance - sum.scheduling;
     add_metric(run, "host", active - sum.mpi - sum.gpu, sum.all,
-               "all but the threads' own computing");
+               "any time in which a thread is not computing");
     if (sum.has_mpi) {
         const double mean = sum.outside_mpi / sum.threads;
         add_metric(run, "mpi", mean, sum.longest, "time in MPI");
@@ -191,6 +191,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::efficiency
 
 KEEL_PART_OF_REPORT(efficiency, Efficiency, KEEL_ANALYSER_EVERY_PROCESS)

@@ -5,7 +5,7 @@
 #include "code/lines.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_allocations {
 namespace {
 
 using namespace column;
@@ -17,7 +17,7 @@ constexpr keel_table tables[] = {
     table({"gpu_allocations", "Allocating and freeing in a loop, while the GPU was idle", columns,
            "idle_ns", 14})};
 
-/// Fewer calls from one line than this are no loop.
+/// A line must make at least this many calls to count as a loop.
 constexpr uint64_t least_calls = 10;
 
 class GpuAllocations : public WithoutEvents, analysis::GpuObserver {
@@ -43,10 +43,11 @@ public:
         run.finding(
             {.kind = "frequent_allocation",
              .cause = "in a loop",
-             .what = "the GPU is idle while a loop allocates and frees memory, in " +
-                     run.count(run.sum("gpu_allocations", "count"), "call"),
+             .what = "the GPU is idle while a loop makes " +
+                     run.count(run.sum("gpu_allocations", "count"), "call") +
+                     " to allocate and free memory",
              .where = "in " + leaders(run, "gpu_allocations", "name", "idle_ns"),
-             .advice = "allocate once, before the loop, and reuse the memory; or use a pool",
+             .advice = "allocate once before the loop and reuse the memory, or use a memory pool",
              .precedence = frequent_allocation});
     }
 
@@ -58,8 +59,8 @@ private:
         std::vector<std::pair<trace::Stretch, uint32_t>> unclaimed;  ///< each with its GPU
     };
 
-    void on_gap(const analysis::Gpu& gpu, const analysis::Operation& last,
-                const analysis::Operation& next) override {
+    void on_idle(const analysis::Gpu& gpu, const analysis::Operation& last,
+                 const analysis::Operation& next) override {
         model_.activities->of_thread(next.tid).walk(
             last.end_ns, next.begin_ns,
             [&](uint64_t begin_ns, uint64_t end_ns, const analysis::Activity& activity) {
@@ -89,6 +90,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_allocations
 
 KEEL_PART_OF_REPORT(gpu_allocations, GpuAllocations, KEEL_ANALYSER_EVERY_PROCESS)

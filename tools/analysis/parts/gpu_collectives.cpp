@@ -2,7 +2,7 @@
 // With ranks, their own analyser tells the waits from the transfers.
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_collectives {
 namespace {
 
 constexpr std::span<const keel_table> tables;
@@ -25,15 +25,16 @@ public:
 
     static void conclude(Conclusion run) {
         if (run.rows("ranks").size() >= 2 || run.sum("states", "communication_ns") == 0) return;
-        run.finding({.kind = "communication",
-                     .cause = cause_name,
-                     .what = "the GPU runs only kernels that communicate; without the other ranks, "
-                             "their waits cannot be told from their transfers",
-                     .where = "NCCL's or RCCL's kernels",
-                     .advice =
-                         "overlap them with computing, or send less; to find a late rank, "
-                         "import all ranks' torch.profiler files, or record them with keel run",
-                     .precedence = collectives});
+        run.finding(
+            {.kind = "communication",
+             .cause = cause_name,
+             .what = "the GPU runs only communication kernels during this time; the trace lacks "
+                     "the other ranks, so it cannot show how much of that is waiting for them",
+             .where = "NCCL's or RCCL's kernels",
+             .advice = "overlap the communication with computation, or send less data; to find a "
+                       "late rank, "
+                       "import all ranks' torch.profiler files, or record them with keel run",
+             .precedence = collectives});
     }
 
 private:
@@ -43,6 +44,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_collectives
 
 KEEL_PART_OF_REPORT(gpu_collectives, GpuCollectives, KEEL_ANALYSER_EVERY_PROCESS)

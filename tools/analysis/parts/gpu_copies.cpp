@@ -4,7 +4,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_copies {
 namespace {
 
 using namespace column;
@@ -106,9 +106,10 @@ public:
                  route["split"]});
         }
         if (const uint64_t split = run.sum("copies", "split"))
-            run.footer("copies", fmt::format("The runtime split {} of the copies and timed one "
-                                             "share of each: GB/s leaves those out.",
-                                             split));
+            run.footer("copies",
+                       fmt::format("The runtime split {} of the copies into parts and timed only "
+                                   "one part of each, so GB/s leaves those copies out.",
+                                   split));
         if (run.rows("copies").empty()) return;
         if (!run.rows("untimed_operations").empty())
             run.footer("copies",
@@ -118,15 +119,17 @@ public:
         run.checked("copies that overlap no kernel");
         const bool is_pageable =
             2 * run.sum("pageable_copies", "exposed_ns") > run.sum("exposed_copies", "total_ns");
-        run.finding({.kind = "exposed_copy",
-                     .cause = "exposed",
-                     .what = is_pageable ? "the GPU runs no kernel while it copies data, mostly to "
-                                           "or from pageable memory"
-                                         : "the GPU runs no kernel while it copies data",
-                     .where = leaders(run, "exposed_copies", "name", "total_ns"),
-                     .advice = "copy from pinned memory on a stream of its own, in pieces, while "
-                               "kernels work on the previous piece",
-                     .precedence = exposed_copy});
+        run.finding(
+            {.kind = "exposed_copy",
+             .cause = "exposed",
+             .what = is_pageable ? "the GPU runs no kernel while it copies data, mostly to "
+                                   "or from pageable memory"
+                                 : "the GPU runs no kernel while it copies data",
+             .where = leaders(run, "exposed_copies", "name", "total_ns"),
+             .advice =
+                 "overlap the copies with kernels: split the data into chunks, and copy each from "
+                 "pinned memory on a separate stream while kernels work on the previous chunk",
+             .precedence = exposed_copy});
     }
 
 private:
@@ -164,7 +167,8 @@ private:
                    : *model_.label;
     }
 
-    /// Twice may be chance. From the third copy on, all but the first are repeats.
+    /// Two equal copies may be a coincidence. Once there is a third, all but the first count as
+    /// repeats.
     void add_transfer(const Key& key, const Transfer& transfer) {
         constexpr size_t most_buffers = 20'000;
         if (buffers_.size() >= most_buffers) retire_buffers();
@@ -191,8 +195,8 @@ private:
         buffers_.clear();
     }
 
-    void on_lone_copy(const analysis::Gpu& gpu, const analysis::Operation& copy,
-                      trace::Stretch when) override {
+    void on_exposed_copy(const analysis::Gpu& gpu, const analysis::Operation& copy,
+                         trace::Stretch when) override {
         if (copy.meaning != KEEL_MEANING_COPY) return;
         if (copy.label >= exposed_ns_.size()) exposed_ns_.resize(copy.label + 1);
         const uint64_t ns = model_.unrecorded.recorded_ns(when.begin_ns, when.end_ns);
@@ -207,14 +211,15 @@ private:
         if (rows.empty()) return;
         run.finding({.kind = "repeated_copy",
                      .cause = "repeated",
-                     .what = "the program copies the same buffers to the same place again, " +
-                             run.count(run.sum("repeated_copies", "count"), "time"),
+                     .what = "the program repeats a copy " +
+                             run.count(run.sum("repeated_copies", "count"), "time") +
+                             ", with the same source, destination and size",
                      .where = fmt::format(
                          "{} of {} at {}{}", rows[0]["name"].text(),
                          run.format(rows[0]["size_bytes"], KEEL_UNIT_BYTES), rows[0]["src"].text(),
                          rows.size() > 1 ? fmt::format(" and {} more", rows.size() - 1) : ""),
-                     .advice = "if the data does not change in between, keep it on the GPU (in "
-                               "OpenMP: target data)",
+                     .advice = "if the data does not change between the copies, copy it once and "
+                               "keep it on the GPU (in OpenMP, use a target data region)",
                      .precedence = repeated_copy});
     }
 
@@ -230,6 +235,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_copies
 
 KEEL_PART_OF_REPORT(gpu_copies, Copies, 0)

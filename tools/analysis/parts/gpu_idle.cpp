@@ -3,7 +3,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_idle {
 namespace {
 
 using namespace column;
@@ -28,10 +28,12 @@ constexpr keel_table tables[] = {
     table({"short_kernels", "Short kernels after which the GPU waited for a launch", short_columns,
            "gap_ns", 14})};
 
-/// A gap of up to this after a kernel of up to that is the cost of launching the next one.
+/// An idle period counts as the cost of launching the next kernel if it is at most
+/// `longest_launch_ns` long, and follows a kernel of at most `longest_short_kernel_ns`.
 constexpr uint64_t longest_launch_ns = 500'000;
 constexpr uint64_t longest_short_kernel_ns = 50'000;
-/// Fewer short kernels than this are no habit of the program's, unless they are most of the run.
+/// A finding needs this many short kernels. The second limit applies if their idle time is most of
+/// the run.
 constexpr uint64_t least_launches = 100;
 constexpr uint64_t least_launches_of_short_run = 20;
 
@@ -50,19 +52,23 @@ const char* activity_of(uint32_t meaning) {
 const char* advice_for(const std::string& activity, const std::string& name) {
     const auto has = [&name](const char* part) { return name.find(part) != std::string::npos; };
     if (activity == unseen)
-        return "record the host too, as rocprofv3 does with --hip-trace and --marker-trace";
-    if (activity == "MPI") return "queue kernels before communicating, so that the two overlap";
+        return "profile again with the host's calls recorded, for example with rocprofv3 "
+               "--hip-trace --marker-trace";
+    if (activity == "MPI")
+        return "launch the next kernels before the MPI call, so that the GPU works during the "
+               "communication";
     if (activity != "call")
-        return "queue the next kernels before doing that work, or move it to another thread or to "
-               "the GPU";
+        return "launch the next kernels before the host does that work, or move the work to "
+               "another thread or to the GPU";
     if (has("alloc") || has("Alloc") || has("free") || has("Free"))
-        return "allocate once and reuse the memory, or use a pool";
+        return "allocate once and reuse the memory, or use a memory pool";
     if (has("Synchronize") || has("wait"))
-        return "each wait empties the queue: launch more before waiting (in OpenMP: nowait)";
+        return "each wait lets the GPU run out of work, so launch more work before waiting (in "
+               "OpenMP, add nowait)";
     if (has("Launch"))
-        return "a kernel's first launch loads its code, so warm up before measuring; if later ones "
-               "are slow too, launch fewer";
-    return "make that call less often, or before the loop";
+        return "a kernel's first launch also loads its code, so warm up before measuring; if later "
+               "launches are slow too, launch fewer and larger kernels";
+    return "make that call less often, or move it out of the loop";
 }
 
 class GpuIdle : public WithoutEvents, analysis::GpuObserver {
@@ -85,7 +91,7 @@ public:
         for (const auto& [key, kernels] : short_kernels_)
             analysis_.add_row("short_kernels",
                               {labels[key >> 32].name, labels[key & UINT32_MAX].name, kernels.count,
-                               kernels.total_ns, kernels.gap_ns, kernels.graph_gap_ns});
+                               kernels.total_ns, kernels.idle_ns, kernels.graph_idle_ns});
     }
 
     static void conclude(Conclusion run) {
@@ -104,15 +110,15 @@ private:
         uint64_t total_ns = 0;
         uint64_t longest_ns = 0;
         uint32_t next = 0;  ///< the label of the operation after the longest
-        uint64_t last_gap = 0;
-        uint64_t in_last_gap_ns = 0;
+        uint64_t last_period = 0;
+        uint64_t in_last_period_ns = 0;
         std::optional<uint32_t> cause;
     };
     struct ShortKernels {
         uint64_t count = 0;
         uint64_t total_ns = 0;
-        uint64_t gap_ns = 0;
-        uint64_t graph_gap_ns = 0;  ///< of that, before another node of the same replay
+        uint64_t idle_ns = 0;
+        uint64_t graph_idle_ns = 0;  ///< of that, before another node of the same replay
     };
 
     /// An imported process may have only the GPU's events, and then it has no thread.
@@ -126,9 +132,9 @@ private:
         if (operation.is_kernel() && operation.is_open == 0) last_kernel_ = {&gpu, operation};
     }
 
-    void on_gap(const Gpu& gpu, const Operation& last, const Operation& next) override {
-        ++gap_number_;
-        // A longer run would dwarf the time before the first kernel, so nothing claims it.
+    void on_idle(const Gpu& gpu, const Operation& last, const Operation& next) override {
+        ++period_number_;
+        // The time before the first kernel does not grow with the run, so no finding claims it.
         if (last_kernel_.first != &gpu)
             return static_cast<void>(add(starting_, last.end_ns, next.begin_ns, next));
         if (last.is_transfer == 0 && next.is_transfer == 0 &&
@@ -158,23 +164,24 @@ private:
                     });
     }
 
-    /// A short copy or fill within the GPU is no kernel, so its gap goes to the kernel before it.
+    /// A short copy or fill within the GPU is no kernel, so the idle time after it goes to the
+    /// kernel before it.
     void add_launch(const Gpu& gpu, const Operation& last, const Operation& next) {
-        const uint64_t gap_ns = add(launching_, last.end_ns, next.begin_ns, next);
-        if (gap_ns == 0) return;
+        const uint64_t idle_ns = add(launching_, last.end_ns, next.begin_ns, next);
+        if (idle_ns == 0) return;
         if (!launching_.cause) launching_.cause = analysis_.cause(launching);
         model_.claims.add(*launching_.cause, last.end_ns, next.begin_ns, gpu.number);
-        model_.claims.blame(*launching_.cause, next.stack, gap_ns);
+        model_.claims.blame(*launching_.cause, next.stack, idle_ns);
         const Operation& kernel = last.is_kernel() ? last : last_kernel_.second;
         const uint64_t key = uint64_t{kernel.label} << 32 | kernel.range;
         if (kernel.label >= last_short_.size()) last_short_.resize(model_.labels.size());
         auto& recent = last_short_[kernel.label];
         if (recent.first != key) recent = {key, &short_kernels_[key]};
         ShortKernels& kernels = *recent.second;
-        kernels.gap_ns += gap_ns;
+        kernels.idle_ns += idle_ns;
         if (last.launcher == next.launcher &&
             model_.labels[last_call_].name.find("GraphLaunch") != std::string::npos)
-            kernels.graph_gap_ns += gap_ns;
+            kernels.graph_idle_ns += idle_ns;
         if (!last.is_kernel() || !model_.is_in_window(last.begin_ns, last.end_ns)) return;
         ++kernels.count;
         kernels.total_ns +=
@@ -203,12 +210,12 @@ private:
         const uint64_t ns =
             model_.unrecorded.recorded_ns(std::max(begin_ns, model_.facts.life.begin_ns), end_ns);
         if (ns == 0) return 0;
-        const bool is_new = std::exchange(idle.last_gap, gap_number_) != gap_number_;
+        const bool is_new = std::exchange(idle.last_period, period_number_) != period_number_;
         idle.count += is_new;
         idle.total_ns += ns;
-        idle.in_last_gap_ns = (is_new ? 0 : idle.in_last_gap_ns) + ns;
-        if (idle.in_last_gap_ns > idle.longest_ns) idle.next = next.label;
-        idle.longest_ns = std::max(idle.longest_ns, idle.in_last_gap_ns);
+        idle.in_last_period_ns = (is_new ? 0 : idle.in_last_period_ns) + ns;
+        if (idle.in_last_period_ns > idle.longest_ns) idle.next = next.label;
+        idle.longest_ns = std::max(idle.longest_ns, idle.in_last_period_ns);
         return ns;
     }
 
@@ -217,7 +224,7 @@ private:
         const std::string what = row["name"].text();
         const uint64_t times = row["count"].integer();
         const std::string range =
-            activity == own_code && !what.empty() ? "in range " + what + ", " : "";
+            activity == own_code && !what.empty() ? "in range " + what + "; " : "";
         run.finding(
             {.kind = "gpu_idle",
              .cause = activity + "/" + what,
@@ -226,7 +233,8 @@ private:
                                  activity == own_code ? "runs the program's own code"
                                  : activity == unseen ? "does something that was not recorded"
                                                       : "is in " + what),
-             .where = range + "before " + run.format(row["next"], KEEL_UNIT_NAME),
+             .where = range + "the longest idle period is before " +
+                      run.format(row["next"], KEEL_UNIT_NAME),
              .advice = advice_for(activity, what),
              .precedence = idle});
     }
@@ -241,21 +249,22 @@ private:
         run.finding(
             {.kind = "launch_bound",
              .cause = launching,
-             .what = fmt::format("the GPU finishes {} faster than {} "
-                                 "them: they run for {} on average",
+             .what = fmt::format("the kernels are too short to keep the GPU busy: it finishes {} "
+                                 "faster than {} them, in {} each on average",
                                  run.count(kernels, "kernel"),
                                  is_replayed ? "a replayed graph can start" : "the host can launch",
                                  run.time(run.sum("short_kernels", "total_ns") / kernels)),
              .where = (ranges.empty() ? "" : "ranges " + ranges + "; ") + "kernels " +
                       leaders(run, "short_kernels", "name", "gap_ns"),
-             .advice = is_replayed ? "fuse kernels, or give each more work"
-                                   : "fuse kernels, give each more work, or replay them as a graph",
+             .advice = is_replayed ? "fuse these kernels, or give each one more work"
+                                   : "fuse these kernels, give each one more work, or launch them "
+                                     "together as a CUDA or HIP graph",
              .precedence = launch_bound});
     }
 
     Analysis analysis_;
     ProcessModel& model_;
-    uint64_t gap_number_ = 0;
+    uint64_t period_number_ = 0;
     std::pair<const Gpu*, Operation> last_kernel_{};
     uint32_t last_call_ = 0;      // the label of the latest operation's
     std::vector<Idle> by_label_;  // of a call, or of the range that the program's own code is in
@@ -266,6 +275,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_idle
 
 KEEL_PART_OF_REPORT(gpu_idle, GpuIdle, KEEL_ANALYSER_EVERY_PROCESS)

@@ -2,7 +2,7 @@
 #include "model/agent_facts.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_list {
 namespace {
 
 using namespace column;
@@ -56,6 +56,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_list
 
 KEEL_PART_OF_REPORT(gpu_list, GpuList, 0)

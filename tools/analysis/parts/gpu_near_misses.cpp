@@ -5,7 +5,7 @@
 #include "model/agent_facts.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_near_misses {
 namespace {
 
 constexpr std::span<const keel_table> tables;
@@ -28,8 +28,8 @@ public:
         for (const uint32_t type : types) check_schema(model_.plan.types[type]);
         for (const uint32_t type : early_types_)
             tell(model_.plan.types[type].schema,
-                 "sometimes begins well before the call that launched it, so its plugin's clock "
-                 "is off, and the gaps around its work are wrong");
+                 "sometimes begins well before the call that launched it, so its plugin's clock is "
+                 "off, and the idle times around its work are wrong");
         for (const auto& [agent, type] : kernel_types_)
             if (const char* name = analysis_.agent_name(agent);
                 std::string_view(name).starts_with("CPU "))
@@ -88,6 +88,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_near_misses
 
 KEEL_PART_OF_REPORT(gpu_near_misses, GpuNearMisses, KEEL_ANALYSER_EVERY_PROCESS)

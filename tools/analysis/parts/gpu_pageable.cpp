@@ -6,7 +6,7 @@
 #include "code/lines.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_pageable {
 namespace {
 
 using namespace column;
@@ -71,14 +71,14 @@ public:
 
     static void conclude(Conclusion run) {
         if (run.rows("pageable_copies").empty()) return;
-        run.finding(
-            {.kind = "pageable_copy",
-             .cause = "pageable",
-             .what = "the program copies to or from pageable memory, " +
-                     run.count(run.sum("pageable_copies", "count"), "time"),
-             .advice =
-                 "use pinned memory: cudaMallocHost, hipHostMalloc, or in PyTorch pin_memory=True",
-             .precedence = pageable_copy});
+        run.finding({.kind = "pageable_copy",
+                     .cause = "pageable",
+                     .what = "the program copies to or from pageable host memory " +
+                             run.count(run.sum("pageable_copies", "count"), "time") +
+                             ", which is slower than pinned memory",
+                     .advice = "allocate the host buffers as pinned memory, with cudaMallocHost or "
+                               "hipHostMalloc, or in PyTorch with pin_memory=True",
+                     .precedence = pageable_copy});
     }
 
 private:
@@ -107,8 +107,8 @@ private:
         copies.total_ns += model_.unrecorded.recorded_ns(copy.begin_ns, copy.end_ns);
     }
 
-    void on_lone_copy(const analysis::Gpu& gpu, const analysis::Operation& copy,
-                      trace::Stretch when) override {
+    void on_exposed_copy(const analysis::Gpu& gpu, const analysis::Operation& copy,
+                         trace::Stretch when) override {
         const uint64_t ns = model_.unrecorded.recorded_ns(when.begin_ns, when.end_ns);
         if (ns == 0 || !is_pageable(copy)) return;
         by_place_[{copy.stack, copy.label}].exposed_ns += ns;
@@ -118,8 +118,8 @@ private:
     }
 
     /// The GPU is idle while the call moves the data to or from the runtime's buffer.
-    void on_gap(const analysis::Gpu& gpu, const analysis::Operation& last,
-                const analysis::Operation& next) override {
+    void on_idle(const analysis::Gpu& gpu, const analysis::Operation& last,
+                 const analysis::Operation& next) override {
         const analysis::Operation& copy = is_pageable(next) ? next : last;
         if (!is_pageable(copy)) return;
         model_.activities->of_thread(copy.tid).walk(
@@ -144,6 +144,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_pageable
 
 KEEL_PART_OF_REPORT(gpu_pageable, Pageable, KEEL_ANALYSER_EVERY_PROCESS)

@@ -4,7 +4,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_set_up {
 namespace {
 
 using namespace column;
@@ -46,15 +46,14 @@ public:
     static void conclude(Conclusion run) {
         if (run.rows("gpu_set_up").empty()) return;
         run.checked("setting up GPUs");
-        run.finding(
-            {.kind = "gpu_set_up",
-             .cause = "loading",
-             .what = "the runtime sets up a GPU and loads its code, inside the first calls that "
-                     "need them",
-             .where = leaders(run, "gpu_set_up", "name", "total_ns"),
-             .advice =
-                 "it is paid once: warm up before timing, or on another thread while input is read",
-             .precedence = set_up});
+        run.finding({.kind = "gpu_set_up",
+                     .cause = "loading",
+                     .what = "the first GPU calls are slow, because the runtime sets up the GPU "
+                             "and loads its code inside them",
+                     .where = leaders(run, "gpu_set_up", "name", "total_ns"),
+                     .advice = "this is a one-time cost, so warm up before timing, or make the "
+                               "first GPU call on another thread while the input is read",
+                     .precedence = set_up});
     }
 
 private:
@@ -69,6 +68,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_set_up
 
 KEEL_PART_OF_REPORT(gpu_set_up, GpuSetUp, 0)

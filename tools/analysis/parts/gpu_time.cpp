@@ -3,7 +3,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_time {
 namespace {
 
 using namespace column;
@@ -83,8 +83,9 @@ public:
 
     static void conclude(Conclusion run) {
         if (const uint64_t ns = run.sum("gpu_time", "unrecorded_busy_ns"))
-            run.footer("gpu_time", "Work that ran on into a pause took another " + run.time(ns) +
-                                       ", which only the tables of kernels and copies count.");
+            run.footer("gpu_time",
+                       "GPU work that continued after recording was paused took another " +
+                           run.time(ns) + ", which only the tables of kernels and copies count.");
         else
             note_overlap(run);
         if (const uint64_t count = run.sum("untimed_operations", "count")) {
@@ -104,9 +105,10 @@ private:
         const uint64_t total_ns = run.sum("kernels", "total_ns");
         const uint64_t running_ns = run.sum("gpu_time", "kernel_ns");
         if (running_ns != 0 && total_ns > running_ns + running_ns / 100)
-            run.footer("kernels", "Some ran at the same time, so these add up to " +
-                                      run.time(total_ns) + ", in " + run.time(running_ns) +
-                                      " of the GPU's time.");
+            run.footer("kernels", "Some kernels ran at the same time, so their times add up to " +
+                                      run.time(total_ns) +
+                                      ", although the GPU ran kernels for only " +
+                                      run.time(running_ns) + ".");
     }
 
     void add_gpu(const Gpu& gpu) const {
@@ -139,6 +141,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_time
 
 KEEL_PART_OF_REPORT(gpu_time, GpuTime, KEEL_ANALYSER_EVERY_PROCESS)

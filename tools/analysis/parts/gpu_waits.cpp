@@ -3,7 +3,7 @@
 #include "code/lines.hpp"
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::gpu_waits {
 namespace {
 
 using namespace column;
@@ -13,9 +13,9 @@ constexpr keel_column columns[] = {key("location", "line"), name("name", "call")
 constexpr keel_table tables[] = {
     table({"gpu_waits", "Waits after which the GPU was briefly idle", columns, "idle_ns", 14})};
 
-/// In a longer gap the host has work of its own, which would remain without the wait.
-constexpr uint64_t longest_gap_ns = 500'000;
-/// Fewer waits than this are no habit of the program's.
+/// In a longer idle period the host has work of its own, which would remain without the wait.
+constexpr uint64_t longest_idle_ns = 500'000;
+/// A line must wait at least this often to get a finding.
 constexpr uint64_t least_waits = 100;
 
 class GpuWaits : public WithoutEvents, analysis::GpuObserver {
@@ -47,8 +47,9 @@ public:
                                                  "GPU runs out of work",
                                                  run.count(waits.first, "time")),
                              .where = "in " + waits.second,
-                             .advice = "wait once, after the loop, and keep values on the GPU "
-                                       "until then; .item(), .cpu() and printing a tensor all wait",
+                             .advice = "wait only once, after the loop, and keep the values on the "
+                                       "GPU until then; in PyTorch, .item(), .cpu() and printing a "
+                                       "tensor each wait for the GPU",
                              .precedence = frequent_waits});
     }
 
@@ -59,9 +60,9 @@ private:
         uint64_t idle_ns = 0;
     };
 
-    void on_gap(const analysis::Gpu& gpu, const analysis::Operation& last,
-                const analysis::Operation& next) override {
-        if (next.stack == nullptr || next.begin_ns - last.end_ns > longest_gap_ns) return;
+    void on_idle(const analysis::Gpu& gpu, const analysis::Operation& last,
+                 const analysis::Operation& next) override {
+        if (next.stack == nullptr || next.begin_ns - last.end_ns > longest_idle_ns) return;
         analysis::Activities& activities = *model_.activities;
         const keel_stack* stack = nullptr;
         uint32_t call = 0;
@@ -91,6 +92,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::gpu_waits
 
 KEEL_PART_OF_REPORT(gpu_waits, GpuWaits, KEEL_ANALYSER_EVERY_PROCESS)

@@ -2,7 +2,7 @@
 // for PyTorch's backward pass. It takes any wait for a thread that has the field "for_thread".
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::handovers {
 namespace {
 
 constexpr std::span<const keel_table> tables;
@@ -40,6 +40,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::handovers
 
 KEEL_PART_OF_REPORT(handovers, Handovers, 0)

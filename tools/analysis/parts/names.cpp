@@ -3,7 +3,7 @@
 
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::names {
 namespace {
 
 using namespace column;
@@ -106,6 +106,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::names
 
 KEEL_PART_OF_REPORT(names, Names, KEEL_ANALYSER_EVERY_PROCESS)

@@ -3,7 +3,7 @@
 // fields "operator" and "caller".
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::operators {
 namespace {
 
 using namespace column;
@@ -100,6 +100,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::operators
 
 KEEL_PART_OF_REPORT(operators, Operators, 0)

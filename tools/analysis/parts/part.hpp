@@ -1,16 +1,18 @@
 // The parts of the report that any plugin's events get, by their meanings. Each parts/NAME.cpp is
-// an analyser like a plugin's, which may also read the model. It ends with KEEL_PART_OF_REPORT, and
-// the build finds it.
+// an analyser like a plugin's, which may also read the model. Its code is in the namespace
+// keel::parts::NAME, since all parts are compiled as one file. It ends with KEEL_PART_OF_REPORT,
+// and the build finds it.
 #pragma once
 
 #include <fmt/format.h>
 
 #include "model/session.hpp"
 
-#define KEEL_PART_OF_REPORT(name, Class, flags)                                         \
-    namespace keel::analysis {                                                          \
-    extern const keel_analyser name##_part;                                             \
-    constexpr keel_analyser name##_part = analyser<parts::Class>(parts::tables, flags); \
+#define KEEL_PART_OF_REPORT(name, Class, flags)                   \
+    namespace keel::analysis {                                    \
+    extern const keel_analyser name##_part;                       \
+    constexpr keel_analyser name##_part =                         \
+        analyser<parts::name::Class>(parts::name::tables, flags); \
     }
 
 namespace keel::parts {
@@ -41,8 +43,8 @@ inline bool is_real_gpu(Analysis analysis, const analysis::Gpu& gpu) {
             !std::string_view(analysis.agent_name(gpu.agent)).starts_with("CPU"));
 }
 
-/// A more particular cause keeps the time that a vaguer one also fits. Hot functions and lines that
-/// block have 0.
+/// When two findings claim the same time, the one with the higher precedence gets it, so the more
+/// specific causes have the higher values. Hot functions and lines that block have 0.
 enum Precedence : int32_t {
     shared_core = 6,
     kernels_of_line = 8,

@@ -1,9 +1,11 @@
 // The tables of the critical path and of the waits between ranks. Their rows come from all
-// processes together, so the folder "path" adds them, after the shares are merged.
+// processes together, so the folder "path" adds them, after the partial reports are merged.
+#include <analysis/report.hpp>
+
 #include "parts/part.hpp"
 #include "path/tables.hpp"
 
-namespace keel::parts {
+namespace keel::parts::path {
 namespace {
 
 using analysis::path::tables;
@@ -17,10 +19,10 @@ struct Path : WithoutEvents {
                 return row["kind"].text() == "not matched";
             }))
             run.footer("rank_waits",
-                       "A wait is not matched if the other side is not in the trace, or cannot be "
-                       "told. No rank is blamed for it.");
+                       "A wait is \"not matched\" if the other rank's call is missing from the "
+                       "trace or cannot be identified. No rank is blamed for it.");
         const uint64_t ns = run.sum("breakdown", "uncertain_ns");
-        if (ns == 0 || ns < run->recorded_ns / 200) return;
+        if (ns == 0 || ns < analysis::least_shown_ns(run->recorded_ns)) return;
         run.footer(
             "breakdown",
             fmt::format("{} ({:.0f}%) of this is uncertain: the trace does not show what the "
@@ -31,6 +33,6 @@ struct Path : WithoutEvents {
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::path
 
 KEEL_PART_OF_REPORT(path, Path, 0)

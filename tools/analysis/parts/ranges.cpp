@@ -2,7 +2,7 @@
 // its inner ones. That is added up once at the end, so the depth of nesting costs nothing.
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::ranges {
 namespace {
 
 using namespace column;
@@ -92,9 +92,9 @@ public:
         if (model_.activities) add_launched_work(*model_.activities);
         for (size_t number = 1; number < totals_.size(); ++number)
             add_row(model_.labels[number], totals_[number]);
-        analysis_.add_row(
-            "range_caveats",
-            {strays_, borrowed_, unknown_, model_.activities && model_.activities->tree.is_full()});
+        analysis_.add_row("range_caveats",
+                          {outside_ranges_, in_main_thread_ranges_, unknown_,
+                           model_.activities && model_.activities->tree.is_full()});
     }
 
     static void conclude(Conclusion run) {
@@ -105,12 +105,13 @@ public:
         if (run.sum("ranges", "open") != 0)
             run.footer("ranges", "An open range counts until the end of its process.");
         say("borrowed",
-            "Kernels that a thread with no ranges launched, counted in those of the main thread: ");
+            "Kernels that count in the main thread's ranges, because their own thread has none: ");
         say("strays", "Kernels launched outside any range of their thread: ");
         say("unknown", "Launches whose call is not in the trace: ");
         if (run.sum("range_caveats", "too_many") != 0)
             run.footer("ranges",
-                       "Ranges nest in too many ways, so some inner ones lack their GPU work.");
+                       "There are too many different nestings of ranges, so some inner ranges do "
+                       "not show their GPU work.");
     }
 
 private:
@@ -179,8 +180,8 @@ private:
             (is_kernel ? work.kernel_ns : work.copy_ns) += ns;
         }
         unknown_ += ranges.is_unknown;
-        borrowed_ += is_kernel && ranges.is_borrowed;
-        strays_ += is_kernel && ranges.count == 0 && !ranges.is_unknown;
+        in_main_thread_ranges_ += is_kernel && ranges.is_borrowed;
+        outside_ranges_ += is_kernel && ranges.count == 0 && !ranges.is_unknown;
     }
 
     void add_launched_work(analysis::Activities& activities) {
@@ -219,12 +220,12 @@ private:
     std::vector<std::pair<uint32_t, uint64_t>> never_stopped_;  // a label and a begin
     /// How many regions a worker began, for each of the regions that it worked in.
     std::vector<std::pair<keel_id, uint64_t>> regions_by_cause_;
-    uint64_t strays_ = 0;
-    uint64_t borrowed_ = 0;
+    uint64_t outside_ranges_ = 0;
+    uint64_t in_main_thread_ranges_ = 0;
     uint64_t unknown_ = 0;
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::ranges
 
 KEEL_PART_OF_REPORT(ranges, Ranges, KEEL_ANALYSER_EVERY_PROCESS)

@@ -2,7 +2,7 @@
 // state.
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::states {
 namespace {
 
 using namespace column;
@@ -66,6 +66,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::states
 
 KEEL_PART_OF_REPORT(states, States, KEEL_ANALYSER_EVERY_PROCESS)

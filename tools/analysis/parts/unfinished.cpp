@@ -1,7 +1,7 @@
 // What each thread and queue was in the middle of, in the processes that have not exited.
 #include "parts/part.hpp"
 
-namespace keel::parts {
+namespace keel::parts::unfinished {
 namespace {
 
 using namespace column;
@@ -92,7 +92,8 @@ public:
     static void conclude(Conclusion run) {
         if (run.sum("unfinished", "has_ended") != 0)
             run.footer("unfinished",
-                       "Ages run to the last time that the process is known to have lived.");
+                       "Each age is measured up to the last moment at which the process is known "
+                       "to have been alive.");
     }
 
 private:
@@ -141,6 +142,6 @@ private:
 };
 
 }  // namespace
-}  // namespace keel::parts
+}  // namespace keel::parts::unfinished
 
 KEEL_PART_OF_REPORT(unfinished, Unfinished, 0)

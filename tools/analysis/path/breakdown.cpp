@@ -12,7 +12,7 @@ struct RowParts {
 
 }  // namespace
 
-void Breakdown::add_rows(const RunTrails& run, const CodeRows& rows) const {
+void Breakdown::add_rows(const RunTrails& run, const PartTables& rows) const {
     std::map<Words, uint64_t> parts;
     for (const auto& [where, ns] : exact_) parts[Words(run, where)] += ns;
     for (const auto& [key, time] : sampled_)

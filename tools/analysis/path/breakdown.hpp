@@ -19,7 +19,7 @@ public:
         return *last_.second;
     }
 
-    void add_rows(const RunTrails& run, const CodeRows& rows) const;
+    void add_rows(const RunTrails& run, const PartTables& rows) const;
 
 private:
     using Key = std::pair<Where, uint32_t>;

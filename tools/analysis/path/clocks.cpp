@@ -67,19 +67,19 @@ std::optional<Offsets> solve(const Bounds& bounds, size_t hosts, int64_t excess_
 
 }  // namespace
 
-ClockCorrection correct_clocks(Share& share) {
+ClockCorrection correct_clocks(PartialReport& partial) {
     constexpr int most_passes = 4;
     constexpr int64_t longest_ns = int64_t{1} << 46;  // a damaged trace's times must not overflow
     std::map<std::string, uint32_t> numbers;
     std::vector<uint32_t> hosts;
-    for (const auto& trail : share.trails)
+    for (const auto& trail : partial.trails)
         hosts.push_back(trail->exchanges.is_empty()
                             ? 0
                             : numbers.try_emplace(trail->host, numbers.size()).first->second);
     ClockCorrection correction;
     BoundFinder finder(std::move(hosts));
     for (int pass = 0; pass < most_passes && numbers.size() > 1; ++pass) {
-        match(RunTrails(share), finder, false);
+        match(RunTrails(partial), finder, false);
         for (auto& [pair, ns] : finder.bounds) ns = std::clamp(ns, -longest_ns, longest_ns);
         std::optional<Offsets> offsets;
         int64_t excess_ns = 0;
@@ -90,18 +90,18 @@ ClockCorrection correct_clocks(Share& share) {
         for (const auto& [host, number] : numbers) {
             const int64_t ns = (*offsets)[number] - (*offsets)[0];
             correction.offsets_ns[host] += ns;
-            share.shift(&host, static_cast<uint64_t>(ns));
+            partial.shift(&host, static_cast<uint64_t>(ns));
         }
         for (auto& [pair, ns] : finder.bounds)
             ns += (*offsets)[pair.second] - (*offsets)[pair.first];
         if (!finder.has_partial_bounds) break;
     }
     if (correction.offsets_ns.empty()) return correction;
-    share.begin_ns = UINT64_MAX;
-    for (const ProcessFacts& process : share.processes)
-        share.begin_ns = std::min(share.begin_ns, process.life.begin_ns);
-    for (const Lead& lead : share.leads)
-        share.begin_ns = std::min(share.begin_ns, lead.life.begin_ns);
+    partial.begin_ns = UINT64_MAX;
+    for (const ProcessFacts& process : partial.processes)
+        partial.begin_ns = std::min(partial.begin_ns, process.life.begin_ns);
+    for (const MainProcess& main_process : partial.main_processes)
+        partial.begin_ns = std::min(partial.begin_ns, main_process.life.begin_ns);
     return correction;
 }
 

@@ -6,8 +6,8 @@ namespace {
 /// An operation that is ready begins within this.
 constexpr uint64_t prompt_ns = 50'000;
 
-Junction work_in_the_way(Trail& trail, uint32_t index, uint64_t ready_ns, uint64_t begin_ns) {
-    Junction found;
+PathPoint work_in_the_way(Trail& trail, uint32_t index, uint64_t ready_ns, uint64_t begin_ns) {
+    PathPoint found;
     for (uint32_t other = 0; other < trail.streams.size(); ++other) {
         StreamTrail& stream = *trail.streams[other];
         if (other == index || stream.gpu != trail.streams[index]->gpu) continue;
@@ -29,21 +29,21 @@ Junction work_in_the_way(Trail& trail, uint32_t index, uint64_t ready_ns, uint64
 
 }  // namespace
 
-Junction cause_of_operation(Trail& trail, uint32_t index) {
+PathPoint cause_of_operation(Trail& trail, uint32_t index) {
     StreamTrail& stream = *trail.streams[index];
     const StreamStep operation = stream.steps.at(stream.by_begin);
     const StreamStep* earlier = stream.steps.previous(stream.by_begin);
     const uint64_t begin_ns = operation.begin_ns;
-    Junction on_gpu{earlier != nullptr ? std::min(earlier->end_ns, begin_ns) : 0,
-                    index | stream_bit};
-    if (const Junction awaited = trail.end_of_waits(
+    PathPoint on_gpu{earlier != nullptr ? std::min(earlier->end_ns, begin_ns) : 0,
+                     index | stream_bit};
+    if (const PathPoint awaited = trail.end_of_waits(
             stream.stream, {earlier != nullptr ? earlier->launched_ns : 0, operation.launched_ns},
             begin_ns);
         awaited.ns > on_gpu.ns)
         on_gpu = awaited;
 
     // It was ready to run at some moment of its call, which may last until it is done.
-    Junction launch{begin_ns, operation.thread};
+    PathPoint launch{begin_ns, operation.thread};
     uint64_t ready_ns = begin_ns - std::min(begin_ns, prompt_ns);
     uint64_t queued_ns = begin_ns;
     if (operation.has_call != 0) {
@@ -56,13 +56,14 @@ Junction cause_of_operation(Trail& trail, uint32_t index) {
     const bool is_on_gpu = on_gpu.ns != 0 && on_gpu.ns >= ready_ns;
     if (const uint64_t since_ns = is_on_gpu ? on_gpu.ns : queued_ns;
         begin_ns - since_ns > prompt_ns)
-        if (const Junction other = work_in_the_way(trail, index, since_ns, begin_ns); other.ns != 0)
+        if (const PathPoint other = work_in_the_way(trail, index, since_ns, begin_ns);
+            other.ns != 0)
             return other;
     return is_on_gpu ? on_gpu : launch;
 }
 
-Junction last_work_before(Trail& trail, uint64_t ns) {
-    Junction last;
+PathPoint last_work_before(Trail& trail, uint64_t ns) {
+    PathPoint last;
     for (uint32_t index = 0; index < trail.streams.size(); ++index) {
         StreamTrail& stream = *trail.streams[index];
         const StreamStep& work = stream.steps.seek<&StreamStep::begin_ns>(stream.by_begin, ns - 1);

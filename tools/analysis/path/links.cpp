@@ -28,10 +28,10 @@ RankLinks link_and_visit(const RunTrails& run, const RankWaitVisitor& visit) {
 
 }  // namespace
 
-void add_path_rows(Share& share, const Analysers& analysers) {
-    if (share.trails.empty()) return;
-    const RunTrails run(share);
-    const CodeRows rows(share, analysers, path::analyser_name);
+void add_path_rows(PartialReport& partial, const Analysers& analysers) {
+    if (partial.trails.empty()) return;
+    const RunTrails run(partial);
+    const PartTables rows(partial, analysers, path::analyser_name);
     Traffic traffic;
     RankWaits waits(run);
     RankLinks links = link_ranks(run, traffic, [&](const RankWait& wait) { waits.add(wait); });
@@ -42,7 +42,8 @@ void add_path_rows(Share& share, const Analysers& analysers) {
     breakdown.add_rows(run, rows);
 }
 
-void for_each_message(const Share& share, const std::function<void(CallPlace, CallPlace)>& visit) {
+void for_each_message(const PartialReport& partial,
+                      const std::function<void(CallPlace, CallPlace)>& visit) {
     struct Lister : MatchVisitor {
         Lister(const RunTrails& trails, const std::function<void(CallPlace, CallPlace)>& visitor)
             : run(trails), visit(visitor) {}
@@ -55,19 +56,20 @@ void for_each_message(const Share& share, const std::function<void(CallPlace, Ca
         const RunTrails& run;
         const std::function<void(CallPlace, CallPlace)>& visit;
     };
-    const RunTrails run(share);
+    const RunTrails run(partial);
     Lister lister(run, visit);
     match(run, lister, true);
 }
 
-void for_each_rank_wait(const Share& share, const RankWaitVisitor& visit) {
-    if (!share.trails.empty()) link_and_visit(RunTrails(share), visit);
+void for_each_rank_wait(const PartialReport& partial, const RankWaitVisitor& visit) {
+    if (!partial.trails.empty()) link_and_visit(RunTrails(partial), visit);
 }
 
-void for_each_path_step(const Share& share, const std::function<void(const keel_path_step&)>& visit,
+void for_each_path_step(const PartialReport& partial,
+                        const std::function<void(const keel_path_step&)>& visit,
                         const RankWaitVisitor& visit_wait) {
-    if (share.trails.empty()) return;
-    const RunTrails run(share);
+    if (partial.trails.empty()) return;
+    const RunTrails run(partial);
     RankLinks links = link_and_visit(run, visit_wait);
     Stretch held;
     std::pair<Position, Where> held_as;

@@ -5,6 +5,6 @@
 
 namespace keel::analysis {
 
-void add_path_rows(Share& share, const Analysers& analysers);
+void add_path_rows(PartialReport& partial, const Analysers& analysers);
 
 }  // namespace keel::analysis

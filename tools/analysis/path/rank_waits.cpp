@@ -115,7 +115,7 @@ void RankWaits::add_delay(Cause& cause, const RankWait& wait, uint64_t ns) {
                            [](const TrailSample&, const Where&) {});
 }
 
-void RankWaits::add_rows(const CodeRows& rows) {
+void RankWaits::add_rows(const PartTables& rows) {
     for (Latest& latest : main_threads_)
         if (latest.is_pending) count(latest);
     for (auto& [position, latest] : other_tracks_)

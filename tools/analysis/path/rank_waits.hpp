@@ -17,7 +17,7 @@ public:
 
     /// In the order of time.
     void add(const RankWait& wait);
-    void add_rows(const CodeRows& rows);
+    void add_rows(const PartTables& rows);
 
 private:
     using ByRank = boost::unordered_flat_map<int64_t, uint64_t>;

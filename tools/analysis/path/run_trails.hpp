@@ -14,8 +14,9 @@ struct Position {
 };
 
 struct RunTrails {
-    explicit RunTrails(const Share& share) : all(share.trails), recorded(share.recorded()) {
-        for (const ProcessFacts& process : share.processes)
+    explicit RunTrails(const PartialReport& partial)
+        : all(partial.trails), recorded(partial.recorded()) {
+        for (const ProcessFacts& process : partial.processes)
             rank_count =
                 std::max({rank_count, process.rank_count, static_cast<uint64_t>(process.rank + 1)});
     }

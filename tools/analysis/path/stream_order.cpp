@@ -51,16 +51,16 @@ void StreamOrder::signal_copy(const StreamStep& copy, uint32_t track) {
 }
 
 /// A call that names no stream, or an event that was not seen, waits for all of the work.
-Junction StreamOrder::awaited_by(const Call& call) {
+PathPoint StreamOrder::awaited_by(const Call& call) {
     if (const auto record = records_.find(call.event); record != records_.end())
         return trail_.end_of_work(record->second.stream, record->second.ns, call.end_ns);
     if (const auto stream = static_cast<uint32_t>(call.stream);
         call.stream != KEEL_NONE &&
         (trail_.lanes.contains(stream) || trail_.stream_waits.contains(stream)))
         return trail_.end_of_work(stream, call.begin_ns, call.end_ns);
-    Junction last;
+    PathPoint last;
     for (uint32_t index = 0; index < trail_.streams.size(); ++index) {
-        Junction end = trail_.end_of_lane(index, call.begin_ns, call.end_ns);
+        PathPoint end = trail_.end_of_lane(index, call.begin_ns, call.end_ns);
         // Without its call, an operation's launch is only known to come before its begin.
         StreamTrail& lane = *trail_.streams[index];
         if (lane.steps.seek<&StreamStep::begin_ns>(lane.by_begin, call.end_ns).has_call == 0)
@@ -83,7 +83,7 @@ void StreamOrder::take(const Call& call) {
             trail_.stream_waits.try_emplace(stream, trail_.store->blocks).first->second;
         waits.log.add() = {call.begin_ns, record->second.ns, record->second.stream};
         waits.cursor = {};
-    } else if (const Junction last = awaited_by(call); last.ns > call.begin_ns) {
+    } else if (const PathPoint last = awaited_by(call); last.ns > call.begin_ns) {
         signals_.add() = {last.ns, Signal::gpu_key(call.thread), last.track};
     }
 }

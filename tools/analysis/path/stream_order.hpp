@@ -38,7 +38,7 @@ private:
     uint32_t lane_for(uint32_t gpu, uint32_t stream, uint64_t begin_ns);
     void signal_copy(const StreamStep& copy, uint32_t track);
     void take(const Call& call);
-    Junction awaited_by(const Call& call);
+    PathPoint awaited_by(const Call& call);
 
     Trail& trail_;
     SortedLog<Call> calls_;

@@ -25,7 +25,7 @@ public:
         return pairs_[pairs_.size() < most_pairs || pairs_.contains(key) ? key : others];
     }
 
-    void add_rows(const CodeRows& rows) const {
+    void add_rows(const PartTables& rows) const {
         for (const auto& [key, totals] : std::map(pairs_.begin(), pairs_.end()))
             if (totals.messages != 0 || totals.transfer_ns != 0 || totals.wait_ns != 0)
                 rows.add("traffic", {key != others ? keel::Cell(key >> 32) : keel::Cell(),

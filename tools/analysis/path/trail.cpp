@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t store_memory_bytes = 96 << 20;
 
-Junction later_of(Junction a, Junction b) { return b.ns > a.ns ? b : a; }
+PathPoint later_of(PathPoint a, PathPoint b) { return b.ns > a.ns ? b : a; }
 
 }  // namespace
 
@@ -35,16 +35,16 @@ const std::string& TrailStore::text(uint32_t number) {
     return texts_[number];
 }
 
-Junction Trail::end_of_lane(uint32_t index, uint64_t host_ns, uint64_t limit_ns) {
+PathPoint Trail::end_of_lane(uint32_t index, uint64_t host_ns, uint64_t limit_ns) {
     StreamTrail& lane = *streams.at(index);
     const uint64_t end_ns =
         lane.steps.seek<&StreamStep::launched_ns>(lane.by_launch, host_ns).end_ns;
-    return end_ns <= limit_ns + skew_ns ? Junction{std::min(end_ns, limit_ns), index | stream_bit}
-                                        : Junction();
+    return end_ns <= limit_ns + skew_ns ? PathPoint{std::min(end_ns, limit_ns), index | stream_bit}
+                                        : PathPoint();
 }
 
-Junction Trail::end_of_work(uint32_t stream, uint64_t host_ns, uint64_t limit_ns, int depth) {
-    Junction last;
+PathPoint Trail::end_of_work(uint32_t stream, uint64_t host_ns, uint64_t limit_ns, int depth) {
+    PathPoint last;
     uint64_t launched_ns = 0;  // earlier waits came before that operation
     for (auto [lane, end] = lanes.equal_range(stream); lane != end; ++lane) {
         last = later_of(last, end_of_lane(lane->second, host_ns, limit_ns));
@@ -54,7 +54,7 @@ Junction Trail::end_of_work(uint32_t stream, uint64_t host_ns, uint64_t limit_ns
     return later_of(last, end_of_waits(stream, {launched_ns, host_ns}, limit_ns, depth));
 }
 
-Junction Trail::end_of_waits(uint32_t stream, Stretch when, uint64_t limit_ns, int depth) {
+PathPoint Trail::end_of_waits(uint32_t stream, Stretch when, uint64_t limit_ns, int depth) {
     // Streams that only pass events on would otherwise be searched without end.
     constexpr int deepest = 3;
     constexpr int most_waits = 32;
@@ -66,7 +66,7 @@ Junction Trail::end_of_waits(uint32_t stream, Stretch when, uint64_t limit_ns, i
             waits.push_back(wait);
             return waits.size() == static_cast<size_t>(most_waits >> 2 * depth);
         });
-    Junction last;
+    PathPoint last;
     for (const StreamWait& wait : waits)
         last = later_of(last, end_of_work(static_cast<uint32_t>(wait.stream), wait.recorded_ns,
                                           limit_ns, depth + 1));

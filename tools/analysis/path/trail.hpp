@@ -3,7 +3,7 @@
 // for each call, kernel and wait. The window has not cut its times.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 #include <base/text.hpp>
 #include <deque>
 
@@ -172,7 +172,7 @@ struct StreamWaits {
 };
 
 /// The moment at which the path goes on along another track.
-struct Junction {
+struct PathPoint {
     uint64_t ns = 0;
     uint32_t track = 0;
 };
@@ -186,11 +186,11 @@ struct Trail {
 
     /// The end of all the work that `stream` had been given by `host_ns`, and of all that this had
     /// to wait for. Work that ends well after `limit_ns` cannot be meant, and is left out.
-    Junction end_of_work(uint32_t stream, uint64_t host_ns, uint64_t limit_ns, int depth = 0);
+    PathPoint end_of_work(uint32_t stream, uint64_t host_ns, uint64_t limit_ns, int depth = 0);
     /// The same for one trail's work alone.
-    Junction end_of_lane(uint32_t index, uint64_t host_ns, uint64_t limit_ns);
+    PathPoint end_of_lane(uint32_t index, uint64_t host_ns, uint64_t limit_ns);
     /// The same for just the waits that `stream` was given within `when`.
-    Junction end_of_waits(uint32_t stream, Stretch when, uint64_t limit_ns, int depth = 0);
+    PathPoint end_of_waits(uint32_t stream, Stretch when, uint64_t limit_ns, int depth = 0);
 
     /// Its number in the store.
     [[nodiscard]] uint32_t text(uint64_t index) const { return texts.at(index); }

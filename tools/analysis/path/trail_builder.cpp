@@ -128,7 +128,7 @@ void TrailBuilder::add_collective_kernel(const StreamStep& step, const Label& la
         .waiting_track = track};
 }
 
-void TrailBuilder::add_sample(ThreadTrail& thread, const Holdup& sample) {
+void TrailBuilder::add_sample(ThreadTrail& thread, const BlamedSample& sample) {
     const bool waits_for_gpu = sample.state == KEEL_STATE_WAITING_FOR_GPU;
     if (is_waiting(sample.state) && !waits_for_gpu) return;
     const keel_stack* stack = sample.culprit.stack;
@@ -156,11 +156,12 @@ void TrailBuilder::add_sample(ThreadTrail& thread, const Holdup& sample) {
         awaits_other};
 }
 
-void TrailBuilder::add_samples(const trace::Samples& samples, const std::vector<Holdup>& holdups) {
-    for (const Holdup& holdup : holdups) add_sample(*trail_->threads[0], holdup);
+void TrailBuilder::add_samples(const trace::Samples& samples,
+                               const std::vector<BlamedSample>& blamed_samples) {
+    for (const BlamedSample& blamed : blamed_samples) add_sample(*trail_->threads[0], blamed);
     for (const trace::Sample& sample : samples)
         if (const auto writer = writers_.find(sample.tid);
-            writer != writers_.end() && (writer->second.track != 0 || holdups.empty()))
+            writer != writers_.end() && (writer->second.track != 0 || blamed_samples.empty()))
             add_sample(
                 *trail_->threads[writer->second.track],
                 {sample.time_ns, sample.weight_ns, {sample.stack}, sample.activity, sample.state});

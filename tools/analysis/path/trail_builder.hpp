@@ -1,7 +1,7 @@
 // Makes one process's trail during its analysis.
 #pragma once
 
-#include "code/holdups.hpp"
+#include "code/blame.hpp"
 #include "path/step_writer.hpp"
 #include "path/stream_order.hpp"
 
@@ -29,12 +29,13 @@ public:
     void on_operation(const Gpu& gpu, const Operation& operation,
                       const LaunchRanges& ranges) override;
 
-    /// `holdups`, if there are any, stand for the samples of the main thread.
-    void add_samples(const trace::Samples& samples, const std::vector<Holdup>& holdups);
+    /// `blamed_samples`, if there are any, stand for the samples of the main thread.
+    void add_samples(const trace::Samples& samples,
+                     const std::vector<BlamedSample>& blamed_samples);
     std::shared_ptr<Trail> finish(Stretch life, std::vector<Stretch> recorded);
 
 private:
-    void add_sample(ThreadTrail& thread, const Holdup& sample);
+    void add_sample(ThreadTrail& thread, const BlamedSample& sample);
     void add_collective_kernel(const StreamStep& step, const Label& label, uint32_t track);
     uint16_t name_of_call(const char* name);
 

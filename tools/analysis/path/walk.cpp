@@ -1,7 +1,7 @@
 #include "path/walk.hpp"
 
 #include "path/gpu_causes.hpp"
-#include "path/succession.hpp"
+#include "path/process_order.hpp"
 
 namespace keel::analysis {
 namespace {
@@ -13,13 +13,17 @@ constexpr uint64_t longest_latency_ns = 500'000;
 class Walk {
 public:
     Walk(const RunTrails& run, RankLinks& links, Breakdown& breakdown, const PathListener& listener)
-        : run_(run), links_(links), breakdown_(breakdown), listener_(listener), succession_(run) {}
+        : run_(run),
+          links_(links),
+          breakdown_(breakdown),
+          listener_(listener),
+          process_order_(run) {}
 
     void run() {
-        const std::optional<Succession::Step> last = succession_.before(UINT64_MAX, -1);
+        const std::optional<ProcessOrder::Step> last = process_order_.before(UINT64_MAX, -1);
         const uint64_t end_ns = std::max(run_.recorded.back().end_ns, last ? last->ns : 0);
         enter({last ? last->process : 0}, end_ns);
-        if (last) elder_ = succession_.elder_of(last->process);
+        if (last) elder_ = process_order_.older_process_of(last->process);
         // Only a damaged trace's clocks can take the path forwards.
         for (uint64_t ns = end_ns;
              ns > run_.recorded.front().begin_ns && on_run_clock(now_ns_) <= ns;
@@ -88,8 +92,8 @@ private:
     }
 
     void leave_process() {
-        const std::optional<Succession::Step> earlier =
-            succession_.before(on_run_clock(now_ns_), trail_->rank);
+        const std::optional<ProcessOrder::Step> earlier =
+            process_order_.before(on_run_clock(now_ns_), trail_->rank);
         const uint64_t ns = earlier ? earlier->ns : run_.recorded.front().begin_ns;
         const bool is_starting =
             earlier && earlier->is_other_rank && now_ns_ <= trail_->life.begin_ns;
@@ -161,7 +165,7 @@ private:
         charge(begin_ns, where);
         if (now_ns_ != operation.begin_ns) return;
 
-        const Junction cause = cause_of_operation(*trail_, index);
+        const PathPoint cause = cause_of_operation(*trail_, index);
         if (where.state != PathState::start_up)
             where.state = now_ns_ - cause.ns <= longest_latency_ns ? PathState::launching
                                                                    : PathState::waiting;
@@ -176,9 +180,9 @@ private:
     void along_thread() {
         // The GPU leads where nothing shows the host's waits for it, and where a profile ends with
         // its work.
-        const Junction work = follows_gpu_ || now_ns_ >= trail_->life.end_ns
-                                  ? last_work_before(*trail_, now_ns_)
-                                  : Junction();
+        const PathPoint work = follows_gpu_ || now_ns_ >= trail_->life.end_ns
+                                   ? last_work_before(*trail_, now_ns_)
+                                   : PathPoint();
         if (work.ns == now_ns_ && may_jump()) {
             comes_from_gpu_ = false;
             return change_track(work.track);
@@ -244,11 +248,11 @@ private:
 
     /// A helper with no line of the user's, as that of PyTorch's backward pass, works for the main
     /// thread: it was idle wherever that was active. Any thread was idle before its first span.
-    bool hand_back_to_main(ThreadTrail& helper, const Step& gap) {
+    bool hand_back_to_main(ThreadTrail& helper, const Step& between_spans) {
         LogCursor cursor = helper.step_cursor;
         const Step* next = helper.steps.next(cursor);
         ThreadTrail& main = *trail_->threads[0];
-        const bool is_first = gap.begin_ns <= trail_->life.begin_ns;
+        const bool is_first = between_spans.begin_ns <= trail_->life.begin_ns;
         const bool was_idle =
             is_first
                 ? helper.samples.seek<&TrailSample::begin_ns>(helper.sample_cursor, now_ns_)
@@ -256,7 +260,7 @@ private:
                       next == nullptr || next->line == 0
                 : (next == nullptr || next->line == 0) &&
                       main.steps.seek<&Step::begin_ns>(main.step_cursor, now_ns_ - 1).begin_ns >
-                          gap.begin_ns;
+                          between_spans.begin_ns;
         if (was_idle && at_.track != 0) at_.track = 0;
         return was_idle;
     }
@@ -265,7 +269,7 @@ private:
         if (launch_ns_ != 0 && launch_ns_ - begin_ns <= longest_latency_ns)
             return charge(begin_ns, {PathState::launching, false, next_.line, launch_name_});
         if (at_.track == 0 && now_ns_ - begin_ns > longest_latency_ns && may_jump())
-            if (const auto child = succession_.awaited_by(
+            if (const auto child = process_order_.awaited_by(
                     at_.process, {on_run_clock(begin_ns), on_run_clock(now_ns_)})) {
                 charge_own_code(thread, step, on_own_clock(child->ns));
                 return enter({child->process}, child->ns);
@@ -318,8 +322,8 @@ private:
     RankLinks& links_;
     Breakdown& breakdown_;
     const PathListener& listener_;
-    const Succession succession_;
-    std::optional<Succession::Step> elder_;
+    const ProcessOrder process_order_;
+    std::optional<ProcessOrder::Step> elder_;
     LogCursor link_cursor_;
     std::pair<const Trail*, LogCursor> signal_cursor_{};
 

@@ -49,7 +49,8 @@ std::string breakdown_text(const Report& report, size_t width, size_t most_rows)
     ShortNames names(report.tables);
     for (size_t shown = 0; const Row& row : rows_of(*table)) {
         const uint64_t ns = row.integer("time_ns");
-        if (shown++ < most_rows && (most_rows == SIZE_MAX || ns >= report.recorded_ns / 200)) {
+        if (shown++ < most_rows &&
+            (most_rows == SIZE_MAX || ns >= least_shown_ns(report.recorded_ns))) {
             add_line(ns, row.text("state"),
                      place_of(row, std::max(width, before_place + narrowest_place) - before_place,
                               names));

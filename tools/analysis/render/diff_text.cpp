@@ -54,7 +54,7 @@ DiffSummary summarise(const Diff& diff) {
             "{} kernels, calls and ranges are in only one of the runs; --json lists them",
             unmatched));
     for (Table* table : {&operators, &lines, &shown}) {
-        table->hide_dull_columns();
+        table->hide_uninformative_columns();
         if (!table->rows.empty()) summary.tables.push_back(std::move(*table));
     }
     if (unchanged != 0 && summary.tables.empty())

@@ -36,7 +36,7 @@ bool in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 std::string kernel_gist(const std::string& name) {
     constexpr size_t longest_whole = 60;
     constexpr size_t most_arguments = 3;
-    constexpr std::string_view dull[] = {
+    constexpr std::string_view uninformative[] = {
         "void", "bool",  "char",  "short", "int",      "long",   "unsigned",  "float",    "double",
         "true", "false", "const", "array", "operator", "lambda", "anonymous", "namespace"};
     if (name.size() <= longest_whole || !name.starts_with("void ")) return name;
@@ -57,7 +57,7 @@ std::string kernel_gist(const std::string& name) {
         if (parentheses == 0 && words.size() <= most_arguments &&
             std::isdigit(static_cast<unsigned char>(*at)) == 0 &&
             !std::string_view(end, name.end()).starts_with("::") &&
-            std::ranges::count(dull, word) == 0 && std::ranges::count(words, word) == 0)
+            std::ranges::count(uninformative, word) == 0 && std::ranges::count(words, word) == 0)
             words.push_back(word);
         at = end;
     }
@@ -115,24 +115,24 @@ std::vector<std::string_view> words_of(const std::string& name) {
 }
 
 /// One of several names that have the same short form.
-struct Twin {
+struct Collision {
     const std::string* name;
     std::vector<std::string_view> words;
     std::string marks = {};  ///< the words at which it parts from the others
 };
 
-/// The twins are sorted by their words. Each has the first word in which it differs from each
+/// The names are sorted by their words. Each has the first word in which it differs from each
 /// other.
-void find_marks(std::span<Twin> twins) {
-    for (std::vector<std::span<Twin>> groups{twins}; !groups.empty();) {
-        std::span<Twin> group = groups.back();
+void find_marks(std::span<Collision> collisions) {
+    for (std::vector<std::span<Collision>> groups{collisions}; !groups.empty();) {
+        std::span<Collision> group = groups.back();
         groups.pop_back();
         const std::vector<std::string_view>& first = group.front().words;
         if (first == group.back().words) continue;
         const auto index = static_cast<size_t>(
             std::ranges::mismatch(first, group.back().words).in1 - first.begin());
-        const auto word_of = [index](const Twin& twin) {
-            return index < twin.words.size() ? twin.words[index] : "";
+        const auto word_of = [index](const Collision& collision) {
+            return index < collision.words.size() ? collision.words[index] : "";
         };
         while (!group.empty()) {
             const std::string_view word = word_of(group.front());
@@ -188,30 +188,31 @@ std::string ShortNames::form_of(const std::string& name, size_t width, bool is_g
     std::map<std::string_view, std::string>& forms = entry->second;
     if (!is_new) return forms.at(name);
 
-    std::map<std::string, std::vector<Twin>> by_form;
+    std::map<std::string, std::vector<Collision>> by_form;
     for (const std::string& each : names_) by_form[plain_form(each, width)].push_back({&each, {}});
     std::set<std::string> taken;
-    for (const auto& [form, twins] : by_form)
-        if (twins.size() == 1 || names_.contains(form)) taken.insert(form);
-    for (auto& [form, twins] : by_form) {
-        if (twins.size() == 1) {
-            forms[*twins[0].name] = form;
+    for (const auto& [form, collisions] : by_form)
+        if (collisions.size() == 1 || names_.contains(form)) taken.insert(form);
+    for (auto& [form, collisions] : by_form) {
+        if (collisions.size() == 1) {
+            forms[*collisions[0].name] = form;
             continue;
         }
-        for (Twin& twin : twins) twin.words = words_of(*twin.name);
-        std::ranges::stable_sort(twins, {}, &Twin::words);
-        find_marks(twins);
-        for (size_t number = 0; const Twin& twin : twins) {
+        for (Collision& collision : collisions) collision.words = words_of(*collision.name);
+        std::ranges::stable_sort(collisions, {}, &Collision::words);
+        find_marks(collisions);
+        for (size_t number = 0; const Collision& collision : collisions) {
             const auto with = [&](const std::string& mark) {
-                return plain_form(*twin.name, width - std::min(width, mark.size())) + mark;
+                return plain_form(*collision.name, width - std::min(width, mark.size())) + mark;
             };
             constexpr size_t least_room = 8;
-            std::string marked = with(
-                twin.marks.empty()
-                    ? ""
-                    : " [" + without_middle(twin.marks, std::max(width / 2, least_room)) + "]");
+            std::string marked =
+                with(collision.marks.empty()
+                         ? ""
+                         : " [" + without_middle(collision.marks, std::max(width / 2, least_room)) +
+                               "]");
             while (!taken.insert(marked).second) marked = with(" #" + std::to_string(++number));
-            forms[*twin.name] = marked;
+            forms[*collision.name] = marked;
         }
     }
     return forms.at(name);

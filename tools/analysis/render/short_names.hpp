@@ -8,6 +8,10 @@
 
 namespace keel::analysis {
 
+/// The width to which a finding's sentences shorten a name. The page uses the same short forms, so
+/// that it can find them in those sentences.
+inline constexpr size_t short_name_width = 80;
+
 /// In characters.
 size_t width_of(std::string_view text);
 

@@ -15,12 +15,12 @@
 namespace keel::analysis {
 namespace {
 
-constexpr size_t gap = 2;
+constexpr size_t column_spacing = 2;
 constexpr size_t narrowest_name = 28;
 
 std::string grouped(uint64_t number) {
     std::string digits = std::to_string(number);
-    for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
+    for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, 1, ',');
     return digits;
 }
 
@@ -64,8 +64,9 @@ std::string format_cell(const Cell& cell, Unit unit) {
 std::string printable(const std::string& text) { return base::printable(text); }
 
 size_t terminal_width(int fd) {
+    constexpr size_t log_file_width = 132;
     winsize size{};
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 132;
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : log_file_width;
 }
 
 std::string format_table(const Table& table, size_t width, size_t max_rows) {
@@ -91,7 +92,7 @@ std::string format_table(const Table& table, size_t width, size_t max_rows, Shor
         }
         for (const std::string& cell : shown.cells)
             shown.width = std::max(shown.width, width_of(cell));
-        total += gap + shown.width;
+        total += column_spacing + shown.width;
     }
     for (; total > width; --total) {  // the widest name gives way
         Shown* widest = nullptr;
@@ -116,8 +117,8 @@ std::string format_table(const Table& table, size_t width, size_t max_rows, Shor
         for (const Shown& column : columns) {
             const std::string& cell = column.cells[r];
             const std::string padding(column.width - width_of(cell), ' ');
-            line +=
-                std::string(gap, ' ') + (is_text(column.unit) ? cell + padding : padding + cell);
+            line += std::string(column_spacing, ' ') +
+                    (is_text(column.unit) ? cell + padding : padding + cell);
         }
         text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
     }

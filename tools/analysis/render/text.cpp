@@ -10,6 +10,11 @@ namespace keel::analysis {
 namespace {
 
 constexpr size_t summary_rows = 5;
+constexpr size_t findings_in_report = 6;
+constexpr size_t findings_in_summary = 3;
+/// In characters. Names from the program can make a finding's sentences arbitrarily long.
+constexpr size_t longest_title = 200;
+constexpr size_t longest_detail = 600;
 
 std::string usage_line(const Report& report) {
     const trace::SamplingTotals& used = report.sampling;
@@ -50,15 +55,17 @@ std::string findings_text(const Report& report, size_t most) {
         const Finding& finding = report.findings[i];
         text += fmt::format("  {}. {} ({}): {}\n", i + 1, format_ns(finding.time_ns),
                             share_of_run(report, finding.time_ns),
-                            shortened(printable(finding.what), 200));
+                            shortened(printable(finding.what), longest_title));
         const auto add_line = [&text](const char* label, const std::string& words) {
             if (!words.empty())
-                text += fmt::format("     {:6} {}\n", label, shortened(printable(words), 600));
+                text += fmt::format("     {:6} {}\n", label,
+                                    shortened(printable(words), longest_detail));
         };
         add_line("where:", finding.where);
         add_line("try:", finding.advice);
         if (!finding.also.empty())
-            add_line("also:", fmt::format("the same time fits {}", fmt::join(finding.also, ", ")));
+            add_line("also:", fmt::format("some of this time could also count as {}",
+                                          fmt::join(finding.also, ", ")));
     }
     return text;
 }
@@ -74,10 +81,12 @@ std::string opening(const Report& report, size_t most) {
 
 std::string no_finding_sentence(const Report& report) {
     if (report.checked.empty())
-        return "No fault was looked for. Keel's checks need a timeline of kernels, of several "
-               "OpenMP threads or of several ranks.";
-    return fmt::format("No finding. Keel checked these, and none costs enough of the run: {}.",
-                       fmt::join(report.checked, "; "));
+        return "No check could run. Keel's checks need a timeline with GPU kernels, several OpenMP "
+               "threads or several ranks.";
+    return fmt::format(
+        "No finding. Keel checked for these problems, and none takes enough of the run to report: "
+        "{}.",
+        fmt::join(report.checked, "; "));
 }
 
 std::string share_of_run(const Report& report, uint64_t ns) {
@@ -90,7 +99,7 @@ std::string share_of_run(const Report& report, uint64_t ns) {
 std::string to_text(const Report& report, size_t width, size_t max_rows) {
     std::string text = opening(report, max_rows) +
                        (is_empty(report) ? "" : breakdown_text(report, width, max_rows)) +
-                       findings_text(report, 6);
+                       findings_text(report, findings_in_report);
     for (const Table& table : report.tables)
         if (!table.rows.empty() && table.key != "breakdown")
             text += "\n" + format_table(table, width, max_rows, ShortNames(report.tables));
@@ -118,7 +127,7 @@ std::string to_summary(const Report& report, size_t width) {
     }
     return opening(report, summary_rows) +
            (is_empty(report) ? "" : breakdown_text(report, width, summary_rows + 1)) +
-           findings_text(report, 3) + tables;
+           findings_text(report, findings_in_summary) + tables;
 }
 
 }  // namespace keel::analysis

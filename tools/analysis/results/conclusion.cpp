@@ -38,7 +38,7 @@ public:
             Table& table = finished(index);
             if ((table.flags & KEEL_TABLE_PRIVATE) != 0) continue;
             table.footer = footers_[index];
-            table.hide_dull_columns();
+            table.hide_uninformative_columns();
             tables.push_back(std::move(table));
         }
     }
@@ -49,7 +49,7 @@ private:
     std::vector<std::string> footers_;
 };
 
-std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
+std::string string_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
 /// What one analyser's `conclude` sees, and what it has said.
 class Concluding : keel_conclusion {
@@ -105,7 +105,7 @@ private:
         row_count = [](const keel_conclusion* self, const char* key) {
             uint32_t count = 0;
             guard(self, [&](Concluding& it) {
-                if (const Table* table = it.find(or_empty(key)))
+                if (const Table* table = it.find(string_or_empty(key)))
                     count = static_cast<uint32_t>(table->rows.size());
             });
             return count;
@@ -113,9 +113,9 @@ private:
         cell = [](const keel_conclusion* self, const char* key, uint32_t row, const char* column) {
             keel_cell found{};
             guard(self, [&](Concluding& it) {
-                const Table* table = it.find(or_empty(key));
+                const Table* table = it.find(string_or_empty(key));
                 if (table == nullptr || row >= table->rows.size()) return;
-                if (const Cell* value = Row(*table, table->rows[row]).cell(or_empty(column)))
+                if (const Cell* value = Row(*table, table->rows[row]).cell(string_or_empty(column)))
                     found = view_of(*value);
             });
             return found;
@@ -123,11 +123,10 @@ private:
         format = [](const keel_conclusion* self, keel_cell value, uint32_t unit) {
             const char* text = "";
             guard(self, [&](Concluding& it) {
-                constexpr size_t longest_name = 80;
                 std::string shown = format_cell(cell_of(value), static_cast<Unit>(unit));
                 if (unit == KEEL_UNIT_NAME) {
                     if (!it.names_) it.names_.emplace(it.find("kernels"));
-                    shown = it.names_->gist(shown, longest_name);
+                    shown = it.names_->gist(shown, short_name_width);
                 }
                 text = it.texts_.insert(std::move(shown)).first->c_str();
             });
@@ -145,17 +144,17 @@ private:
         footer = [](const keel_conclusion* self, const char* key, const char* sentence) {
             guard(self, [&](Concluding& it) {
                 it.tables_.add_footer(it.analysers_.table_of(it.analyser_, key),
-                                      or_empty(sentence));
+                                      string_or_empty(sentence));
             });
         };
         notice = [](const keel_conclusion* self, const char* sentence) {
-            guard(self, [&](Concluding& it) { it.notices.push_back(or_empty(sentence)); });
+            guard(self, [&](Concluding& it) { it.notices.push_back(string_or_empty(sentence)); });
         };
         gap = [](const keel_conclusion* self, const char* sentence) {
-            guard(self, [&](Concluding& it) { it.gaps.push_back(or_empty(sentence)); });
+            guard(self, [&](Concluding& it) { it.gaps.push_back(string_or_empty(sentence)); });
         };
         checked = [](const keel_conclusion* self, const char* what) {
-            guard(self, [&](Concluding& it) { it.checks.push_back(or_empty(what)); });
+            guard(self, [&](Concluding& it) { it.checks.push_back(string_or_empty(what)); });
         };
         finding = [](const keel_conclusion* self, const keel_finding* found) {
             guard(self, [&](Concluding& it) { it.propose(found); });
@@ -163,16 +162,16 @@ private:
     }
 
     void propose(const keel_finding* found) {
-        if (found == nullptr || found->size < sizeof *found || or_empty(found->kind).empty() ||
-            or_empty(found->what).empty())
+        if (found == nullptr || found->size < sizeof *found ||
+            string_or_empty(found->kind).empty() || string_or_empty(found->what).empty())
             throw std::invalid_argument("a finding needs its size, a kind and a sentence");
         proposals.push_back({{analyser_.prefix + found->kind,
                               found->time_ns,
                               found->what,
-                              or_empty(found->where),
-                              or_empty(found->advice),
+                              string_or_empty(found->where),
+                              string_or_empty(found->advice),
                               {},
-                              analyser_.name + "/" + or_empty(found->cause),
+                              analyser_.name + "/" + string_or_empty(found->cause),
                               found->cause_is_prefix != 0},
                              found->precedence,
                              found->least_share,
@@ -197,19 +196,19 @@ void append(std::vector<T>& items, const std::vector<T>& more) {
 
 }  // namespace
 
-Report conclude_in_place(Share& share, const Analysers& analysers) {
-    const ClockCorrection clocks = correct_clocks(share);
-    Report report = describe_run(share, clocks);
+Report conclude_in_place(PartialReport& partial, const Analysers& analysers) {
+    const ClockCorrection clocks = correct_clocks(partial);
+    Report report = describe_run(partial, clocks);
     report.clock_offsets_ns = clocks.offsets_ns;
-    add_path_rows(share, analysers);
+    add_path_rows(partial, analysers);
     append(report.notices, analysers.problems);
-    Tables tables(std::move(share.tables));
+    Tables tables(std::move(partial.tables));
     std::vector<Proposal> proposals;
     for (const Analyser& analyser : analysers.all) {
         Concluding concluding(analysers, analyser, tables, report);
-        const auto broken = share.broken_analysers.find(analyser.name);
+        const auto broken = partial.broken_analysers.find(analyser.name);
         const std::string failure =
-            broken != share.broken_analysers.end() ? broken->second : concluding.run();
+            broken != partial.broken_analysers.end() ? broken->second : concluding.run();
         if (!failure.empty()) {
             report.notices.push_back("the analyser " + analyser.name +
                                      " failed, so its tables and findings are missing: " + failure);
@@ -223,7 +222,7 @@ Report conclude_in_place(Share& share, const Analysers& analysers) {
     }
     tables.move_to(report.tables);
     std::ranges::stable_sort(report.tables, {}, &Table::position);
-    report.findings = choose_findings(std::move(proposals), share, report);
+    report.findings = choose_findings(std::move(proposals), partial, report);
     return report;
 }
 

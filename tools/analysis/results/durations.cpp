@@ -63,11 +63,11 @@ uint64_t Durations::deviation() const {
 
 uint64_t Durations::percentile(double fraction) const {
     if (fraction <= 0 || fraction >= 1) return fraction <= 0 ? min() : max_;
-    const auto rank = std::max<uint64_t>(
+    const auto position = std::max<uint64_t>(
         1, static_cast<uint64_t>(std::ceil(fraction * static_cast<double>(count_))));
     uint64_t seen = 0;
     for (uint32_t i = 0; i < buckets_.size(); ++i)
-        if ((seen += buckets_[i]) >= rank)
+        if ((seen += buckets_[i]) >= position)
             return std::clamp(middle_of(first_bucket_ + i), min_, max_);
     return max_;
 }

@@ -55,19 +55,21 @@ private:
     std::map<std::string, std::vector<ClaimedTime::value_type*>> by_cause_;
 };
 
-/// All time is in some function, so it says nothing that a hot function fits too.
+/// The kinds of the other findings that claimed much of the same time. Hot functions are left out,
+/// since all time is in some function.
 std::vector<std::string> other_kinds(const Finding& finding,
                                      const std::map<std::string, uint64_t>& overlaps,
                                      const std::vector<Proposal>& proposals, uint64_t taken_ns,
-                                     uint64_t side_by_side) {
+                                     uint64_t concurrent_processes) {
     std::map<std::string, uint64_t> by_kind;
     for (const Proposal& other : proposals)
         if (const auto found = overlaps.find(other.finding.cause);
             found != overlaps.end() && other.finding.kind != finding.kind &&
             (other.precedence != 0 || !is_general(other.finding.cause)))
             by_kind[other.finding.kind] +=
-                other.time_is_limit ? std::min(found->second, other.finding.time_ns * side_by_side)
-                                    : found->second;
+                other.time_is_limit
+                    ? std::min(found->second, other.finding.time_ns * concurrent_processes)
+                    : found->second;
     std::vector<std::string> kinds;
     for (const auto& [kind, ns] : by_kind)
         if (static_cast<double>(ns) > least_overlap * static_cast<double>(taken_ns))
@@ -95,7 +97,7 @@ void fit_into_run(std::vector<Finding>& compared, std::vector<Finding>& claimed,
 /// A finding that compares processes, such as a slow rank, may have named the cause's line. Its
 /// time is one process's, and a general finding's is their average.
 uint64_t time_already_named(const std::string& cause, const std::vector<Proposal>& proposals,
-                            const CauseLines& lines, uint64_t side_by_side) {
+                            const CauseLines& lines, uint64_t concurrent_processes) {
     uint64_t most_ns = 0;
     for (const Proposal& other : proposals) {
         if (other.finding.time_ns == 0 || other.time_is_limit) continue;
@@ -107,7 +109,7 @@ uint64_t time_already_named(const std::string& cause, const std::vector<Proposal
         }
         most_ns = std::max(most_ns, std::min(ns, other.finding.time_ns));
     }
-    return most_ns / side_by_side;
+    return most_ns / concurrent_processes;
 }
 
 std::string with_users_line(const Proposal& proposal, const CauseLines& lines) {
@@ -121,7 +123,7 @@ std::string with_users_line(const Proposal& proposal, const CauseLines& lines) {
 
 }  // namespace
 
-std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Share& share,
+std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const PartialReport& partial,
                                      const Report& report) {
     const auto is_worth_saying = [&](uint64_t ns, double least_share) {
         return ns >= least_ns &&
@@ -133,7 +135,7 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
             is_general(proposal.finding.cause) && proposal.precedence < least_precedence_of_faults;
         return std::pair(!is_last, proposal.precedence);
     });
-    Unclaimed unclaimed(share.claimed);
+    Unclaimed unclaimed(partial.claimed);
     std::vector<Finding> findings;
     std::vector<Finding> compared;
     std::vector<Finding> general;
@@ -143,24 +145,26 @@ std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Shar
         const bool has_own_time = finding.time_ns != 0 || proposal.time_is_limit;
         const uint64_t free_ns = unclaimed.of(finding.cause);
         if (proposal.time_is_limit)
-            finding.time_ns = std::min(finding.time_ns, free_ns / report.side_by_side);
+            finding.time_ns = std::min(finding.time_ns, free_ns / report.concurrent_processes);
         if (!has_own_time)
-            finding.time_ns = free_ns / (is_general(finding.cause) ? report.leads_side_by_side
-                                                                   : report.side_by_side);
+            finding.time_ns =
+                free_ns / (is_general(finding.cause) ? report.concurrent_main_processes
+                                                     : report.concurrent_processes);
         if (is_general(finding.cause) && is_worth_saying(finding.time_ns, 0))
-            finding.time_ns -=
-                std::min(finding.time_ns, time_already_named(finding.cause, proposals, share.lines,
-                                                             report.leads_side_by_side));
+            finding.time_ns -= std::min(finding.time_ns,
+                                        time_already_named(finding.cause, proposals, partial.lines,
+                                                           report.concurrent_main_processes));
         if (!is_worth_saying(finding.time_ns, proposal.least_share)) continue;
-        const double fraction = !has_own_time || free_ns == 0
-                                    ? 1
-                                    : std::min(1.0, static_cast<double>(finding.time_ns) *
-                                                        static_cast<double>(report.side_by_side) /
-                                                        static_cast<double>(free_ns));
+        const double fraction =
+            !has_own_time || free_ns == 0
+                ? 1
+                : std::min(1.0, static_cast<double>(finding.time_ns) *
+                                    static_cast<double>(report.concurrent_processes) /
+                                    static_cast<double>(free_ns));
         auto overlaps = unclaimed.take(finding.cause, fraction);
-        finding.also =
-            other_kinds(finding, overlaps, proposals, overlaps[finding.cause], report.side_by_side);
-        finding.where = with_users_line(proposal, share.lines);
+        finding.also = other_kinds(finding, overlaps, proposals, overlaps[finding.cause],
+                                   report.concurrent_processes);
+        finding.where = with_users_line(proposal, partial.lines);
         (has_own_time && !proposal.time_is_limit ? compared
          : is_general(finding.cause)             ? general
                                                  : findings)

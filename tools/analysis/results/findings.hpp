@@ -15,7 +15,7 @@ struct Proposal {
 };
 
 /// The costliest first. Their times add up to no more than the report's recorded time.
-std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const Share& share,
+std::vector<Finding> choose_findings(std::vector<Proposal> proposals, const PartialReport& partial,
                                      const Report& report);
 
 }  // namespace keel::analysis

@@ -93,7 +93,7 @@ uint64_t most_at_once(const std::vector<Stretch>& lives) {
 
 /// The ranks that recorded anything; or, if more, the most processes with claims that lived at
 /// once. Helpers that only set markers must not dilute the findings of the process that works.
-uint64_t side_by_side(const Processes& processes) {
+uint64_t concurrent_processes(const Processes& processes) {
     std::set<int64_t> ranks;
     std::vector<Stretch> lives;
     for (const ProcessFacts& process : processes) {
@@ -104,10 +104,10 @@ uint64_t side_by_side(const Processes& processes) {
 }
 
 /// An exec is only noticed some milliseconds late, so the first moments of a life do not count.
-uint64_t leads_side_by_side(const std::vector<Lead>& leads) {
+uint64_t concurrent_main_processes(const std::vector<MainProcess>& main_processes) {
     std::vector<Stretch> lives;
-    lives.reserve(leads.size());
-    for (const auto& [program, host, life, recorded] : leads)
+    lives.reserve(main_processes.size());
+    for (const auto& [program, host, life, recorded] : main_processes)
         lives.push_back({life.begin_ns + (life.end_ns - life.begin_ns) / 4, life.end_ns});
     return most_at_once(lives);
 }
@@ -135,9 +135,9 @@ Table process_table(const Processes& processes) {
     return table;
 }
 
-void add_totals(Report& report, const Share& share) {
+void add_totals(Report& report, const PartialReport& partial) {
     uint64_t end_ns = 0;
-    for (const ProcessFacts& process : share.processes) {
+    for (const ProcessFacts& process : partial.processes) {
         if (report.program.empty()) report.program = process.program;
         report.threads += process.threads;
         report.events += process.events;
@@ -149,45 +149,49 @@ void add_totals(Report& report, const Share& share) {
         if (process.life.begin_ns < process.life.end_ns)
             end_ns = std::max(end_ns, process.life.end_ns);
     }
-    if (report.program.empty() && !share.leads.empty())
-        report.program = std::ranges::max(share.leads, {}, [](const Lead& lead) {
-                             return length_of(lead.recorded);
-                         }).program;
-    for (const Lead& lead : share.leads) end_ns = std::max(end_ns, lead.life.end_ns);
-    report.begin_ns = std::min(end_ns, share.begin_ns);
+    if (report.program.empty() && !partial.main_processes.empty())
+        report.program =
+            std::ranges::max(partial.main_processes, {}, [](const MainProcess& main_process) {
+                return length_of(main_process.recorded);
+            }).program;
+    for (const MainProcess& main_process : partial.main_processes)
+        end_ns = std::max(end_ns, main_process.life.end_ns);
+    report.begin_ns = std::min(end_ns, partial.begin_ns);
     report.duration_ns = end_ns - report.begin_ns;
-    report.recorded_ns = length_of(share.recorded());
-    report.processes = share.processes.size();
-    report.side_by_side = side_by_side(share.processes);
-    report.leads_side_by_side = std::max(report.side_by_side, leads_side_by_side(share.leads));
-    report.samples = share.samples;
-    report.sampling = share.sampling;
+    report.recorded_ns = length_of(partial.recorded());
+    report.processes = partial.processes.size();
+    report.concurrent_processes = concurrent_processes(partial.processes);
+    report.concurrent_main_processes =
+        std::max(report.concurrent_processes, concurrent_main_processes(partial.main_processes));
+    report.samples = partial.samples;
+    report.sampling = partial.sampling;
 }
 
 /// Those of the whole run. Each process's own follow them.
-void add_gaps(Report& report, const Share& share) {
+void add_gaps(Report& report, const PartialReport& partial) {
     std::set<int64_t> ranks;
     uint64_t rank_count = 0;
     uint64_t lost_ends = 0;
-    for (const ProcessFacts& process : share.processes) {
+    for (const ProcessFacts& process : partial.processes) {
         if (process.rank >= 0) ranks.insert(process.rank);
         rank_count = std::max(rank_count, process.rank_count);
         lost_ends += process.lost_ends;
     }
     report.ranks = ranks.size();
-    report.gaps = dead_ranks(share.processes);
+    report.gaps = dead_ranks(partial.processes);
     for (const auto& [cause, events] : report.lost_by_cause)
         report.gaps.push_back(count_of(events, "event") + " lost: " + cause +
                               (cause == "buffer full" ? "; raise buffer.size" : ""));
     if (lost_ends != 0)
-        report.gaps.push_back(count_of(lost_ends, "span") +
-                              " shown as open, because the buffer had no room for the end");
+        report.gaps.push_back(
+            count_of(lost_ends, "span") +
+            " shown as open, because the buffer was full when the end was to be recorded");
     if (const std::string missing =
             missing_ranks(ranks, static_cast<int64_t>(std::min<uint64_t>(rank_count, INT32_MAX)));
-        !missing.empty() && share.has_all_ranks)
+        !missing.empty() && partial.has_all_ranks)
         report.gaps.push_back(
             fmt::format("of {} ranks, nothing was recorded for {}", rank_count, missing));
-    report.gaps.insert(report.gaps.end(), share.damage.begin(), share.damage.end());
+    report.gaps.insert(report.gaps.end(), partial.damage.begin(), partial.damage.end());
 }
 
 std::string about_clocks(size_t hosts, const ClockCorrection& clocks) {
@@ -208,13 +212,13 @@ std::string about_clocks(size_t hosts, const ClockCorrection& clocks) {
            "NTP, microseconds with PTP; durations are not affected";
 }
 
-void add_sentences(Report& report, const Share& share, const ClockCorrection& clocks) {
+void add_sentences(Report& report, const PartialReport& partial, const ClockCorrection& clocks) {
     std::set<std::string> said;
     const auto add_once = [&said](std::vector<std::string>& lines, const std::string& line) {
         if (said.insert(line).second) lines.push_back(line);
     };
     std::set<std::string> hosts;
-    for (const ProcessFacts& process : share.processes) {
+    for (const ProcessFacts& process : partial.processes) {
         for (const std::string& cause : process.uncounted)
             add_once(report.gaps, "an unknown number of events were lost: " + cause);
         if (const std::string gap = gap_at_end(process); !gap.empty())
@@ -224,11 +228,11 @@ void add_sentences(Report& report, const Share& share, const ClockCorrection& cl
             for (const std::string& line : *lines) add_once(report.notices, line);
         hosts.insert(process.host);
     }
-    for (const std::string& line : share.reading_notices) add_once(report.notices, line);
-    for (const std::string& line : share.sampling.notes) add_once(report.notices, line);
-    for (const auto& [cause, samples] : share.sampling.lost)
+    for (const std::string& line : partial.reading_notices) add_once(report.notices, line);
+    for (const std::string& line : partial.sampling.notes) add_once(report.notices, line);
+    for (const auto& [cause, samples] : partial.sampling.lost)
         report.notices.push_back(count_of(samples, "sample") + " lost: " + cause);
-    for (const auto& [library, ns] : share.without_lines)
+    for (const auto& [library, ns] : partial.without_lines)
         if (ns >= std::max<uint64_t>(report.recorded_ns / 10, 100'000'000))
             report.notices.push_back(library +
                                      " has no line information; build it with -g to see its lines");
@@ -237,12 +241,12 @@ void add_sentences(Report& report, const Share& share, const ClockCorrection& cl
 
 }  // namespace
 
-Report describe_run(const Share& share, const ClockCorrection& clocks) {
-    Report report{.run = share.run, .failures = share.failures, .meanings = share.meanings};
-    add_totals(report, share);
-    add_gaps(report, share);
-    add_sentences(report, share, clocks);
-    report.tables.push_back(process_table(share.processes));
+Report describe_run(const PartialReport& partial, const ClockCorrection& clocks) {
+    Report report{.run = partial.run, .failures = partial.failures, .meanings = partial.meanings};
+    add_totals(report, partial);
+    add_gaps(report, partial);
+    add_sentences(report, partial, clocks);
+    report.tables.push_back(process_table(partial.processes));
     return report;
 }
 

@@ -7,6 +7,6 @@
 namespace keel::analysis {
 
 /// A report with everything that needs no analyser.
-Report describe_run(const Share& share, const ClockCorrection& clocks);
+Report describe_run(const PartialReport& partial, const ClockCorrection& clocks);
 
 }  // namespace keel::analysis

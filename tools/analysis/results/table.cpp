@@ -10,7 +10,7 @@ void Table::sort_by(const std::string& column_key) {
         rows, [column](const auto& a, const auto& b) { return a.at(column) > b.at(column); });
 }
 
-void Table::hide_dull_columns() {
+void Table::hide_uninformative_columns() {
     for (size_t c = 0; c < columns.size(); ++c) {
         const auto all = [&](auto test) {
             return std::ranges::all_of(rows,

@@ -167,12 +167,12 @@ void print_text(Agents agents) {
         fmt::print("\n{}", analysis::format_table(links, width));
 }
 
-struct Options {
+struct AgentsOptions {
     bool json = false;
     std::string topology;
 };
 
-int list_agents(const Options& options) {
+int list_agents(const AgentsOptions& options) {
     const auto* service = static_cast<const keel_agents*>(find_service(KEEL_AGENTS_SERVICE).table);
     base::AgentList list;
     try {
@@ -197,7 +197,7 @@ int list_agents(const Options& options) {
 }  // namespace
 
 void add_agents(Command& keel) {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<AgentsOptions>();
     Command command =
         keel.subcommand("agents", "List the CPUs and GPUs, and the links between them");
     command.flag("--json", options->json, "Print every field of every agent, as a JSON list");

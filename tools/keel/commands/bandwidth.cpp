@@ -21,7 +21,7 @@ using namespace bandwidth;
 constexpr uint64_t max_repeats = 1'000'000;
 constexpr uint64_t kernel_unit_bytes = 16;
 
-struct Options {
+struct BandwidthOptions {
     std::vector<std::string> modes, sizes;
     Request request{.repeats = 10};
     bool list = false;
@@ -63,7 +63,7 @@ std::vector<Mode> parse_modes(const std::vector<std::string>& words) {
     return {modes.begin(), modes.end()};
 }
 
-Request make_request(const Options& options) {
+Request make_request(const BandwidthOptions& options) {
     Request request = options.request;
     request.modes = parse_modes(options.modes);
     request.sizes_bytes = parse_sizes(options.sizes);
@@ -115,7 +115,7 @@ int measure(const Request& request) {
 }  // namespace
 
 void add_bandwidth(Command& keel) {
-    const auto options = std::make_shared<Options>();
+    const auto options = std::make_shared<BandwidthOptions>();
     Request& request = options->request;
     Command command =
         keel.subcommand("bandwidth", "Measure how fast data moves between CPUs and GPUs");

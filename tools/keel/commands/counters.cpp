@@ -15,7 +15,7 @@
 namespace keel::cli {
 namespace {
 
-struct Options {
+struct CountersOptions {
     std::string search;
     std::string chip;
     std::string config_file;
@@ -39,7 +39,7 @@ struct Entry {
 
 using Entries = std::map<std::string, Entry>;
 
-Entries read_entries(const Options& options) {
+Entries read_entries(const CountersOptions& options) {
     const Provider provider = find_service(KEEL_COUNTERS_SERVICE, options.config_file);
     Entries entries;
     const auto keep = [](void* user, const keel_counter* counter) {
@@ -61,16 +61,16 @@ Entries read_entries(const Options& options) {
 }
 
 void print_json(const Entries& entries) {
-    using Json = nlohmann::json;
-    Json list = Json::array();
+    using SortedJson = nlohmann::json;
+    SortedJson list = SortedJson::array();
     for (const auto& [name, entry] : entries) {
-        Json& item = list.emplace_back();
+        SortedJson& item = list.emplace_back();
         item["name"] = name;
         item["description"] = entry.description;
         item["unit"] = entry.unit;
         item["derived"] = entry.derived();
         for (const OnChip& on : entry.chips) {
-            Json& chip = item["chips"][on.chip];
+            SortedJson& chip = item["chips"][on.chip];
             if (on.formula.empty()) {
                 chip["block"] = on.block;
                 chip["event"] = on.event;
@@ -97,7 +97,7 @@ void print_table(const Entries& entries, bool derived) {
         fmt::print("{}\n", analysis::format_table(table, analysis::terminal_width(STDOUT_FILENO)));
 }
 
-int run(const Options& options) {
+int run(const CountersOptions& options) {
     const Entries entries = read_entries(options);
     if (options.json) {
         print_json(entries);
@@ -113,7 +113,7 @@ int run(const Options& options) {
 }  // namespace
 
 void add_counters(Command& keel) {
-    auto options = std::make_shared<Options>();
+    auto options = std::make_shared<CountersOptions>();
     Command command = keel.subcommand("counters", "List hardware counters and derived metrics");
     command.positional("TEXT", options->search, "Only those with this in their name or description",
                        false);

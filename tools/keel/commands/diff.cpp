@@ -2,31 +2,29 @@
 
 #include <analysis/html.hpp>
 #include <base/numbers.hpp>
-#include <base/output.hpp>
 #include <cmath>
 #include <config/options.hpp>
 
 #include "cut.hpp"
-#include "export_target.hpp"
+#include "output_options.hpp"
 #include "progress.hpp"
 #include "setup.hpp"
 
 namespace keel::cli {
 namespace {
 
-struct Options {
+struct DiffOptions {
     std::string old_trace;
     std::string new_trace;
     Sources sources;
     CutOptions cut;
     std::string fail_above = "inf";  // an empty one, from an unset variable, is refused
-    bool json = false;
-    std::string html;
+    OutputOptions output;
 };
 
 /// One of the two runs. Only the page needs more of it than its report.
 struct Side {
-    Side(const Options& options, const Setup& setup, const analysis::Analysers& analysers,
+    Side(const DiffOptions& options, const Setup& setup, const analysis::Analysers& analysers,
          const std::string& directory)
         : reader(options.cut.open(directory, true)) {
         reader->set_own_code(setup.own_code());
@@ -34,7 +32,7 @@ struct Side {
             const ProgressLine progress(*reader, "reading " + analysis::printable(directory));
             report = trace.emplace(*reader, analysers).report;
         }
-        if (!options.html.empty()) return;
+        if (options.output.is_page()) return;
         trace.reset();
         reader.reset();
     }
@@ -52,11 +50,9 @@ double percentage_in(const std::string& text) {
                      config::quoted(text));
 }
 
-int diff(const Options& options) {
+int diff(const DiffOptions& options) {
     const double limit = percentage_in(options.fail_above);
-    if (options.json && !options.html.empty())
-        throw UsageError("choose --json or --html, not both");
-    if (!options.html.empty()) refuse_trace_file(options.html);
+    options.output.check();
     const auto setup = setup_for_reading(options.sources);
     const analysis::Analysers analysers = setup->analysers();
     const Side before(options, *setup, analysers, options.old_trace);
@@ -67,16 +63,13 @@ int diff(const Options& options) {
     const bool broke =
         limit != HUGE_VAL && before.report.failures.empty() && !after.report.failures.empty();
     const bool failed = !failures.empty() || broke || (!result.comparable && limit != HUGE_VAL);
-    if (options.html.empty()) {
-        std::fputs((options.json ? to_json(result, failed)
-                                 : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
+    if (!options.output.is_page()) {
+        std::fputs((options.output.json ? to_json(result, failed)
+                                        : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
                        .c_str(),
                    stdout);
     } else {
-        const std::string page = to_html(result, *before.trace, *after.trace);
-        base::StagedFile file(options.html);
-        file.write(page);
-        file.commit();
+        options.output.write_page(to_html(result, *before.trace, *after.trace));
     }
     std::fflush(stdout);
     if (broke) std::fputs("keel: the new run failed, and the old one did not\n", stderr);
@@ -89,7 +82,7 @@ int diff(const Options& options) {
 }  // namespace
 
 void add_diff(Command& keel) {
-    static Options options;
+    static DiffOptions options;
     Command command =
         keel.subcommand("diff", "Say whether a run got slower or faster, and which of its parts");
     command.positional("OLD", options.old_trace, "the earlier trace");
@@ -97,9 +90,7 @@ void add_diff(Command& keel) {
     command.option("--fail-above", "PERCENT", options.fail_above,
                    "exit with 1 if anything is judged slower, and by more than this");
     options.sources.add_file_option(command);
-    command.flag("--json", options.json, "print JSON, with every row");
-    command.option("--html", "FILE", options.html,
-                   "write one page that works offline; - is standard output");
+    options.output.add_to(command);
     options.cut.add_to(command);
     command.action([] { return diff(options); });
 }

@@ -8,7 +8,7 @@
 namespace keel::cli {
 namespace {
 
-struct Options {
+struct ExportOptions {
     Sources sources;
     std::string directory;
     std::string format = "perfetto";
@@ -16,7 +16,7 @@ struct Options {
     CutOptions cut;
 };
 
-int export_trace(const Options& options) {
+int export_trace(const ExportOptions& options) {
     Setup setup(options.sources);
     setup.plugins.select();
     const Exporter exporter(setup.plugins, setup.format_named(options.format), "-f", setup.file);
@@ -43,7 +43,7 @@ int export_trace(const Options& options) {
 }  // namespace
 
 void add_export(Command& keel) {
-    static Options options;
+    static ExportOptions options;
     Command command = keel.subcommand("export", "Write a trace in another tool's format");
     command.positional("DIR", options.directory, "the trace");
     command.option("-f,--format", "FORMAT", options.format,

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct ImportOptions {
     Sources sources;
     std::vector<std::string> inputs;
     std::string directory;
@@ -116,7 +116,7 @@ void say_passed_over(const std::vector<std::string>& names) {
     if (!names.empty()) say("passed over, as of no format that Keel imports: " + list);
 }
 
-int import_files(const Options& options) {
+int import_files(const ImportOptions& options) {
     if (options.directory.empty()) throw UsageError("give the new trace's directory with -o DIR");
     Setup setup(options.sources);
     const std::vector<loader::Plugin*> plugins = setup.plugins.load_all();
@@ -147,7 +147,7 @@ int import_files(const Options& options) {
 }  // namespace
 
 void add_import(Command& keel) {
-    static Options options;
+    static ImportOptions options;
     Command command =
         keel.subcommand("import", "Turn torch.profiler's or rocprofv3's output into a trace");
     command.positionals("FILE_OR_FOLDER", options.inputs, "JSON or CSV files, plain or gzip");

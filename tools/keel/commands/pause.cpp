@@ -17,7 +17,7 @@ namespace {
 namespace control = base::control;
 using Clock = std::chrono::steady_clock;
 
-struct Options {
+struct PauseOptions {
     std::string directory;
     std::string wait = "5s";
 };
@@ -70,7 +70,8 @@ Listeners listeners_of(const std::string& directory) {
 }
 
 /// A process that opens its trace after the request was sent reads it first, and needs no wait.
-Listeners await_replies(const Options& options, std::chrono::nanoseconds wait, uint64_t serial) {
+Listeners await_replies(const PauseOptions& options, std::chrono::nanoseconds wait,
+                        uint64_t serial) {
     const auto deadline = Clock::now() + std::chrono::duration<double>(wait);
     auto next_census = Clock::now() + std::chrono::seconds(1);
     Listeners listeners = listeners_of(options.directory);
@@ -94,7 +95,7 @@ Listeners await_replies(const Options& options, std::chrono::nanoseconds wait, u
     }
 }
 
-int switch_recording(const Options& options, bool pause) {
+int switch_recording(const PauseOptions& options, bool pause) {
     const std::chrono::nanoseconds wait(config::parse_duration(options.wait, "--wait"));
     check_owner(options.directory);
     const Listeners listeners =
@@ -129,7 +130,7 @@ int switch_recording(const Options& options, bool pause) {
 }  // namespace
 
 void add_pause(Command& keel) {
-    static Options options;
+    static PauseOptions options;
     for (const bool pause : {true, false}) {
         Command command =
             pause ? keel.subcommand("pause", "Stop recording a running program and its workers")

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct PluginOptions {
     std::string name;
     std::string language = "c++";
     std::string kind = "source";
@@ -73,7 +73,7 @@ fs::path draft_of(const std::string& text, base::Drafts& drafts) {
     return draft;
 }
 
-int create_plugin(const Options& options) {
+int create_plugin(const PluginOptions& options) {
     const std::string& name = options.name;
     if (name.empty() || name.size() > 64 ||
         std::islower(static_cast<unsigned char>(name[0])) == 0 ||
@@ -127,7 +127,7 @@ int create_plugin(const Options& options) {
 }  // namespace
 
 void add_plugin(Command& keel) {
-    static Options options;
+    static PluginOptions options;
     Command plugin = keel.subcommand("plugin", "Start a new plugin, or check one");
 
     Command create = plugin.subcommand("new", "Write a small working plugin into ./NAME");

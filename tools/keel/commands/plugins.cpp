@@ -17,7 +17,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using loader::Plugin;
 
-struct Options {
+struct PluginsOptions {
     Sources sources;
     std::string name;
     bool json = false;
@@ -143,7 +143,7 @@ void print_details(const Plugin& plugin, const Setup& setup) {
     }
 }
 
-int list_plugins(const Options& options) {
+int list_plugins(const PluginsOptions& options) {
     Setup setup(options.sources);
     setup.plugins.select();
     const auto print_json = [](const Json& json) {
@@ -180,7 +180,7 @@ int list_plugins(const Options& options) {
 }  // namespace
 
 void add_plugins(Command& keel) {
-    static Options options;
+    static PluginsOptions options;
     Command command =
         keel.subcommand("plugins", "List the plugins, or show one's options and events");
     command.positional("NAME", options.name, "one plugin", false);

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 namespace variable = config::variable;
 
-struct Options {
+struct RunOptions {
     Sources sources;
     bool quiet = false;
     std::vector<std::string> program;
@@ -66,13 +66,13 @@ std::string failure_of_program(const std::string& name, const Outcome& outcome,
 }
 
 /// What the user reads after interrupting the summary or an export.
-std::string farewell(const fs::path& directory) {
+std::string interruption_message(const fs::path& directory) {
     const char* erase_progress = isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "";
     return fmt::format("{}keel: interrupted; the trace is whole: keel report {}\n", erase_progress,
                        for_shell(directory));
 }
 
-int run(const Options& options) {
+int run(const RunOptions& options) {
     InheritedDescriptors inherited;  // before a plugin can open one of its own
     if (options.sources.directory == "-")
         throw UsageError("a trace is a folder, and cannot go to standard output; give -o a path");
@@ -95,11 +95,11 @@ int run(const Options& options) {
     check_room_for(exporters, setup.settings.directory_for(program, "new-run"));
 
     Launcher launcher(std::move(inherited));
-    const RunShare share(setup.settings, program);
-    invocation.variables[variable::run] = share.run();
-    invocation.variables[variable::directory] = share.directory();
+    const RunDirectory run_directory(setup.settings, program);
+    invocation.variables[variable::run] = run_directory.run();
+    invocation.variables[variable::directory] = run_directory.directory();
     unsetenv(variable::disable);
-    Companions companions(setup, share.directory(), launch.notices);
+    Companions companions(setup, run_directory.directory(), launch.notices);
     Outcome outcome;
     for (uint32_t pass = 0; pass < launch.passes && outcome.status == 0; ++pass) {
         if (launch.passes > 1) invocation.variables["KEEL_PASS"] = std::to_string(pass);
@@ -108,7 +108,7 @@ int run(const Options& options) {
     }
     if (outcome.start_error != 0) {
         say(fmt::format("cannot run {}: {}", program, std::strerror(outcome.start_error)));
-        share.abandon();
+        run_directory.abandon();
         return outcome.status;
     }
 
@@ -116,22 +116,18 @@ int run(const Options& options) {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     try {
-        const std::string failure = failure_of_program(name, outcome, share.rank());
+        const std::string failure = failure_of_program(name, outcome, run_directory.rank());
         // Of a job's launchers only the last prints a summary, and the job may be killed before.
-        if (outcome.signal != 0 && share.rank() && !options.quiet) say(failure);
+        if (outcome.signal != 0 && run_directory.rank() && !options.quiet) say(failure);
         const analysis::Analysers analysers = setup.analysers();
-        const Closing closing{share,
-                              exporters,
-                              analysers,
-                              setup.own_code(),
-                              options.quiet,
-                              options.program,
-                              failure,
-                              launch.notices,
-                              why_empty(setup),
-                              why_not_preloaded(program)};
+        const Closing closing{run_directory,    exporters,
+                              analysers,        setup.own_code(),
+                              options.quiet,    options.program,
+                              failure,          launch.notices,
+                              why_empty(setup), why_not_preloaded(program)};
         closing.close_trace();
-        launcher.allow_interruption(outcome, options.quiet ? "" : farewell(share.directory()));
+        launcher.allow_interruption(
+            outcome, options.quiet ? "" : interruption_message(run_directory.directory()));
         closing.summarise_and_export();
     } catch (const std::exception& error) {
         say(error.what());
@@ -143,7 +139,7 @@ int run(const Options& options) {
 }  // namespace
 
 void add_run(Command& keel) {
-    static Options options;
+    static RunOptions options;
     Command command =
         keel.subcommand("run", "Run a program, record it, and say where its time went");
     options.sources.add_options(command);

@@ -47,12 +47,12 @@ size_t agent_of_device(const Runtime& runtime, int device) {
 
 }  // namespace
 
-std::vector<Turn> start_hip(const Runtime& runtime) {
+std::vector<GpuUnderTest> start_hip(const Runtime& runtime) {
     load_hip();
     int count = 0;
     try_hip("hipGetDeviceCount", &count);  // it is an error to have none
     if (count == 0) throw Unavailable("HIP shows no GPU");
-    std::vector<Turn> turns;
+    std::vector<GpuUnderTest> turns;
     turns.reserve(static_cast<size_t>(count));
     for (int device = 0; device < count; ++device)
         turns.push_back({runtime, agent_of_device(runtime, device), turns.size()});
@@ -62,13 +62,13 @@ std::vector<Turn> start_hip(const Runtime& runtime) {
     return turns;
 }
 
-void run_through_hip(const Turn& turn) {
+void run_through_hip(const GpuUnderTest& tested) {
     constexpr uint32_t kernel_count = 8;
     constexpr int host_to_device = 1;  // hipMemcpyHostToDevice
-    const size_t bytes = (4 << 20) + 4096 * turn.number;
-    const std::vector<char> image = code_object_for(turn.chip());
+    const size_t bytes = (4 << 20) + 4096 * tested.number;
+    const std::vector<char> image = code_object_for(tested.chip());
     void *module = nullptr, *stream = nullptr, *on_host = nullptr, *on_gpu = nullptr;
-    hip("hipSetDevice", static_cast<int>(turn.number));
+    hip("hipSetDevice", static_cast<int>(tested.number));
     hip("hipModuleLoadData", &module, image.data());
     hip("hipStreamCreate", &stream);
     hip("hipHostMalloc", &on_host, bytes, 0U);
@@ -86,12 +86,12 @@ void run_through_hip(const Turn& turn) {
     hip("hipStreamSynchronize", stream);
     const uint64_t waited_ns = now_ns();
 
-    turn.print("copy", {{"bytes", bytes}});
+    tested.print("copy", {{"bytes", bytes}});
     for (uint32_t kernel = 0; kernel < kernel_count; ++kernel)
-        turn.print("kernel", {{"name", kernel_names[kernel % 2]},
-                              {"grid_x", workgroups_of(kernel) * workgroup_items},
-                              {"submitted_ns", submitted_ns},
-                              {"waited_ns", waited_ns}});
+        tested.print("kernel", {{"name", kernel_names[kernel % 2]},
+                                {"grid_x", workgroups_of(kernel) * workgroup_items},
+                                {"submitted_ns", submitted_ns},
+                                {"waited_ns", waited_ns}});
     hip("hipFree", on_gpu);
     hip("hipHostFree", on_host);
     hip("hipStreamDestroy", stream);

@@ -18,8 +18,10 @@ constexpr uint32_t batch_size = 7;
 /// Launches kernels in batches that share one store to the doorbell.
 class Launches {
 public:
-    explicit Launches(const Turn& turn)
-        : turn_(turn), code_(turn.gpu(), code_object_for(turn.chip())), queue_(turn.gpu()) {}
+    explicit Launches(const GpuUnderTest& tested)
+        : turn_(tested),
+          code_(tested.gpu(), code_object_for(tested.chip())),
+          queue_(tested.gpu()) {}
 
     [[nodiscard]] bool has_gone_round() const { return count_ > queue_.slots() + batch_size; }
 
@@ -72,7 +74,7 @@ private:
                 .completion_signal = signal};
     }
 
-    const Turn& turn_;
+    const GpuUnderTest& turn_;
     Executable code_;
     std::array<Signal, batch_size> signals_;
     Queue queue_;
@@ -93,8 +95,8 @@ size_t first_cpu(const Runtime& runtime) {
 }
 
 /// Between two agents, if a GPU among them may reach the other's memory.
-void copy(const Turn& turn, size_t from, size_t to) {
-    const Runtime& runtime = turn.runtime;
+void copy(const GpuUnderTest& tested, size_t from, size_t to) {
+    const Runtime& runtime = tested.runtime;
     const Agent& source_agent = runtime.agents()[from];
     const Agent& target_agent = runtime.agents()[to];
     // A CPU needs no access to a GPU's memory, and often has none.
@@ -123,12 +125,12 @@ void copy(const Turn& turn, size_t from, size_t to) {
     target.verify(seed);
 
     const auto side = [](const Agent& agent) { return agent.is_gpu ? "device" : "host"; };
-    turn.print("copy",
-               {{"bytes", bytes},
-                {"direction", std::string(side(source_agent)) + "_to_" + side(target_agent)},
-                {"submitted_ns", submitted_ns},
-                {"waited_ns", waited_ns},
-                {"runtime_ns", {runtime.to_ns(time.start), runtime.to_ns(time.end)}}});
+    tested.print("copy",
+                 {{"bytes", bytes},
+                  {"direction", std::string(side(source_agent)) + "_to_" + side(target_agent)},
+                  {"submitted_ns", submitted_ns},
+                  {"waited_ns", waited_ns},
+                  {"runtime_ns", {runtime.to_ns(time.start), runtime.to_ns(time.end)}}});
 }
 
 /// A runtime before ROCm 6.1 does not say.
@@ -142,30 +144,30 @@ bool shares_host_memory(const Agent& gpu) {
 
 }  // namespace
 
-void run_kernels_and_copies(const Turn& turn) {
-    Launches launches(turn);
+void run_kernels_and_copies(const GpuUnderTest& tested) {
+    Launches launches(tested);
     for (bool signals_all = true; !launches.has_gone_round(); signals_all = !signals_all)
         launches.run_batch(signals_all);
 
     // As late as this, so that it is up to Keel to have switched it on in time.
     check(hsa_amd_profiling_async_copy_enable(true), "turn on the timing of copies");
-    const size_t cpu = first_cpu(turn.runtime);
-    copy(turn, cpu, turn.agent);
-    copy(turn, turn.agent, turn.agent);
-    copy(turn, turn.agent, cpu);
-    const size_t next = turn.agent + 1;
-    if (next < turn.runtime.agents().size() && turn.runtime.agents()[next].is_gpu)
-        copy(turn, turn.agent, next);
+    const size_t cpu = first_cpu(tested.runtime);
+    copy(tested, cpu, tested.agent);
+    copy(tested, tested.agent, tested.agent);
+    copy(tested, tested.agent, cpu);
+    const size_t next = tested.agent + 1;
+    if (next < tested.runtime.agents().size() && tested.runtime.agents()[next].is_gpu)
+        copy(tested, tested.agent, next);
 }
 
-void run_kernels_to_count(const Turn& turn) { Launches(turn).run_batch(false); }
+void run_kernels_to_count(const GpuUnderTest& tested) { Launches(tested).run_batch(false); }
 
-void migrate_pages(const Turn& turn) {
+void migrate_pages(const GpuUnderTest& tested) {
     bool is_supported = false;
     hsa_system_get_info(static_cast<hsa_system_info_t>(HSA_AMD_SYSTEM_INFO_SVM_SUPPORTED),
                         &is_supported);
     if (!is_supported) throw Unavailable("the driver does not migrate pages on this machine");
-    if (shares_host_memory(turn.gpu())) throw Unavailable("an APU has no memory to migrate to");
+    if (shares_host_memory(tested.gpu())) throw Unavailable("an APU has no memory to migrate to");
 
     // One of the driver's blocks. It stays mapped, so that no other GPU's has its address.
     constexpr size_t bytes = 2 << 20;
@@ -176,24 +178,24 @@ void migrate_pages(const Turn& turn) {
     constexpr char filling = 'k';
     std::memset(block, filling, bytes);
     hsa_amd_svm_attribute_pair_t access{HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE,
-                                        turn.gpu().handle.handle};
+                                        tested.gpu().handle.handle};
     check(hsa_amd_svm_attributes_set(block, bytes, &access, 1), "share pages with a GPU");
 
-    for (const size_t to : {turn.agent, first_cpu(turn.runtime)}) {
-        const Agent& target = turn.runtime.agents()[to];
+    for (const size_t to : {tested.agent, first_cpu(tested.runtime)}) {
+        const Agent& target = tested.runtime.agents()[to];
         const Signal done;
         const uint64_t submitted_ns = now_ns();
         check(hsa_amd_svm_prefetch_async(block, bytes, target.handle, 0, nullptr, done.handle()),
               "move pages to " + target.label);
         done.wait(HSA_WAIT_STATE_BLOCKED);
-        turn.print("migration", {{"address", reinterpret_cast<uint64_t>(block)},
-                                 {"bytes", bytes},
-                                 {"to_gpu", target.is_gpu},
-                                 {"submitted_ns", submitted_ns},
-                                 {"waited_ns", now_ns()}});
+        tested.print("migration", {{"address", reinterpret_cast<uint64_t>(block)},
+                                   {"bytes", bytes},
+                                   {"to_gpu", target.is_gpu},
+                                   {"submitted_ns", submitted_ns},
+                                   {"waited_ns", now_ns()}});
     }
     if (std::string_view(static_cast<char*>(block), bytes).find_first_not_of(filling) < bytes)
-        throw std::runtime_error("pages came back from " + turn.gpu().label + " with wrong data");
+        throw std::runtime_error("pages came back from " + tested.gpu().label + " with wrong data");
 }
 
 }  // namespace keel::self_test

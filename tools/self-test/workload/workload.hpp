@@ -20,7 +20,7 @@ struct Unavailable : std::runtime_error {
 };
 
 /// One GPU's turn.
-struct Turn {
+struct GpuUnderTest {
     const Runtime& runtime;
     size_t agent;   ///< among the runtime's
     size_t number;  ///< among the GPUs that HSA shows or, for work through HIP, that HIP does
@@ -36,12 +36,12 @@ uint64_t now_ns();
 /// No two kernels of a GPU have the same, so it tells which is which.
 inline uint32_t workgroups_of(uint32_t kernel) { return 256 + kernel; }
 
-void run_kernels_and_copies(const Turn& turn);
-void run_kernels_to_count(const Turn& turn);
-void migrate_pages(const Turn& turn);
+void run_kernels_and_copies(const GpuUnderTest& tested);
+void run_kernels_to_count(const GpuUnderTest& tested);
+void migrate_pages(const GpuUnderTest& tested);
 
 /// Loads HIP, and gives a turn for each of its devices. Throws Unavailable.
-std::vector<Turn> start_hip(const Runtime& runtime);
-void run_through_hip(const Turn& turn);
+std::vector<GpuUnderTest> start_hip(const Runtime& runtime);
+void run_through_hip(const GpuUnderTest& tested);
 
 }  // namespace keel::self_test

@@ -15,6 +15,11 @@ inline constexpr keel_field call_fields[] = {string("function").label(),
 inline constexpr Field agent_track = agent("agent").track().optional();
 inline constexpr Field stream_track = u64("stream").as(KEEL_ROLE_STREAM).track().optional();
 inline constexpr Field byte_count = u64("bytes").in("bytes").optional();
+/// A kernel's grid and workgroup sizes, and the local memory of each workgroup.
+#define KEEL_LAUNCH_SIZE_FIELDS                                                   \
+    u64("grid_x").optional(), u64("grid_y").optional(), u64("grid_z").optional(), \
+        u64("workgroup_x").optional(), u64("workgroup_y").optional(),             \
+        u64("workgroup_z").optional(), u64("lds_bytes").in("bytes").optional()
 inline constexpr keel_enumerator directions[] = {{0, "host_to_host"},   {1, "host_to_device"},
                                                  {2, "device_to_host"}, {3, "device_to_device"},
                                                  {4, "unknown"},        {}};

@@ -7,17 +7,18 @@ namespace keel::analysis {
 
 /// A report, with all that it was made from. The page takes further passes over the trace.
 struct AnalysedTrace {
-    AnalysedTrace(trace::Reader& trace_reader, const Analysers& all_analysers, Share whole)
+    AnalysedTrace(trace::Reader& trace_reader, const Analysers& all_analysers, PartialReport whole)
         : reader(trace_reader),
           analysers(all_analysers),
-          share(std::move(whole)),
-          report(conclude_in_place(share, analysers)) {}
+          partial(std::move(whole)),
+          report(conclude_in_place(partial, analysers)) {}
     AnalysedTrace(trace::Reader& trace_reader, const Analysers& all_analysers)
-        : AnalysedTrace(trace_reader, all_analysers, read_share(trace_reader, all_analysers)) {}
+        : AnalysedTrace(trace_reader, all_analysers,
+                        read_partial_report(trace_reader, all_analysers)) {}
 
     trace::Reader& reader;
     const Analysers& analysers;
-    Share share;
+    PartialReport partial;
     Report report;
 };
 

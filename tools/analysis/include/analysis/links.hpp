@@ -2,7 +2,7 @@
 // tables.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
 namespace keel::analysis {
 
@@ -12,7 +12,7 @@ struct ClockCorrection {
 };
 
 /// Moves each host's times by as little as it takes for no message to arrive before it was sent.
-ClockCorrection correct_clocks(Share& share);
+ClockCorrection correct_clocks(PartialReport& partial);
 
 /// A process is named by its key. `ns` is the begin of the sending call, or the end of the
 /// receiving.
@@ -21,7 +21,7 @@ struct CallPlace {
     uint32_t tid;
     uint64_t ns;
 };
-void for_each_message(const Share& share,
+void for_each_message(const PartialReport& partial,
                       const std::function<void(CallPlace sending, CallPlace receiving)>& visit);
 
 enum class WaitKind : uint8_t {
@@ -36,11 +36,12 @@ enum class WaitKind : uint8_t {
 /// A process's waits for other ranks come in the order of their ends, and may overlap.
 using RankWaitVisitor =
     std::function<void(WaitKind kind, const std::string& process, trace::Stretch when)>;
-void for_each_rank_wait(const Share& share, const RankWaitVisitor& visit);
+void for_each_rank_wait(const PartialReport& partial, const RankWaitVisitor& visit);
 
 /// From the end backwards. Neighbours that would read the same are one. The waits are found on the
 /// way, and come first.
-void for_each_path_step(const Share& share, const std::function<void(const keel_path_step&)>& visit,
+void for_each_path_step(const PartialReport& partial,
+                        const std::function<void(const keel_path_step&)>& visit,
                         const RankWaitVisitor& visit_wait = {});
 
 }  // namespace keel::analysis

@@ -1,7 +1,7 @@
-// The report: what the analysers conclude from the share of a whole run.
+// The report: what the analysers conclude from the merged results of a whole run.
 #pragma once
 
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 #include <array>
 
 namespace keel::analysis {
@@ -27,9 +27,10 @@ struct Report {
     uint64_t recorded_ns = 0;
     uint64_t processes = 0;
     uint64_t ranks = 0;
-    /// How many processes worked at once. Their totals over this are elapsed time.
-    uint64_t side_by_side = 1;
-    uint64_t leads_side_by_side = 1;  ///< the same for the general findings
+    /// How many processes worked at once. A total over all processes, divided by this, is elapsed
+    /// time.
+    uint64_t concurrent_processes = 1;
+    uint64_t concurrent_main_processes = 1;  ///< the same for the general findings
     uint64_t threads = 0;
     uint64_t events = 0;
     uint64_t open_spans = 0;
@@ -39,7 +40,7 @@ struct Report {
     trace::SamplingTotals sampling;
 
     std::vector<std::string> failures;  ///< of the program
-    /// Why the trace is not the whole story; none if it is.
+    /// One sentence for each reason why data is missing from the trace. Empty if it is complete.
     std::vector<std::string> gaps;
     std::vector<std::string> notices;
     std::vector<Finding> findings;             ///< the costliest first
@@ -73,16 +74,20 @@ inline constexpr std::array<std::string_view, 22> report_keys{"run",
                                                               "system_ns",
                                                               "peak_memory_bytes"};
 
-/// Takes the share's tables, and corrects its clocks. The rest of it can still be used.
-Report conclude_in_place(Share& share, const Analysers& analysers);
-inline Report conclude(Share share, const Analysers& analysers) {
-    return conclude_in_place(share, analysers);
+/// Takes the partial report's tables, and corrects its clocks. The rest of it can still be used.
+Report conclude_in_place(PartialReport& partial, const Analysers& analysers);
+inline Report conclude(PartialReport partial, const Analysers& analysers) {
+    return conclude_in_place(partial, analysers);
 }
 inline Report make_report(trace::Reader& reader, const Analysers& analysers) {
-    return conclude(read_share(reader, analysers), analysers);
+    return conclude(read_partial_report(reader, analysers), analysers);
 }
 
-/// Fewer say nothing of a program.
+/// A part of the breakdown that is shorter than this, half a percent of the run, is not shown by
+/// itself.
+inline uint64_t least_shown_ns(uint64_t recorded_ns) { return recorded_ns / 200; }
+
+/// With fewer samples than this, the report shows no functions or lines.
 inline constexpr uint64_t least_samples = 10;
 
 inline bool is_empty(const Report& report) {

@@ -48,7 +48,7 @@ struct Table {
     /// Puts the rows with the most in that column first.
     void sort_by(const std::string& column_key);
     /// Takes the titles from the columns whose flags say that they tell nothing here.
-    void hide_dull_columns();
+    void hide_uninformative_columns();
 };
 
 /// One row of a table, read by column key.

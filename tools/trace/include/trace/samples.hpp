@@ -48,9 +48,10 @@ struct SampledProcess {
     std::vector<uint32_t> children;
     Stretch life;  ///< from its start to its last sample
     uint64_t running_ns = 0;
-    /// Its main thread's time is the run's. A process that it made works for it. Above it are only
-    /// wrappers that wait, such as a script or mpirun.
-    bool is_lead = false;
+    /// Whether this is a process whose main thread decides how long the run takes. Its children
+    /// count as its workers, and its ancestors are only wrappers that wait, such as a script or
+    /// mpirun.
+    bool is_main_process = false;
 };
 
 /// Of all launchers together.

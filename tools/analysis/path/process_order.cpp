@@ -1,8 +1,8 @@
-#include "path/succession.hpp"
+#include "path/process_order.hpp"
 
 namespace keel::analysis {
 
-Succession::Succession(const RunTrails& run) : run_(run) {
+ProcessOrder::ProcessOrder(const RunTrails& run) : run_(run) {
     for (uint32_t process = 0; process < run.all.size(); ++process) {
         if (run[process].recorded.empty()) continue;
         by_begin_.push_back(process);
@@ -23,13 +23,13 @@ Succession::Succession(const RunTrails& run) : run_(run) {
                                    : last_to_end_.back());
 }
 
-Stretch Succession::life_of(uint32_t process) const {
+Stretch ProcessOrder::life_of(uint32_t process) const {
     const Trail& trail = run_[process];
     return {trail.recorded.front().begin_ns + trail.shift_ns,
             trail.recorded.back().end_ns + trail.shift_ns};
 }
 
-std::optional<Succession::Step> Succession::before(uint64_t ns, int64_t rank) const {
+std::optional<ProcessOrder::Step> ProcessOrder::before(uint64_t ns, int64_t rank) const {
     const auto count = static_cast<size_t>(
         std::ranges::lower_bound(by_begin_, ns, {},
                                  [this](uint32_t process) { return life_of(process).begin_ns; }) -
@@ -47,7 +47,7 @@ std::optional<Succession::Step> Succession::before(uint64_t ns, int64_t rank) co
     return first;
 }
 
-std::optional<Succession::Step> Succession::elder_of(uint32_t last) const {
+std::optional<ProcessOrder::Step> ProcessOrder::older_process_of(uint32_t last) const {
     const Stretch life = life_of(last);
     const uint64_t moment_ns = (life.end_ns - life.begin_ns) / 20;
     for (const uint32_t process : by_begin_) {
@@ -59,7 +59,7 @@ std::optional<Succession::Step> Succession::elder_of(uint32_t last) const {
     return {};
 }
 
-std::optional<Succession::Step> Succession::awaited_by(uint32_t parent, Stretch when) const {
+std::optional<ProcessOrder::Step> ProcessOrder::awaited_by(uint32_t parent, Stretch when) const {
     const auto after = std::ranges::upper_bound(
         by_end_, when.end_ns, {}, [this](uint32_t process) { return life_of(process).end_ns; });
     if (after == by_end_.begin() || after[-1] == parent ||

@@ -1,6 +1,6 @@
-// The launcher sends requests of one byte. The witness sends a siginfo_t for each signal as soon as
+// The launcher sends requests of one byte. The probe sends a siginfo_t for each signal as soon as
 // it has it, and one with the signal number 0 to end its answer to a request for a report.
-#include "witness.hpp"
+#include "signal_probe.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -16,11 +16,11 @@
 namespace keel::cli {
 namespace {
 
-enum class Request : char { report, watch };
+enum class ProbeRequest : char { report, watch };
 
 constexpr int look_interval_ms = 50;
 
-std::string text_of(const std::string& path) {
+std::string read_proc_file(const std::string& path) {
     std::string text;
     std::ifstream file(path);
     std::getline(file, text, static_cast<char>(EOF));
@@ -28,7 +28,7 @@ std::string text_of(const std::string& path) {
 }
 
 bool is_stopped(pid_t process) {
-    const std::string status = text_of("/proc/" + std::to_string(process) + "/status");
+    const std::string status = read_proc_file("/proc/" + std::to_string(process) + "/status");
     return status.find("\nState:\tT") != std::string::npos ||
            status.find("\nState:\tt") != std::string::npos;
 }
@@ -46,13 +46,13 @@ void serve(int socket, pid_t launcher, pid_t program) {
         send(socket, &info, sizeof info, MSG_NOSIGNAL);
     };
     pollfd sources[] = {{socket, POLLIN, 0}, {open_signal_descriptor(), POLLIN, 0}};
-    for (Request request = Request::report;;) {
-        const int ready = poll(sources, 2, request == Request::watch ? look_interval_ms : -1);
+    for (ProbeRequest request = ProbeRequest::report;;) {
+        const int ready = poll(sources, 2, request == ProbeRequest::watch ? look_interval_ms : -1);
         if (ready == 0 && !is_stopped(program)) kill(launcher, SIGCONT);
         const bool asked = ready > 0 && sources[0].revents != 0;
         if (asked && recv(socket, &request, sizeof request, 0) <= 0) return;
         for (const siginfo_t& info : take_pending_signals()) tell(info);
-        if (asked && request == Request::report) tell({});
+        if (asked && request == ProbeRequest::report) tell({});
     }
 }
 
@@ -75,7 +75,7 @@ int open_signal_descriptor() {
     return descriptor;
 }
 
-Witness::Witness(pid_t program, const std::function<void()>& close_descriptors) {
+SignalProbe::SignalProbe(pid_t program, const std::function<void()>& close_descriptors) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         throw std::system_error(errno, std::generic_category(), "socketpair");
@@ -96,14 +96,14 @@ Witness::Witness(pid_t program, const std::function<void()>& close_descriptors) 
     socket_ = ends[0];
 }
 
-Witness::~Witness() {
+SignalProbe::~SignalProbe() {
     kill(pid_, SIGKILL);
     waitpid(pid_, nullptr, 0);
     if (socket_ >= 0) close(socket_);
 }
 
-std::vector<siginfo_t> Witness::take_signals() {
-    const Request request = Request::report;
+std::vector<siginfo_t> SignalProbe::take_signals() {
+    const ProbeRequest request = ProbeRequest::report;
     send(socket_, &request, sizeof request, MSG_NOSIGNAL);
     std::vector<siginfo_t> signals;
     while (socket_ >= 0) {
@@ -122,14 +122,14 @@ std::vector<siginfo_t> Witness::take_signals() {
     return signals;
 }
 
-void Witness::wake_us_with_program() const {
+void SignalProbe::wake_us_with_program() const {
     continue_if_stopped();
-    const Request request = Request::watch;
+    const ProbeRequest request = ProbeRequest::watch;
     send(socket_, &request, sizeof request, MSG_NOSIGNAL);
 }
 
 /// As it is after a SIGSTOP for the whole group and a SIGCONT for the launcher alone.
-void Witness::continue_if_stopped() const {
+void SignalProbe::continue_if_stopped() const {
     if (is_stopped(pid_)) kill(pid_, SIGCONT);
 }
 

@@ -1,7 +1,7 @@
 // What some of a run's processes add up to, before any conclusion is drawn from it.
 //
-// The share of one process, of one launcher's rank and of the whole run are the same kind of thing,
-// and are merged in the same way. That is why a job's summary equals `keel report`.
+// One process, one launcher's rank and the whole run each have a PartialReport, and all are merged
+// in the same way. That is why a job's summary equals `keel report`.
 #pragma once
 
 #include <analysis/merged_rows.hpp>
@@ -15,7 +15,8 @@ namespace keel::analysis {
 /// By the causes that all claimed it. A cause's name starts with its analyser's, and a slash.
 using ClaimedTime = std::map<std::set<std::string>, uint64_t>;
 
-/// Whether the cause is that of a general finding, which names code and no fault.
+/// Whether the cause belongs to a general finding: one that only says which code takes the time,
+/// such as a hot function, and not what is wrong with it.
 inline bool is_general(std::string_view cause) { return cause.starts_with("code/"); }
 
 /// How it is known that a line is behind a cause. A later one is better.
@@ -27,8 +28,8 @@ enum class Evidence {
 /// By cause, evidence, the line, and what more there is to say of the line.
 using CauseLines = std::map<std::tuple<std::string, Evidence, std::string, std::string>, uint64_t>;
 
-/// A process whose code may have general findings: see trace::SampledProcess::is_lead.
-struct Lead {
+/// A process whose code may have general findings: see trace::SampledProcess::is_main_process.
+struct MainProcess {
     std::string program;
     std::string host;
     trace::Stretch life;
@@ -68,11 +69,11 @@ class TrailStore;
 /// Past a limit it uses a temporary file in `directory`.
 std::shared_ptr<TrailStore> make_trail_store(const std::filesystem::path& directory);
 
-struct Share {
-    explicit Share(const Analysers& analysers);
+struct PartialReport {
+    explicit PartialReport(const Analysers& analysers);
 
     /// The other's processes come after these. It may have been read on another host.
-    void add(Share&& other);
+    void add(PartialReport&& other);
     /// When any process was recorded, within the window.
     [[nodiscard]] std::vector<trace::Stretch> recorded() const;
     /// Moves the times of one host's processes, or with null of all. It is modulo 2^64.
@@ -86,7 +87,7 @@ struct Share {
     std::vector<MergedRows> tables;  ///< as in Analysers::tables
     ClaimedTime claimed;
     CauseLines lines;
-    std::vector<Lead> leads;
+    std::vector<MainProcess> main_processes;
     std::vector<std::shared_ptr<Trail>> trails;  ///< all in one store
     uint64_t samples = 0;
     trace::SamplingTotals sampling;
@@ -103,18 +104,20 @@ private:
 };
 
 /// Analyses the reader's processes, on as many cores as there are.
-Share read_share(trace::Reader& reader, const Analysers& analysers);
+PartialReport read_partial_report(trace::Reader& reader, const Analysers& analysers);
 
 /// The same in two steps, so that several tasks can share the first. `read_part` takes that part
 /// of `part_count` parts of the processes. `complete` takes all parts, added up in their order.
-Share read_part(trace::Reader& reader, const Analysers& analysers,
-                const std::shared_ptr<TrailStore>& store, uint64_t part, uint64_t part_count);
-void complete(Share& share, trace::Reader& reader, const Analysers& analysers);
+PartialReport read_part(trace::Reader& reader, const Analysers& analysers,
+                        const std::shared_ptr<TrailStore>& store, uint64_t part,
+                        uint64_t part_count);
+void complete(PartialReport& partial, trace::Reader& reader, const Analysers& analysers);
 
-/// A share as one launcher or task leaves it for another: a line of text, and then its trails.
-/// `load_share` throws if it is damaged. With no `store`, it leaves the trails unread.
-void save_share(const Share& share, std::ostream& out);
-Share load_share(std::istream& in, const Analysers& analysers,
-                 const std::shared_ptr<TrailStore>& store);
+/// A partial report as one launcher or task stores it for another: a line of text, and then its
+/// trails. `load_partial_report` throws if it is damaged. With no `store`, it leaves the trails
+/// unread.
+void save_partial_report(const PartialReport& partial, std::ostream& out);
+PartialReport load_partial_report(std::istream& in, const Analysers& analysers,
+                                  const std::shared_ptr<TrailStore>& store);
 
 }  // namespace keel::analysis

@@ -1,5 +1,5 @@
-// One launcher's share of a run. Under `mpirun keel run` there is a launcher for each rank, and
-// they meet only in the trace directory.
+// A run's trace directory, as one launcher uses it. Under `mpirun keel run` there is a launcher for
+// each rank, and they meet only in the trace directory.
 #pragma once
 
 #include <config/job.hpp>
@@ -7,11 +7,11 @@
 
 namespace keel::cli {
 
-class RunShare {
+class RunDirectory {
 public:
     /// Makes or joins the run's directory. Throws UsageError if another run has it, or if it
     /// cannot be made.
-    RunShare(const config::Settings& settings, const std::string& program);
+    RunDirectory(const config::Settings& settings, const std::string& program);
 
     [[nodiscard]] const std::string& run() const { return run_; }
     [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }

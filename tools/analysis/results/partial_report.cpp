@@ -1,14 +1,14 @@
-#include <analysis/share.hpp>
+#include <analysis/partial_report.hpp>
 
 #include "path/trail.hpp"
 
 namespace keel::analysis {
 
-Share::Share(const Analysers& analysers) {
+PartialReport::PartialReport(const Analysers& analysers) {
     for (const TableRules& rules : analysers.tables) tables.emplace_back(rules);
 }
 
-void Share::shift(const std::string* host, uint64_t by_ns) {
+void PartialReport::shift(const std::string* host, uint64_t by_ns) {
     const auto move = [by_ns](trace::Stretch& stretch) {
         stretch = {stretch.begin_ns + by_ns, stretch.end_ns + by_ns};
     };
@@ -20,20 +20,21 @@ void Share::shift(const std::string* host, uint64_t by_ns) {
         }
     };
     move_all(processes);
-    move_all(leads);
+    move_all(main_processes);
     for (const auto& trail : trails)
         if (host == nullptr || trail->host == *host) trail->shift_ns += by_ns;
 }
 
-std::vector<trace::Stretch> Share::recorded() const {
+std::vector<trace::Stretch> PartialReport::recorded() const {
     std::vector<trace::Stretch> all;
     for (const ProcessFacts& process : processes)
         std::ranges::copy(process.recorded, std::back_inserter(all));
-    for (const Lead& lead : leads) std::ranges::copy(lead.recorded, std::back_inserter(all));
+    for (const MainProcess& main_process : main_processes)
+        std::ranges::copy(main_process.recorded, std::back_inserter(all));
     return union_of(std::move(all));
 }
 
-void Share::add(Share&& other) {
+void PartialReport::add(PartialReport&& other) {
     // As in the reader, the first process of each host says when that host booted.
     uint64_t shift_ns = 0;
     if (!other.clock.host.empty()) {
@@ -46,7 +47,7 @@ void Share::add(Share&& other) {
     other.shift(nullptr, shift_ns);
     if (other.begin_ns != UINT64_MAX) begin_ns = std::min(begin_ns, other.begin_ns + shift_ns);
     std::ranges::move(other.processes, std::back_inserter(processes));
-    std::ranges::move(other.leads, std::back_inserter(leads));
+    std::ranges::move(other.main_processes, std::back_inserter(main_processes));
     std::ranges::move(other.trails, std::back_inserter(trails));
 
     if (run.empty()) run = other.run;

@@ -15,21 +15,21 @@ std::vector<siginfo_t> take_pending_signals();
 /// Returns a descriptor that is readable while a blocked signal is pending. Throws if it cannot.
 int open_signal_descriptor();
 
-class Witness {
+class SignalProbe {
 public:
     /// Every signal must be blocked. The new process calls `close_descriptors` first.
-    Witness(pid_t program, const std::function<void()>& close_descriptors);
-    ~Witness();
-    Witness(const Witness&) = delete;
-    Witness& operator=(const Witness&) = delete;
+    SignalProbe(pid_t program, const std::function<void()>& close_descriptors);
+    ~SignalProbe();
+    SignalProbe(const SignalProbe&) = delete;
+    SignalProbe& operator=(const SignalProbe&) = delete;
 
     [[nodiscard]] pid_t pid() const { return pid_; }
-    /// Readable when there are signals to take. Negative once the witness has been killed.
+    /// Readable when there are signals to take. Negative once the probe has been killed.
     [[nodiscard]] int descriptor() const { return socket_; }
-    /// All the signals that the witness has got since the last call, up to this moment.
+    /// All the signals that the probe has got since the last call, up to this moment.
     std::vector<siginfo_t> take_signals();
     /// A stopped launcher cannot see that someone has continued or killed the program alone. Until
-    /// the next `take_signals`, the witness looks out for that, and then continues the launcher.
+    /// the next `take_signals`, the probe looks out for that, and then continues the launcher.
     void wake_us_with_program() const;
 
 private:

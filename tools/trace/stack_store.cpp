@@ -1,4 +1,4 @@
-#include "stack_book.hpp"
+#include "stack_store.hpp"
 
 #include <fmt/format.h>
 
@@ -72,8 +72,8 @@ int32_t index_of_own(const std::vector<const keel_location*>& frames) {
 
 }  // namespace
 
-const keel_location* StackBook::add_frame(Symbol symbol, const std::string& module, uint64_t offset,
-                                          bool is_inlined) {
+const keel_location* StackStore::add_frame(Symbol symbol, const std::string& module,
+                                           uint64_t offset, bool is_inlined) {
     const auto [is_own, is_new] = is_own_.try_emplace({symbol.file, module});
     if (is_new) is_own->second = libraries_.own_code().holds(symbol.file, module);
     const bool is_users = is_own->second && !is_glue(symbol);
@@ -85,7 +85,7 @@ const keel_location* StackBook::add_frame(Symbol symbol, const std::string& modu
     return &frame.view;
 }
 
-const StackBook::Frames& StackBook::frames_of(const PlaceKey& place) {
+const StackStore::Frames& StackStore::frames_of(const PlaceKey& place) {
     const std::lock_guard lock(mutex_);
     const auto [entry, is_new] = places_.try_emplace(place);
     Frames& frames = entry->second;
@@ -102,7 +102,7 @@ const StackBook::Frames& StackBook::frames_of(const PlaceKey& place) {
     return frames;
 }
 
-const keel_stack& StackBook::stack_of(Frames frames, bool is_whole) {
+const keel_stack& StackStore::stack_of(Frames frames, bool is_whole) {
     const std::lock_guard lock(mutex_);
     const auto [entry, is_new] = stacks_.try_emplace({std::move(frames), is_whole});
     const Frames& kept = entry->first.first;
@@ -112,7 +112,7 @@ const keel_stack& StackBook::stack_of(Frames frames, bool is_whole) {
     return entry->second;
 }
 
-const keel_stack& StackBook::continued(const keel_stack& worker, const keel_stack& starter) {
+const keel_stack& StackStore::continued(const keel_stack& worker, const keel_stack& starter) {
     Frames frames(worker.frames, worker.frames + worker.count);
     const auto starts_threads = [](std::string_view library) {
         return library.starts_with("libc.so") || library.starts_with("libc-") ||
@@ -123,20 +123,20 @@ const keel_stack& StackBook::continued(const keel_stack& worker, const keel_stac
     return stack_of(std::move(frames), starter.is_whole != 0);
 }
 
-const std::vector<const keel_location*>& StackBook::Resolver::frames_at(uint32_t place) {
+const std::vector<const keel_location*>& StackStore::Resolver::frames_at(uint32_t place) {
     places_.resize(table_.places.size());
     const format::Place& stored = table_.places[place];
     if (places_[place] == nullptr)
-        places_[place] = &book_.frames_of(
+        places_[place] = &store_.frames_of(
             {stored.kind, table_.texts[stored.file], table_.texts[stored.name], stored.position});
     return *places_[place];
 }
 
-void StackBook::Resolver::resolve_every_place() {
+void StackStore::Resolver::resolve_every_place() {
     for (uint32_t place = 1; place < table_.places.size(); ++place) frames_at(place);
 }
 
-const keel_stack& StackBook::Resolver::operator[](uint64_t number) {
+const keel_stack& StackStore::Resolver::operator[](uint64_t number) {
     constexpr size_t most_frames = 4096;  // only a damaged table has more
     if (number >= table_.nodes.size()) number = 0;
     stacks_.resize(table_.nodes.size());
@@ -153,7 +153,7 @@ const keel_stack& StackBook::Resolver::operator[](uint64_t number) {
         frames.erase(start + 1, frames.end());
         is_whole = true;
     }
-    return *(stacks_[number] = &book_.stack_of(std::move(frames), is_whole));
+    return *(stacks_[number] = &store_.stack_of(std::move(frames), is_whole));
 }
 
 }  // namespace keel::trace

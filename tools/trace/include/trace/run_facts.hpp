@@ -1,5 +1,5 @@
-// What a run's command was, and how it failed. Only its launcher knows, and leaves a line about
-// each in the trace.
+// The facts of a run that only its launcher knows: the command, and how the program failed. Each is
+// stored as a one-line file in the trace.
 #pragma once
 
 #include <filesystem>

@@ -8,9 +8,9 @@
 
 namespace keel::analysis {
 
-class Wakefulness {
+class AwakeTimes {
 public:
-    explicit Wakefulness(const trace::Samples& samples) {
+    explicit AwakeTimes(const trace::Samples& samples) {
         // A thread that stays blocked is looked at only every eighth period.
         constexpr uint64_t unseen_ns = 100'000'000;
         for (const trace::Sample& sample : samples) {
@@ -25,8 +25,8 @@ public:
             thread.awake.push_back({around(end_ns, slack_ns).begin_ns,
                                     end_ns + std::max(unseen_ns, 2 * thread.last_weight_ns)});
             thread.awake = union_of(std::move(thread.awake));
-            thread.is_restless = 4 * length_of(without({thread.life}, thread.awake)) <
-                                 thread.life.end_ns - thread.life.begin_ns;
+            thread.is_mostly_awake = 4 * length_of(without({thread.life}, thread.awake)) <
+                                     thread.life.end_ns - thread.life.begin_ns;
         }
     }
 
@@ -37,7 +37,9 @@ public:
         return threads_.at(sample.tid).life.end_ns == sample.time_ns;
     }
     /// Such a thread may have run at nearly any time, so it says little that it did.
-    [[nodiscard]] bool is_restless(uint32_t tid) const { return threads_.at(tid).is_restless; }
+    [[nodiscard]] bool is_mostly_awake(uint32_t tid) const {
+        return threads_.at(tid).is_mostly_awake;
+    }
 
 private:
     /// The time of the wait's end is known no better than this.
@@ -47,7 +49,7 @@ private:
         trace::Stretch life{UINT64_MAX, 0};
         uint64_t last_weight_ns = 0;
         std::vector<trace::Stretch> awake;
-        bool is_restless = false;
+        bool is_mostly_awake = false;
     };
 
     static trace::Stretch around(uint64_t ns, uint64_t margin_ns) {

@@ -10,14 +10,15 @@
 namespace keel::trace {
 
 /// Any thread may call any function. What they return lives as long as this object.
-class StackBook {
+class StackStore {
 public:
-    explicit StackBook(Libraries& libraries) : libraries_(libraries) {}
+    explicit StackStore(Libraries& libraries) : libraries_(libraries) {}
 
     /// One table's stacks, each worked out when it is first asked for. It is for one thread.
     class Resolver {
     public:
-        Resolver(StackBook& book, const format::StackTable& table) : book_(book), table_(table) {}
+        Resolver(StackStore& store, const format::StackTable& table)
+            : store_(store), table_(table) {}
 
         /// A stack with no frames for 0, and for a number that the table lacks.
         const keel_stack& operator[](uint64_t number);
@@ -26,7 +27,7 @@ public:
     private:
         const std::vector<const keel_location*>& frames_at(uint32_t place);
 
-        StackBook& book_;
+        StackStore& store_;
         const format::StackTable& table_;
         std::vector<const keel_stack*> stacks_;
         std::vector<const std::vector<const keel_location*>*> places_;

@@ -11,7 +11,7 @@
 
 namespace keel::trace {
 
-class Relay {
+class BatchQueue {
 public:
     /// The most that one call of `append` may ask for.
     static constexpr size_t batch_words = 32 << 10;
@@ -21,7 +21,7 @@ public:
     /// Runs `produce` on a thread of its own, a bounded distance ahead of `consume`, which runs on
     /// this one. With one core, or with no thread to be had, they take turns here instead. Throws
     /// what either throws.
-    static void run(const std::function<void(Relay&)>& produce, const Consumer& consume);
+    static void run(const std::function<void(BatchQueue&)>& produce, const Consumer& consume);
 
     /// Room for the producer to fill. Null if the consumer has stopped, as the producer then must.
     uint64_t* append(size_t words) {
@@ -37,9 +37,9 @@ private:
         size_t used = 0;
     };
 
-    explicit Relay(const Consumer& consume);
+    explicit BatchQueue(const Consumer& consume);
     bool hand_over();
-    void produce_all(const std::function<void(Relay&)>& produce);
+    void produce_all(const std::function<void(BatchQueue&)>& produce);
     void consume_all();
     void stop();
 

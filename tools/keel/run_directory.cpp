@@ -1,4 +1,4 @@
-#include "run_share.hpp"
+#include "run_directory.hpp"
 
 #include <unistd.h>
 
@@ -12,7 +12,7 @@
 namespace keel::cli {
 namespace fs = std::filesystem;
 
-RunShare::RunShare(const config::Settings& settings, const std::string& program) {
+RunDirectory::RunDirectory(const config::Settings& settings, const std::string& program) {
     try {
         if (rank() ? join_ranks(settings, program) : start_alone(settings, program)) return;
     } catch (const std::runtime_error& error) {
@@ -23,14 +23,14 @@ RunShare::RunShare(const config::Settings& settings, const std::string& program)
                      "remove it, or choose another directory");
 }
 
-bool RunShare::start_alone(const config::Settings& settings, const std::string& program) {
+bool RunDirectory::start_alone(const config::Settings& settings, const std::string& program) {
     run_ = runtime::random_hex(8);
     directory_ = settings.directory_for(program, run_);
     made_directory_ = !fs::exists(directory_);
     return runtime::claim_directory(directory_, run_);
 }
 
-bool RunShare::join_ranks(const config::Settings& settings, const std::string& program) {
+bool RunDirectory::join_ranks(const config::Settings& settings, const std::string& program) {
     const config::Rendezvous rendezvous{
         .job = job_,
         .token = runtime::random_hex(16),
@@ -48,19 +48,19 @@ bool RunShare::join_ranks(const config::Settings& settings, const std::string& p
     return true;
 }
 
-std::optional<int64_t> RunShare::rank() const {
+std::optional<int64_t> RunDirectory::rank() const {
     return job_.first_run.empty() ? std::nullopt : std::optional(job_.rank);
 }
 
-fs::path RunShare::folder(const std::string& name) const {
+fs::path RunDirectory::folder(const std::string& name) const {
     return config::meeting_folder(directory_, name);
 }
 
-bool RunShare::knows_rank_count() const {
+bool RunDirectory::knows_rank_count() const {
     return static_cast<uint64_t>(job_.rank) < job_.rank_count;
 }
 
-void RunShare::mark_running() const {
+void RunDirectory::mark_running() const {
     // A rank that leaves may remove the folder between its making and the mark's.
     for (int attempt = 1;; ++attempt) {
         try {
@@ -74,7 +74,7 @@ void RunShare::mark_running() const {
     }
 }
 
-bool RunShare::leave() const {
+bool RunDirectory::leave() const {
     if (!rank()) return true;
     if (!knows_rank_count()) {
         const fs::path running = folder("running");
@@ -90,7 +90,7 @@ bool RunShare::leave() const {
     return true;
 }
 
-void RunShare::abandon() const {
+void RunDirectory::abandon() const {
     std::error_code ignored;
     if (rank()) return;
     fs::remove(directory_ / format::run_file, ignored);

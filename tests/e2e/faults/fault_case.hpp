@@ -1,5 +1,5 @@
-// Putting a program through something twice, alone and under Keel with every plugin on, to see that
-// it cannot tell the difference and that its events add up.
+// Runs a program into a fault twice, alone and under Keel with every plugin on. Checks that it
+// behaves the same in both runs, and that its events add up.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@ namespace faults {
 
 using namespace testing;
 
-class Attempt;
+class ProgramRun;
 
 enum class Tracer { none, keel_run, preload };
 /// Gives each of the two ways to start Keel a SUBCASE.
@@ -21,15 +21,15 @@ Tracer each_tracer();
 /// instrumented shim cannot run before the sanitizer has started.
 inline bool can_trace_io() { return std::getenv("KEEL_TEST_PREFIX") == nullptr; }
 
-struct Ordeal {
+struct FaultCase {
     Arguments program;
     std::string config = {};  ///< TOML with no table headers
     Environment env = {};
     /// What is done to the program once it has said "waiting".
-    std::function<void(Attempt&)> meanwhile = {};
+    std::function<void(ProgramRun&)> meanwhile = {};
     /// A script that is run in the program's place, with the command as "$@".
     std::string script = {};
-    /// Off where the ordeal needs Keel to start, or the trace to open, later than the first I/O, or
+    /// Off where the case needs Keel to start, or the trace to open, later than the first I/O, or
     /// where it measures a limit that leaves io-tracer out.
     bool traces_io = can_trace_io();
 };
@@ -40,7 +40,7 @@ struct Counts {
 };
 
 /// What `keel report --json` says.
-struct Account {
+struct ReportedTotals {
     Counts written;
     uint64_t lost = 0;
     bool complete = false;
@@ -49,9 +49,9 @@ struct Account {
 };
 
 /// One run of a program, in a folder of its own, whose name has a space.
-class Attempt {
+class ProgramRun {
 public:
-    Attempt(const Ordeal& ordeal, Tracer tracer);
+    ProgramRun(const FaultCase& fault_case, Tracer tracer);
 
     Process& process() { return *process_; }
     [[nodiscard]] bool traced() const { return traced_; }
@@ -64,7 +64,7 @@ public:
 
     /// By the program's own count.
     [[nodiscard]] Counts made() const;
-    [[nodiscard]] Account account() const;
+    [[nodiscard]] ReportedTotals account() const;
     /// Waits for the end of the process that was started.
     const Result& result();
 
@@ -86,9 +86,9 @@ inline Environment stalling() { return {{"LD_PRELOAD", built("libfaults-stall.so
 /// False, after a skip, where the programs were not built.
 bool programs_exist();
 
-/// Runs the ordeal without Keel and with it, and checks that the output and status are the same.
-std::unique_ptr<Attempt> compare(const Ordeal& ordeal, Tracer tracer);
+/// Runs the case without Keel and with it, and checks that the output and status are the same.
+std::unique_ptr<ProgramRun> compare(const FaultCase& fault_case, Tracer tracer);
 /// The same, and checks that written and lost events add up to those made, and no buffer is left.
-Account endure(const Ordeal& ordeal, Tracer tracer);
+ReportedTotals compare_and_count(const FaultCase& fault_case, Tracer tracer);
 
 }  // namespace faults

@@ -1,4 +1,4 @@
-#include "code/holdups.hpp"
+#include "code/blame.hpp"
 
 #include <base/text.hpp>
 
@@ -47,7 +47,7 @@ Fit fit_of(const Sample& wait, const Sample& worker, bool is_other_process) {
                        (is_users || (is_other_process && wait.activity == KEEL_WAITING_FOR_CHILD))
                    ? is_blocked
                    : none;
-    // A script only stands for the program that it runs.
+    // A wrapper script's wait is blamed on the program that it runs, even if that waits too.
     return is_other_process && is_users && wait.stack->own < 0 ? waits_itself : none;
 }
 
@@ -59,42 +59,44 @@ bool is_bound_to_one_core(const trace::SampledProcess& process, uint32_t tid) {
 
 }  // namespace
 
-Holdups::Holdups(const trace::SampledProcess& lead, const trace::Samples& samples) {
+BlameShifter::BlameShifter(const trace::SampledProcess& main_process,
+                           const trace::Samples& samples) {
     size_t ended = 0;  // how many of the waits have their end
     const auto end_waits = [&] {
         for (; ended < waits_.size(); ++ended) waits_[ended].end_ns = waits_.back().sample->time_ns;
     };
     for (const Sample& sample : samples) {
-        if (sample.tid != lead.view.pid) continue;
-        if (may_wait_for_workers(sample)) waits_.push_back({&sample, holdups_.size()});
+        if (sample.tid != main_process.view.pid) continue;
+        if (may_wait_for_workers(sample)) waits_.push_back({&sample, blamed_samples_.size()});
         if (sample.woke || !may_wait_for_workers(sample)) end_waits();
-        holdups_.push_back({sample.time_ns,
-                            sample.weight_ns,
-                            {sample.stack, nullptr, false, base::base_name(lead.program)},
-                            sample.activity,
-                            sample.state});
+        blamed_samples_.push_back(
+            {sample.time_ns,
+             sample.weight_ns,
+             {sample.stack, nullptr, false, base::base_name(main_process.program)},
+             sample.activity,
+             sample.state});
     }
     if (!has_waits()) return;
     end_waits();
-    const Wakefulness wakefulness(samples);
+    const AwakeTimes awake_times(samples);
     for (const Sample& sample : samples)
-        if (sample.tid != lead.view.pid) offer(lead, sample, wakefulness, false);
+        if (sample.tid != main_process.view.pid) offer(main_process, sample, awake_times, false);
 }
 
-void Holdups::add_worker(const trace::SampledProcess& process, const trace::Samples& samples) {
-    const Wakefulness wakefulness(samples);
-    for (const Sample& sample : samples) offer(process, sample, wakefulness, true);
+void BlameShifter::add_worker(const trace::SampledProcess& process, const trace::Samples& samples) {
+    const AwakeTimes awake_times(samples);
+    for (const Sample& sample : samples) offer(process, sample, awake_times, true);
 }
 
-void Holdups::offer(const trace::SampledProcess& process, const Sample& sample,
-                    const Wakefulness& wakefulness, bool is_other_process) {
+void BlameShifter::offer(const trace::SampledProcess& process, const Sample& sample,
+                         const AwakeTimes& awake_times, bool is_other_process) {
     // Threads are not sampled at the same moments. Their samples are widened, or some waits would
     // seem to have no worker.
     const uint64_t margin_ns = std::min<uint64_t>(sample.weight_ns / 2, 10'000'000) + 1'000'000;
     const uint64_t from_ns =
         sample.time_ns - std::min(sample.time_ns, sample.weight_ns + margin_ns);
     // A blocked thread's last look came up to a sample's length before its end.
-    const bool is_last = !sample.is_runnable() && wakefulness.is_last(sample);
+    const bool is_last = !sample.is_runnable() && awake_times.is_last(sample);
     const uint64_t to_ns = sample.time_ns + (is_last ? sample.weight_ns : 0) + margin_ns;
     for (auto wait = std::ranges::lower_bound(
              waits_, from_ns, {}, [](const Wait& each) { return each.sample->time_ns; });
@@ -103,30 +105,31 @@ void Holdups::offer(const trace::SampledProcess& process, const Sample& sample,
         // A child or a joined thread may itself wait for others, long before it ends.
         if (fit == is_blocked && wait->sample->activity != KEEL_WAITING_FOR_CHILD &&
             wait->sample->awaited_tid == 0)
-            fit = !wakefulness.may_run_at(sample.tid, wait->end_ns) ? none
-                  : wakefulness.is_restless(sample.tid)             ? is_blocked
+            fit = !awake_times.may_run_at(sample.tid, wait->end_ns) ? none
+                  : awake_times.is_mostly_awake(sample.tid)         ? is_blocked
                                                                     : wakes_with_waiter;
         const uint64_t now_ns = wait->sample->time_ns;
         // A blocked sample that does cover the moment outranks a running one that is only near it.
         const bool is_near = now_ns + sample.weight_ns < sample.time_ns || now_ns > sample.time_ns;
-        uint64_t lot =
+        uint64_t random =
             (now_ns ^ sample.time_ns * 3 ^ sample.tid ^ uint64_t{sample.activity} << 40) *
             0x9e3779b97f4a7c15;
-        lot = (lot ^ lot >> 29) * 0xbf58476d1ce4e5b9;
-        const uint64_t score = uint64_t{fit >= is_blocked && !is_near} << 63 | fit << 60 | lot >> 4;
+        random = (random ^ random >> 29) * 0xbf58476d1ce4e5b9;
+        const uint64_t score =
+            uint64_t{fit >= is_blocked && !is_near} << 63 | fit << 60 | random >> 4;
         if (fit == none || score <= wait->best_score) continue;
         wait->best_score = score;
-        Holdup& holdup = holdups_[wait->holdup];
+        BlamedSample& blamed = blamed_samples_[wait->blamed];
         // A library's own threads, as those of PyTorch's backward pass, work for the line that
         // waits.
-        holdup.culprit = fit == library_runs
+        blamed.culprit = fit == library_runs
                              ? Culprit{wait->sample->stack}
                              : Culprit{sample.stack, wait->sample->stack, is_other_process,
                                        base::base_name(process.program)};
         // More workers than cores is no fault, as long as they may use them all.
         const bool is_queued =
             sample.activity == KEEL_WAITING_FOR_CORE && !is_bound_to_one_core(process, sample.tid);
-        holdup.activity = is_queued ? uint8_t{KEEL_RUNNING} : sample.activity;
+        blamed.activity = is_queued ? uint8_t{KEEL_RUNNING} : sample.activity;
     }
 }
 

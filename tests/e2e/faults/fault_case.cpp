@@ -1,4 +1,4 @@
-#include "ordeal.hpp"
+#include "fault_case.hpp"
 
 #include <testing/traces.hpp>
 
@@ -27,14 +27,15 @@ Arguments scenario(const std::string& name, long number) {
 
 bool programs_exist() { return present(built("faults")); }
 
-Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer::none) {
+ProgramRun::ProgramRun(const FaultCase& fault_case, Tracer tracer)
+    : traced_(tracer != Tracer::none) {
     write_file(file("tally"), std::string(sizeof(Counts), '\0'));
     fs::create_directory(node_local());
-    write_file(file("keel.toml"), every_plugin(ordeal.traces_io) +
+    write_file(file("keel.toml"), every_plugin(fault_case.traces_io) +
                                       "output.directory = 'the trace'\n" + "buffer.directory = '" +
-                                      node_local().string() + "'\n" + ordeal.config);
+                                      node_local().string() + "'\n" + fault_case.config);
     Arguments command;
-    if (!ordeal.script.empty()) command = {"sh", "-c", ordeal.script, "sh"};
+    if (!fault_case.script.empty()) command = {"sh", "-c", fault_case.script, "sh"};
     if (tracer == Tracer::keel_run)
         command.insert(command.end(), {build_dir() / "bin/keel", "run", "-q", "-f", "none", "-c",
                                        "keel.toml", "--"});
@@ -42,35 +43,35 @@ Attempt::Attempt(const Ordeal& ordeal, Tracer tracer) : traced_(tracer != Tracer
         command.insert(
             command.end(),
             {"sh", "-c", R"(export KEEL_CONFIG=keel.toml LD_PRELOAD="$LD_PRELOAD $0"; exec "$@")",
-             preload(ordeal.traces_io)});
-    command.insert(command.end(), ordeal.program.begin(), ordeal.program.end());
+             preload(fault_case.traces_io)});
+    command.insert(command.end(), fault_case.program.begin(), fault_case.program.end());
 
-    Environment env = ordeal.env;
+    Environment env = fault_case.env;
     env["FAULTS_TALLY"] = file("tally");
     env["KMP_BLOCKTIME"] = "0";  // or idle OpenMP threads spin
     process_ = std::make_unique<Process>(command, env, file(""));
-    if (!ordeal.meanwhile) return;
+    if (!fault_case.meanwhile) return;
     REQUIRE(process_->wait_for_output("waiting"));
-    ordeal.meanwhile(*this);
+    fault_case.meanwhile(*this);
 }
 
-const Result& Attempt::result() {
+const Result& ProgramRun::result() {
     if (!result_) result_ = process_->wait();
     return *result_;
 }
 
-Counts Attempt::made() const {
+Counts ProgramRun::made() const {
     Counts counts;
     read_file(file("tally")).copy(reinterpret_cast<char*>(&counts), sizeof counts);
     return counts;
 }
 
-Account Attempt::account() const {
+ReportedTotals ProgramRun::account() const {
     const Json report = json_report(trace());
-    Account account{.lost = report["lost"],
-                    .complete = report["complete"],
-                    .processes = report["processes"].size(),
-                    .gaps = report["gaps"].dump()};
+    ReportedTotals account{.lost = report["lost"],
+                           .complete = report["complete"],
+                           .processes = report["processes"].size(),
+                           .gaps = report["gaps"].dump()};
     for (const Json& row : report["names"]) {
         if (row["kind"] == "marker.mark") account.written.marks += row["count"].get<uint64_t>();
         if (row["kind"] == "ompt.parallel") account.written.regions += row["count"].get<uint64_t>();
@@ -78,20 +79,20 @@ Account Attempt::account() const {
     return account;
 }
 
-std::unique_ptr<Attempt> compare(const Ordeal& ordeal, Tracer tracer) {
-    Attempt alone(ordeal, Tracer::none);
+std::unique_ptr<ProgramRun> compare(const FaultCase& fault_case, Tracer tracer) {
+    ProgramRun alone(fault_case, Tracer::none);
     const Result& expected = alone.result();
-    auto traced = std::make_unique<Attempt>(ordeal, tracer);
+    auto traced = std::make_unique<ProgramRun>(fault_case, tracer);
     CHECK(traced->result().status == expected.status);
     CHECK(traced->result().out == expected.out);
     return traced;
 }
 
-Account endure(const Ordeal& ordeal, Tracer tracer) {
-    const auto attempt = compare(ordeal, tracer);
+ReportedTotals compare_and_count(const FaultCase& fault_case, Tracer tracer) {
+    const auto attempt = compare(fault_case, tracer);
     CHECK(attempt->result().err == "");
     const Counts made = attempt->made();
-    const Account account = attempt->account();
+    const ReportedTotals account = attempt->account();
     INFO("gaps: ", account.gaps);
     CHECK(made.marks > 0);
     CHECK(account.written.marks + account.lost == made.marks);

@@ -1,4 +1,5 @@
-// What held a lead process back at each of its main thread's samples.
+// Blame shifting: finds the code that is responsible for each sample of a main process's main
+// thread.
 //
 // A main thread that runs, sleeps or reads a file is its own cause. One that waits at a lock, a
 // pipe or a barrier waits for whichever of its other threads and descendants were at work just
@@ -8,12 +9,12 @@
 
 #include <trace/samples.hpp>
 
+#include "code/awake_times.hpp"
 #include "code/lines.hpp"
-#include "code/wakefulness.hpp"
 
 namespace keel::analysis {
 
-struct Holdup {
+struct BlamedSample {
     uint64_t time_ns;
     uint64_t weight_ns;
     Culprit culprit;
@@ -22,29 +23,29 @@ struct Holdup {
     std::vector<uint32_t> causes = {};  ///< that have claimed this moment
 };
 
-class Holdups {
+class BlameShifter {
 public:
-    Holdups(const trace::SampledProcess& lead, const trace::Samples& samples);
+    BlameShifter(const trace::SampledProcess& main_process, const trace::Samples& samples);
 
-    /// If not, no worker can have held the lead back.
+    /// If not, no worker can have held the main process back.
     [[nodiscard]] bool has_waits() const { return !waits_.empty(); }
-    /// For each descendant of the lead.
+    /// For each descendant of the main process.
     void add_worker(const trace::SampledProcess& process, const trace::Samples& samples);
     /// In the order of time.
-    std::vector<Holdup> take() { return std::move(holdups_); }
+    std::vector<BlamedSample> take() { return std::move(blamed_samples_); }
 
 private:
     struct Wait {
         const trace::Sample* sample;
-        size_t holdup;
+        size_t blamed;
         uint64_t end_ns = 0;  ///< of the whole wait that the sample is a part of
         uint64_t best_score = 0;
     };
 
     void offer(const trace::SampledProcess& process, const trace::Sample& sample,
-               const Wakefulness& wakefulness, bool is_other_process);
+               const AwakeTimes& awake_times, bool is_other_process);
 
-    std::vector<Holdup> holdups_;
+    std::vector<BlamedSample> blamed_samples_;
     std::vector<Wait> waits_;
 };
 

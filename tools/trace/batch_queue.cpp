@@ -1,4 +1,4 @@
-#include "relay.hpp"
+#include "batch_queue.hpp"
 
 #include <base/cores.hpp>
 #include <base/threads.hpp>
@@ -12,38 +12,38 @@ constexpr size_t most_ready_batches = 8;
 
 }  // namespace
 
-Relay::Relay(const Consumer& consume)
+BatchQueue::BatchQueue(const Consumer& consume)
     : filling_{std::make_unique_for_overwrite<uint64_t[]>(batch_words)}, consume_(consume) {}
 
-void Relay::run(const std::function<void(Relay&)>& produce, const Consumer& consume) {
-    Relay relay(consume);
+void BatchQueue::run(const std::function<void(BatchQueue&)>& produce, const Consumer& consume) {
+    BatchQueue queue(consume);
     base::Thread producer;
     try {
-        relay.has_thread_ = base::usable_cores() > 1;
-        if (relay.has_thread_)
-            producer = base::start_thread("keel-read", [&] { relay.produce_all(produce); });
+        queue.has_thread_ = base::usable_cores() > 1;
+        if (queue.has_thread_)
+            producer = base::start_thread("keel-read", [&] { queue.produce_all(produce); });
     } catch (const std::system_error&) {
-        relay.has_thread_ = false;
+        queue.has_thread_ = false;
     }
-    if (!relay.has_thread_) {
-        produce(relay);
-        relay.hand_over();
+    if (!queue.has_thread_) {
+        produce(queue);
+        queue.hand_over();
         return;
     }
 
     std::exception_ptr failure;
     try {
-        relay.consume_all();
+        queue.consume_all();
     } catch (...) {
         failure = std::current_exception();
     }
-    relay.stop();
+    queue.stop();
     producer.join();
-    if (!failure) failure = relay.failure_;
+    if (!failure) failure = queue.failure_;
     if (failure) std::rethrow_exception(failure);
 }
 
-bool Relay::hand_over() {
+bool BatchQueue::hand_over() {
     if (!has_thread_) {
         stopped_ = stopped_ || !consume_({filling_.words.get(), std::exchange(filling_.used, 0)});
         return !stopped_;
@@ -68,7 +68,7 @@ bool Relay::hand_over() {
     return true;
 }
 
-void Relay::produce_all(const std::function<void(Relay&)>& produce) {
+void BatchQueue::produce_all(const std::function<void(BatchQueue&)>& produce) {
     std::exception_ptr failure;
     try {
         produce(*this);
@@ -82,7 +82,7 @@ void Relay::produce_all(const std::function<void(Relay&)>& produce) {
     changed_.notify_all();
 }
 
-void Relay::consume_all() {
+void BatchQueue::consume_all() {
     std::unique_lock lock(mutex_);
     while (true) {
         changed_.wait(lock, [this] { return produced_all_ || !ready_.empty(); });
@@ -98,7 +98,7 @@ void Relay::consume_all() {
     }
 }
 
-void Relay::stop() {
+void BatchQueue::stop() {
     const std::lock_guard lock(mutex_);
     stopped_ = true;
     changed_.notify_all();

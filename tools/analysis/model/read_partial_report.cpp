@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
-#include <trace/failures.hpp>
+#include <trace/run_facts.hpp>
 
 #include "code/sampled_only.hpp"
 #include "model/passes.hpp"
@@ -14,11 +14,11 @@ namespace {
 /// Each needs some tens of megabytes.
 constexpr size_t most_workers = 8;
 
-/// Hands out processes, and merges their shares in the order of the processes, so that the result
-/// does not depend on which worker is quicker.
+/// Hands out processes, and merges their partial reports in the order of the processes, so that the
+/// result does not depend on which worker is quicker.
 class Work {
 public:
-    Work(const Plan& plan, Share& whole, size_t workers, uint32_t first, uint32_t end)
+    Work(const Plan& plan, PartialReport& whole, size_t workers, uint32_t first, uint32_t end)
         : plan_(plan),
           whole_(whole),
           count_(end - first),
@@ -34,9 +34,9 @@ public:
                 const auto progress = [&](double fraction) {
                     if (fraction > told + 0.001) tell(fraction - std::exchange(told, fraction));
                 };
-                Share share = analyse_process(plan_, *index, progress);
+                PartialReport partial = analyse_process(plan_, *index, progress);
                 tell(1 - told);
-                hand_in(*index, std::move(share));
+                hand_in(*index, std::move(partial));
             }
         } catch (...) {
             const std::lock_guard lock(mutex_);
@@ -61,9 +61,9 @@ private:
         plan_.reader.tell_progress((processes_done_ += processes_more) / count_);
     }
 
-    void hand_in(uint32_t index, Share share) {
+    void hand_in(uint32_t index, PartialReport partial) {
         const std::lock_guard lock(mutex_);
-        waiting_.emplace(index, std::move(share));
+        waiting_.emplace(index, std::move(partial));
         while (auto next = waiting_.extract(merged_)) {
             whole_.add(std::move(next.mapped()));
             ++merged_;
@@ -72,7 +72,7 @@ private:
     }
 
     const Plan& plan_;
-    Share& whole_;
+    PartialReport& whole_;
     const uint32_t count_;
     const uint32_t end_;
     const size_t most_ahead_;
@@ -81,11 +81,11 @@ private:
     uint32_t next_;
     uint32_t merged_;
     double processes_done_ = 0;
-    std::map<uint32_t, Share> waiting_;
+    std::map<uint32_t, PartialReport> waiting_;
     std::exception_ptr failure_;
 };
 
-void analyse_all(Plan& plan, Share& whole, uint32_t first, uint32_t end) {
+void analyse_all(Plan& plan, PartialReport& whole, uint32_t first, uint32_t end) {
     const size_t workers = std::clamp<size_t>(std::min(base::usable_cores(), most_workers), 1,
                                               std::max(end - first, 1U));
     plan.memory_bytes /= workers;
@@ -101,50 +101,52 @@ void analyse_all(Plan& plan, Share& whole, uint32_t first, uint32_t end) {
     work.rethrow_failure();
 }
 
-void note_problems(const trace::Reader& reader, Share& share) {
-    for (const std::string& line : reader.damage()) share.damage.insert(line);
-    for (const std::string& line : reader.symbol_problems()) share.reading_notices.insert(line);
+void note_problems(const trace::Reader& reader, PartialReport& partial) {
+    for (const std::string& line : reader.damage()) partial.damage.insert(line);
+    for (const std::string& line : reader.symbol_problems()) partial.reading_notices.insert(line);
 }
 
 }  // namespace
 
-Share read_part(trace::Reader& reader, const Analysers& analysers,
-                const std::shared_ptr<TrailStore>& store, uint64_t part, uint64_t part_count) {
+PartialReport read_part(trace::Reader& reader, const Analysers& analysers,
+                        const std::shared_ptr<TrailStore>& store, uint64_t part,
+                        uint64_t part_count) {
     Plan plan(reader, analysers);
     plan.trail_store = store;
-    Share share(analysers);
+    PartialReport partial(analysers);
     const uint64_t count = reader.view().process_count;
-    if (count != 0) share.begin_ns = reader.begin_ns();
-    analyse_all(plan, share, static_cast<uint32_t>(count * part / part_count),
+    if (count != 0) partial.begin_ns = reader.begin_ns();
+    analyse_all(plan, partial, static_cast<uint32_t>(count * part / part_count),
                 static_cast<uint32_t>(count * (part + 1) / part_count));
     for (const Plan::Type& type : plan.types)
-        share.meanings.try_emplace(type.schema.kind, type.schema.meaning);
-    note_problems(reader, share);
-    return share;
+        partial.meanings.try_emplace(type.schema.kind, type.schema.meaning);
+    note_problems(reader, partial);
+    return partial;
 }
 
-Share read_share(trace::Reader& reader, const Analysers& analysers) {
-    Share share = read_part(reader, analysers, make_trail_store(reader.view().directory), 0, 1);
-    complete(share, reader, analysers);
-    return share;
+PartialReport read_partial_report(trace::Reader& reader, const Analysers& analysers) {
+    PartialReport partial =
+        read_part(reader, analysers, make_trail_store(reader.view().directory), 0, 1);
+    complete(partial, reader, analysers);
+    return partial;
 }
 
-void complete(Share& share, trace::Reader& reader, const Analysers& analysers) {
-    add_sampled_only(reader, analysers, share);
-    share.sampling = reader.sampling_totals();
+void complete(PartialReport& partial, trace::Reader& reader, const Analysers& analysers) {
+    add_sampled_only(reader, analysers, partial);
+    partial.sampling = reader.sampling_totals();
 
     const trace::Cut& cut = reader.cut();
-    share.run = reader.run();
-    share.clock = reader.clock();
-    share.has_all_ranks = cut.ranks.empty();
-    share.failures = trace::stored_failures(
+    partial.run = reader.run();
+    partial.clock = reader.clock();
+    partial.has_all_ranks = cut.ranks.empty();
+    partial.failures = trace::stored_failures(
         reader.view().directory, cut.isolated ? std::optional(*cut.ranks.begin()) : std::nullopt);
-    note_problems(reader, share);
-    if (cut.from_ns != 0 && share.samples == 0 &&
-        std::ranges::all_of(share.processes, [&](const ProcessFacts& process) {
+    note_problems(reader, partial);
+    if (cut.from_ns != 0 && partial.samples == 0 &&
+        std::ranges::all_of(partial.processes, [&](const ProcessFacts& process) {
             return process.life.end_ns <= cut.from_ns;
         }))
-        share.reading_notices.insert("the window starts after the end of the trace");
+        partial.reading_notices.insert("the window starts after the end of the trace");
 }
 
 }  // namespace keel::analysis

@@ -4,7 +4,7 @@
 #include <format/files.hpp>
 #include <fstream>
 #include <map>
-#include <trace/failures.hpp>
+#include <trace/run_facts.hpp>
 
 namespace keel::trace {
 namespace {

@@ -6,7 +6,7 @@
 namespace keel::analysis {
 
 /// Times are on the run's clock. A process lives from the start to the end of what it recorded.
-class Succession {
+class ProcessOrder {
 public:
     struct Step {
         uint32_t process;
@@ -14,7 +14,7 @@ public:
         bool is_other_rank = false;
     };
 
-    explicit Succession(const RunTrails& run);
+    explicit ProcessOrder(const RunTrails& run);
 
     [[nodiscard]] Stretch life_of(uint32_t process) const;
 
@@ -22,7 +22,7 @@ public:
     /// lives, the first of the other ranks that live, or the last to have ended.
     [[nodiscard]] std::optional<Step> before(uint64_t ns, int64_t rank) const;
     /// A helper that outlives its elder by a moment does not decide how long the run takes.
-    [[nodiscard]] std::optional<Step> elder_of(uint32_t last) const;
+    [[nodiscard]] std::optional<Step> older_process_of(uint32_t last) const;
     /// The last process to end within `when`, if the main thread of `parent` did little but wait
     /// for it.
     [[nodiscard]] std::optional<Step> awaited_by(uint32_t parent, Stretch when) const;
