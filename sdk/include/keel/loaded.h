@@ -1,8 +1,10 @@
-/* Symbols of the libraries that are loaded, for shims and their plugins. Include it first, or
- * define _GNU_SOURCE. New in interface 1.2.
+/* Finds functions in the libraries that the process has loaded, for shims and their plugins.
+ * Include this header first, or define _GNU_SOURCE. Any thread may call these functions. New in
+ * interface 1.2.
  *
- * dlsym will not do: RTLD_NEXT misses what was loaded with RTLD_LOCAL, as Python loads everything,
- * and opening each library for a handle can run its constructors out of turn. */
+ * dlsym cannot do this job. RTLD_NEXT misses libraries that were loaded with RTLD_LOCAL, which is
+ * how Python loads all of them. Opening each library to get a handle can run its constructors in
+ * the wrong order. */
 #ifndef KEEL_LOADED_H
 #define KEEL_LOADED_H
 
@@ -17,10 +19,12 @@
 
 /* NOLINTBEGIN(modernize-*): this is C */
 
+/* A loaded library, or the program itself. The pointers lead into memory that the loader owns, and
+ * are valid while the library stays loaded. */
 typedef struct keel_library {
     const char* path; /* empty for the program */
     uintptr_t base;
-    uintptr_t begin, end; /* of its segments */
+    uintptr_t begin, end; /* the range of addresses that its segments cover */
     const ElfW(Sym) * symbols;
     const char* names;
     const ElfW(Half) * versions;
@@ -29,6 +33,7 @@ typedef struct keel_library {
     const ElfW(Dyn) * dynamic;
 } keel_library;
 
+/* Describes the library that dl_iterate_phdr has passed to its callback. */
 static inline keel_library keel_library_of(const struct dl_phdr_info* info) {
     keel_library library = {
         info->dlpi_name, info->dlpi_addr, UINTPTR_MAX, 0, NULL, NULL, NULL, NULL, NULL, NULL};
@@ -42,7 +47,8 @@ static inline keel_library keel_library_of(const struct dl_phdr_info* info) {
     }
     for (const ElfW(Dyn)* entry = library.dynamic; entry != NULL && entry->d_tag != DT_NULL;
          ++entry) {
-        /* The loader has added the base, unless the section is read-only as the vDSO's is. */
+        /* The loader has already added the base to these addresses, unless the section is
+         * read-only, as the vDSO's is. */
         const uintptr_t at =
             entry->d_un.d_ptr + (entry->d_un.d_ptr < library.begin ? library.base : 0);
         if (entry->d_tag == DT_SYMTAB) library.symbols = (const ElfW(Sym)*)at;
@@ -54,10 +60,13 @@ static inline keel_library keel_library_of(const struct dl_phdr_info* info) {
     return library;
 }
 
+/* Returns nonzero if the address lies inside the library. */
 static inline int keel_library_holds(const keel_library* library, const void* address) {
     return (uintptr_t)address >= library->begin && (uintptr_t)address < library->end;
 }
 
+/* Returns the address of symbol `index` if that is the current version of a function called `name`.
+ * Returns NULL otherwise. */
 static inline void* keel_function_at(const keel_library* library, uint32_t index,
                                      const char* name) {
     const ElfW(Sym)* symbol = &library->symbols[index];
@@ -67,11 +76,11 @@ static inline void* keel_function_at(const keel_library* library, uint32_t index
         old_version || strcmp(library->names + symbol->st_name, name) != 0)
         return NULL;
     const uintptr_t address = library->base + symbol->st_value;
-    /* The C library picks some functions, such as memcpy and time, when it is loaded. */
+    /* Some functions, such as memcpy and time, have a resolver that picks an implementation. */
     return type == STT_FUNC ? (void*)address : ((void* (*)(void))address)();
 }
 
-/* The function of this name that the library exports, or NULL. */
+/* Returns the function of this name that the library exports, or NULL. */
 static inline void* keel_library_function(const keel_library* library, const char* name) {
     void* found = NULL;
     const uint32_t* table = library->gnu_hash;
@@ -81,8 +90,9 @@ static inline void* keel_library_function(const keel_library* library, const cha
             found = keel_function_at(library, i, name);
         return found;
     }
-    /* The number of buckets, the first hashed symbol, the Bloom filter's words and its shift; then
-     * the filter, the buckets, and a hash for each symbol whose low bit ends the bucket. */
+    /* A GNU hash table starts with four numbers: the count of buckets, the first hashed symbol, the
+     * count of the Bloom filter's words, and its shift. Then come the filter, the buckets, and one
+     * hash for each symbol. A hash with its low bit set is the last of its bucket. */
     if (table[0] == 0) return NULL;
     uint32_t hash = 5381;
     for (const char* c = name; *c != '\0'; ++c) hash = hash * 33 + (unsigned char)*c;
@@ -95,9 +105,11 @@ static inline void* keel_library_function(const keel_library* library, const cha
     return found;
 }
 
+/* The state of keel_find_function. Its result is in `function`, and in `library` if it found
+ * one. */
 typedef struct keel_search {
     const char* name;
-    const void* after; /* libraries up to the one around this address are passed over */
+    const void* after; /* the search starts after the library that holds this address */
     void* function;
     keel_library library;
 } keel_search;
@@ -113,7 +125,9 @@ static inline int keel_search_step(struct dl_phdr_info* info, size_t size, void*
     return search->function != NULL;
 }
 
-/* The first function of this name, in the order of loading; `after` may be NULL. */
+/* Finds the first function of this name, going through the libraries in the order in which they
+ * were loaded. If `after` is not NULL, the search starts after the library that holds that address.
+ * The result's `function` is NULL if there is none. */
 static inline keel_search keel_find_function(const char* name, const void* after) {
     keel_search search;
     memset(&search, 0, sizeof search);
@@ -132,7 +146,8 @@ static inline int keel_holder_step(struct dl_phdr_info* info, size_t size, void*
     return 1;
 }
 
-/* The library that holds this address. If there is none, all its members are 0. */
+/* Returns the library that holds this address. If there is none, all members of the result are
+ * 0. */
 static inline keel_library keel_library_around(const void* address) {
     keel_library library;
     memset(&library, 0, sizeof library);
@@ -141,10 +156,11 @@ static inline keel_library keel_library_around(const void* address) {
     return library;
 }
 
+/* The state of keel_library_came_with_program. */
 typedef struct keel_origin {
     keel_library library;
     int loader_came_first;
-    keel_library needed_by; /* the first that lists it as a dependency, or all 0 */
+    keel_library needed_by; /* the first library that lists it as a dependency, or all 0 */
 } keel_origin;
 
 static inline int keel_origin_step(struct dl_phdr_info* info, size_t size, void* state) {
@@ -164,8 +180,9 @@ static inline int keel_origin_step(struct dl_phdr_info* info, size_t size, void*
     return 0;
 }
 
-/* Whether the library was loaded with the program, and so is never unloaded. Such a library is
- * listed before the loader itself, or is a dependency of another such library. */
+/* Returns nonzero if the library was loaded when the program started, and so is never unloaded.
+ * That is so if it is listed before the loader itself, or is a dependency of a library that came
+ * with the program. */
 static inline int keel_library_came_with_program(keel_library library) {
     while (library.begin != 0) {
         keel_origin origin;

@@ -1,12 +1,14 @@
-/* Names the phases of a program for Keel. For C99 and C++11 on; there is nothing to link, and this
- * one file may be copied into a project. Without Keel, or with its markers plugin off, each call is
- * a load and a branch. Define KEEL_NO_MARKERS to compile them away.
+/* Markers let a program name its own phases, so that Keel's report and timeline can show them.
  *
  *     keel::ScopedRange range("solve");           // in C: keel_range_push, keel_range_pop
  *     keel_counter_set("residual", residual);
  *
- * Any thread may call any function. A signal handler may only mark, set a counter, and push and pop
- * its own ranges. Names are copied. */
+ * This header works in C99, C++11 and later. There is nothing to link, and you may copy this one
+ * file into a project. When the program runs without Keel, or with the markers plugin off, each
+ * call costs a load and a branch. Define KEEL_NO_MARKERS to compile the calls away.
+ *
+ * Any thread may call any function, and Keel copies each name. A signal handler may only record a
+ * mark, set a counter, and push and pop ranges of its own. */
 #ifndef KEEL_MARKERS_H
 #define KEEL_MARKERS_H
 
@@ -20,7 +22,8 @@ extern "C" {
 
 #define KEEL_MARKERS_SERVICE "keel.markers/1"
 
-/* What the markers plugin provides; programs use the functions further down. */
+/* The service that the markers plugin provides. Programs call the functions further down
+ * instead. */
 typedef struct keel_markers {
     uint32_t size;
     void (*mark)(const char* name);
@@ -36,22 +39,25 @@ typedef struct keel_markers {
 #ifdef KEEL_NO_MARKERS
 static inline const keel_markers* keel_markers_table(void) { return 0; }
 #else
-/* Weak, since before glibc 2.34 these are in a library that the program may not have linked. */
+/* These references are weak because, before glibc 2.34, the functions are in libdl, which the
+ * program may not have linked. */
 static void* keel_weak_dlsym(void*, const char*) __attribute__((weakref("dlsym")));
 static char* keel_weak_dlerror(void) __attribute__((weakref("dlerror")));
 
-/* NULL without Keel. */
+/* Returns the markers service, or NULL if the program runs without it. Only the first call
+ * searches. */
 static inline const keel_markers* keel_markers_table(void) {
     static const keel_markers* table;
     static int known;
     if (__builtin_expect(!__atomic_load_n(&known, __ATOMIC_ACQUIRE), 0)) {
         const void* (*find_service)(const char*) = 0;
         if (keel_weak_dlsym && keel_weak_dlerror) {
-            /* Through a pointer, since binding a function at its first call takes 3 KiB of stack.
-             */
+            /* The call goes through a pointer, because binding a function lazily at its first call
+             * takes 3 KiB of stack. */
             void* (*volatile look_up)(void*, const char*) = keel_weak_dlsym;
             void* symbol = look_up(0 /* RTLD_DEFAULT */, "keel_find_service");
-            if (!symbol) keel_weak_dlerror(); /* or the program would find the message later */
+            /* clears the error, which the program would else see */
+            if (!symbol) keel_weak_dlerror();
             __builtin_memcpy(&find_service, &symbol, sizeof symbol);
         }
         if (find_service)
@@ -63,33 +69,37 @@ static inline const keel_markers* keel_markers_table(void) {
 }
 #endif
 
-/* A moment. */
+/* Records that something happened at this moment. */
 static inline void keel_mark(const char* name) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->mark(name);
 }
 
-/* A range that nests on this thread. What the thread launches meanwhile counts towards it. */
+/* Begins a range on the calling thread. Ranges nest, and the GPU work and OpenMP regions that the
+ * thread starts meanwhile count towards them. */
 static inline void keel_range_push(const char* name) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->range_push(name);
 }
+/* Ends the innermost range that the calling thread has pushed. */
 static inline void keel_range_pop(void) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->range_pop();
 }
 
-/* A range that may overlap others and end on another thread. */
+/* Begins a range that may overlap others and end on another thread. Returns the value to pass to
+ * keel_range_stop. */
 static inline uint64_t keel_range_start(const char* name) {
     const keel_markers* markers = keel_markers_table();
     return markers ? markers->range_start(name) : 0;
 }
+/* Ends a range that keel_range_start began. */
 static inline void keel_range_stop(uint64_t range) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->range_stop(range);
 }
 
-/* A reading, drawn as a graph for each name. */
+/* Records the present value of a counter. A timeline draws one graph for each name. */
 static inline void keel_counter_set(const char* name, double value) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->counter_set(name, value);
@@ -101,11 +111,13 @@ static inline void keel_name_thread(const char* name) {
     if (markers) markers->name_thread(name);
 }
 
-/* For all threads. The calls do not nest. */
+/* Pauses recording for all threads of the process. Pauses do not nest: one keel_resume undoes any
+ * number of them. */
 static inline void keel_pause(void) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->set_paused(1);
 }
+/* Resumes recording for all threads of the process. */
 static inline void keel_resume(void) {
     const keel_markers* markers = keel_markers_table();
     if (markers) markers->set_paused(0);
@@ -118,11 +130,11 @@ static inline void keel_resume(void) {
 
 namespace keel {
 
-/* A range that lasts as long as this object. */
+/* Pushes a range when it is constructed, and pops it when it is destroyed. */
 class ScopedRange {
 public:
     explicit ScopedRange(const char* name) { keel_range_push(name); }
-    /* For std::string and its like. */
+    /* Takes std::string, or any other type that has c_str(). */
     template <class String, class = decltype(static_cast<const String*>(nullptr)->c_str())>
     explicit ScopedRange(const String& name) : ScopedRange(name.c_str()) {}
     ~ScopedRange() { keel_range_pop(); }

@@ -1,8 +1,14 @@
-/* What a plugin's events look like. A schema is all that a report or an exporter needs to show a
- * plugin it has never met.
+/* Schemas. A schema describes one kind of event: its shape, its fields and what it means. The
+ * report and the exporters work from schemas alone, so they can show the events of any plugin.
  *
- * Every struct of the Keel interface starts with its own size and only ever grows at the end. An
- * array of such structs is walked in steps of its first element's size. */
+ *     static const keel_type* copy;
+ *     static const keel_field fields[] = {KEEL_FIELD("bytes", KEEL_U64, .unit = "bytes")};
+ *     static const keel_schema events[] = {
+ *         KEEL_SCHEMA("copy", KEEL_SHAPE_SPAN, KEEL_FIELDS(fields), .handle = &copy)};
+ *
+ * The structs of Keel's interface start with a member `size`, which whoever fills the struct sets
+ * to its sizeof. Later versions add members only at the end. To walk an array of such structs, step
+ * by the `size` of its first element, since the array may come from another version. */
 #ifndef KEEL_SCHEMA_H
 #define KEEL_SCHEMA_H
 
@@ -18,13 +24,14 @@ extern "C" {
 /* The most fields that one event can have. */
 #define KEEL_MAX_FIELDS 128
 
-/* "No value", in a KEEL_FIELD_OPTIONAL field of any numeric type: store it in keel_value.u64. */
+/* Store this in keel_value.u64 to say that a KEEL_FIELD_OPTIONAL field has no value. It works for
+ * every numeric type. */
 #define KEEL_NONE UINT64_MAX
 
-/* A correlation ID: unique in its process, below 2^53, and never 0. */
+/* An event's correlation ID. It is unique in its process, is below 2^53, and is never 0. */
 typedef uint64_t keel_id;
 
-/* A string that keel_host.intern has stored. 0 is the empty string. */
+/* The handle of a string that keel_host.intern has stored. The handle 0 is the empty string. */
 typedef uint64_t keel_string;
 
 struct keel_list;
@@ -38,6 +45,7 @@ typedef union keel_value {
     const struct keel_list* list;
 } keel_value;
 
+/* The value of a KEEL_FIELD_LIST field. */
 typedef struct keel_list {
     size_t count;
     const keel_value* items;
@@ -47,49 +55,56 @@ typedef enum keel_value_type {
     KEEL_U64 = 0,
     KEEL_I64 = 1,
     KEEL_F64 = 2,
-    KEEL_BOOL = 3,   /* u64: 0 or 1 */
-    KEEL_STRING = 4, /* For text that repeats. Given as a keel_string in u64; consumers get text. */
-    KEEL_TEXT = 5    /* For text that varies. Copied into the event; NULL is the empty string. */
+    KEEL_BOOL = 3, /* u64: 0 or 1 */
+    /* Text that repeats. Record a keel_string in `u64`; consumers get the text in `text`. */
+    KEEL_STRING = 4,
+    /* Text that varies. Keel copies it into the event, and takes NULL as the empty string. */
+    KEEL_TEXT = 5
 } keel_value_type;
 
-/* What a value means. */
+/* A field's role says what its value stands for, and so how it is shown. */
 typedef enum keel_role {
     KEEL_ROLE_PLAIN = 0,
     KEEL_ROLE_ENUM = 1,    /* shown by name, from `enumerators` */
     KEEL_ROLE_FLAGS = 2,   /* a set of bits, shown by name, from `enumerators` */
     KEEL_ROLE_ADDRESS = 3, /* a pointer or handle, shown in hexadecimal */
     KEEL_ROLE_CODE = 4,    /* a return address, shown as function, file and line */
-    KEEL_ROLE_LINK = 5,    /* the keel_id of an event that this one follows from, or 0: an arrow */
-    KEEL_ROLE_AGENT = 6,   /* a device's number, shown by name: see KEEL_SHAPE_DESCRIPTION */
-    KEEL_ROLE_QUEUE = 7,   /* a hardware queue's number */
-    KEEL_ROLE_STREAM = 8,  /* the number of a stream, as the program sees it */
-    KEEL_ROLE_VALUE = 9,   /* the reading of a counter */
-    KEEL_ROLE_BYTES = 10   /* how much data the event moved; a field named "bytes" needs no role */
+    /* the keel_id of an event that led to this one, or 0; drawn as an arrow */
+    KEEL_ROLE_LINK = 5,
+    KEEL_ROLE_AGENT = 6,  /* a device's number, shown by name: see KEEL_SHAPE_DESCRIPTION */
+    KEEL_ROLE_QUEUE = 7,  /* a hardware queue's number */
+    KEEL_ROLE_STREAM = 8, /* the number of a stream, as the program sees it */
+    KEEL_ROLE_VALUE = 9,  /* the reading of a counter */
+    KEEL_ROLE_BYTES = 10  /* how much data the event moved; a field named "bytes" needs no role */
 } keel_role;
 
 enum keel_field_flags {
-    /* Known only when the span ends, like a call's result. */
+    /* The value is known only when the span ends, as a call's result is. Pass it to keel_end. */
     KEEL_FIELD_AT_END = 1 << 0,
-    /* Names the event. Text and enums replace the schema's name; code is added to it. */
+    /* The value names the event. Text or an enum's name replaces the schema's name. A code address
+     * is added to the schema's name. */
     KEEL_FIELD_LABEL = 1 << 1,
-    /* Places the event on a track other than its thread: an agent, a queue, a stream or, for a
-     * text or enum field, a track of that name. */
+    /* The value puts the event on a track (a row of the timeline) other than its thread's. An
+     * agent, queue or stream field selects the track of that agent, queue or stream. A text or enum
+     * field selects a track with that name. */
     KEEL_FIELD_TRACK = 1 << 2,
-    /* May hold KEEL_NONE, which is shown as null. */
+    /* The value may be KEEL_NONE, which is shown as null. */
     KEEL_FIELD_OPTIONAL = 1 << 3,
-    /* keel_value.list, of numbers or booleans. NULL is the empty list. */
+    /* The value is a list of numbers or booleans, in keel_value.list. NULL is the empty list. */
     KEEL_FIELD_LIST = 1 << 4,
-    /* For a label of a thread span. The span's name also becomes that of the kernels which are
-     * launched inside it, and of the parallel regions which its thread begins there: see
-     * KEEL_EVENT_RENAMED. The innermost such span decides. New in interface 1.2. */
+    /* Use this with KEEL_FIELD_LABEL on a thread span. Kernels that are launched inside the span
+     * take its name, and so do parallel regions that its thread begins inside it. If such spans
+     * nest, the innermost gives the name. See KEEL_EVENT_RENAMED. New in interface 1.2. */
     KEEL_FIELD_NAMES_WORK = 1 << 5
 };
 
+/* The name of one value of a KEEL_ROLE_ENUM field, or of one bit of a KEEL_ROLE_FLAGS field. */
 typedef struct keel_enumerator {
     uint64_t value;
     const char* name; /* NULL ends the array */
 } keel_enumerator;
 
+/* One field of a schema. */
 typedef struct keel_field {
     uint32_t size;
     uint32_t type; /* keel_value_type */
@@ -100,18 +115,21 @@ typedef struct keel_field {
     const keel_enumerator* enumerators;
 } keel_field;
 
+/* How an event lies in time, which decides the call that records it. */
 typedef enum keel_shape {
-    /* Begins and ends on one thread and nests there: keel_begin and keel_end. */
+    /* A span that begins and ends on one thread, and nests with that thread's other spans. Record
+     * it with keel_begin and keel_end. */
     KEEL_SHAPE_SPAN = 0,
-    /* May overlap others, end on another thread or bring its own times: keel_emit. */
+    /* A span that may overlap others, end on another thread or have times of its own. Record it
+     * with keel_emit. */
     KEEL_SHAPE_ASYNC = 1,
-    /* A moment: keel_instant, or keel_emit to give it a time. */
+    /* A single moment. Record it with keel_instant, or with keel_emit to give it a time. */
     KEEL_SHAPE_INSTANT = 2,
-    /* An instant with a KEEL_ROLE_VALUE field, drawn as a graph. */
+    /* An instant that has a KEEL_ROLE_VALUE field. A timeline draws the values as a graph. */
     KEEL_SHAPE_COUNTER = 3,
-    /* A fact that other events rely on, such as a device or a loaded kernel: keel_instant. It is
-     * never filtered or dropped and costs a system call. If its first field has KEEL_ROLE_AGENT,
-     * the event's name becomes that agent's name. */
+    /* A fact that other events refer to, such as a device or a loaded kernel. Record it with
+     * keel_instant. It is never filtered or dropped, and it costs a system call. If its first field
+     * has KEEL_ROLE_AGENT, the event's name becomes the name of that agent. */
     KEEL_SHAPE_DESCRIPTION = 4
 } keel_shape;
 
@@ -119,24 +137,25 @@ typedef enum keel_shape {
  * plugin recorded them. For example, a GPU tracer that declares its kernels and copies gets every
  * GPU table and finding. */
 typedef enum keel_meaning {
-    /* Keel guesses from the kind, as it must for plugins and traces that predate meanings. A
-     * reader of a trace never sees this value. */
+    /* Keel guesses the meaning from the kind, as it does for plugins and traces that are older than
+     * meanings. Code that reads a trace never sees this value. */
     KEEL_MEANING_UNDECLARED = 0,
-    /* None of the others. Such a span leaves its thread in the state that it was in. */
+    /* The event has none of the meanings below. Such a span does not change its thread's state. */
     KEEL_MEANING_PLAIN = 1,
 
-    /* Async spans on a GPU, which is their agent field with KEEL_FIELD_TRACK. Their parent is the
-     * call that launched them. A copy's other two agent fields, and its first two address fields,
-     * are its source and its destination. */
+    /* These three are async spans of work on a GPU. The agent field that has KEEL_FIELD_TRACK says
+     * which GPU, and the parent is the call that launched the work. In a copy, the other two agent
+     * fields are the source and the destination, in that order. So are the first two address
+     * fields. */
     KEEL_MEANING_KERNEL = 2,
     KEEL_MEANING_COPY = 3,
     KEEL_MEANING_FILL = 4, /* a memset */
 
-    /* On a thread, a call that waits for other ranks. On a GPU, a kernel that does. */
+    /* A wait for other ranks: either a call on a thread, or a kernel on a GPU. */
     KEEL_MEANING_COMMUNICATION = 5,
 
-    /* Spans on a thread. The innermost one decides the thread's state. */
-    KEEL_MEANING_CALL = 6,                 /* into a GPU's runtime */
+    /* These are spans on a thread. The innermost open one decides what state the thread is in. */
+    KEEL_MEANING_CALL = 6,                 /* a call into a GPU's runtime */
     KEEL_MEANING_CODE_LOAD = 7,            /* a call that loads GPU code */
     KEEL_MEANING_COMMUNICATION_SET_UP = 8, /* a call that starts or ends communication */
     KEEL_MEANING_GPU_WAIT = 9,
@@ -147,13 +166,15 @@ typedef enum keel_meaning {
     KEEL_MEANING_REGION = 14,      /* a parallel region, on the thread that began it */
     KEEL_MEANING_WORK = 15,        /* the program's own code, run by a runtime: a task */
 
-    /* The life of a thread, which says nothing of where its time went. */
+    /* A span that covers the life of a thread. It says nothing about where the thread's time
+     * went. */
     KEEL_MEANING_LIFETIME = 16,
     /* A span, or a moment, that the program named. */
     KEEL_MEANING_RANGE = 17,
     KEEL_MEANING_MARK = 18,
-    /* An async span in which the process recorded nothing. If the program itself ended the pause,
-     * its main thread is known not to be inside a span that was missed. */
+    /* An async span during which the process recorded nothing. Use the second if the program itself
+     * ended the pause. Keel then knows that the main thread is not inside a span whose begin was
+     * missed. */
     KEEL_MEANING_PAUSE = 19,
     KEEL_MEANING_PAUSE_ENDED_BY_PROGRAM = 20,
 
@@ -167,45 +188,52 @@ typedef enum keel_meaning {
     KEEL_MEANING_SCRATCH = 24
 } keel_meaning;
 
-/* Whether each event records the call stack of its thread, native and Python, so that the report
- * can name the line that caused it. That takes about a microsecond. An async span has the stack of
- * its BEGIN. An event inside a KEEL_MEANING_CALL that has a stack shares it, at no cost. */
+/* Whether each event also records its thread's call stack, native and Python, so that the report
+ * can name the line that caused the event. Taking a stack costs about a microsecond.
+ *
+ * An async span gets the stack of its BEGIN. An event inside a KEEL_MEANING_CALL span that has a
+ * stack shares that stack, at no cost. */
 typedef enum keel_stack_use {
     KEEL_STACK_NEVER = 0,
     KEEL_STACK_ALWAYS = 1,
-    /* For very frequent events. For about 0.2 ms, one stack serves the events that are recorded at
-     * the same depth of the stack and, if the first field has KEEL_ROLE_CODE, with the same code.
-     */
+    /* For very frequent events. Keel reuses a stack for about 0.2 ms, for events that are recorded
+     * at the same stack depth. If the first field has KEEL_ROLE_CODE, its value must be the same
+     * too. */
     KEEL_STACK_SPARINGLY = 2
 } keel_stack_use;
 
 struct keel_type;
 
-/* Keel keeps pointers to a schema and to all that it names: they must outlive the process. */
+/* Describes one kind of event. The plugin owns the schema. Keel does not copy it, so the schema and
+ * all that it points to must stay valid until the process ends. */
 typedef struct keel_schema {
     uint32_t size;
     uint32_t shape; /* keel_shape */
-    /* "copy" in a plugin with the prefix "hsa" is the kind "hsa.copy", which is what consumers
-     * see here. Several schemas may share a kind. */
+    /* The kind, without the plugin's prefix. Keel adds the prefix, so "copy" in a plugin with the
+     * prefix "hsa" is "hsa.copy" in the schema that consumers see. Several schemas may share a
+     * kind. */
     const char* kind;
-    /* The events' name unless a field is their label. NULL: the kind, without its prefix. */
+    /* The name of each event, unless a KEEL_FIELD_LABEL field gives one. With NULL, the name is the
+     * kind without its prefix. */
     const char* name;
     const char* help;
     const keel_field* fields;
     uint32_t field_count;
     uint32_t reserved;
-    /* Puts every event on the track of this name. NULL: on its thread, or where its fields say. */
+    /* Puts every event on the track with this name. With NULL, an event goes where its
+     * KEEL_FIELD_TRACK fields say, or else on its thread. */
     const char* track;
-    /* Keel stores the handle for recording here, before the plugin starts. May be NULL. */
+    /* Before the plugin starts, Keel stores here the handle to pass to the recording calls. May be
+     * NULL. */
     const struct keel_type** handle;
 
     /* The rest is new in interface 1.2. */
     uint32_t meaning; /* keel_meaning */
     uint32_t stack;   /* keel_stack_use */
-    /* Where some events of the schema mean something else, or NULL. For example,
-     * {{KEEL_MEANING_GPU_WAIT, "npuWait*"}, {0}}: each is a meaning and a shell pattern, and the
-     * first that matches holds. The patterns are tried on the event's name or, if `case_field`
-     * names an enum or boolean field, on the name of that field's value. */
+    /* Exceptions to `meaning`, or NULL. Each entry is a meaning and a shell pattern, as in
+     * {{KEEL_MEANING_GPU_WAIT, "npuWait*"}, {0}}, and the first entry that matches applies. The
+     * patterns are matched against the event's name. If `case_field` names an enum or boolean
+     * field, they are matched against the name of that field's value instead. */
     const keel_enumerator* cases;
     const char* case_field;
 } keel_schema;

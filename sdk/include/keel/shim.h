@@ -1,6 +1,6 @@
-/* For a shim: the library in LD_PRELOAD that takes the place of another's functions on behalf of a
- * plugin. Include this first, in C or C++, and build with keel_add_shim. docs/shims.md is the
- * guide.
+/* Helpers for writing a shim. A shim is a library in LD_PRELOAD whose wrappers replace another
+ * library's functions, so that a plugin can record the calls. Include this header first, in C or
+ * C++, and build the shim with keel_add_shim. docs/shims.md is the guide.
  *
  *     KEEL_WRAPPER(int, fsync, (int fd)) {
  *         const my_calls* plugin = KEEL_SERVICE_FOR_CALL(my_calls, "acme.sync/1");
@@ -10,40 +10,43 @@
  *         return result;
  *     }
  *
- * All of it works without Keel, while Keel starts, and in a signal handler, and keeps errno. Each
- * macro searches at its first use, and is a load and a branch afterwards. New in interface 1.2. */
+ * The macros work on any thread, without Keel, while Keel is starting, and in a signal handler.
+ * They leave errno unchanged. Each searches at its first use, and costs a load and a branch
+ * afterwards. New in interface 1.2. */
 #ifndef KEEL_SHIM_H
 #define KEEL_SHIM_H
 
 #include <keel/weak_references.h>
-/* That comes first, since it asks for the GNU extensions. */
+/* That header must come first, because it defines _GNU_SOURCE. */
 #include <keel/ext/process.h>
 #include <keel/ext/shims.h>
 
 #pragma weak keel_find_service
 
-/* Begins the definition of the exported function `name`. Its name in the source is
- * keel_wrapper_NAME, so it does not matter how a header declares, renames or inlines the original.
- */
+/* Begins the definition of a wrapper that is exported as `name`. In the source the function is
+ * called keel_wrapper_NAME, so it does not clash with a header that declares, renames or inlines
+ * the original. */
 #define KEEL_WRAPPER(result, name, parameters)                        \
     KEEL_EXPORT result keel_wrapper_##name parameters __asm__(#name); \
     result keel_wrapper_##name parameters
 
-/* The function that the wrapper `name` hides. It is NULL while no library has it, and each use then
- * searches again. */
+/* Gives the original function that the wrapper `name` replaces. If no loaded library has that
+ * function, it gives NULL and searches again at its next use. */
 #define KEEL_NEXT(name) KEEL_REMEMBERED(__typeof__(&keel_wrapper_##name), keel_shim_next, #name)
-/* The same for a wrapper that also works alone: after one vain search it stays NULL. */
+/* As KEEL_NEXT, but it searches only once. Use it in a wrapper that also works without the
+ * original. */
 #define KEEL_NEXT_IF_ANY(name) \
     KEEL_REMEMBERED(__typeof__(&keel_wrapper_##name), keel_shim_next_if_any, #name)
 
-/* The `const type*` that a plugin provides as this service, or NULL if the plugin is not running.
- * The first use starts Keel, if its constructor has not run yet. */
+/* Gives the service `name` as a `const type*`, or NULL if its plugin is not running. The first use
+ * starts Keel, if Keel's constructor has not run yet. */
 #define KEEL_SERVICE(type, name) KEEL_REMEMBERED(const type*, keel_shim_service, name)
-/* The same in the body of a wrapper, but also NULL if Keel or a plugin has called that wrapper.
- * Use this one to wrap the C library. */
+/* As KEEL_SERVICE, but it also gives NULL if Keel or a plugin called the wrapper. It must stand
+ * directly in the wrapper's body. Use this one to wrap the C library, which Keel itself calls. */
 #define KEEL_SERVICE_FOR_CALL(type, name) \
     (keel_shim_is_own_call(__builtin_return_address(0)) ? NULL : KEEL_SERVICE(type, name))
 
+/* Calls `find` with a static variable in which this one use of the macro caches its result. */
 #define KEEL_REMEMBERED(type, find, name) \
     __extension__({                       \
         static void* keel_known;          \
@@ -56,17 +59,19 @@
 extern "C" {
 #endif
 
-/* By this export Keel knows a shim, and leaves its frames out of the program's stacks. */
+/* Keel recognises a shim by this symbol, and leaves the shim's frames out of the program's
+ * stacks. */
 KEEL_EXPORT __attribute__((weak)) void keel_shim_marker(void) {}
 
-/* Set during a search, which may itself call a function that the shim wraps. */
+/* This is set during a search, because the search may itself call a function that the shim
+ * wraps. */
 static __thread int keel_shim_is_searching __attribute__((tls_model("initial-exec"), unused));
 
-/* What is remembered of a search that found nothing. */
+/* The value that is cached when a search finds nothing. */
 #define KEEL_SHIM_ABSENT ((void*)1)
 
-/* Calls `body` on a stack of Keel's, if Keel is there: the loader's functions need more than the
- * program's thread may have. */
+/* Calls `body` on one of Keel's stacks, or directly if Keel is not there. The loader's functions
+ * may need more stack than the program's thread has. */
 __attribute__((cold, noinline, unused)) static void keel_shim_slowly(void (*body)(void*),
                                                                      void* user) {
     const int program_errno = errno;
@@ -85,8 +90,9 @@ static inline void keel_shim_search(void* state) {
     static uintptr_t pinned;
     keel_search* search = (keel_search*)state;
     *search = keel_find_function(search->name, &pinned);
-    /* To pin a library clears the error that the program's dlerror() would give, so it is done
-     * only where the library could go away, and once. */
+    /* dlopen keeps the library from being unloaded, but it also clears the error that the program's
+     * dlerror() would give. So it is called only once, and only for a library that could be
+     * unloaded. */
     if (search->function != NULL &&
         __atomic_exchange_n(&pinned, search->library.begin, __ATOMIC_RELAXED) !=
             search->library.begin &&
@@ -94,9 +100,9 @@ static inline void keel_shim_search(void* state) {
         (void)dlopen(search->library.path, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-/* The function of this name that the shim hides, or NULL. Unlike dlsym with RTLD_NEXT, it finds
+/* Returns the original function of this name, or NULL. Unlike dlsym with RTLD_NEXT, it finds
  * libraries that were opened with RTLD_LOCAL, as Python opens them. The library then stays loaded
- * for good, so the address may be kept. */
+ * until the process ends, so the caller may keep the address. */
 __attribute__((cold, noinline, unused)) static void* keel_shim_bind(const char* name) {
     keel_search search;
     search.name = name;
@@ -104,8 +110,8 @@ __attribute__((cold, noinline, unused)) static void* keel_shim_bind(const char* 
     return search.function;
 }
 
-/* The functions behind the macros, for a shim that makes its wrappers from a table. `known` is a
- * variable of the shim's, which is NULL at first. */
+/* The next functions implement the macros. Call them directly in a shim that generates its wrappers
+ * from a table. `known` points to the shim's own cache for one name, which starts as NULL. */
 static inline void* keel_shim_next(void** known, const char* name) {
     void* function = __atomic_load_n(known, __ATOMIC_ACQUIRE);
     if (__builtin_expect(function == NULL, 0)) {
@@ -121,7 +127,8 @@ static inline void* keel_shim_next_if_any(void** known, const char* name) {
     return function != KEEL_SHIM_ABSENT ? function : NULL;
 }
 
-/* While Keel starts, a plugin that is missing may yet come, so nothing is remembered then. */
+/* A service that is missing while Keel is starting may still appear, so that result is not
+ * cached. */
 __attribute__((cold, noinline, unused)) static void* keel_shim_find_service(void** known,
                                                                             const char* name) {
     static __thread int is_asking __attribute__((tls_model("initial-exec")));
@@ -144,7 +151,8 @@ static inline const void* keel_shim_service(void** known, const char* name) {
     return table != KEEL_SHIM_ABSENT ? table : NULL;
 }
 
-/* Also true while Keel starts, and without Keel. */
+/* Returns nonzero if Keel or a plugin made the call that returns to this address. It also does so
+ * while Keel is starting, and without Keel, since nothing can be recorded then. */
 static inline int keel_shim_is_own_call(const void* return_address) {
     static void* known;
     const keel_shims* shims = (const keel_shims*)keel_shim_service(&known, KEEL_SHIMS_SERVICE);

@@ -1,5 +1,6 @@
-/* Call stacks: as a sampler gives them to Keel, and as a reader of a trace sees them. To give a
- * plugin's own events their callers' stacks, set keel_schema.stack; that needs none of this. */
+/* Call stacks. A sampler or an importer gives Keel an array of keel_frame, and code that reads a
+ * trace gets a keel_stack. A plugin that only wants stacks on its own events needs nothing from
+ * this header: it sets keel_schema.stack. */
 #ifndef KEEL_STACK_H
 #define KEEL_STACK_H
 
@@ -11,12 +12,13 @@ extern "C" {
 
 typedef enum keel_frame_kind {
     KEEL_FRAME_RETURN = 0,      /* a return address: `file` is a library, and `offset` is in it */
-    KEEL_FRAME_INSTRUCTION = 1, /* the same for the instruction that a thread was about to run */
+    KEEL_FRAME_INSTRUCTION = 1, /* the next instruction that a thread would run, given likewise */
     KEEL_FRAME_SOURCE = 2,      /* an interpreter's frame: `function`, `file` and `line` */
     KEEL_FRAME_UNKNOWN = 3      /* ends a stack whose outer frames could not be found */
 } keel_frame_kind;
 
-/* A frame as it is recorded. What its kind does not use, or what is not known, is NULL or 0. */
+/* One frame, as it is given to Keel, which copies it. Leave a member NULL or 0 if the frame's kind
+ * does not use it, or if it is not known. */
 typedef struct keel_frame {
     uint32_t size;
     uint32_t kind; /* keel_frame_kind */
@@ -25,12 +27,13 @@ typedef struct keel_frame {
     const void* build_id;
     uint32_t build_id_bytes;
     uint32_t line;
-    uint64_t offset; /* an address as the library's file has it */
+    uint64_t offset; /* the address in the library's ELF file, before relocation */
 } keel_frame;
 
 struct keel_location;
 
-/* A stack as it is read. Each function that was inlined has a frame of its own. */
+/* A stack, as it is read from a trace. Keel owns it. A function that was inlined has a frame of its
+ * own. */
 typedef struct keel_stack {
     uint32_t size;
     uint32_t count;
@@ -45,7 +48,7 @@ typedef enum keel_activity {
     KEEL_RUNNING = 0,
     KEEL_WAITING_FOR_CORE = 1, /* it could have run, but other threads had the cores */
     KEEL_SLEEPING = 2,
-    KEEL_WAITING_FOR_LOCK = 3,    /* or for a condition variable, or the end of a thread */
+    KEEL_WAITING_FOR_LOCK = 3,    /* also for a condition variable, or for a thread to end */
     KEEL_WAITING_FOR_CHILD = 4,   /* for the end of a process */
     KEEL_WAITING_FOR_MESSAGE = 5, /* at a pipe, a socket or a terminal */
     KEEL_WAITING_FOR_FILE = 6,

@@ -1,23 +1,27 @@
-/* A program asks whether an optional library is there by testing a weak reference to one of its
- * functions, and must not find a shim's wrapper instead. keel/shim.h includes this. */
+/* Hides a shim from a program that tests whether an optional library is present.
+ *
+ * Such a program declares one of the library's functions weak, and checks its address. With a shim
+ * preloaded, it would find the wrapper and wrongly conclude that the library is there.
+ * keel_clear_weak_references prevents that; the other functions here are its helpers. keel/shim.h
+ * includes this header. */
 #ifndef KEEL_WEAK_REFERENCES_H
 #define KEEL_WEAK_REFERENCES_H
 
 #include <keel/loaded.h>
-/* That comes first, since it asks for the GNU extensions. */
+/* That header must come first, because it defines _GNU_SOURCE. */
 #include <errno.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 
 /* NOLINTBEGIN(modernize-*): this is C */
 
-/* mprotect, from anywhere in a page. */
+/* Calls mprotect on a range whose start need not be aligned to a page. */
 static inline bool keel_protect(uintptr_t begin, uintptr_t end, int protection) {
     begin -= begin % getauxval(AT_PAGESZ);
     return mprotect((void*)begin, end - begin, protection) == 0;
 }
 
-/* Clears a word that the loader has relocated, and may have made read-only since. */
+/* Sets a relocated word to 0, even if the loader has made its page read-only. */
 static inline void keel_clear_word(const struct dl_phdr_info* object, uintptr_t* word) {
     const uintptr_t at = (uintptr_t)word;
     const uintptr_t page_bytes = getauxval(AT_PAGESZ);
@@ -37,13 +41,14 @@ static inline void keel_clear_word(const struct dl_phdr_info* object, uintptr_t*
     if (is_protected) keel_protect(at, at + 1, PROT_READ);
 }
 
+/* The dl_iterate_phdr callback that clears one library's weak references to the shim `own`. */
 static inline int keel_clear_references_of(struct dl_phdr_info* object, size_t size, void* own) {
     (void)size;
     const keel_library* shim = (const keel_library*)own;
     const keel_library library = keel_library_of(object);
     const ElfW(Dyn)* entry = library.dynamic;
     const ElfW(Rela)* relocations = NULL;
-    size_t first = 0; /* those before it name no symbol */
+    size_t first = 0; /* the relocations before this index name no symbol */
     size_t count = 0;
     for (; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
         const uintptr_t value = entry->d_un.d_val;
@@ -64,8 +69,9 @@ static inline int keel_clear_references_of(struct dl_phdr_info* object, size_t s
     return 0;
 }
 
-/* For a shim's constructor: clears each weak reference that the loader has bound to the shim, and
- * that would have found nothing without it. `inside` is any address in the shim. */
+/* Call this in a shim's constructor. It sets to NULL each weak reference that the loader has bound
+ * to the shim and that would have been NULL without the shim. `inside` is any address in the
+ * shim. */
 static inline void keel_clear_weak_references(const void* inside) {
     const int program_errno = errno;
     keel_library shim = keel_library_around(inside);

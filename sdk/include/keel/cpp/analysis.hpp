@@ -1,5 +1,5 @@
-// An analyser as a C++ class. keel/ext/analysis.h has the contract, and docs/analysers.md an
-// example.
+// Lets you write an analyser as a C++ class. keel/ext/analysis.h has the rules for each call, and
+// docs/analysers.md has an example.
 #pragma once
 
 #include <initializer_list>
@@ -12,7 +12,8 @@
 namespace keel {
 inline namespace v1 {
 
-/// A copyable view of keel_analysis; `->` reaches what has no wrapper here.
+/// Wraps a keel_analysis, without owning it, and is cheap to copy. Use `->` for the members that
+/// have no wrapper here.
 class Analysis {
 public:
     explicit Analysis(const keel_analysis* analysis) : self_(analysis) {}
@@ -54,7 +55,8 @@ public:
     }
     void exchange(const keel_exchange& side) const { self_->exchange(self_, &side); }
 
-    /// Calls `visit(const keel_event&)` for each event that is KEEL_WANT_AGAIN.
+    /// Calls `visit(const keel_event&)` for each event for which `wants` gave KEEL_WANT_AGAIN. Call
+    /// it only in `end_process`.
     template <class Visit>
     void read_again(keel_order order, Visit&& visit) const {
         detail::visit_events(visit, [&](auto call, void* user) {
@@ -66,7 +68,7 @@ private:
     const keel_analysis* self_;
 };
 
-/// The fields of keel_finding.
+/// A keel_finding that owns its texts. That struct describes each member.
 struct Finding {
     std::string kind;
     std::string cause;
@@ -81,7 +83,7 @@ struct Finding {
     bool time_is_limit = false;
 };
 
-/// A copyable view of keel_conclusion.
+/// Wraps a keel_conclusion, without owning it, and is cheap to copy. It is valid during `conclude`.
 class Conclusion {
 public:
     /// One row of a merged table: `row["total_ns"].integer()`.
@@ -103,7 +105,7 @@ public:
 
     const keel_conclusion* operator->() const { return self_; }
 
-    /// In the order in which the report shows them.
+    /// Returns the table's rows, in the order in which the report shows them.
     [[nodiscard]] std::vector<Row> rows(const char* table) const {
         std::vector<Row> all;
         for (uint32_t i = 0, count = self_->row_count(self_, table); i < count; ++i)
@@ -136,9 +138,9 @@ public:
     [[nodiscard]] std::string format(Cell cell, keel_unit unit) const {
         return self_->format(self_, cell, unit);
     }
-    /// "1.25 ms"
+    /// Formats a duration, as in "1.25 ms".
     [[nodiscard]] std::string time(Cell ns) const { return format(ns, KEEL_UNIT_NS); }
-    /// "1 kernel", "12,330 kernels"
+    /// Formats a count with its noun, as in "1 kernel" or "12,330 kernels".
     [[nodiscard]] std::string count(uint64_t number, const std::string& noun) const {
         return format(number, KEEL_UNIT_COUNT) + " " + noun + (number == 1 ? "" : "s");
     }
@@ -147,14 +149,19 @@ private:
     const keel_conclusion* self_;
 };
 
-/// The service of an analyser that makes an `A` from the Analysis of each process. `A` has
+/// Returns the service table of an analyser. For each process, it constructs an `A` from that
+/// process's Analysis. `A` must have these members:
 ///
 ///     static uint32_t wants(const keel_schema&);
 ///     void on_event(const keel_event&, const keel_moment&);
 ///
-/// and may also have `void end_process()`, `static void conclude(keel::Conclusion)`, and
-/// `void on_state(const keel_stretch&)` with `static constexpr uint32_t states`. Any but the first
-/// may throw.
+/// It may also have these:
+///
+///     void end_process();
+///     static void conclude(keel::Conclusion);
+///     void on_state(const keel_stretch&);  // with: static constexpr uint32_t states
+///
+/// All but `wants` may throw. An exception counts as a failure of the analyser.
 template <class A>
 constexpr keel_analyser analyser(std::span<const keel_table> tables, uint32_t flags = 0) {
     keel_analyser made{};
@@ -187,7 +194,8 @@ constexpr keel_analyser analyser(std::span<const keel_table> tables, uint32_t fl
     return made;
 }
 
-/// The description of a plugin that only provides `services` to the `keel` command.
+/// Returns the description of a plugin that only provides `services` to the `keel` command, and is
+/// never started in a program.
 constexpr keel_plugin describe_offline(PluginInfo info, const keel_service* services) {
     info.flags |= KEEL_PLUGIN_OFFLINE;
     info.provides = services;

@@ -1,4 +1,5 @@
-// Recording through a schema, with the values checked against it at compile time.
+// Records events from C++. The compiler checks the number and types of the values against the
+// schema.
 #pragma once
 
 #include <array>
@@ -9,17 +10,18 @@
 namespace keel {
 inline namespace v1 {
 
-/// Overrides where a span or an instant comes from, and when: `begin(At{.parent = id}, ...)`.
+/// Gives a span or an instant another parent or time than the default: `begin(At{.parent = id},
+/// ...)`.
 struct At {
     keel_id parent = KEEL_PARENT_CURRENT;
     keel_ticks ticks = KEEL_NOW;
 };
 
-/// For an optional field that has no value.
+/// Pass `keel::none` for an optional field that has no value.
 struct None {};
 inline constexpr None none;
 
-/// A keel_occurrence: `emit({.begin_ns = start, .end_ns = stop}, ...)`.
+/// The members of keel_occurrence, with defaults: `emit({.begin_ns = start, .end_ns = stop}, ...)`.
 struct Occurrence {
     keel_phase phase = KEEL_PHASE_WHOLE;
     keel_id id = 0;
@@ -86,8 +88,12 @@ auto pack(std::index_sequence<I...> /*indices*/, const Args&... arguments) {
 
 }  // namespace detail
 
-/// Records events of the schema `S`. List it in `keel::events<...>`; until then it is off.
-/// The functions follow those of keel/record.h.
+/// Records events of the schema `S`. The schema must be listed in the plugin's `keel::events<...>`,
+/// or else nothing is recorded.
+///
+/// Each function follows the rules of its namesake in keel/record.h: any thread may call it, and
+/// the values are copied. Pass the values in the order of the schema's fields. `begin` takes those
+/// that are not `at_end()`, `end` takes those that are, and `instant` and `emit` take all.
 template <const auto& S>
 struct Event {
     static inline const keel_type* handle = &detail::unregistered;
@@ -130,7 +136,8 @@ struct Event {
         static_assert(S.shape != KEEL_SHAPE_SPAN && S.shape != KEEL_SHAPE_DESCRIPTION);
         return emit_values(what, pack<Part::all>(arguments...).data());
     }
-    /// Ends the async span `id`, keeping all that its BEGIN said.
+    /// Ends the async span `id`, and keeps the values, parent and thread of its BEGIN. An `end_ns`
+    /// of 0 means now.
     static void finish(keel_id id, uint64_t end_ns = 0) {
         if (id != 0) emit_values({.phase = KEEL_PHASE_END, .id = id, .end_ns = end_ns}, nullptr);
     }
@@ -155,7 +162,8 @@ private:
     }
 };
 
-/// A span that lasts as long as this object. For schemas with no KEEL_FIELD_AT_END field.
+/// Begins a span when it is constructed, and ends it when it is destroyed, which must be on the
+/// same thread. The schema must have no KEEL_FIELD_AT_END field.
 template <const auto& S>
 class Scope {
 public:
@@ -171,7 +179,7 @@ private:
     keel_id id_;
 };
 
-/// The schemas of a plugin, for PluginInfo::events.
+/// Lists a plugin's schemas for PluginInfo::events, and connects each to its `Event`.
 template <const auto&... S>
 inline constexpr std::array<keel_schema, sizeof...(S)> events{S.stored_in(&Event<S>::handle)...};
 

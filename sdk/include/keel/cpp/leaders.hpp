@@ -1,4 +1,4 @@
-// The few names that weigh most in a table, for a finding's `where`: "a, b, c and 3 more".
+// Names the largest entries of a table, for a finding's `where`.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 namespace keel {
 inline namespace v1 {
 
-/// The texts of `column`, by their sums of `weight`.
+/// Adds up `weight` for each text in `column`, and returns the three texts with the largest sums,
+/// as in "a, b, c and 3 more".
 inline std::string leaders(Conclusion run, const char* table, const char* column,
                            const char* weight) {
     constexpr size_t most = 3;

@@ -1,4 +1,4 @@
-// A plugin as a C++ class, and the wall that keeps its exceptions out of Keel.
+// Lets you write a plugin as a C++ class, and catches its exceptions before they reach Keel.
 #pragma once
 
 #include <cstring>
@@ -12,7 +12,8 @@
 namespace keel {
 inline namespace v1 {
 
-/// A copyable view of keel_host; `->` reaches what has no wrapper here.
+/// Wraps a keel_host, without owning it, and is cheap to copy. Any thread may use it. Use `->` for
+/// the functions that have no wrapper here.
 class Host {
 public:
     Host(const keel_host* host = nullptr) : host_(host) {}  // NOLINT(*-explicit-*)
@@ -20,6 +21,7 @@ public:
     const keel_host* operator->() const { return host_; }
     [[nodiscard]] const keel_host* get() const { return host_; }
 
+    /// Returns an option's value, which Keel owns. Throws if the plugin declared no such option.
     [[nodiscard]] const keel_setting& option(const char* name) const {
         const keel_setting* setting = host_->option(host_, name);
         if (setting == nullptr) throw std::logic_error(std::string("undeclared option ") + name);
@@ -46,7 +48,8 @@ private:
     const keel_host* host_;
 };
 
-/// Runs `body` for a C function that returns NULL or the cause of its failure.
+/// Runs `body`, and returns NULL or the message of the exception that it threw. Use it in a
+/// callback that reports a failure as a string. The message is never freed.
 template <class Body>
 const char* failure_of(Body&& body) noexcept {
     try {
@@ -60,13 +63,14 @@ const char* failure_of(Body&& body) noexcept {
     }
 }
 
-/// Runs `body` for a C function that cannot fail, and logs what it throws.
+/// Runs `body`, and logs any exception that it throws. Use it in a callback that has no way to
+/// report a failure.
 template <class Body>
 void guarded(Host host, Body&& body) noexcept {
     if (const char* failure = failure_of(body)) host->log(host.get(), KEEL_LOG_ERROR, failure);
 }
 
-/// The fields of keel_plugin that an author fills in.
+/// The members of keel_plugin that an author fills in. All that they point to must be static.
 struct PluginInfo {
     const char* name = nullptr;
     const char* version = nullptr;
@@ -82,13 +86,14 @@ struct PluginInfo {
     const char* shim = nullptr;
 };
 
-/// The one object of the plugin class `P`, once it has started. It is never destroyed, since
-/// runtimes call their tools from static destructors.
+/// Points to the one object of the plugin class `P`, once the plugin has started. The object is
+/// never destroyed, because runtimes call their tools from static destructors.
 template <class P>
 inline P* instance = nullptr;
 
-/// The description of a plugin that starts by constructing a `P` from its Host. `P` may also have
-/// `trace_opened()` and `stop()`. Leave `P` out if there is nothing to start.
+/// Returns the description of a plugin whose `start` constructs a `P` from its Host. If the
+/// constructor throws, the plugin fails to start. `P` may also have the members `trace_opened()`
+/// and `stop()`. Leave `P` out if the plugin has nothing to start.
 template <class P = void>
 constexpr keel_plugin describe(const PluginInfo& info) {
     keel_plugin plugin{};

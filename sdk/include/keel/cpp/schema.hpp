@@ -1,4 +1,7 @@
-// Compile-time builders for the structs of keel/schema.h and for options.
+// Builds fields, schemas and options at compile time. keel/schema.h describes each role and flag.
+//
+//     constexpr keel_field fields[] = {keel::text("path").label(), keel::u64("size").at_end()};
+//     constexpr auto read = keel::span("read", fields, "A file is read");
 #pragma once
 
 #include <keel/plugin.h>
@@ -8,7 +11,8 @@
 namespace keel {
 inline namespace v1 {
 
-/// A keel_field under construction: `keel::u64("bytes").in("bytes").at_end()`.
+/// Builds a keel_field. Each function returns a changed copy, so calls can be chained:
+/// `keel::u64("bytes").in("bytes").at_end()`.
 struct Field : keel_field {
     constexpr Field(const char* field_name, keel_value_type value_type)
         : keel_field{sizeof(keel_field),
@@ -19,11 +23,13 @@ struct Field : keel_field {
                      nullptr,
                      nullptr} {}
 
+    /// Sets the field's unit.
     [[nodiscard]] constexpr Field in(const char* unit_name) const {
         Field field = *this;
         field.unit = unit_name;
         return field;
     }
+    /// Sets the field's role and, for an enum or flags, the names of its values.
     [[nodiscard]] constexpr Field as(keel_role meaning,
                                      const keel_enumerator* names = nullptr) const {
         Field field = *this;
@@ -46,6 +52,8 @@ private:
     }
 };
 
+/// These begin a field of each type or role. `string` is for interned text that repeats, and `text`
+/// for text that varies.
 constexpr Field u64(const char* name) { return {name, KEEL_U64}; }
 constexpr Field i64(const char* name) { return {name, KEEL_I64}; }
 constexpr Field f64(const char* name) { return {name, KEEL_F64}; }
@@ -63,7 +71,8 @@ constexpr Field flags(const char* name, const keel_enumerator* names) {
     return u64(name).as(KEEL_ROLE_FLAGS, names);
 }
 
-/// A keel_schema under construction. `fields` must be a `constexpr keel_field[]` that is static.
+/// Builds a keel_schema. Each function returns a changed copy. The schema only points to its
+/// fields, so they must be in a static `constexpr keel_field[]`.
 struct Schema : keel_schema {
     constexpr Schema(keel_shape event_shape, const char* event_kind,
                      std::span<const keel_field> event_fields, const char* help_text)
@@ -82,7 +91,8 @@ struct Schema : keel_schema {
                       nullptr,
                       nullptr} {}
 
-    /// `exceptions` and `field` are keel_schema's `cases` and `case_field`.
+    /// Sets what the events mean. `exceptions` and `field` become keel_schema's `cases` and
+    /// `case_field`.
     [[nodiscard]] constexpr Schema means(keel_meaning usual,
                                          const keel_enumerator* exceptions = nullptr,
                                          const char* field = nullptr) const {
@@ -92,6 +102,7 @@ struct Schema : keel_schema {
         schema.case_field = field;
         return schema;
     }
+    /// Records the caller's stack with each event.
     [[nodiscard]] constexpr Schema with_stack(keel_stack_use use = KEEL_STACK_ALWAYS) const {
         Schema schema = *this;
         schema.stack = use;
@@ -116,6 +127,7 @@ struct Schema : keel_schema {
 
 using Fields = std::span<const keel_field>;
 
+/// These begin a schema of each keel_shape.
 constexpr Schema span(const char* kind, Fields fields = {}, const char* help = nullptr) {
     return {KEEL_SHAPE_SPAN, kind, fields, help};
 }
@@ -132,6 +144,7 @@ constexpr Schema description(const char* kind, Fields fields, const char* help =
     return {KEEL_SHAPE_DESCRIPTION, kind, fields, help};
 }
 
+/// Declares an option. The default is written in TOML, so a text needs quotes of its own.
 constexpr keel_option option(const char* name, keel_option_type type, const char* default_toml,
                              const char* help, const char* const* choices = nullptr) {
     return {sizeof(keel_option), static_cast<uint32_t>(type), name, default_toml, help, choices};

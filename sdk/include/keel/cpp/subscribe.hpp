@@ -1,4 +1,5 @@
-// Subscribing to events with a C++ function: see keel/ext/contexts.h for the rules.
+// Subscribes a C++ function to events. keel/ext/contexts.h has the rules, and docs/subscribers.md
+// has an example.
 #pragma once
 
 #include <keel/ext/contexts.h>
@@ -8,7 +9,7 @@
 namespace keel {
 inline namespace v1 {
 
-/// The members of keel_context_config that have these names.
+/// How events are delivered. keel_context_config describes the members of the same names.
 struct Delivery {
     bool whole_async_spans = false;
     uint64_t max_delay_ns = 0;  ///< for batches
@@ -38,9 +39,11 @@ keel_context* start_context(Host host, keel_context_config config, Delivery deli
 
 }  // namespace detail
 
-/// Calls `function(const keel_event&, uint64_t& slot)` on each event's own thread. `kinds` holds
-/// NULL-terminated patterns, as a list option's `items` does; NULL means all. Returns the context,
-/// running.
+/// Calls `function(const keel_event&, uint64_t& slot)` for each event, on the thread that records
+/// it, and so on many threads at once. The function is kept until the process ends.
+///
+/// `kinds` is an array of patterns that ends with NULL, such as a list option's `items`. If `kinds`
+/// itself is NULL, all events are delivered. Returns the context, which is already running.
 template <class Function>
 keel_context* subscribe(Host host, const char* const* kinds, Delivery delivery, Function function) {
     keel_context_config config{};
@@ -57,8 +60,9 @@ keel_context* subscribe(Host host, const char* const* kinds, Function function) 
     return subscribe(host, kinds, Delivery{}, std::move(function));
 }
 
-/// Calls `function(const keel_event&)` later, for one event at a time, away from the program's
-/// threads while the subscriber keeps up.
+/// As `subscribe`, but calls `function(const keel_event&)` later, for one event at a time. The
+/// calls usually run on Keel's thread. If the subscriber falls behind, they run on the program's
+/// threads.
 template <class Function>
 keel_context* subscribe_to_batches(Host host, const char* const* kinds, Delivery delivery,
                                    Function function) {

@@ -1,4 +1,4 @@
-// Compile-time builders for an analyser's tables, and the cells that fill them.
+// Builds an analyser's tables at compile time, and the cells that fill them.
 #pragma once
 
 #include <keel/ext/analysis.h>
@@ -10,7 +10,8 @@
 namespace keel {
 inline namespace v1 {
 
-/// A keel_column under construction: `keel::column::time("total_ns", "time").judged()`.
+/// Builds a keel_column. Each function returns a copy with one of keel_column_flags set:
+/// `keel::column::time("total_ns", "time").judged()`.
 struct Column : keel_column {
     constexpr Column(const char* column_key, const char* column_title, keel_unit column_unit,
                      keel_merge rule)
@@ -38,14 +39,15 @@ private:
     }
 };
 
-/// One function for each keel_merge. A column with no title is only in the JSON.
+/// These begin a column with each rule of keel_merge. A column with no title appears only in the
+/// JSON.
 namespace column {
 
 constexpr Column key(const char* key, const char* title = nullptr,
                      keel_unit unit = KEEL_UNIT_TEXT) {
     return {key, title, unit, KEEL_MERGE_KEY};
 }
-/// A key that may be shortened to fit.
+/// A key column whose text may be shortened to fit the terminal.
 constexpr Column name(const char* key, const char* title) {
     return {key, title, KEEL_UNIT_NAME, KEEL_MERGE_KEY};
 }
@@ -83,7 +85,8 @@ constexpr Column percentile(const char* key, const char* title, double fraction)
 constexpr Column deviation(const char* key, const char* title) {
     return {key, title, KEEL_UNIT_NS, KEEL_MERGE_DEVIATION};
 }
-/// With no `over`, each row's share of the column's sum.
+/// Divides column `of` by column `over`. Without `over`, it gives each row's share of the sum of
+/// `of`.
 constexpr Column ratio(const char* key, const char* title, keel_unit unit, const char* of,
                        const char* over = nullptr) {
     Column made{key, title, unit, KEEL_MERGE_RATIO};
@@ -94,7 +97,7 @@ constexpr Column ratio(const char* key, const char* title, keel_unit unit, const
 
 }  // namespace column
 
-/// The fields of keel_table that an author fills in.
+/// The members of keel_table that an author fills in. All that they point to must be static.
 struct TableInfo {
     const char* key = nullptr;
     const char* title = nullptr;
@@ -110,7 +113,8 @@ constexpr keel_table table(const TableInfo& info) {
             info.position,      info.sort_by};
 }
 
-/// `{}` is "not known". A cell of text only points to it.
+/// One cell of a row, made from a plain value. `{}` means that the value is not known. A cell of
+/// text does not own the text, which must stay valid while the cell is used.
 struct Cell : keel_cell {
     // NOLINTBEGIN(*-explicit-*): a row is written as a list of plain values
     Cell() : keel_cell{} {}
@@ -124,7 +128,8 @@ struct Cell : keel_cell {
     // NOLINTEND(*-explicit-*)
 
     [[nodiscard]] bool is_known() const { return type != KEEL_CELL_NONE; }
-    /// These give "" or 0 for a cell of another type.
+    /// These return the value. `text` and `integer` return "" or 0 for a cell of another type, and
+    /// `real` also converts an integer.
     [[nodiscard]] std::string text() const { return type == KEEL_CELL_TEXT ? value.text : ""; }
     [[nodiscard]] uint64_t integer() const { return type == KEEL_CELL_INTEGER ? value.u64 : 0; }
     [[nodiscard]] double real() const {

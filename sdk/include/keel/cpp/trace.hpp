@@ -1,4 +1,5 @@
-// Reading events from C++: for exporters and subscribers.
+// Reads events from C++, for exporters and subscribers. What a visitor receives is valid only
+// during that call.
 #pragma once
 
 #include <keel/ext/exporter.h>
@@ -11,7 +12,8 @@ inline namespace v1 {
 
 namespace detail {
 
-/// `pass(call, user)` is a C function that calls `call(user, event)` for each event.
+/// Runs one pass of the C interface with a C++ visitor. `pass(call, user)` must call `call(user,
+/// item)` for each item.
 template <class Item = keel_event, class Visit, class Pass>
 void visit_events(Visit& visit, Pass pass) {
     struct State {
@@ -36,36 +38,37 @@ void visit_events(Visit& visit, Pass pass) {
 
 }  // namespace detail
 
-/// Calls `visit(const keel_event&)` for each event. Throws what `visit` threw, or why the trace
-/// could not be read.
+/// Calls `visit(const keel_event&)` for each event. If `visit` throws, the pass stops and the
+/// exception reaches the caller. It also throws if the trace cannot be read.
 template <class Visit>
 void for_each_event(const keel_trace& trace, keel_order order, Visit&& visit) {
     detail::visit_events(
         visit, [&](auto call, void* user) { return trace.for_each(&trace, order, call, user); });
 }
 
-/// The same for `visit(const keel_sample&)`.
+/// As `for_each_event`, with `visit(const keel_sample&)`.
 template <class Visit>
 void for_each_sample(const keel_trace& trace, Visit&& visit) {
     detail::visit_events<keel_sample>(
         visit, [&](auto call, void* user) { return trace.for_each_sample(&trace, call, user); });
 }
 
-/// The same for `visit(const keel_message&)`.
+/// As `for_each_event`, with `visit(const keel_message&)`.
 template <class Visit>
 void for_each_message(const keel_trace& trace, Visit&& visit) {
     detail::visit_events<keel_message>(
         visit, [&](auto call, void* user) { return trace.for_each_message(&trace, call, user); });
 }
 
-/// The same for `visit(const keel_path_step&)`.
+/// As `for_each_event`, with `visit(const keel_path_step&)`.
 template <class Visit>
 void for_each_path_step(const keel_trace& trace, Visit&& visit) {
     detail::visit_events<keel_path_step>(
         visit, [&](auto call, void* user) { return trace.for_each_path_step(&trace, call, user); });
 }
 
-/// Calls `visit(const keel_field&, const keel_value*)` for each field; null stands for no value.
+/// Calls `visit(const keel_field&, const keel_value*)` for each field of the event. The pointer is
+/// null if the field has no value.
 template <class Visit>
 void for_each_argument(const keel_event& event, Visit&& visit) {
     for (uint32_t i = 0; i < event.schema->field_count; ++i)
@@ -73,7 +76,8 @@ void for_each_argument(const keel_event& event, Visit&& visit) {
               keel_event_has(&event, i) ? &event.values[i] : nullptr);
 }
 
-/// The value of the field with this name, or null.
+/// Returns the value of the field with this name, or null if there is no such field or it has no
+/// value.
 inline const keel_value* argument(const keel_event& event, const char* name) {
     const int index = keel_schema_find(event.schema, name);
     return index >= 0 && keel_event_has(&event, static_cast<uint32_t>(index)) ? &event.values[index]

@@ -1,9 +1,11 @@
-/* The machine's CPUs and GPUs, as the kernel's KFD topology has them. The agent-topology plugin
- * provides this service. It needs no GPU runtime, and works whether or not the plugin has started.
+/* Lists the machine's agents, which are its CPUs and AMD GPUs, from the topology that the kernel's
+ * KFD driver publishes. The agent-topology plugin provides this service. It needs no GPU runtime,
+ * and works even if the plugin has not been started.
  *
- * Every number is a uint64_t that holds KEEL_NONE if it is not known: the keys come and go between
- * kernels, and most GPU keys are absent for a CPU. A text is never NULL, and empty if not known.
- * Enums and flags have the values of the hsakmt type that their comment names. */
+ * Every number is a uint64_t, and is KEEL_NONE if it is not known. That is common: kernel versions
+ * differ in the keys that they publish, and a CPU lacks most of a GPU's keys. A text is never NULL,
+ * and is empty if it is not known. Enums and flags have the values of the hsakmt type that their
+ * comment names. */
 #ifndef KEEL_EXT_AGENTS_H
 #define KEEL_EXT_AGENTS_H
 
@@ -15,7 +17,8 @@ extern "C" {
 
 #define KEEL_AGENTS_SERVICE "keel.agents/1"
 
-/* Which record a query gives. Within a version, keel_agent only grows at its end. */
+/* The version of the record that a query returns. Within a version, keel_agent only gains members
+ * at its end. */
 typedef enum keel_agent_version {
     KEEL_AGENT_VERSION_NONE = 0,
     KEEL_AGENT_VERSION_0 = 1 /* keel_agent */
@@ -32,7 +35,8 @@ enum keel_agent_runtime {
     KEEL_RUNTIME_OPENCL = 1 << 4
 };
 
-/* The next four structs are fixed for KEEL_AGENT_VERSION_0, so their arrays are plain ones. */
+/* The next four structs never grow within KEEL_AGENT_VERSION_0, so you may index their arrays
+ * directly. */
 
 typedef struct keel_agent_dim3 {
     uint64_t x, y, z;
@@ -75,24 +79,26 @@ typedef struct keel_agent_link {
 typedef struct keel_agent {
     uint64_t size; /* of the provider's keel_agent */
     uint64_t id;   /* the value for a KEEL_ROLE_AGENT field */
-    uint64_t type; /* keel_agent_type. An old APU whose one node has both is a CPU with SIMDs. */
+    /* A keel_agent_type. An old APU that has cores and SIMDs in one node is listed as a CPU. */
+    uint64_t type;
 
-    /* The node's folder. It equals `id`. The HSA runtime renumbers nodes when some are denied, so
-     * match its agents by gpu_id, or by domain and location_id. */
+    /* The number of the node's folder in sysfs, which equals `id`. Do not use it to match the HSA
+     * runtime's agents, because the runtime renumbers nodes when some are denied. Match them by
+     * gpu_id, or by domain and location_id. */
     uint64_t node_id;
-    uint64_t logical_node_id;      /* rank among the listed agents */
-    uint64_t logical_node_type_id; /* rank among the listed agents of this type */
+    uint64_t logical_node_id;      /* its index among the listed agents */
+    uint64_t logical_node_type_id; /* its index among the listed agents of this type */
     uint64_t gpu_id;               /* what KFD's ioctls and events call it; 0 for a CPU */
 
     const char* label;        /* "GPU 0", as the calling program numbers it; "CPU 1" */
     const char* name;         /* "gfx90a", or the CPU's model */
     const char* vendor_name;  /* "AMD"; "CPU" for a CPU, as the HSA runtime has it */
-    const char* product_name; /* a GPU's needs libdrm */
+    const char* product_name; /* for a GPU, known only with libdrm */
     const char* model_name;   /* the driver's code name */
     const char* uuid;         /* "GPU-" and 16 hex digits. The partitions of a board share it. */
 
-    /* Under the *_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL variables as they were when the HSA
-     * runtime started or, until then, as they are. */
+    /* The next four follow the variables *_VISIBLE_DEVICES and GPU_DEVICE_ORDINAL. Once the HSA
+     * runtime has started, they follow the values that those had at its start. */
     uint64_t runtime_visibility; /* keel_agent_runtime; all of them for a CPU */
     uint64_t hsa_device;         /* its number among that runtime's GPUs, or KEEL_NONE */
     uint64_t hip_device;         /* RCCL and rocDecode use this one */
@@ -141,8 +147,8 @@ typedef struct keel_agent {
     uint64_t capability;     /* HSA_CAPABILITY */
     uint64_t local_mem_size; /* bytes, in the GPU's own banks */
 
-    /* Each count is its array's length, which is less than the kernel's if files are missing or
-     * the request did without them. */
+    /* Each count is the length of its array. That is less than the kernel's count if files are
+     * missing, or if the request's flags left them out. */
     uint64_t mem_banks_count;
     uint64_t caches_count;
     uint64_t io_links_count;
@@ -160,35 +166,41 @@ typedef enum keel_agents_status {
     KEEL_AGENTS_UNREADABLE = -3        /* the request's folder is no topology; a note says why */
 } keel_agents_status;
 
-/* Gets pointers to the agents, in node order. The array, the agents and all that they point to
- * live as long as the process. The query returns what this returns. */
+/* Receives the agents, in node order, and returns the value for the query to return. The provider
+ * owns the array, the agents and all that they point to, which stay valid until the process
+ * ends. */
 typedef int (*keel_agents_callback)(uint32_t version, const keel_agent* const* agents, size_t count,
                                     void* user);
 
-/* What a request can do without. A large machine has thousands of cache and link files. */
+/* What a request leaves out, to save time. A large machine has thousands of files for caches and
+ * links. */
 enum keel_agents_flags {
     KEEL_AGENTS_NO_CACHES = 1 << 0,
     KEEL_AGENTS_NO_LINKS = 1 << 1,
     KEEL_AGENTS_NO_DRM = 1 << 2, /* load no libdrm and wake no GPU */
-    /* The one to use inside a profiled program. */
+    /* Use this inside a profiled program. */
     KEEL_AGENTS_BRIEF = KEEL_AGENTS_NO_CACHES | KEEL_AGENTS_NO_LINKS | KEEL_AGENTS_NO_DRM
 };
 
 typedef struct keel_agents_request {
     uint32_t size;
     uint32_t flags; /* keel_agents_flags */
-    /* A folder that holds "nodes/". NULL: this machine, whose CPUs are listed even with no KFD. */
+    /* A copy of a topology: the folder that holds "nodes/". NULL means this machine, whose CPUs are
+     * listed even if it has no KFD. */
     const char* topology_dir;
-    /* Told of what is missing or denied, before the callback and with its `user`. May be NULL. */
+    /* Receives a message about each thing that is missing or denied. It is called before the
+     * callback, with the same `user`. May be NULL. */
     void (*note)(const char* message, void* user);
 } keel_agents_request;
 
-/* Slow; any thread. Pass KEEL_AGENT_VERSION_0 and sizeof(keel_agent). Each returns a negative
- * keel_agents_status without calling back, or else what the callback returned. */
+/* Any thread may call these functions, which are slow. Pass KEEL_AGENT_VERSION_0 as the version and
+ * sizeof(keel_agent) as agent_size. On success, each calls the callback and returns its result. On
+ * failure, each returns a negative keel_agents_status and does not call it. */
 typedef struct keel_agents {
     uint32_t size;
-    /* All that is known of this machine. */
+    /* Reports all that is known about this machine. */
     int (*query)(uint32_t version, keel_agents_callback, size_t agent_size, void* user);
+    /* As `query`, with the request's folder and flags. */
     int (*query_with)(const keel_agents_request*, uint32_t version, keel_agents_callback,
                       size_t agent_size, void* user);
 } keel_agents;

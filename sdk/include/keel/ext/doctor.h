@@ -1,4 +1,5 @@
-/* A plugin's lines in `keel doctor`. It runs in the keel command; the plugin is not started. */
+/* Lets a plugin add its own checks to `keel doctor`. It runs in the keel command, on one thread,
+ * and the plugin's `start` is not called there. */
 #ifndef KEEL_EXT_DOCTOR_H
 #define KEEL_EXT_DOCTOR_H
 
@@ -16,16 +17,18 @@ typedef enum keel_health {
     KEEL_HEALTH_BROKEN = 2   /* the plugin cannot record anything on this machine */
 } keel_health;
 
+/* Keel owns this struct, which is valid during `check`. */
 typedef struct keel_checkup {
     uint32_t size;
-    /* One line: what was checked, what was found and, unless all is well, what to do (or NULL).
-     * The texts are copied. */
+    /* Prints one line. `subject` is what was checked, `found` is the result, and `advice` says what
+     * to do about a problem, or is NULL. Keel copies the texts. */
     void (*report)(const struct keel_checkup*, keel_health, const char* subject, const char* found,
                    const char* advice);
 } keel_checkup;
 
 typedef struct keel_doctor {
     uint32_t size;
+    /* Checks this machine, and calls `report` once for each result. */
     void (*check)(const keel_host*, const keel_checkup*);
 } keel_doctor;
 

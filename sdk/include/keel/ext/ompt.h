@@ -1,6 +1,7 @@
-/* Slots of a subscriber's own in OpenMP's threads, regions, tasks and target regions. They serve as
- * the ompt_data_t of an OMPT tool does: what is stored when a task is created is there when the
- * task runs, on whichever thread. The ompt plugin provides this service. */
+/* Lets a subscriber attach 64 bits of its own, called a slot, to each OpenMP thread, region, task
+ * and target region. A slot works as an OMPT tool's ompt_data_t does. For example, what you store
+ * when a task is created is there when the task runs, on any thread. The ompt plugin provides this
+ * service. */
 #ifndef KEEL_EXT_OMPT_H
 #define KEEL_EXT_OMPT_H
 
@@ -12,10 +13,10 @@ extern "C" {
 
 #define KEEL_OMPT_SERVICE "keel.ompt/1"
 
-/* Among all the subscribers of a process. */
+/* The number of slots that all the subscribers of a process can reserve together. */
 #define KEEL_OMPT_MAX_SLOTS 8
 
-/* The ompt_data_t arguments of an OMPT callback. */
+/* Says which ompt_data_t argument of the OMPT callback is meant. */
 typedef enum keel_ompt_argument {
     KEEL_OMPT_THREAD = 0,   /* the calling thread, in every callback */
     KEEL_OMPT_PARALLEL = 1, /* parallel_data */
@@ -27,12 +28,15 @@ typedef enum keel_ompt_argument {
 
 typedef struct keel_ompt {
     uint32_t size;
-    /* Call in keel_plugin.start. Returns the number of a slot, or -1 if none is left or the OpenMP
-     * runtime has already started. */
+    /* Reserves a slot and returns its number. Call it in keel_plugin.start. Returns -1 if no slot
+     * is left, or if the OpenMP runtime has already started. */
     int (*reserve_slot)(void);
-    /* Call in the on_event of a KEEL_SINK_CALLBACK context. Returns the slot in an argument of the
-     * OMPT callback that raised the event, or NULL if it has no such argument. A slot has the size
-     * of an ompt_data_t and starts as 0. It lasts until its thread, region or task ends. */
+    /* Returns the slot that belongs to one argument of the OMPT callback behind the current event,
+     * or NULL if that callback has no such argument. Call it in the on_event of a
+     * KEEL_SINK_CALLBACK context.
+     *
+     * The ompt plugin owns the slot. It has the size of an ompt_data_t, starts as 0, and is valid
+     * until its thread, region or task ends. */
     uint64_t* (*data)(int slot, keel_ompt_argument);
 } keel_ompt;
 

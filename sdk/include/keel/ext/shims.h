@@ -1,6 +1,7 @@
-/* What Keel tells a shim. keel_find_service gives this once Keel has started all plugins, so a shim
- * that finds it knows that a missing plugin will stay missing. keel/shim.h does all this for you.
- * New in interface 1.2. */
+/* The service that Keel provides to shims. You rarely need it, because keel/shim.h uses it for you.
+ *
+ * keel_find_service returns this service only after Keel has started all plugins. So once a shim
+ * has found it, the shim knows that a missing plugin will stay missing. New in interface 1.2. */
 #ifndef KEEL_EXT_SHIMS_H
 #define KEEL_EXT_SHIMS_H
 
@@ -14,8 +15,8 @@ extern "C" {
 
 typedef struct keel_shims {
     uint32_t size;
-    /* Whether Keel or a plugin, and not the program, made the call that returns to this address.
-     * It is fast, and a signal handler may call it. */
+    /* Returns nonzero if Keel or a plugin, and not the program, made the call that returns to this
+     * address. It is fast, and any thread or signal handler may call it. */
     int (*is_own_call)(const void* return_address);
 } keel_shims;
 
