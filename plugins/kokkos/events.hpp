@@ -17,12 +17,13 @@ constexpr Schema loop(const char* kind, const char* help) {
     return span(kind, loop_fields, help).means(KEEL_MEANING_RANGE).with_stack();
 }
 inline constexpr Schema parallel_for = loop("parallel_for", "A loop, or its launch on a GPU");
-inline constexpr Schema parallel_reduce = loop("parallel_reduce", "The same for a reduction");
-inline constexpr Schema parallel_scan = loop("parallel_scan", "The same for a scan");
+inline constexpr Schema parallel_reduce =
+    loop("parallel_reduce", "A reduction, or its launch on a GPU");
+inline constexpr Schema parallel_scan = loop("parallel_scan", "A scan, or its launch on a GPU");
 
 inline constexpr keel_field label_field[] = {label};
 inline constexpr Schema region =
-    span("region", label_field, "From pushRegion to popRegion").means(KEEL_MEANING_RANGE);
+    span("region", label_field, "A region, from pushRegion to popRegion").means(KEEL_MEANING_RANGE);
 inline constexpr Schema section =
     async_span("section", label_field, "A ProfilingSection, from a start to its stop")
         .means(KEEL_MEANING_RANGE);
@@ -47,7 +48,7 @@ inline constexpr Schema allocate =
     instant("allocate", memory_fields, "Memory is allocated, as for a view")
         .means(KEEL_MEANING_PLAIN);
 inline constexpr Schema deallocate =
-    instant("deallocate", memory_fields, "That memory is freed").means(KEEL_MEANING_PLAIN);
+    instant("deallocate", memory_fields, "Allocated memory is freed").means(KEEL_MEANING_PLAIN);
 
 inline constexpr auto& all_events = events<parallel_for, parallel_reduce, parallel_scan, region,
                                            section, mark, fence, deep_copy, allocate, deallocate>;

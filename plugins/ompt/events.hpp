@@ -40,7 +40,7 @@ inline constexpr auto parallel =
         .means(KEEL_MEANING_REGION, parallel_cases, "internal")
         .with_stack(KEEL_STACK_SPARINGLY);
 inline constexpr auto parallel_with_frame =
-    span("parallel", parallel_fields, "The same, under the category \"frames\"")
+    span("parallel", parallel_fields, "A region, when the category \"frames\" is on")
         .means(KEEL_MEANING_REGION, parallel_cases, "internal")
         .with_stack(KEEL_STACK_SPARINGLY);
 
@@ -78,7 +78,8 @@ inline constexpr auto sync_region =
     span("sync_region", sync_fields, "A barrier, taskwait or taskgroup");
 inline constexpr keel_enumerator wait_cases[] = {{KEEL_MEANING_TASK_WAIT, "task*"}, {}};
 inline constexpr auto sync_region_wait =
-    span("sync_region_wait", wait_fields, "The wait in one, and the tasks that run meanwhile")
+    span("sync_region_wait", wait_fields,
+         "The wait in a barrier, taskwait or taskgroup, with the tasks that run meanwhile")
         .means(KEEL_MEANING_THREAD_WAIT, wait_cases, "kind");
 inline constexpr auto reduction =
     span("reduction", wait_fields, "Partial results are combined").means(KEEL_MEANING_WORK);
@@ -103,7 +104,7 @@ inline constexpr keel_field task_create_fields[] = {flags("flags", task_flags),
 inline constexpr auto task_create = instant("task_create", without_frame(task_create_fields),
                                             "A task is created; this event's ID is the task's");
 inline constexpr auto task_create_with_frame =
-    instant("task_create", task_create_fields, "The same, under the category \"frames\"");
+    instant("task_create", task_create_fields, "A task is created, when \"frames\" is on");
 
 inline constexpr keel_field task_schedule_fields[] = {
     u64("prior_task").optional(), enumeration("prior_task_status", task_statuses),
@@ -148,8 +149,9 @@ inline constexpr auto mutex_acquire =
     span("mutex_acquire", acquire_fields,
          "The wait for a lock or a critical, atomic or ordered region")
         .means(KEEL_MEANING_LOCK_WAIT);
-inline constexpr auto mutex_acquired = instant("mutex_acquired", mutex_fields, "It is taken");
-inline constexpr auto mutex_released = instant("mutex_released", mutex_fields, "It is released");
+inline constexpr auto mutex_acquired = instant("mutex_acquired", mutex_fields, "A lock is taken");
+inline constexpr auto mutex_released =
+    instant("mutex_released", mutex_fields, "A lock is released");
 inline constexpr auto nest_lock = async_span("nest_lock", Fields(mutex_fields).last(2),
                                              "A nestable lock is held again by its owner");
 

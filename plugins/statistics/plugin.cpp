@@ -22,7 +22,7 @@ constexpr Schema file_event =
 
 constexpr keel_field text_fields[] = {text("text")};
 constexpr Schema text_event = description(
-    "text", text_fields, "A piece of that file's last text, if the file could not take it");
+    "text", text_fields, "A piece of the final statistics, if their file could not be written");
 
 void check_options(Host host) {
     if (const int64_t names = host.option("max_names").integer; names < 1 || names > 100'000)
