@@ -191,10 +191,11 @@ typedef struct keel_plugin {
 
     /* Each of the next three functions may be NULL.
      *
-     * Keel calls `start` once, before the program's main. It returns NULL on success, or else the
-     * cause of its failure in a string that stays valid. The keel command never calls it. It is not
-     * called again in a forked child: the child inherits the plugin's state, and opens its own
-     * trace files at its first event. */
+     * Keel calls `start` once. That is before the program's main, unless the plugin allows a late
+     * start with keel/ext/late_start.h. It returns NULL on success, or else the cause of its
+     * failure in a string that stays valid. The keel command never calls it. It is not called again
+     * in a forked child: the child inherits the plugin's state, and opens its own trace files at
+     * its first event. */
     const char* (*start)(const keel_host*);
     /* Keel calls this once in each process that records, on the thread of the first event. Record
      * here the descriptions that every trace should hold. */
