@@ -31,8 +31,18 @@ bool is_glue(const Symbol& symbol) {
     const bool is_cudas = name.starts_with("libcudart_static") || name.starts_with("__cuda") ||
                           (name.starts_with("cuda") && name.size() > 4 &&
                            std::isupper(static_cast<unsigned char>(name[4])) != 0);
-    return name == "_start" || name.find("__device_stub__") != std::string::npos ||
+    return name == "_start" || name.find("__device_stub_") != std::string::npos ||
            (is_cudas && symbol.file.empty());
+}
+
+/// nvcc turns a kernel's definition into a host function of the same name, which only calls a stub.
+/// The line that launches is in the caller of that function. Clang's stubs are called directly.
+bool is_host_side_of_kernel(std::string_view function, std::string_view callee) {
+    if (callee.find("__wrapper__device_stub_") != std::string_view::npos) return true;
+    if (!callee.starts_with("__device_stub__Z")) return false;
+    const size_t scope = function.rfind("::");
+    const std::string_view name = function.substr(scope == std::string_view::npos ? 0 : scope + 2);
+    return callee.find(fmt::format("{}{}", name.size(), name)) != std::string_view::npos;
 }
 
 /// A worker that Python has forked still has its parent's frames below this one, but never returns
@@ -50,10 +60,12 @@ int32_t index_of_own(const std::vector<const keel_location*>& frames) {
     // The program of "python -c" or of standard input is the user's, although it is in no file.
     const bool is_typed_in = outermost_source == "<string>" || outermost_source == "<stdin>";
     const auto first = [&](size_t count, auto holds) {
-        const auto found =
-            std::find_if(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(count), holds);
-        const auto index = static_cast<size_t>(found - frames.begin());
-        return index < count ? static_cast<int32_t>(index) : -1;
+        for (size_t index = 0; index < count; ++index) {
+            const char* callee = index > 0 ? frames[index - 1]->function : "";
+            if (holds(frames[index]) && !is_host_side_of_kernel(frames[index]->function, callee))
+                return static_cast<int32_t>(index);
+        }
+        return -1;
     };
     int32_t own = first(frames.size(), [&](const keel_location* frame) {
         return *frame->file != '\0' &&

@@ -73,6 +73,21 @@ TEST_CASE("a repeated copy is named by its line") {
     check_names(hip_report(runtime, "copy"), "repeated_copy", hip_line("copy"));
 }
 
+TEST_CASE("time inside a runtime's calls is not called the caller's own computing") {
+    const Runtime runtime = each_runtime();
+    if (!present(runtime.hip_program("planted-hip"))) return;
+    const Json finding = check_names(hip_report(runtime, "host"), "hot_function", hip_line("host"));
+    CHECK_CONTAINS(finding["what"], "inside the runtime calls that");
+}
+
+TEST_CASE("GPU: a launch in nvcc's code is named by its line, and not by the kernel's definition") {
+    if (!has_gpu()) return;
+    const Json lines = sampled({built("stalls-cuda"), "two_streams"}).report()["lines"];
+    for (const Json& line : lines)
+        if (line["gpu_ns"] != 0) CHECK_CONTAINS(line["function"], "launch<");
+    CHECK(total_of(lines, "function", "(anonymous namespace)::launch<1>", "gpu_ns") > 0);
+}
+
 TEST_CASE("GPU: each planted cause in PyTorch is named by its line") {
     if (!has_torch()) return;
     for (const std::string name :

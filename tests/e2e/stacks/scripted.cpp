@@ -29,14 +29,24 @@ public:
     }
 
     /// The thread is in this function of app.py, or in one of a library's if the name starts with
-    /// "_". A wait ends at `to_ms`.
+    /// "_". It has called `callee`, a library's, unless that is null. A wait ends at `to_ms`.
     void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
-               const std::string& function, uint32_t line) {
-        const keel_frame frames[] = {
-            {.kind = KEEL_FRAME_SOURCE,
-             .function = function.c_str(),
-             .file = function[0] == '_' ? "/usr/lib/pool.py" : "/home/app.py",
-             .line = line}};
+               const std::string& function, uint32_t line, const char* callee = nullptr) {
+        std::vector<keel_frame> frames{frame(function.c_str(), line, function[0] != '_')};
+        if (callee != nullptr) frames.insert(frames.begin(), frame(callee, 1, false));
+        spend(tid, from_ms, to_ms, activity, frames);
+    }
+
+    static keel_frame frame(const char* function, uint32_t line, bool is_users) {
+        return {.kind = KEEL_FRAME_SOURCE,
+                .function = function,
+                .file = is_users ? "/home/app.py" : "/usr/lib/pool.py",
+                .line = line};
+    }
+
+    /// The innermost frame comes first.
+    void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
+               const std::vector<keel_frame>& frames) {
         const uint32_t stack = table_.add(frames);
         if (const std::string part = table_.take_part(); !part.empty())
             bytes_ += format::framed({.type = format::FrameType::stacks}, part);
@@ -140,6 +150,33 @@ TEST_CASE("scripted: a library's own threads compute for the line that waits for
     script.spend(100, 0, 500, KEEL_WAITING_FOR_LOCK, "step", 7);
     script.spend(101, 0, 500, KEEL_RUNNING, "_work", 1);
     CHECK(brief(script.report()) == std::vector<std::string>{"hot_function 500 step (app.py:7)"});
+}
+
+TEST_CASE("scripted: setting up a GPU is start-up, and not the computing of its caller") {
+    Script script;
+    script.process(1, 0);
+    script.spend(100, 0, 300, KEEL_RUNNING, "main", 3, "cuInit");
+    script.spend(100, 300, 400, KEEL_RUNNING, "main", 4);
+    const Json report = script.report();
+    CHECK(brief(report) ==
+          std::vector<std::string>{"hot_function 300 main (app.py:3), in its call of cuInit",
+                                   "hot_function 100 main (app.py:4)"});
+    CHECK_CONTAINS(report["findings"][0]["what"], "one-time cost");
+}
+
+TEST_CASE("scripted: the host function that nvcc makes of a kernel is not the user's line") {
+    const auto line_behind = [](const char* stub, const char* function) {
+        Script script;
+        script.process(1, 0);
+        script.spend(100, 0, 300, KEEL_RUNNING,
+                     {Script::frame(stub, 1, true), Script::frame(function, 2, true),
+                      Script::frame("main", 3, true)});
+        return script.report()["lines"].at(0)["line"];
+    };
+    CHECK(line_behind("__wrapper__device_stub_spin<1>", "spin<1>") == 3);
+    CHECK(line_behind("__device_stub__Z4bumpPi", "bump") == 3);
+    CHECK(line_behind("__device_stub__ZN4mesh5solveEPf", "mesh::solve") == 3);
+    CHECK(line_behind("__device_stub__Zap_kernel", "Zap") == 2);  // Clang's, from a launcher
 }
 
 TEST_CASE(

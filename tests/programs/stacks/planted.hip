@@ -3,7 +3,9 @@
 #include <hip/hip_runtime.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <string>
+#include <vector>
 
 extern "C" __global__ void solve() {}
 extern "C" __global__ void smooth() {}
@@ -44,12 +46,22 @@ void check(hipError_t status) {
     }
 }
 
+/// Until the process has used one more second of CPU time.
+[[gnu::noinline]] void copy_on_host() {
+    std::vector<char> bytes(32 << 20);
+    char* half = &bytes[16 << 20];
+    check(hipDeviceSynchronize());
+    for (const clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;)
+        check(hipMemcpy(half, &bytes[0], 16 << 20, hipMemcpyHostToHost));  // planted: host
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     const std::string name = argc > 1 ? argv[1] : "";
     if (name == "copy") upload();
     if (name == "poll") poll();
+    if (name == "host") copy_on_host();
     for (int i = 0; i < 10 && (name == "input" || name == "kernel"); ++i) step(name == "input");
     check(hipDeviceSynchronize());
 }

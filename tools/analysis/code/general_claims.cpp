@@ -39,11 +39,16 @@ std::optional<General> general_cause_of(const BlamedSample& blamed) {
         return General{code::waiting_for_workers, subject_of(*culprit.waiter)->text,
                        culprit.is_other_process ? "process" : "thread", doings[blamed.activity]};
     if (is_importing(*culprit.stack)) return General{code::hot_function, "", code::imports};
+    if (is_start_up(*culprit.stack))
+        return General{code::hot_function, code::start_up, code::start_up};
     if (blamed.activity != KEEL_RUNNING)
         return General{code::blocking_line, subject->text, "", doings[blamed.activity]};
     const std::string name = *subject->function != '\0' ? subject->function : subject->text;
-    return General{code::hot_function, name + "\n" + subject->file + subject->module, name,
-                   culprit.stack->own < 0 ? "library" : ""};
+    const std::string place = name + "\n" + subject->file + subject->module;
+    if (culprit.stack->own < 0) return General{code::hot_function, place, name, "library"};
+    if (blamed.state == KEEL_STATE_OVERHEAD)
+        return General{code::hot_function, place + "\n" + code::in_runtime, name, code::in_runtime};
+    return General{code::hot_function, place, name};
 }
 
 void add_rank_lines(const std::vector<BlamedSample>& blamed_samples, int64_t rank,

@@ -72,5 +72,9 @@ inline constexpr const char* kernel_line = "kernel_line";
 
 /// The name of the hot_function that stands for all of Python's imports.
 inline constexpr const char* imports = "(imports)";
+/// The name of the one that stands for all other work that is paid once.
+inline constexpr const char* start_up = "(start-up)";
+/// The detail of a hot_function whose time lies inside recorded calls, such as those to CUDA.
+inline constexpr const char* in_runtime = "runtime";
 
 }  // namespace keel::analysis::code

@@ -66,6 +66,19 @@ Finding about_function(Conclusion run, const Row& row) {
                 .advice =
                     "import fewer modules, or import them only where they are needed; python -X "
                     "importtime shows the time of each"};
+    if (row["name"].text() == code::start_up)
+        return {.what =
+                    "the program sets up a GPU, loads libraries or compiles code, which is usually "
+                    "a one-time cost at start-up",
+                .advice =
+                    "warm up before timing, or do this work on another thread while the input is "
+                    "read; if it happens in a loop, move it out"};
+    if (detail == code::in_runtime)
+        return {.what = "the program spends this time inside the runtime calls that " +
+                        run.format(row["name"], KEEL_UNIT_NAME) + " makes, and not in its own code",
+                .advice =
+                    "make fewer or smaller calls; a copy from pageable memory also waits there for "
+                    "the GPU's earlier work, which pinned memory avoids"};
     if (row["name"].text() == "(in the kernel)")
         return {.what =
                     "the program spends this time inside the operating system, for example in "
