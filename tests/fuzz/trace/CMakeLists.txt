@@ -4,7 +4,7 @@ keel_add_fuzzer(trace-reader "any frames can be read, closed and sorted" reader.
 keel_add_fuzzer(trace "any frames can be reported and exported" outputs.cpp
   CORPUS corpus RUNS 400 MAX_BYTES 32768 LIBRARIES keel_analysis_testing)
 target_compile_definitions(fuzzer-trace PRIVATE EXPORTERS="${KEEL_LIB_DIR}/keel/exporters")
-foreach(format perfetto jsonl chrome csv sqlite pprof folded)
+foreach(format perfetto jsonl chrome csv sqlite pprof folded otf2)
   if(TARGET export-${format})
     add_dependencies(fuzzer-trace export-${format})
     if(KEEL_LIBFUZZER)  # it takes the sanitizers and libstdc++ from the harness
