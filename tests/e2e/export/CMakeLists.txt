@@ -1,4 +1,4 @@
-keel_add_test(export timelines.cpp tables.cpp)
+keel_add_test(export timelines.cpp tables.cpp otf2.cpp)
 target_include_directories(test-export PRIVATE ${PROJECT_SOURCE_DIR}/tests/programs/export)
 include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)
 if(KEEL_GPU_TESTS AND KEEL_HIPCC)

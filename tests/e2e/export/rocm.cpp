@@ -2,7 +2,7 @@
 #include <testing/gpu.hpp>
 #include <testing/machines.hpp>
 
-#include "exports.hpp"
+#include "otf2.hpp"
 
 using namespace testing;
 
@@ -133,4 +133,24 @@ TEST_CASE("in one run, rocprofv3's files and Keel's agree column by column") {
     }
     check_same_rows(columns(rows_of(ours, "kernel_trace"), {"Start_Timestamp", "End_Timestamp"}),
                     columns(simulator.truth("kernel"), {"begin_ns", "end_ns"}));
+}
+
+TEST_CASE("OTF2 has a HIP program's kernels and copies on streams, with the report's bytes") {
+    if (!has_otf2()) return;
+    const Runtime runtime = each_runtime();
+    const Trace trace =
+        Simulator(runtime).trace({.program = {runtime.hip_program("export-resources")}});
+    const Json archive = otf2_of(trace.directory());
+    const Json report = trace.report();
+    check_against_report(archive, report);
+
+    const Json kernel = rows_where(archive["visits"], "name", "plain()").at(0);
+    CHECK(kernel["paradigm"] == "HIP");
+    CHECK(archive["locations"][kernel["location"].get<size_t>()]["type"] == "ACCELERATOR_STREAM");
+    for (const auto& [direction, record] :
+         {std::pair{"host_to_device", "RMA_GET"}, {"device_to_host", "RMA_PUT"}}) {
+        const Json copies = rows_where(report["copies"], "name", direction).at(0);
+        CHECK(columns(rows_where(archive["records"], "record", record), {"Bytes", "Remote"}) ==
+              Json::array({{copies["bytes"], 0}}));
+    }
 }

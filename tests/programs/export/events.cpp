@@ -3,6 +3,7 @@
 //   export-events gpu [ROUNDS]  calls, kernels, copies, counters and markers with known times
 //   export-events paging ROUNDS the same, and a page that moves to the GPU and back in each round
 //   export-events spans COUNT   spans with no fields, in nested pairs
+//   export-events overlaps COUNT  spans on one queue that all overlap
 //   export-events names         more text than an exporter keeps in memory
 #include <dlfcn.h>
 #include <keel/ext/contexts.h>
@@ -225,6 +226,9 @@ int main(int argc, char** argv) {
     const long count = argc > 2 ? atol(argv[2]) : 1;
     if (mode == "gpu" || mode == "paging") record_gpu(count, mode == "paging");
     for (long i = 0; mode == "spans" && i < count; i += 2) const Scope<plain> outer, inner;
+    const uint64_t now_ns = host->now_ns();
+    for (long i = 0; mode == "overlaps" && i < count; ++i)
+        Event<queued>::emit({.begin_ns = now_ns, .end_ns = now_ns + 1000}, gpu, 1, none);
     for (int i = 0; mode == "names" && i < 600; ++i) {
         const Scope<step> outer("same");
         const Scope<step> inner((std::to_string(i) + std::string(30'000, 'x')).c_str());
