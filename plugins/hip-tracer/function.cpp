@@ -1,16 +1,17 @@
 #include "function.hpp"
 
-#include <keel/cpp/schema.hpp>
 #include <stdexcept>
-#include <support/patterns.hpp>
 
 #include "shim_link.h"
 
 namespace keel::hip {
 namespace {
 
-using Kind = Source::Kind;
-constexpr size_t word_bytes = 8;
+using support::api::Parameter;
+using support::api::ValueType;
+
+constexpr size_t word_bytes = sizeof(support::api::Word);
+constexpr size_t ipc_handle_bytes = 64;
 
 constexpr keel_enumerator copy_kinds[] = {{0, "hipMemcpyHostToHost"},
                                           {1, "hipMemcpyHostToDevice"},
@@ -19,19 +20,6 @@ constexpr keel_enumerator copy_kinds[] = {{0, "hipMemcpyHostToHost"},
                                           {4, "hipMemcpyDefault"},
                                           {1024, "hipMemcpyDeviceToDeviceNoCU"},
                                           {}};
-
-/// The text before `separator`, which is taken off the front with it.
-std::string_view take(std::string_view& text, std::string_view separator) {
-    const std::string_view head = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(head.size() + separator.size(), text.size()));
-    return head;
-}
-
-uint64_t mask_of(Kind kind) {
-    if (kind == Kind::u8) return UINT8_MAX;
-    if (kind == Kind::u16) return UINT16_MAX;
-    return kind == Kind::u32 ? UINT32_MAX : UINT64_MAX;
-}
 
 Role role_of(const std::string& name, bool has_stream) {
     const auto is = [&](const std::vector<std::string>& patterns) {
@@ -67,112 +55,83 @@ std::string name_of(std::string_view symbol) {
     }
 }
 
-size_t Function::place_on_stack(size_t words) {
+/// Returns the offset of the next integer or struct argument. The ABI passes one on the stack if it
+/// has more than two words, or does not fit the registers that are left.
+size_t Function::place(size_t bytes) {
+    constexpr size_t max_words_in_registers = 2;
+    constexpr size_t register_count = sizeof keel_hip_call::integers / word_bytes;
+    const size_t words = (bytes + word_bytes - 1) / word_bytes;
+    if (words <= max_words_in_registers && integer_registers_used_ + words <= register_count) {
+        integer_registers_used_ += words;
+        return offsetof(keel_hip_call, integers) + word_bytes * (integer_registers_used_ - words);
+    }
     const size_t offset = sizeof(keel_hip_call) + word_bytes * static_cast<size_t>(stack_words);
     stack_words += static_cast<int>(words);
     return offset;
 }
 
-/// An argument goes to the stack whole if it does not fit the registers that are left.
-size_t Function::place(size_t words) {
-    if (integers_ + words > sizeof keel_hip_call::integers / word_bytes)
-        return place_on_stack(words);
-    integers_ += words;
-    return offsetof(keel_hip_call, integers) + word_bytes * (integers_ - words);
+ValueType Function::type_named(std::string_view name) const {
+    if (const auto common = support::api::common_type(name)) return *common;
+    if (name == "kind") return {enumeration("", copy_kinds), sizeof(uint32_t)};
+    if (name == "error") return {enumeration("", errors_), sizeof(uint32_t)};
+    if (name == "stream")
+        return {u64("").as(KEEL_ROLE_STREAM), sizeof(void*), Conversion::handle_to_number};
+    throw std::logic_error("functions.inc has the unknown type " + std::string(name));
 }
 
-keel_field Function::field_for(std::string_view value_type, const std::string& name,
-                               Source& source) {
-    const struct {
-        std::string_view type;
-        Kind kind;
-        Field field;
-    } types[] = {
-        {"ptr", Kind::word, address("")},
-        {"text", Kind::word, text("")},
-        {"u64", Kind::word, u64("")},
-        {"u32", Kind::u32, u64("")},
-        {"u16", Kind::u16, u64("")},
-        {"u8", Kind::u8, u64("")},
-        {"i32", Kind::i32, i64("")},
-        {"f32", Kind::f32, f64("")},
-        {"kind", Kind::u32, enumeration("", copy_kinds)},
-        {"error", Kind::u32, enumeration("", errors_)},
-        {"stream", Kind::stream, u64("").as(KEEL_ROLE_STREAM)},
-    };
-    for (const auto& known : types) {
-        if (known.type != value_type) continue;
-        source.kind = known.kind;
-        keel_field field = known.field;
-        field.name = names_.emplace_back(name).c_str();
-        return field;
-    }
-    throw std::logic_error("functions.inc has the unknown type " + std::string(value_type));
-}
-
-void Function::add_struct(const std::string& name, size_t offset, size_t member_bytes,
-                          std::initializer_list<const char*> members) {
-    for (const std::string_view member : members) {
-        const char* member_type = member == "ptr" ? "ptr" : member_bytes == 4 ? "u32" : "u64";
-        Source& source = inputs.emplace_back(Source{static_cast<uint16_t>(offset)});
-        fields_.push_back(field_for(member_type, name + "_" + std::string(member), source));
-        offset += member_bytes;
+/// For a struct that is passed by value, and has no padding. Each member becomes a field.
+void Function::add_struct(std::string_view name, std::initializer_list<Parameter> members) {
+    size_t bytes = 0;
+    for (const Parameter& member : members) bytes += type_named(member.type).bytes;
+    size_t offset = place(bytes);
+    for (const Parameter& member : members) {
+        const ValueType member_type = type_named(member.type);
+        add_input(std::string(name) + "_" + std::string(member.name), member_type, offset);
+        offset += member_type.bytes;
     }
 }
 
-void Function::add_argument(std::string_view declaration) {
-    std::string_view value_type = take(declaration, " ");
-    const bool is_output = value_type == "out";
-    if (is_output) value_type = take(declaration, " ");
-    const std::string name(declaration);
+void Function::add_argument(const Parameter& parameter) {
+    if (parameter.type == "dim3")
+        return add_struct(parameter.name, {{"u32", "x"}, {"u32", "y"}, {"u32", "z"}});
+    if (parameter.type == "extent")
+        return add_struct(parameter.name, {{"u64", "width"}, {"u64", "height"}, {"u64", "depth"}});
+    if (parameter.type == "pitched")
+        return add_struct(parameter.name,
+                          {{"ptr", "ptr"}, {"u64", "pitch"}, {"u64", "xsize"}, {"u64", "ysize"}});
+    if (parameter.type == "ipc") return static_cast<void>(place(ipc_handle_bytes));  // not recorded
 
-    if (value_type == "dim3") return add_struct(name, place(2), 4, {"x", "y", "z"});
-    if (value_type == "extent")
-        return add_struct(name, place_on_stack(3), 8, {"width", "height", "depth"});
-    if (value_type == "pitched")
-        return add_struct(name, place_on_stack(4), 8, {"ptr", "pitch", "xsize", "ysize"});
-    if (value_type == "ipc") return static_cast<void>(place_on_stack(8));  // 64 opaque bytes
-
-    const bool is_real = value_type == "f32" && !is_output;
-    if (is_real && reals_ == sizeof keel_hip_call::reals / word_bytes)
+    const bool is_real = parameter.type == "f32" && !parameter.is_output;
+    if (is_real && real_registers_used_ == sizeof keel_hip_call::reals / word_bytes)
         throw std::logic_error("wrappers.S keeps only two floating-point arguments");
-    Source source{static_cast<uint16_t>(
-        is_real ? offsetof(keel_hip_call, reals) + word_bytes * reals_++ : place(1))};
-    keel_field field = field_for(value_type, name, source);
-    if (is_output) field.flags |= KEEL_FIELD_AT_END | KEEL_FIELD_OPTIONAL;
-    if (!is_output && source.kind == Kind::stream) {
-        stream = source;
-        stream_input = inputs.size();
+    add_parameter(parameter, type_named(parameter.type),
+                  is_real ? offsetof(keel_hip_call, reals) + word_bytes * real_registers_used_++
+                          : place(word_bytes));
+    if (parameter.type == "stream" && !parameter.is_output) {
+        stream = inputs.back();
+        stream_input = inputs.size() - 1;
     }
-    (is_output ? late_fields_ : fields_).push_back(field);
-    (is_output ? outputs : inputs).push_back(source);
 }
 
-Function::Function(std::string_view symbol, std::string_view signature,
+Function::Function(std::string_view symbol, std::string_view signature_text,
                    const keel_enumerator* errors)
     : errors_(errors) {
-    std::string_view arguments = take(signature, " -> ");
-    while (!arguments.empty()) add_argument(take(arguments, ", "));
-    fields_.insert(fields_.end(), late_fields_.begin(), late_fields_.end());
+    const support::api::Signature signature(signature_text);
+    for (const Parameter& parameter : signature.parameters) add_argument(parameter);
+    returns_error = signature.returns_error_code();
+    if (signature.returns_value())
+        add_result(type_named(returns_error ? "error" : signature.result));
+    const std::string name = name_of(symbol);
+    make_schema(name);
+    if (schema.field_count > most_fields) throw std::logic_error("raise most_fields");
 
-    for (const Source input : inputs) {
-        if (input.kind == Kind::i32 || input.kind == Kind::f32)
-            signed_or_real.push_back(static_cast<uint8_t>(input_bits.size()));
-        input_bits.push_back({mask_of(input.kind), input.offset});
+    for (const Source& input : inputs) {
+        if (input.sign_bit != 0 || input.conversion == Conversion::float_to_double)
+            signed_or_real.push_back(static_cast<uint8_t>(input_words.size()));
+        input_words.push_back({input.mask, input.offset});
     }
-
-    returns_error = signature.empty();
-    if (signature != "void") {
-        result = Source{offsetof(keel_hip_call, result)};
-        fields_.push_back(field_for(returns_error ? "error" : signature, "result", *result));
-        fields_.back().flags |= KEEL_FIELD_AT_END;
-    }
-    if (fields_.size() > most_fields) throw std::logic_error("raise most_fields");
-
-    const std::string& name = names_.emplace_back(name_of(symbol));
     role = role_of(name, stream.has_value());
     per_thread = name.ends_with("_spt");
-    schema = span("api", fields_).named(name.c_str()).means(KEEL_MEANING_CALL);
     if (submits() ||
         support::matches_any(
             {"hip*alloc*", "hip*Alloc*", "hip*Free*", "hip*Synchronize*", "hipStreamWaitEvent*",

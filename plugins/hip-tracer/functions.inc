@@ -3,10 +3,14 @@
  *
  *   HIP(SYMBOL, "TYPE name, ... -> RESULT")       with no RESULT it returns a hipError_t
  *
- * A TYPE is a number's kind and bits (i32, u64, f32), ptr (a pointer or a handle), text, stream,
- * kind (hipMemcpyKind), error, or a struct passed by value: dim3, extent, pitched, ipc. "out TYPE"
- * points to one value that a successful call stores. Other enums are i32, since some change their
- * values between releases. A struct that is returned is a first argument, as the ABI has it. */
+ * support/api_signature.hpp has the syntax and the common types. This table adds:
+ *
+ *   stream                        a hipStream_t, recorded as the stream's number
+ *   kind, error                   a hipMemcpyKind and a hipError_t
+ *   dim3, extent, pitched, ipc    structs that are passed by value
+ *
+ * Other enums are i32, since some change their values between releases. A struct that is returned
+ * is a first argument, as the ABI has it. */
 HIP(__hipPopCallConfiguration, "ptr gridDim, ptr blockDim, out u64 sharedMem, out ptr stream")
 HIP(__hipPushCallConfiguration, "dim3 gridDim, dim3 blockDim, u64 sharedMem, stream stream")
 HIP(__hipRegisterFatBinary, "ptr data -> ptr")

@@ -1,16 +1,7 @@
 #include "library.hpp"
 
-#include <fnmatch.h>
-
-#include <algorithm>
-
 namespace keel::hip {
 namespace {
-
-bool selects(const std::string& pattern, const std::string& name) {
-    if (pattern == "default") return !name.starts_with("__");
-    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-}
 
 const char* after(const char* text) { return text + strlen(text) + 1; }
 
@@ -19,8 +10,7 @@ const char* after(const char* text) { return text + strlen(text) + 1; }
 Library::Library(Host host, const keel_hip_shim& shim)
     : host_(host),
       shim_return_(shim.return_address),
-      include_(host.list_option("api")),
-      exclude_(host.list_option("exclude")) {
+      filter_(host.list_option("api"), host.list_option("exclude"), {"__*"}) {
     const keel_search found = keel_find_function(hip_signature_symbol, nullptr);
     if (found.function != nullptr) {
         hip_ = found.library;
@@ -28,13 +18,11 @@ Library::Library(Host host, const keel_hip_shim& shim)
         learn_errors();
     }
     errors_.push_back({});
-    for (const auto* patterns : {&include_, &exclude_})
-        for (const std::string& pattern : *patterns) {
-            const char* entry = shim.table;
-            while (*entry != '\0' && !selects(pattern, name_of(entry))) entry = after(after(entry));
-            if (*entry == '\0')
-                host.note("the pattern \"" + pattern + "\" matches no HIP function");
-        }
+    filter_.note_unmatched_patterns(host, "HIP", [&](auto test) {
+        const char* entry = shim.table;
+        while (*entry != '\0' && !test(name_of(entry))) entry = after(after(entry));
+        return *entry != '\0';
+    });
 }
 
 /// From this HIP, whichever release it is. hipGetErrorName neither starts it nor sets an error.
@@ -52,9 +40,7 @@ void Library::learn_errors() {
 Function* Library::make_function(const char* entry) const {
     static constexpr keel_type never_enabled{};
     auto* function = new Function(entry, after(entry), errors_.data());
-    const std::string name = function->schema.name;
-    const auto chooses = [&](const std::string& pattern) { return selects(pattern, name); };
-    if (std::ranges::any_of(include_, chooses) && std::ranges::none_of(exclude_, chooses))
+    if (filter_.wants(function->schema.name))
         function->type = host_->declare(host_.get(), &function->schema);
     if (function->type == nullptr) function->type = &never_enabled;
     return function;

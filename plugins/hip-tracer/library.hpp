@@ -27,8 +27,8 @@ public:
     /// For an entry of the shim's table. It is never freed.
     [[nodiscard]] Function* make_function(const char* entry) const;
 
-    /// The calling thread's. After a success of the program's, one more leaves hipGetLastError as
-    /// it was.
+    /// The calling thread's. Call it only after a call of the program's has succeeded, so that
+    /// hipGetLastError still returns the same.
     [[nodiscard]] std::optional<uint32_t> current_device() const;
 
 private:
@@ -39,8 +39,7 @@ private:
     keel_library hip_{};
     int (*get_device_)(int*) = nullptr;
     std::vector<keel_enumerator> errors_;
-    std::vector<std::string> include_;
-    std::vector<std::string> exclude_;
+    support::api::FunctionFilter filter_;
 };
 
 }  // namespace keel::hip

@@ -2,6 +2,7 @@
 #include <keel/ext/hsa_streams.h>
 
 #include <atomic>
+#include <bit>
 #include <support/missing_shim.hpp>
 #include <support/program_pause.hpp>
 #include <support/shared_map.hpp>
@@ -12,7 +13,8 @@
 namespace keel::hip {
 namespace {
 
-using Kind = Source::Kind;
+using support::api::load;
+using support::api::Word;
 
 constexpr const char* shim_path = "../shims/libkeel-hip.so";
 
@@ -23,7 +25,7 @@ constexpr uint64_t per_thread_stream = 2;
 
 constexpr uint32_t always_open = 1;
 
-/// What HIP keeps for each thread, and we follow.
+/// Our copy of the state that HIP keeps for each thread.
 struct ThreadState {
     uint32_t device;
     uint32_t number;  ///< from 1, once it has used a default stream of its own
@@ -32,25 +34,17 @@ struct ThreadState {
 };
 constinit thread_local ThreadState thread_state [[gnu::tls_model("initial-exec")]]{};
 
-template <class T>
-T load(const void* address) {
-    T value;
-    memcpy(&value, address, sizeof value);
-    return value;
+[[gnu::always_inline]] inline keel_value value_of(const Source& source, Word word) {
+    if (source.conversion == Conversion::float_to_double) [[unlikely]]
+        return {.f64 = std::bit_cast<float>(static_cast<uint32_t>(word))};
+    return {.u64 = source.integer_in(word)};
 }
 
-const void* address_of(const keel_hip_call& call, Source source) {
-    return reinterpret_cast<const char*>(&call) + source.offset;
-}
-
-/// For a stream, its handle.
-[[gnu::always_inline]] inline keel_value value_at(const void* address, Kind kind) {
-    if (kind == Kind::word || kind == Kind::stream) return {.u64 = load<uint64_t>(address)};
-    if (kind == Kind::u32) return {.u64 = load<uint32_t>(address)};
-    if (kind == Kind::i32) return {.i64 = load<int32_t>(address)};
-    if (kind == Kind::f32) return {.f64 = load<float>(address)};
-    if (kind == Kind::u16) return {.u64 = load<uint16_t>(address)};
-    return {.u64 = load<uint8_t>(address)};
+/// Stands for one thread's default stream on one device. It is odd, which no real handle is.
+uint64_t per_thread_key(const ThreadState& thread) {
+    constexpr int device_shift = 1;
+    constexpr int thread_shift = 32;
+    return uint64_t{thread.number} << thread_shift | thread.device << device_shift | 1;
 }
 
 const Function& function_of(const keel_hip_slot& slot) {
@@ -103,12 +97,11 @@ public:
             keel_value values[most_fields];
             keel_value* value = values;
 #pragma GCC unroll 4
-            for (const Bits bits : function.input_bits)
-                (value++)->u64 =
-                    load<uint64_t>(reinterpret_cast<const char*>(&call) + bits.offset) & bits.mask;
+            for (const MaskedWord input : function.input_words)
+                (value++)->u64 = load<Word>(&call, input.offset) & input.mask;
             for (const uint8_t input : function.signed_or_real) {
-                const Source source = function.inputs[input];
-                values[input] = value_at(address_of(call, source), source.kind);
+                const Source& source = function.inputs[input];
+                values[input] = value_of(source, load<Word>(&call, source.offset));
             }
             if (function.stream) values[function.stream_input].u64 = stream.stream;
             call.id = keel_begin(function.type, values);
@@ -148,16 +141,16 @@ private:
         ThreadState& thread = thread_state;
         uint64_t handle = null_stream;
         if (function.stream)
-            handle = load<uint64_t>(address_of(call, *function.stream));
+            handle = load<uint64_t>(&call, function.stream->offset);
         else if (function.role == Role::submits_configured)
             handle = thread.configured_stream;
         else if (function.role != Role::submits_to_default)
             return {KEEL_NONE, function.role == Role::submits ? KEEL_NONE : thread.device};
 
         if (handle <= legacy_stream && !function.per_thread) return {0, thread.device};
-        if (handle <= per_thread_stream) {  // it gets a key that no handle has, being odd
+        if (handle <= per_thread_stream) {
             if (thread.number == 0) thread.number = ++thread_count_;
-            handle = uint64_t{thread.number} << 32 | thread.device << 1 | 1;
+            handle = per_thread_key(thread);
         }
         if (const keel_hsa_stream* known = streams_.find(handle)) return *known;
         const keel_hsa_stream stream = new_stream();  // or it was created through dlsym
@@ -173,7 +166,7 @@ private:
         if (function.role == Role::creates_stream) {
             streams_.replace(load<uint64_t>(load<const void*>(call.integers)), new_stream());
         } else if (function.role == Role::configures && function.stream) {
-            thread_state.configured_stream = load<uint64_t>(address_of(call, *function.stream));
+            thread_state.configured_stream = load<uint64_t>(&call, function.stream->offset);
         } else if (function.role == Role::sets_device) {
             thread_state.device = static_cast<uint32_t>(call.integers[0]);
         } else if (function.role == Role::moves_device) {
@@ -183,20 +176,27 @@ private:
         }
     }
 
+    [[gnu::always_inline]] keel_value output_of(const Source& source, const void* stored) const {
+        const Word word = source.word_stored_at(stored);
+        if (source.conversion == Conversion::none) [[likely]]
+            return {.u64 = source.sign_extended(word)};
+        if (source.conversion == Conversion::float_to_double) return value_of(source, word);
+        const keel_hsa_stream* known = streams_.find(word);
+        return {.u64 = known != nullptr ? known->stream : 0};
+    }
+
     void record_end(const keel_hip_call& call, const Function& function, bool succeeded) const {
         keel_value values[most_fields];
         keel_value* value = values;
-        for (const Source source : function.outputs) {
-            const void* stored = load<const void*>(address_of(call, source));
-            *value = succeeded && stored != nullptr ? value_at(stored, source.kind)
-                                                    : keel_value{KEEL_NONE};
-            if (source.kind == Kind::stream && value->u64 != KEEL_NONE) {
-                const keel_hsa_stream* known = streams_.find(value->u64);
-                value->u64 = known != nullptr ? known->stream : 0;
-            }
-            ++value;
+        for (const Source& source : function.outputs) {
+            const void* stored = load<const void*>(&call, source.offset);
+            *value++ =
+                succeeded && stored != nullptr ? output_of(source, stored) : keel_value{KEEL_NONE};
         }
-        if (function.result) *value = value_at(&call.result, function.result->kind);
+        if (function.returns_error) [[likely]]
+            value->u64 = static_cast<uint32_t>(call.result);
+        else if (function.result)
+            value->u64 = function.result->integer_in(call.result);
         keel_end(function.type, call.id, values);
     }
 

@@ -28,8 +28,9 @@ __attribute__((constructor)) static void hide_from_probes(void) {
 static const char* after(const char* text) { return text + strlen(text) + 1; }
 
 /* For code that reaches a wrapper although HIP, or this function of it, is missing. */
-static int no_device(void) { return 100; /* hipErrorNoDevice */ }
-static int not_supported(void) { return 801; /* hipErrorNotSupported */ }
+enum { hip_error_no_device = 100, hip_error_not_supported = 801 };
+static int no_device(void) { return hip_error_no_device; }
+static int not_supported(void) { return hip_error_not_supported; }
 static const char* no_text(void) { return "HIP is not loaded"; }
 
 static void* stand_in(const char* signature) {

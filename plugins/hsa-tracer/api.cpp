@@ -7,7 +7,6 @@
 #include <array>
 #include <atomic>
 #include <bit>
-#include <support/patterns.hpp>
 
 #include "api_schema.hpp"
 #include "api_table.hpp"
@@ -16,7 +15,11 @@
 namespace keel::hsa_tracer {
 namespace {
 
-using Word = uint64_t;
+using support::api::Conversion;
+using support::api::load;
+using support::api::Source;
+using support::api::Word;
+
 static_assert(sizeof(void*) == sizeof(Word) && std::endian::native == std::endian::little);
 
 constexpr size_t max_arguments = 10;
@@ -62,7 +65,7 @@ struct Function {
     std::atomic<const ApiSchema*> layout;
     std::string_view signature;
 };
-/// On the heap, which spares a process that never starts the runtime a mapping.
+/// On the heap, so that a process which never starts the runtime needs no memory for it.
 constinit Function* functions = nullptr;
 
 /// A program uses few of the functions, so only those get a schema in its trace. Threads that race
@@ -80,27 +83,15 @@ constinit Function* functions = nullptr;
     return function.type;
 }
 
-/// Calls mostly name the agent of the call before, and the service takes longer to ask.
+/// A cache: most calls name the same agent as the call before, and asking the service is slower.
 constinit std::atomic<const keel_hsa_agent*> last_agent{nullptr};
 
 [[gnu::always_inline]] inline keel_value value_of(const Source& source, Word word) {
-    if (!source.is_agent)
-        return {.u64 = ((word & source.mask) ^ source.sign_bit) - source.sign_bit};
+    if (source.conversion == Conversion::none) return {.u64 = source.integer_in(word)};
     const keel_hsa_agent* agent = last_agent.load(std::memory_order_acquire);
     if (agent == nullptr || agent->handle != word)
         last_agent.store(agent = queues->agent(word), std::memory_order_release);
     return {.u64 = node_of(agent)};
-}
-
-/// Not a memcpy of `bytes`, which would be a call and then stall the load of the whole word.
-Word load(const void* address, uint8_t bytes) {
-    const auto as = [address](auto value) -> Word {
-        memcpy(&value, address, sizeof value);
-        return value;
-    };
-    if (bytes == 8) return as(uint64_t{});
-    if (bytes == 4) return as(uint32_t{});
-    return bytes == 2 ? as(uint16_t{}) : as(uint8_t{});
 }
 
 [[gnu::always_inline]] inline keel_id enter(const Function& function, const keel_type* type,
@@ -108,7 +99,7 @@ Word load(const void* address, uint8_t bytes) {
     keel_value values[max_arguments];
     keel_value* value = values;
     for (const Source& source : function.layout.load(std::memory_order_acquire)->inputs)
-        *value++ = value_of(source, arguments[source.argument]);
+        *value++ = value_of(source, load<Word>(arguments, source.offset));
     return keel_begin(type, values);
 }
 
@@ -118,12 +109,13 @@ Word load(const void* address, uint8_t bytes) {
     keel_value values[max_arguments + 1];
     keel_value* value = values;
     for (const Source& source : layout.outputs) {
-        const auto* address = reinterpret_cast<const void*>(arguments[source.argument]);
+        const auto* address = load<const void*>(arguments, source.offset);
         const bool stored =
             address != nullptr && static_cast<uint32_t>(result) == HSA_STATUS_SUCCESS;
-        *value++ = stored ? value_of(source, load(address, source.bytes)) : keel_value{KEEL_NONE};
+        *value++ =
+            stored ? value_of(source, source.word_stored_at(address)) : keel_value{KEEL_NONE};
     }
-    if (layout.result.bytes != 0) *value = value_of(layout.result, result);
+    if (layout.result) value->u64 = layout.result->integer_in(result);
     keel_end(function.type.load(std::memory_order_relaxed), id, values);
 }
 
@@ -176,14 +168,12 @@ std::array<void*, function_count> all_wrappers(std::index_sequence<Index...> /*f
 void** slot_of(void* api, hsa::Table table, size_t slot) {
     const ApiTableVersion* version = hsa::table_of(api, table);
     if (version == nullptr || version->major_id != 0) return hsa::find_slot(api, table, slot);
-    const size_t stubs = table == hsa::Table::finalizer ? 6 : table == hsa::Table::image ? 13 : 0;
+    constexpr size_t finalizer_stubs = 6;
+    constexpr size_t image_stubs = 13;
+    const size_t stubs = table == hsa::Table::finalizer ? finalizer_stubs
+                         : table == hsa::Table::image   ? image_stubs
+                                                        : 0;
     return slot < stubs ? hsa::slots_of(*version) + slot : nullptr;
-}
-
-bool selects(const std::string& pattern, const std::string& name) {
-    if (pattern == "default")
-        return !support::matches_any({"hsa_signal_load_*", "hsa_queue_*_index_*"}, name.c_str());
-    return support::matches_any({pattern}, name.c_str());
 }
 
 }  // namespace
@@ -193,22 +183,20 @@ void hook_api(void* api, const std::vector<std::string>& include,
     if (functions == nullptr) functions = new Function[function_count]{};
     last_agent = nullptr;  // a restarted runtime may reuse the handle
     const auto wrappers = all_wrappers(std::make_index_sequence<function_count>{});
-    std::vector<std::string> unmatched = include;
-    unmatched.insert(unmatched.end(), exclude.begin(), exclude.end());
-    size_t count = 0;
+    const support::api::FunctionFilter filter(include, exclude,
+                                              {"hsa_signal_load_*", "hsa_queue_*_index_*"});
+    std::vector<std::string> names;
     for_each_function([&](hsa::Table table, size_t position, std::string_view signature) {
-        const size_t index = count++;
-        const std::string name(name_of(signature));
-        const auto chooses = [&](const std::string& pattern) { return selects(pattern, name); };
-        std::erase_if(unmatched, chooses);
+        const size_t index = names.size();
+        names.emplace_back(name_of(signature));
         void** slot = slot_of(api, table, position);
         if (slot == nullptr || *slot == nullptr || *slot == wrappers[index]) return;
-        if (std::ranges::none_of(include, chooses) || std::ranges::any_of(exclude, chooses)) return;
+        if (!filter.wants(names.back())) return;
         functions[index].signature = signature;
         functions[index].next = std::exchange(*slot, wrappers[index]);
     });
-    for (const std::string& pattern : unmatched)
-        Host(host).note("the pattern \"" + pattern + "\" matches no HSA function");
+    filter.note_unmatched_patterns(host, "HSA",
+                                   [&](auto test) { return std::ranges::any_of(names, test); });
 }
 
 }  // namespace keel::hsa_tracer

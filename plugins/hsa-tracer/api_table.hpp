@@ -2,11 +2,15 @@
 // schemas; a test compares it with each installed release's headers. The AMD table is laid out as
 // from ROCm 5.6 on (see support/hsa_tables.hpp). To trace a new function, append its line.
 //
-//   NAME(TYPE name, ...) RESULT;     with no RESULT it returns an hsa_status_t
+//   NAME(TYPE name, ...) -> RESULT;     with no RESULT it returns an hsa_status_t
 //
-// A TYPE is an integer's sign and width, bool, ptr (a pointer or a handle), text, agent, or in
-// capitals what an enum's names start with after "HSA_", "HSA_AMD_" or "HSA_EXT_". "out TYPE" is a
-// pointer to a value that a successful call stores. A 16-byte struct travels as two u64.
+// support/api_signature.hpp has the syntax and the common types. This table adds:
+//
+//   agent         an hsa_agent_t, recorded as the agent's number
+//   directives    an hsa_ext_control_directives_t passed by value, which is not recorded
+//   CAPITALS      an enum, by what its names start with after "HSA_", "HSA_AMD_" or "HSA_EXT_"
+//
+// A 16-byte struct is written as two u64.
 #pragma once
 
 #include <string_view>
@@ -28,22 +32,22 @@ hsa_soft_queue_create(ptr region, u32 size, QUEUE_TYPE type, u32 features, ptr d
     out ptr queue);
 hsa_queue_destroy(ptr queue);
 hsa_queue_inactivate(ptr queue);
-hsa_queue_load_read_index_scacquire(ptr queue) u64;
-hsa_queue_load_read_index_relaxed(ptr queue) u64;
-hsa_queue_load_write_index_scacquire(ptr queue) u64;
-hsa_queue_load_write_index_relaxed(ptr queue) u64;
-hsa_queue_store_write_index_relaxed(ptr queue, u64 value) void;
-hsa_queue_store_write_index_screlease(ptr queue, u64 value) void;
-hsa_queue_cas_write_index_scacq_screl(ptr queue, u64 expected, u64 value) u64;
-hsa_queue_cas_write_index_scacquire(ptr queue, u64 expected, u64 value) u64;
-hsa_queue_cas_write_index_relaxed(ptr queue, u64 expected, u64 value) u64;
-hsa_queue_cas_write_index_screlease(ptr queue, u64 expected, u64 value) u64;
-hsa_queue_add_write_index_scacq_screl(ptr queue, u64 value) u64;
-hsa_queue_add_write_index_scacquire(ptr queue, u64 value) u64;
-hsa_queue_add_write_index_relaxed(ptr queue, u64 value) u64;
-hsa_queue_add_write_index_screlease(ptr queue, u64 value) u64;
-hsa_queue_store_read_index_relaxed(ptr queue, u64 value) void;
-hsa_queue_store_read_index_screlease(ptr queue, u64 value) void;
+hsa_queue_load_read_index_scacquire(ptr queue) -> u64;
+hsa_queue_load_read_index_relaxed(ptr queue) -> u64;
+hsa_queue_load_write_index_scacquire(ptr queue) -> u64;
+hsa_queue_load_write_index_relaxed(ptr queue) -> u64;
+hsa_queue_store_write_index_relaxed(ptr queue, u64 value) -> void;
+hsa_queue_store_write_index_screlease(ptr queue, u64 value) -> void;
+hsa_queue_cas_write_index_scacq_screl(ptr queue, u64 expected, u64 value) -> u64;
+hsa_queue_cas_write_index_scacquire(ptr queue, u64 expected, u64 value) -> u64;
+hsa_queue_cas_write_index_relaxed(ptr queue, u64 expected, u64 value) -> u64;
+hsa_queue_cas_write_index_screlease(ptr queue, u64 expected, u64 value) -> u64;
+hsa_queue_add_write_index_scacq_screl(ptr queue, u64 value) -> u64;
+hsa_queue_add_write_index_scacquire(ptr queue, u64 value) -> u64;
+hsa_queue_add_write_index_relaxed(ptr queue, u64 value) -> u64;
+hsa_queue_add_write_index_screlease(ptr queue, u64 value) -> u64;
+hsa_queue_store_read_index_relaxed(ptr queue, u64 value) -> void;
+hsa_queue_store_read_index_screlease(ptr queue, u64 value) -> void;
 hsa_agent_iterate_regions(agent agent, ptr callback, ptr data);
 hsa_region_get_info(ptr region, REGION_INFO attribute, ptr value);
 hsa_agent_get_exception_policies(agent agent, PROFILE profile, out u16 mask);
@@ -57,42 +61,42 @@ hsa_memory_copy(ptr dst, ptr src, u64 size);
 hsa_memory_assign_agent(ptr ptr, agent agent, ACCESS_PERMISSION access);
 hsa_signal_create(i64 initial_value, u32 num_consumers, ptr consumers, out ptr signal);
 hsa_signal_destroy(ptr signal);
-hsa_signal_load_relaxed(ptr signal) i64;
-hsa_signal_load_scacquire(ptr signal) i64;
-hsa_signal_store_relaxed(ptr signal, i64 value) void;
-hsa_signal_store_screlease(ptr signal, i64 value) void;
+hsa_signal_load_relaxed(ptr signal) -> i64;
+hsa_signal_load_scacquire(ptr signal) -> i64;
+hsa_signal_store_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_store_screlease(ptr signal, i64 value) -> void;
 hsa_signal_wait_relaxed(ptr signal, SIGNAL_CONDITION condition, i64 compare_value, u64 timeout_hint,
-    WAIT_STATE wait_state_hint) i64;
+    WAIT_STATE wait_state_hint) -> i64;
 hsa_signal_wait_scacquire(ptr signal, SIGNAL_CONDITION condition, i64 compare_value,
-    u64 timeout_hint, WAIT_STATE wait_state_hint) i64;
-hsa_signal_and_relaxed(ptr signal, i64 value) void;
-hsa_signal_and_scacquire(ptr signal, i64 value) void;
-hsa_signal_and_screlease(ptr signal, i64 value) void;
-hsa_signal_and_scacq_screl(ptr signal, i64 value) void;
-hsa_signal_or_relaxed(ptr signal, i64 value) void;
-hsa_signal_or_scacquire(ptr signal, i64 value) void;
-hsa_signal_or_screlease(ptr signal, i64 value) void;
-hsa_signal_or_scacq_screl(ptr signal, i64 value) void;
-hsa_signal_xor_relaxed(ptr signal, i64 value) void;
-hsa_signal_xor_scacquire(ptr signal, i64 value) void;
-hsa_signal_xor_screlease(ptr signal, i64 value) void;
-hsa_signal_xor_scacq_screl(ptr signal, i64 value) void;
-hsa_signal_exchange_relaxed(ptr signal, i64 value) i64;
-hsa_signal_exchange_scacquire(ptr signal, i64 value) i64;
-hsa_signal_exchange_screlease(ptr signal, i64 value) i64;
-hsa_signal_exchange_scacq_screl(ptr signal, i64 value) i64;
-hsa_signal_add_relaxed(ptr signal, i64 value) void;
-hsa_signal_add_scacquire(ptr signal, i64 value) void;
-hsa_signal_add_screlease(ptr signal, i64 value) void;
-hsa_signal_add_scacq_screl(ptr signal, i64 value) void;
-hsa_signal_subtract_relaxed(ptr signal, i64 value) void;
-hsa_signal_subtract_scacquire(ptr signal, i64 value) void;
-hsa_signal_subtract_screlease(ptr signal, i64 value) void;
-hsa_signal_subtract_scacq_screl(ptr signal, i64 value) void;
-hsa_signal_cas_relaxed(ptr signal, i64 expected, i64 value) i64;
-hsa_signal_cas_scacquire(ptr signal, i64 expected, i64 value) i64;
-hsa_signal_cas_screlease(ptr signal, i64 expected, i64 value) i64;
-hsa_signal_cas_scacq_screl(ptr signal, i64 expected, i64 value) i64;
+    u64 timeout_hint, WAIT_STATE wait_state_hint) -> i64;
+hsa_signal_and_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_and_scacquire(ptr signal, i64 value) -> void;
+hsa_signal_and_screlease(ptr signal, i64 value) -> void;
+hsa_signal_and_scacq_screl(ptr signal, i64 value) -> void;
+hsa_signal_or_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_or_scacquire(ptr signal, i64 value) -> void;
+hsa_signal_or_screlease(ptr signal, i64 value) -> void;
+hsa_signal_or_scacq_screl(ptr signal, i64 value) -> void;
+hsa_signal_xor_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_xor_scacquire(ptr signal, i64 value) -> void;
+hsa_signal_xor_screlease(ptr signal, i64 value) -> void;
+hsa_signal_xor_scacq_screl(ptr signal, i64 value) -> void;
+hsa_signal_exchange_relaxed(ptr signal, i64 value) -> i64;
+hsa_signal_exchange_scacquire(ptr signal, i64 value) -> i64;
+hsa_signal_exchange_screlease(ptr signal, i64 value) -> i64;
+hsa_signal_exchange_scacq_screl(ptr signal, i64 value) -> i64;
+hsa_signal_add_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_add_scacquire(ptr signal, i64 value) -> void;
+hsa_signal_add_screlease(ptr signal, i64 value) -> void;
+hsa_signal_add_scacq_screl(ptr signal, i64 value) -> void;
+hsa_signal_subtract_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_subtract_scacquire(ptr signal, i64 value) -> void;
+hsa_signal_subtract_screlease(ptr signal, i64 value) -> void;
+hsa_signal_subtract_scacq_screl(ptr signal, i64 value) -> void;
+hsa_signal_cas_relaxed(ptr signal, i64 expected, i64 value) -> i64;
+hsa_signal_cas_scacquire(ptr signal, i64 expected, i64 value) -> i64;
+hsa_signal_cas_screlease(ptr signal, i64 expected, i64 value) -> i64;
+hsa_signal_cas_scacq_screl(ptr signal, i64 expected, i64 value) -> i64;
 hsa_isa_from_name(text name, out ptr isa);
 hsa_isa_get_info(ptr isa, ISA_INFO attribute, u32 index, ptr value);
 hsa_isa_compatible(ptr code_object_isa, ptr agent_isa, out bool compatible);
@@ -130,8 +134,8 @@ hsa_agent_major_extension_supported(u16 extension, agent agent, u16 version_majo
     out u16 version_minor, out bool supported);
 hsa_cache_get_info(ptr cache, CACHE_INFO attribute, ptr value);
 hsa_agent_iterate_caches(agent agent, ptr callback, ptr data);
-hsa_signal_silent_store_relaxed(ptr signal, i64 value) void;
-hsa_signal_silent_store_screlease(ptr signal, i64 value) void;
+hsa_signal_silent_store_relaxed(ptr signal, i64 value) -> void;
+hsa_signal_silent_store_screlease(ptr signal, i64 value) -> void;
 hsa_signal_group_create(u32 num_signals, ptr signals, u32 num_consumers, ptr consumers,
     out ptr signal_group);
 hsa_signal_group_destroy(ptr signal_group);
@@ -174,7 +178,7 @@ hsa_amd_profiling_convert_tick_to_system_domain(agent agent, u64 agent_tick, out
 hsa_amd_signal_async_handler(ptr signal, SIGNAL_CONDITION cond, i64 value, ptr handler, ptr arg);
 hsa_amd_async_function(ptr callback, ptr arg);
 hsa_amd_signal_wait_any(u32 signal_count, ptr signals, ptr conds, ptr values, u64 timeout_hint,
-    WAIT_STATE wait_hint, ptr satisfying_value) u32;
+    WAIT_STATE wait_hint, ptr satisfying_value) -> u32;
 hsa_amd_queue_cu_set_mask(ptr queue, u32 num_cu_mask_count, ptr cu_mask);
 hsa_amd_memory_pool_get_info(ptr memory_pool, MEMORY_POOL_INFO attribute, ptr value);
 hsa_amd_agent_iterate_memory_pools(agent agent, ptr callback, ptr data);
@@ -250,7 +254,7 @@ hsa_amd_queue_get_info(ptr queue, u32 attribute, ptr value);
 hsa_amd_vmem_address_reserve_align(out ptr va, u64 size, ptr address, u64 alignment, u64 flags);
 hsa_amd_enable_logging(ptr flags, ptr file);
 hsa_amd_signal_wait_all(u32 signal_count, ptr signals, ptr conds, ptr values, u64 timeout_hint,
-    WAIT_STATE wait_hint, ptr satisfying_values) u32;
+    WAIT_STATE wait_hint, ptr satisfying_values) -> u32;
 hsa_amd_memory_get_preferred_copy_engine(agent dst_agent, agent src_agent,
     out u32 recommended_ids_mask);
 hsa_amd_portable_export_dmabuf_v2(ptr ptr, u64 size, out i32 dmabuf, out u64 offset, u64 flags);

@@ -20,7 +20,7 @@ def our_tables(text: str) -> dict[str, list[tuple[str, list[str], str]]]:
     """For each table: name, parameter types and result type, in slot order."""
     return {
         table: [(name, [" ".join(p.split()[:-1]) for p in parameters.split(",") if p],
-                 result.strip() or "STATUS")
+                 result.strip(" ->") or "STATUS")
                 for name, parameters, result in re.findall(r"(\w+)\(([^)]*)\)([^;]*);", body)]
         for table, body in re.findall(r'(\w+)_functions = R"\((.*?)\n\)";', text, re.DOTALL)}
 
