@@ -14,7 +14,8 @@
 namespace keel::topology {
 
 File read_file(const std::string& path) {
-    File file{std::string(4096, '\0')};
+    constexpr size_t sysfs_page_bytes = 4096;
+    File file{std::string(sysfs_page_bytes, '\0')};
     // A user's folder may hold a pipe where a file should be.
     const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) return {{}, errno};
@@ -23,7 +24,8 @@ File read_file(const std::string& path) {
     if (length < 0) file.error = errno;
     close(fd);
     file.text.resize(length < 0 ? 0 : static_cast<size_t>(length));
-    if (file.text.starts_with("\xEF\xBB\xBF")) file.text.erase(0, 3);
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (file.text.starts_with(byte_order_mark)) file.text.erase(0, byte_order_mark.size());
     return file;
 }
 

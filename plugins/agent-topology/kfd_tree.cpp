@@ -112,8 +112,9 @@ void derive_gpu_fields(Node& node, uint64_t unique_id, Notes& notes) {
     if (!is_set(agent.num_xcc)) agent.num_xcc = 1;
 
     // The kernel does not report these: the HSA runtime fixes them for every chip.
-    agent.workgroup_max_size = 1024;
-    agent.workgroup_max_dim = {1024, 1024, 1024};
+    constexpr uint32_t max_items = 1024;
+    agent.workgroup_max_size = max_items;
+    agent.workgroup_max_dim = {max_items, max_items, max_items};
     agent.grid_max_size = UINT32_MAX;
     agent.grid_max_dim = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 

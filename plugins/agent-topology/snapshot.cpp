@@ -55,7 +55,8 @@ std::string generation_of(const std::string& root) {
 
 /// Reads again if the topology changed meanwhile, as it does when a GPU is repartitioned.
 void read_steady_tree(const std::string& root, Snapshot& snapshot) {
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    constexpr int max_attempts = 3;
+    for (int attempt = 0; attempt < max_attempts; ++attempt) {
         snapshot.machine = read_kfd_tree(root, snapshot.flags);
         const std::string after = generation_of(root);
         if (after == snapshot.generation) return;

@@ -63,7 +63,9 @@ Node* rocr_entry(std::string_view written, const Gpus& gpus) {
         return *end == '\0' && index < gpus.size() ? gpus[index] : nullptr;
     }
     const auto matches = [&](const Node* gpu) { return upper(gpu->uuid).starts_with(entry); };
-    if (entry.size() < 5 || std::count_if(gpus.begin(), gpus.end(), matches) != 1) return nullptr;
+    constexpr size_t min_uuid_prefix = std::string_view("GPU-0").size();
+    if (entry.size() < min_uuid_prefix || std::count_if(gpus.begin(), gpus.end(), matches) != 1)
+        return nullptr;
     return *std::find_if(gpus.begin(), gpus.end(), matches);
 }
 

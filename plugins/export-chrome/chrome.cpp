@@ -48,8 +48,19 @@ const char* name_of(const keel_event& event, const gpu::Fields& fields) {
     return direction == "host_to_host" ? "Memcpy HtoH" : "Memcpy";
 }
 
+/// The values of a record's "ph".
+enum class Phase : char {
+    complete = 'X',
+    begin = 'B',
+    instant = 'i',
+    counter = 'C',
+    metadata = 'M',
+    arrow_start = 's',
+    arrow_end = 'f'
+};
+
 /// What the first pass learns.
-struct Survey {
+struct FirstPass {
     RocmFacts rocm;
     uint64_t first_ns = UINT64_MAX;
     int32_t lowest_rank = INT32_MAX;
@@ -58,14 +69,14 @@ struct Survey {
 
 class ChromeWriter {
 public:
-    ChromeWriter(const keel_trace& trace, Arrows& arrows, const Survey& survey, Text& out)
+    ChromeWriter(const keel_trace& trace, Arrows& arrows, const FirstPass& first_pass, Text& out)
         : arrows_(arrows),
-          rocm_(survey.rocm),
+          rocm_(first_pass.rocm),
           out_(out),
           timeline_(trace),
           arguments_(trace, key_of),
           fields_(gpu::fields_of(trace)),
-          base_ns_(survey.first_ns != UINT64_MAX ? survey.first_ns : 0) {
+          base_ns_(first_pass.first_ns != UINT64_MAX ? first_pass.first_ns : 0) {
         for (uint32_t type = 0; type < trace.schema_count; ++type) {
             const keel_schema& schema = *trace.schema(&trace, type);
             details_.push_back(",\"cat\":" + json_string(category_of(schema)) +
@@ -75,8 +86,8 @@ public:
         out_ << "{\"schemaVersion\":1,\"displayTimeUnit\":\"ns\",\"baseTimeNanoseconds\":"
              << base_ns_;
         // Holistic Trace Analysis finds the rank with a pattern that needs this space.
-        if (survey.lowest_rank == survey.highest_rank)
-            out_ << ",\n\"distributedInfo\": {\"rank\": " << survey.lowest_rank << '}';
+        if (first_pass.lowest_rank == first_pass.highest_rank)
+            out_ << ",\n\"distributedInfo\": {\"rank\": " << first_pass.lowest_rank << '}';
         out_ << ",\n\"traceEvents\":[";
     }
 
@@ -86,7 +97,7 @@ public:
         timeline_.for_each_reading(event, [&](const Row& row, auto& field, keel_value value) {
             if (!std::isfinite(as_real(field, value))) return;
             describe_new_rows();
-            open_record('C', row.title, row, event.begin_ns);
+            open_record(Phase::counter, row.title, row, event.begin_ns);
             out_ << ",\"args\":{\"value\":" << as_real(field, value) << "}}";
         });
     }
@@ -110,8 +121,9 @@ private:
             write_microseconds(ns);
     }
 
-    void open_record(char phase, std::string_view name, const Row& row, uint64_t time_ns) {
-        out_ << (first_ ? "\n{\"ph\":\"" : ",\n{\"ph\":\"") << phase << "\",\"name\":";
+    void open_record(Phase phase, std::string_view name, const Row& row, uint64_t time_ns) {
+        out_ << (first_ ? "\n{\"ph\":\"" : ",\n{\"ph\":\"") << static_cast<char>(phase)
+             << "\",\"name\":";
         first_ = false;
         append_json_string(out_, name);
         out_ << ",\"pid\":" << row.pid << ",\"tid\":" << row.tid << ",\"ts\":";
@@ -121,17 +133,20 @@ private:
     void write_slice(const keel_event& event) {
         const Row& row = timeline_.place(event);
         describe_new_rows();
-        const char phase = !has_length(event) ? 'i' : is_open(event) ? 'B' : 'X';
+        const Phase phase = !has_length(event) ? Phase::instant
+                            : is_open(event)   ? Phase::begin
+                                               : Phase::complete;
         open_record(phase, name_of(event, fields_[event.type]), row, event.begin_ns);
-        if (phase == 'i') out_ << ",\"s\":\"t\"";
-        if (phase == 'X') write_duration(event.end_ns - event.begin_ns);
+        if (phase == Phase::instant) out_ << ",\"s\":\"t\"";
+        if (phase == Phase::complete) write_duration(event.end_ns - event.begin_ns);
         write_arguments(event);
-        const auto arrow = [&](char end, uint64_t id) {
+        const auto arrow = [&](Phase end, uint64_t id) {
             open_record(end, "ac2g", row, event.begin_ns);
-            out_ << ",\"cat\":\"ac2g\",\"id\":" << id << (end == 'f' ? ",\"bp\":\"e\"}" : "}");
+            out_ << ",\"cat\":\"ac2g\",\"id\":" << id
+                 << (end == Phase::arrow_end ? ",\"bp\":\"e\"}" : "}");
         };
-        arrows_.arriving(event, [&](uint64_t id) { arrow('f', id); });
-        arrows_.leaving(event, [&](uint64_t id) { arrow('s', id); });
+        arrows_.arriving(event, [&](uint64_t id) { arrow(Phase::arrow_end, id); });
+        arrows_.leaving(event, [&](uint64_t id) { arrow(Phase::arrow_start, id); });
     }
 
     void write_arguments(const keel_event& event) {
@@ -152,7 +167,8 @@ private:
     void describe_new_rows() {
         timeline_.for_each_new_row([this](const Row& row) {
             if (row.kind == Row::Kind::counter) return;
-            open_record('M', row.kind == Row::Kind::process ? "process_name" : "thread_name", row,
+            open_record(Phase::metadata,
+                        row.kind == Row::Kind::process ? "process_name" : "thread_name", row,
                         base_ns_);
             out_ << ",\"args\":{\"name\":" << json_string(row.title) << "}}";
         });
@@ -172,19 +188,19 @@ private:
 void write_chrome(keel::Host host, const keel_trace& trace, const std::string& path) {
     Output out(path);
     Arrows arrows(trace);
-    Survey survey{RocmFacts(trace)};
+    FirstPass first_pass{RocmFacts(trace)};
     keel::for_each_event(trace, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
         if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return;
         arrows.count(event);
-        survey.rocm.note(event);
-        survey.first_ns = std::min(survey.first_ns, event.begin_ns);
+        first_pass.rocm.note(event);
+        first_pass.first_ns = std::min(first_pass.first_ns, event.begin_ns);
         if (const int32_t rank = trace.process(&trace, event.process)->rank; rank >= 0) {
-            survey.lowest_rank = std::min(survey.lowest_rank, rank);
-            survey.highest_rank = std::max(survey.highest_rank, rank);
+            first_pass.lowest_rank = std::min(first_pass.lowest_rank, rank);
+            first_pass.highest_rank = std::max(first_pass.highest_rank, rank);
         }
     });
     arrows.warn_of_omissions(host);
-    ChromeWriter writer(trace, arrows, survey, out);
+    ChromeWriter writer(trace, arrows, first_pass, out);
     keel::for_each_event(trace, KEEL_ORDER_TIME, [&](const keel_event& event) {
         writer.write(event);
         out.drain();

@@ -35,7 +35,7 @@ public:
     /// A new file, STEM.csv, in a subfolder unless that is empty. The names come from the trace,
     /// so they are made harmless, and then different from all others.
     File& add(std::string_view subfolder, std::string_view stem) {
-        const std::string name = unique(fs::path(harmless(subfolder)) / harmless(stem));
+        const std::string name = unique(fs::path(safe_file_name(subfolder)) / safe_file_name(stem));
         const fs::path draft = base::writing(path_, [&] { return drafts_->add(); });
         return files_.emplace_back(File{name + ".csv", draft, {}});
     }
@@ -72,8 +72,9 @@ private:
     static constexpr size_t batch_bytes = 256 << 10;
     static constexpr size_t most_pending_bytes = 16 << 20;
 
-    static std::string harmless(std::string_view text) {
-        std::string name(text.substr(0, 120));
+    static std::string safe_file_name(std::string_view text) {
+        constexpr size_t max_name_bytes = 120;
+        std::string name(text.substr(0, max_name_bytes));
         for (char& c : name)
             if (std::isalnum(static_cast<uint8_t>(c)) == 0 && c != '.' && c != '-') c = '_';
         if (name.starts_with('.')) name[0] = '_';

@@ -10,13 +10,16 @@
 
 namespace keel::csv {
 
+/// LDS, scratch, and the three counts of registers.
+using KernelResources = std::array<uint64_t, 5>;
+
 /// What the rows of a kernel's counters repeat of its launch.
 struct Launch {
     keel_id correlation = 0;
     uint32_t tid = 0;
     uint64_t begin_ns = 0, end_ns = 0;  ///< the end is KEEL_NONE if it is not known
     uint64_t dispatch_id = 0, queue = 0, grid = 0, kernel_id = 0, workgroup = 0;
-    std::array<uint64_t, 5> resources{};
+    KernelResources resources{};
     std::string kernel;
 };
 
@@ -29,7 +32,7 @@ public:
         if (!added) return;
         held_bytes_ += bytes_of(entry->second);
         order_.push_back(key);
-        for (; held_bytes_ > (32 << 20); order_.pop_front())
+        for (; held_bytes_ > max_held_bytes; order_.pop_front())
             held_bytes_ -= bytes_of(launches_.extract(order_.front()).mapped());
     }
     [[nodiscard]] const Launch* parent_of(const keel_event& event) const {
@@ -38,10 +41,13 @@ public:
     }
 
 private:
+    static constexpr size_t max_held_bytes = 32 << 20;
+
     using Key = std::pair<uint32_t, keel_id>;
     struct Hash {
         size_t operator()(const Key& key) const noexcept {
-            return key.first * 0x9e3779b97f4a7c15 + key.second;
+            constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+            return key.first * golden_ratio + key.second;
         }
     };
 

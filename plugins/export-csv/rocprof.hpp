@@ -94,7 +94,7 @@ public:
     }
 
 private:
-    struct Sheet {
+    struct OutputFile {
         Folder::File* file = nullptr;
         std::string stats_name;
         std::string domain;
@@ -105,17 +105,17 @@ private:
         return folder_.add(process_.host, prefix_ + name);
     }
 
-    Sheet& sheet(const RocprofFile& format) {
-        if (Sheet* known = sheets_.find(format.name)) return *known;
+    OutputFile& sheet(const RocprofFile& format) {
+        if (OutputFile* known = sheets_.find(format.name)) return *known;
         Folder::File& file = add_file(format.name);
         write_header(folder_, file, words_of(format.columns));
         return sheets_[format.name] = {&file, format.stats != nullptr ? format.stats : "",
                                        format.domain != nullptr ? format.domain : ""};
     }
 
-    Row row_of(Sheet& sheet) { return {folder_, *sheet.file}; }
+    Row row_of(OutputFile& sheet) { return {folder_, *sheet.file}; }
 
-    void count(Sheet& sheet, const char* name, const keel_event& event) {
+    void count(OutputFile& sheet, const char* name, const keel_event& event) {
         if (keel::is_open(event) || !keel::is_span(*event.schema)) return;
         sheet.statistics.add(name, event.end_ns - event.begin_ns);
         domains_.add(sheet.domain.c_str(), event.end_ns - event.begin_ns);
@@ -136,7 +136,7 @@ private:
     }
 
     /// The columns from LDS_Block_Size to SGPR_Count.
-    [[nodiscard]] std::array<uint64_t, 5> resources_of(const Facts& facts) const {
+    [[nodiscard]] KernelResources resources_of(const Facts& facts) const {
         return {rocm_.lds_block_bytes(facts.fields, facts.event), facts[Fact::scratch_bytes],
                 facts[Fact::vgpr_count], facts[Fact::agpr_count],
                 rocm_.sgpr_count(facts.fields, facts.event, 0)};
@@ -161,7 +161,7 @@ private:
     void write_kernel(const Facts& facts) {
         using enum Fact;
         const keel_event& event = facts.event;
-        Sheet& kernels = sheet(kernel_file);
+        OutputFile& kernels = sheet(kernel_file);
         Row row = row_of(kernels);
         row << kernels.domain << agent_id(facts) << facts[queue] << facts[stream] << event.tid
             << facts[dispatch_id] << facts[kernel_id] << event.name << rocm_.launch_id(event);
@@ -196,7 +196,7 @@ private:
     }
 
     void write_copy(const Facts& facts) {
-        Sheet& copies = sheet(copy_file);
+        OutputFile& copies = sheet(copy_file);
         const std::string direction = rocprof_direction(facts.fields, facts.event);
         Row row = row_of(copies);
         row << copies.domain << direction << facts[Fact::stream] << agent_id(facts, Fact::src_agent)
@@ -207,7 +207,7 @@ private:
 
     void write_allocation(const Facts& facts) {
         const keel_event& event = facts.event;
-        Sheet& allocations = sheet(allocation_file);
+        OutputFile& allocations = sheet(allocation_file);
         const bool mapped =
             plain_text(event, keel_schema_find(event.schema, "kind")) == "virtual_memory";
         const bool freed = std::string_view(event.schema->kind).ends_with(".free");
@@ -226,7 +226,7 @@ private:
         const char* operation = step.ends_with("allocate") ? "SCRATCH_MEMORY_ALLOC"
                                 : step.ends_with("free")   ? "SCRATCH_MEMORY_FREE"
                                                            : "SCRATCH_MEMORY_ASYNC_RECLAIM";
-        Sheet& changes = sheet(scratch_file);
+        OutputFile& changes = sheet(scratch_file);
         Row row = row_of(changes);
         row << changes.domain << operation << agent_id(facts) << facts[Fact::queue] << event.tid
             << facts[Fact::flags];
@@ -247,7 +247,7 @@ private:
 
     void write_call(const keel_event& event) {
         const std::string_view prefix = exporting::prefix_of(*event.schema);
-        Sheet*& calls = call_sheets_[prefix];
+        OutputFile*& calls = call_sheets_[prefix];
         if (calls == nullptr) {
             const std::string stem = std::string(prefix) + "_api";
             calls = &sheet({(stem + "_trace").c_str(), (stem + "_stats").c_str(),
@@ -267,8 +267,8 @@ private:
     const exporting::RocmFacts& rocm_;
     RecentLaunches* launches_;
     std::string prefix_;
-    base::NameMap<Sheet> sheets_;
-    std::map<std::string_view, Sheet*> call_sheets_;
+    base::NameMap<OutputFile> sheets_;
+    std::map<std::string_view, OutputFile*> call_sheets_;
     Statistics domains_;
     std::map<uint64_t, uint64_t> logical_ids_;  // rocprofv3 numbers agents without gaps
 };

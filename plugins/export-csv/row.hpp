@@ -57,12 +57,16 @@ public:
     /// With six decimals, unless that would hide a small number.
     Row& operator<<(double number) {
         constexpr size_t longest = 400;
+        constexpr int fixed_decimals = 6;
+        constexpr int scientific_decimals = 8;
         base::Text& out = cell();
         if (!std::isfinite(number)) return *this;
         const bool large = std::abs(number) >= 1;
         const auto form = large ? std::chars_format::fixed : std::chars_format::scientific;
         char* at = out.room(longest);
-        out.grown_to(std::to_chars(at, at + longest, number, form, large ? 6 : 8).ptr);
+        out.grown_to(std::to_chars(at, at + longest, number, form,
+                                   large ? fixed_decimals : scientific_decimals)
+                         .ptr);
         return *this;
     }
     /// An empty cell stands for no value.

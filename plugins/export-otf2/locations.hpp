@@ -104,7 +104,8 @@ private:
         if (row.kind == exporting::Row::Kind::thread)
             return event.tid == trace_.process(&trace_, event.process)->pid
                        ? main_threads_[event.process]
-                       : add_location(row.title + ' ' + std::to_string(event.tid), type, group);
+                       : add_location(row.title + " (tid " + std::to_string(event.tid) + ")", type,
+                                      group);
 
         const exporting::Place place = places_.of(event);
         const std::string_view agent =

@@ -54,7 +54,6 @@ public:
     }
     uint64_t next() { return values_.at(next_++); }
     uint32_t next32() { return static_cast<uint32_t>(next()); }
-    uint8_t next8() { return static_cast<uint8_t>(next()); }
 
 private:
     std::array<uint64_t, max_count> values_{};

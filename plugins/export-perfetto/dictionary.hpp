@@ -92,7 +92,10 @@ public:
     }
 
     /// Names that never repeat, such as "step 1234", would fill the memory: time to start afresh.
-    [[nodiscard]] bool full() const { return held_bytes_ > (16 << 20); }
+    [[nodiscard]] bool full() const {
+        constexpr size_t max_held_bytes = 16 << 20;
+        return held_bytes_ > max_held_bytes;
+    }
 
 private:
     static constexpr size_t entry_bytes = 128;

@@ -263,7 +263,7 @@ private:
             if (row.kind == Row::Kind::process) return describe_process(track, row);
             track.add_varint(track_descriptor::parent_uuid, uuid_of(row.parent));
             if (row.kind == Row::Kind::thread) return describe_thread(track, row);
-            // Viewers show sibling lanes of one name as one track.
+            // Viewers show sibling rows of one name as one track.
             track.add_text(track_descriptor::name, row.title);
             if (row.kind == Row::Kind::counter) describe_counter(track, row);
         });

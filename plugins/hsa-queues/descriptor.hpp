@@ -25,19 +25,37 @@ static_assert(offsetof(Descriptor, resources3) == 44 && offsetof(Descriptor, pro
 /// A descriptor holds register counts as a number of granules, less one.
 inline void count_registers(const Descriptor& descriptor, std::string_view chip,
                             keel_hsa_kernel& kernel) {
-    const uint32_t vgpr_granules = (descriptor.resources1 & 63) + 1;
-    const uint32_t sgpr_field = descriptor.resources1 >> 6 & 15;
+    constexpr uint32_t vgpr_granules_mask = 0x3f;  // in resources1
+    constexpr uint32_t sgpr_granules_shift = 6;
+    constexpr uint32_t sgpr_granules_mask = 0xf;
+    constexpr uint32_t first_agpr_mask = 0x3f;  // in resources3
+    constexpr uint32_t wave32_bit = 1 << 10;    // in properties
+
+    // The registers in one granule.
+    constexpr uint32_t plain_vgprs = 4;
+    constexpr uint32_t wave32_vgprs = 8;
+    constexpr uint32_t gfx125_vgprs = 16;
+    constexpr uint32_t unified_vgprs = 8;  // where one file holds both VGPRs and AGPRs
+    constexpr uint32_t plain_sgprs = 8;
+    constexpr uint32_t gfx9_sgprs = 16;  // whose field counts half granules
+
+    const uint32_t vgpr_granules = (descriptor.resources1 & vgpr_granules_mask) + 1;
+    const uint32_t sgpr_field = descriptor.resources1 >> sgpr_granules_shift & sgpr_granules_mask;
     if (chip.starts_with("gfx1")) {  // every wave gets all of the scalar registers
-        const bool wave32 = (descriptor.properties >> 10 & 1) != 0;
-        kernel.vgpr_count = vgpr_granules * (chip.starts_with("gfx125") ? 16 : wave32 ? 8 : 4);
+        const bool wave32 = (descriptor.properties & wave32_bit) != 0;
+        kernel.vgpr_count = vgpr_granules * (chip.starts_with("gfx125") ? gfx125_vgprs
+                                             : wave32                   ? wave32_vgprs
+                                                                        : plain_vgprs);
         return;
     }
-    kernel.sgpr_count = chip.starts_with("gfx9") ? (sgpr_field / 2 + 1) * 16 : (sgpr_field + 1) * 8;
+    kernel.sgpr_count = chip.starts_with("gfx9") ? (sgpr_field / 2 + 1) * gfx9_sgprs
+                                                 : (sgpr_field + 1) * plain_sgprs;
     if (chip == "gfx90a" || chip.starts_with("gfx94") || chip.starts_with("gfx95")) {
-        kernel.vgpr_count = ((descriptor.resources3 & 63) + 1) * 4;  // one file holds both kinds
-        kernel.agpr_count = std::max(vgpr_granules * 8, kernel.vgpr_count) - kernel.vgpr_count;
+        kernel.vgpr_count = ((descriptor.resources3 & first_agpr_mask) + 1) * plain_vgprs;
+        kernel.agpr_count =
+            std::max(vgpr_granules * unified_vgprs, kernel.vgpr_count) - kernel.vgpr_count;
     } else {
-        kernel.vgpr_count = vgpr_granules * 4;
+        kernel.vgpr_count = vgpr_granules * plain_vgprs;
         kernel.agpr_count = chip == "gfx908" ? kernel.vgpr_count : 0;
     }
 }

@@ -26,9 +26,9 @@ Function* symbol(void* library, const char* name) {
     return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
 }
 
-class Examination {
+class DoctorChecks {
 public:
-    explicit Examination(const keel_checkup* checkup) : checkup_(checkup) {}
+    explicit DoctorChecks(const keel_checkup* checkup) : checkup_(checkup) {}
 
     void driver() const {
         const int fd = open("/dev/kfd", O_RDWR | O_CLOEXEC);
@@ -56,9 +56,12 @@ public:
         dladdr(reinterpret_cast<void*>(init), &info);
         // The file's full name holds the version, which the API does not tell.
         const std::string file = realpath(info.dli_fname, path) != nullptr ? path : info.dli_fname;
-        const size_t version = file.rfind(".so.");
+        constexpr std::string_view before_version = ".so.";
+        const size_t version = file.rfind(before_version);
         const std::string found =
-            version == std::string::npos ? file : file.substr(version + 4) + " (" + file + ")";
+            version == std::string::npos
+                ? file
+                : file.substr(version + before_version.size()) + " (" + file + ")";
         if (init() != HSA_STATUS_SUCCESS)
             return report(KEEL_HEALTH_BROKEN, "HSA runtime", found + " does not start",
                           "it needs /dev/kfd and each GPU's /dev/dri/renderD*; try rocminfo");
@@ -89,9 +92,10 @@ private:
 
     // ROCm 6 links libhsakmt into the runtime, and installs no shared copy.
     void driver_version(int kfd) const {
+        constexpr auto get_version = _IOR('K', 0x01, KfdVersion);
         KfdVersion version{};
         const bool through_library = ask_libhsakmt(version);
-        if (!through_library && ioctl(kfd, _IOR('K', 0x01, KfdVersion), &version) != 0)
+        if (!through_library && ioctl(kfd, get_version, &version) != 0)
             return report(KEEL_HEALTH_BROKEN, "KFD version", strerror(errno),
                           "see dmesg for errors of the amdgpu driver");
         report(KEEL_HEALTH_OK, "KFD version",
@@ -113,7 +117,7 @@ bool tool_switch_is_off() {
 
 void check_machine(const keel_host* host, const keel_checkup* checkup) {
     guarded(host, [&] {
-        const Examination examination(checkup);
+        const DoctorChecks examination(checkup);
         examination.driver();
         examination.runtime();
         examination.tool_switch();

@@ -68,7 +68,8 @@ hsa_status_t create_followed(hsa_agent_t agent, uint32_t size, hsa_queue_type32_
                              ErrorCallback callback, void* data, uint32_t private_bytes,
                              uint32_t group_bytes, hsa_queue_t** queue) {
     // The runtime rounds these sizes up for a plain queue, but refuses them here.
-    if (size == 1 || size == 2) size = 4;
+    constexpr uint32_t min_intercept_queue_size = 4;
+    if (size == 1 || size == 2) size = min_intercept_queue_size;
     const auto create = [&](hsa_queue_t** out) {
         return intercept_create(agent, size, type, callback, data, private_bytes, group_bytes, out);
     };

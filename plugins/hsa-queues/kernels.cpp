@@ -96,7 +96,8 @@ void Kernels::describe(hsa_executable_symbol_t symbol, std::span<CodeObject* con
     GET(NAME_LENGTH, &length);
     std::string name(length, '\0');
     GET(NAME, name.data());
-    if (name.ends_with(".kd")) name.resize(name.size() - 3);
+    constexpr std::string_view descriptor_suffix = ".kd";
+    if (name.ends_with(descriptor_suffix)) name.resize(name.size() - descriptor_suffix.size());
     Kernel& kernel = make_kernel(address, std::move(name));
     GET(KERNEL_KERNARG_SEGMENT_SIZE, &kernel.kernarg_bytes);
     GET(KERNEL_GROUP_SEGMENT_SIZE, &kernel.lds_bytes);

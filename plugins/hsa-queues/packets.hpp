@@ -18,10 +18,14 @@ inline constexpr uint16_t barrier_bit = 1 << HSA_PACKET_HEADER_BARRIER;
 /// The byte after the header of a vendor packet.
 enum VendorFormat { pm4_buffer = 1, barrier_value = 2, extended_kernel = 3, marker = 0xfe };
 
-inline uint32_t type_of(const Packet& packet) { return packet.header & 0xff; }
+inline uint32_t type_of(const Packet& packet) {
+    constexpr uint32_t type_mask = (1 << HSA_PACKET_HEADER_WIDTH_TYPE) - 1;
+    return packet.header & type_mask;
+}
 
 inline bool is_vendor(const Packet& packet, VendorFormat format) {
-    return type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (packet.setup & 0xff) == format;
+    return type_of(packet) == HSA_PACKET_TYPE_VENDOR_SPECIFIC &&
+           static_cast<uint8_t>(packet.setup) == format;
 }
 
 inline bool is_kernel(const Packet& packet) {

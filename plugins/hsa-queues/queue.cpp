@@ -10,39 +10,43 @@ namespace {
 
 constexpr keel_hsa_stream no_stream{KEEL_NONE, KEEL_NONE};
 
-// These count on when the program starts the runtime again.
+// These keep counting when the program restarts the runtime.
 std::atomic<uint32_t> queue_count;
 std::atomic<uint64_t> dispatch_count;
 
 /// What a launch needs to know of its thread.
 struct Caller {
-    const Shared* known_to;
+    const SessionState* session;
     keel_hsa_stream* stream;   ///< null if no plugin keeps threads' streams
     keel_id last_reserved_in;  ///< the span that was open when it last took a slot, in any queue
     uint32_t tid;
 };
 constinit thread_local Caller this_caller [[gnu::tls_model("initial-exec")]]{};
 
-[[gnu::cold, gnu::noinline]] void meet_caller(const Shared& shared) {
-    this_caller = {&shared, shared.streams != nullptr ? shared.streams->own_stream() : nullptr, 0,
+[[gnu::cold, gnu::noinline]] void init_caller(const SessionState& state) {
+    this_caller = {&state, state.streams != nullptr ? state.streams->own_stream() : nullptr, 0,
                    static_cast<uint32_t>(syscall(SYS_gettid))};
 }
 
-/// Asks once for each thread and life of the runtime, so a forked child asks again.
-Caller& caller(const Shared& shared) {
-    if (this_caller.known_to != &shared) meet_caller(shared);
+/// Filled in once for each thread and session, so a forked child gets its own thread ID.
+Caller& caller(const SessionState& state) {
+    if (this_caller.session != &state) init_caller(state);
     return this_caller;
 }
 
-/// Sleeps until `ready`. Returns false instead once `progress` has stood still for `patience_ns`.
+/// Sleeps until `ready`. Returns false instead once `progress` has stood still for `timeout_ns`.
 template <class Ready, class Progress>
-[[gnu::noinline]] bool stall(Host host, uint64_t patience_ns, Ready ready, Progress progress) {
+[[gnu::noinline]] bool stall(Host host, uint64_t timeout_ns, Ready ready, Progress progress) {
+    // Each sleep is an eighth of the wait so far.
+    constexpr uint64_t waited_ns_per_sleep_us = 8000;
+    constexpr uint64_t min_sleep_us = 10;
+    constexpr uint64_t max_sleep_us = 1000;
     uint64_t seen = progress();
     uint64_t since = host->now_ns();
     while (!ready()) {
         const uint64_t waited = host->now_ns() - since;
-        if (waited > patience_ns) return false;
-        usleep(std::clamp<uint64_t>(waited / 8000, 10, 1000));
+        if (waited > timeout_ns) return false;
+        usleep(std::clamp(waited / waited_ns_per_sleep_us, min_sleep_us, max_sleep_us));
         if (const uint64_t now = progress(); std::exchange(seen, now) != now)
             since = host->now_ns();
     }
@@ -51,10 +55,10 @@ template <class Ready, class Progress>
 
 }  // namespace
 
-void Lanes::make_ready() {
-    if (!quiet.has_room()) quiet.grow();
-    if (!prompt.has_room()) prompt.grow();
-    prompt.add_timer(prompt.next_slot());
+void SlotRings::make_ready() {
+    if (!polled.has_room()) polled.grow();
+    if (!interrupting.has_room()) interrupting.grow();
+    interrupting.add_timing_signal(interrupting.next_slot());
 }
 
 int Queue::Inserter::add(const keel_hsa_inserter* base, const void* before, uint32_t before_count,
@@ -73,22 +77,23 @@ int Queue::Inserter::add(const keel_hsa_inserter* base, const void* before, uint
     return 1;
 }
 
-Queue::Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle)
-    : gates_{shared.clients.gate(false), shared.clients.gate(true)},
-      shared_(shared),
-      lanes_(lanes),
+Queue::Queue(SessionState& state, SlotRings& slot_rings, const keel_hsa_agent& agent,
+             hsa_queue_t* handle)
+    : gates_{state.clients.gate(false), state.clients.gate(true)},
+      state_(state),
+      slot_rings_(slot_rings),
       handle_(handle),
       description_(*new keel_hsa_queue{sizeof(keel_hsa_queue), ++queue_count, &agent, handle}),
-      checks_signals_(shared.runtime.earlier_tool() != nullptr && !shared.runtime.is_version_5()),
+      checks_signals_(state.runtime.earlier_tool() != nullptr && !state.runtime.is_version_5()),
       writers_(description_.number),
-      timer_(shared.host, shared.runtime, shared.repairs, {agent.handle}) {
+      timer_(state.host, state.runtime, state.repairs, {agent.handle}) {
     output_.reserve(2 * KEEL_HSA_MAX_INSERTED + 2);
 }
 
 void Queue::reserved(uint64_t first, uint64_t end) {
     if (end <= first || (keel_enabled(gates_[0]) == 0 && keel_enabled(gates_[1]) == 0)) return;
-    Caller& thread = caller(shared_);
-    thread.last_reserved_in = shared_.host->current_id();
+    Caller& thread = caller(state_);
+    thread.last_reserved_in = state_.host->current_id();
     const Writer writer{thread.last_reserved_in,
                         thread.stream != nullptr ? *thread.stream : no_stream, thread.tid};
     if (end - first == 1) [[likely]]
@@ -120,7 +125,7 @@ inline bool Queue::lets_pass(const Packet& packet) {
     if (written_ >= pass_limit_ || keel_enabled(gates_[is_kernel(packet)]) != 0 ||
         !writers_.may_skip() ||
         (packet.completion_signal.handle != 0 &&
-         prompt_in_flight_.load(std::memory_order_acquire) != 0))
+         interrupting_in_flight_.load(std::memory_order_acquire) != 0))
         return false;
     ++written_;
     return true;
@@ -141,10 +146,11 @@ bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
     const int program_errno = errno;
     const bool is_ring = packets == &ring_slot(index);
     // A long batch goes on in pieces, since waiting for room helps only once the GPU has work.
-    const size_t piece = std::min<size_t>(handle_->size / 2, 64);
+    constexpr size_t max_piece_packets = 64;
+    const size_t piece = std::min<size_t>(handle_->size / 2, max_piece_packets);
     for (uint64_t i = 0; i < count; ++i) {
         // ROCr 5 crashes on a second write, and any release reorders one that follows an overflow.
-        if (output_.size() >= piece && !may_be_late_ && !shared_.runtime.is_version_5()) {
+        if (output_.size() >= piece && !may_be_late_ && !state_.runtime.is_version_5()) {
             wait_for_room(index + 1);
             if (!may_be_late_) hand_over(write);
         }
@@ -158,15 +164,16 @@ bool Queue::is_in_ring(const Packet& packet, uint64_t index) const {
 
 void Queue::rewrite_or_pass(const Packet& packet, uint64_t index) {
     const std::optional<Writer>& writer = writers_.take(index);
-    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return output_.push_back(packet);
+    if (state_.is_shut_down.load(std::memory_order_relaxed)) return output_.push_back(packet);
     const InsideService inside;
     const char* failure = nullptr;
-    if (!lanes_.are_ready()) failure = shared_.slow.failure_of([&] { lanes_.make_ready(); });
-    // It throws only for want of memory, before any client has seen the packet.
+    if (!slot_rings_.are_ready())
+        failure = state_.slow.failure_of([&] { slot_rings_.make_ready(); });
+    // It throws only if memory runs out, before any client has seen the packet.
     if (failure == nullptr) failure = failure_of([&] { rewrite(packet, writer); });
     if (failure != nullptr) {
         output_.push_back(packet);
-        shared_.host.lost(1, failure);
+        state_.host.lost(1, failure);
     }
 }
 
@@ -184,53 +191,54 @@ void Queue::rewrite(const Packet& packet, const std::optional<Writer>& writer) {
         return output_.push_back(packet);  // its last word may be no signal
 
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
-    const bool is_seen = kind && shared_.clients.see(is_kernel);
-    // First, since an atomic step waits for the stores before it, and a slot's are slow.
+    const bool is_seen = kind && state_.clients.see(is_kernel);
+    // Done first: an atomic operation waits for earlier stores, and those to a slot miss the cache.
     const uint64_t number =
         is_kernel && is_seen ? dispatch_count.fetch_add(1, std::memory_order_relaxed) + 1 : 0;
     const bool has_signal = packet.completion_signal.handle != 0;
-    if (has_signal) wait_for_prompt_slots();
-    Slot& prompt_slot = lanes_.prompt.next_slot();
-    Slot* slot = has_signal ? &prompt_slot : &lanes_.quiet.next_slot();
+    if (has_signal) wait_for_interrupting_slots();
+    Slot& interrupting_slot = slot_rings_.interrupting.next_slot();
+    Slot* slot = has_signal ? &interrupting_slot : &slot_rings_.polled.next_slot();
     slot->packet = packet;
     if (is_vendor(packet, extended_kernel)) slot->packet = plain_kernel(packet);
     slot->clients = 0;
 
-    // Each rewritten packet has to fit the ring as a whole, with the runtime's own retry packet.
-    inserter_.reset(is_kernel ? handle_->size - 6 : 0);
+    inserter_.reset(is_kernel ? handle_->size - packets_not_for_clients : 0);
     if (is_seen)
-        ask_clients(*slot, *kind, number, writer.value_or(Writer{0, no_stream, shared_.own_tid}));
+        ask_clients(*slot, *kind, number, writer.value_or(Writer{0, no_stream, state_.own_tid}));
 
     if (inserter_.is_used() && !has_signal) {  // the client may be holding other work back for it
-        prompt_slot.clients = slot->clients;
-        prompt_slot.packet = slot->packet;
-        prompt_slot.dispatch = slot->dispatch;
-        prompt_slot.dispatch.packet = &prompt_slot.packet;
-        memcpy(static_cast<void*>(&prompt_slot + 1), slot + 1, shared_.clients.data_bytes());
-        slot = &prompt_slot;
+        interrupting_slot.clients = slot->clients;
+        interrupting_slot.packet = slot->packet;
+        interrupting_slot.dispatch = slot->dispatch;
+        interrupting_slot.dispatch.packet = &interrupting_slot.packet;
+        memcpy(static_cast<void*>(&interrupting_slot + 1), slot + 1, state_.clients.data_bytes());
+        slot = &interrupting_slot;
     }
-    const bool keeps_order = has_signal && prompt_in_flight_.load(std::memory_order_acquire) != 0;
+    const bool keeps_order =
+        has_signal && interrupting_in_flight_.load(std::memory_order_acquire) != 0;
     if (slot->clients != 0 || keeps_order || needs_checkpoint())
-        follow(*slot, packet, slot == &prompt_slot);
+        follow(*slot, packet, slot == &interrupting_slot);
     else
         output_.push_back(packet);
 }
 
-/// The store to the doorbell, if the writer itself makes it for this packet. Otherwise the span
-/// that is open here belongs to another thread, or to a later launch of the same thread.
+/// If the packet's writer is now ringing the doorbell for it, the parent is that call. Otherwise
+/// the open span belongs to another thread or a later launch, so the parent is the one noted
+/// earlier.
 keel_id Queue::parent_for(const Writer& writer) const {
-    const Caller& thread = caller(shared_);
+    const Caller& thread = caller(state_);
     const bool rings_for_it =
         writer.tid == thread.tid && writer.parent == thread.last_reserved_in && !may_be_late_;
-    return rings_for_it ? shared_.host->current_id() : writer.parent;
+    return rings_for_it ? state_.host->current_id() : writer.parent;
 }
 
 void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
                         const Writer& writer) {
     const bool is_kernel = kind == KEEL_HSA_KERNEL;
-    if (shared_.is_finished.load(std::memory_order_relaxed)) {
-        if (is_kernel && !shared_.missed_a_kernel.exchange(true))
-            shared_.host.lost(KEEL_LOST_UNKNOWN, "kernels were launched as the process ended");
+    if (state_.is_finished.load(std::memory_order_relaxed)) {
+        if (is_kernel && !state_.missed_a_kernel.exchange(true))
+            state_.host.lost(KEEL_LOST_UNKNOWN, "kernels were launched as the process ended");
         return;
     }
     slot.dispatch = {
@@ -238,15 +246,15 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
         .kind = kind,
         .packet = &slot.packet,
         .queue = &description_,
-        .kernel = is_kernel ? &shared_.kernels.find(slot.packet.kernel_object) : nullptr,
+        .kernel = is_kernel ? &state_.kernels.find(slot.packet.kernel_object) : nullptr,
         .number = number,
-        .id = shared_.host->new_id(),
+        .id = state_.host->new_id(),
         .parent = parent_for(writer),
         .tid = writer.tid};
-    keel_hsa_stream* stream = caller(shared_).stream;
+    keel_hsa_stream* stream = caller(state_).stream;
     const keel_hsa_stream own_stream =
         stream != nullptr ? std::exchange(*stream, writer.stream) : no_stream;
-    const std::span<const Client> clients = shared_.clients.all();
+    const std::span<const Client> clients = state_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i) {
         const Client& client = clients[i];
         if (!client.sees(is_kernel)) continue;
@@ -258,7 +266,7 @@ void Queue::ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number,
     if (stream != nullptr) *stream = own_stream;
 }
 
-void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
+void Queue::follow(Slot& slot, const Packet& packet, bool is_interrupting) {
     const bool is_checkpoint = needs_checkpoint();
     const bool is_ordered = (slot.packet.header & barrier_bit) != 0 || inserter_.after_count != 0;
     slot.is_ordered = is_ordered;
@@ -268,7 +276,7 @@ void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
     output_.emplace_back(packet).completion_signal = slot.timed_signal();
     slot.may_be_displaced.store(false, std::memory_order_relaxed);
     if (slot.clients != 0) {
-        slot.submit_ns = shared_.host->now_ns();
+        slot.submit_ns = state_.host->now_ns();
         if (checks_signals_ && is_kernel(packet)) {
             output_.push_back(signal_check(slot));
             --written_;  // it takes no room in the hardware's ring
@@ -285,10 +293,10 @@ void Queue::follow(Slot& slot, const Packet& packet, bool is_prompt) {
         checkpoints_[checkpoints_set_++ % checkpoints_.size()] = {&slot, slot.position};
         next_checkpoint_ = slot.position + handle_->size / checkpoints_per_ring;
     }
-    if (!is_prompt) return lanes_.quiet.publish();
-    lanes_.prompt.publish();
-    // The sleeper watches the oldest packet in flight, which only an unordered one can overtake.
-    if (prompt_in_flight_++ != 0 && !is_ordered) shared_.sleeper->wake();
+    if (!is_interrupting) return slot_rings_.polled.publish();
+    slot_rings_.interrupting.publish();
+    // The waiter watches the oldest packet in flight, which only an unordered one can overtake.
+    if (interrupting_in_flight_++ != 0 && !is_ordered) state_.waiter->wake();
 }
 
 // The runtime hides the hardware's read index, but a packet that has completed has left the ring.
@@ -307,84 +315,87 @@ uint64_t Queue::known_read_position() {
 // as it would untraced, and we do it instead. If the hardware's ring overflowed, the runtime would
 // put packets off until a later doorbell, and ROCr 5 would abort on the second in one go.
 void Queue::wait_for_room(uint64_t next_index) {
-    constexpr uint64_t patience_ns = 2'000'000'000;
+    constexpr uint64_t timeout_ns = 2'000'000'000;
     const uint64_t needed = written_ + output_.size() + ring_margin;
     if (needed - read_ <= handle_->size && !may_be_late_) return;
-    if (shared_.is_shut_down.load(std::memory_order_relaxed)) return;  // our signals are gone
+    if (state_.is_shut_down.load(std::memory_order_relaxed)) return;  // our signals are gone
     const auto position = [&] { return known_read_position(); };
     const auto has_room = [&] { return needed - position() <= handle_->size; };
     const bool is_last =
-        shared_.runtime.core().hsa_queue_load_write_index_relaxed_fn(handle_) <= next_index;
+        state_.runtime.core().hsa_queue_load_write_index_relaxed_fn(handle_) <= next_index;
     if (has_room()) {
         may_be_late_ = may_be_late_ && !is_last;
-    } else if (shared_.runtime.is_version_5() && !is_last) {
-        stall(shared_.host, UINT64_MAX, has_room, position);
-    } else if (read_ == stuck_at_ || !stall(shared_.host, patience_ns, has_room, position)) {
+    } else if (state_.runtime.is_version_5() && !is_last) {
+        stall(state_.host, UINT64_MAX, has_room, position);
+    } else if (read_ == stuck_at_ || !stall(state_.host, timeout_ns, has_room, position)) {
         // The GPU may be waiting for something that this very thread is yet to do.
         stuck_at_ = read_;
         may_be_late_ = true;
     }
 }
 
-/// Leaves most of the process's interrupts to the program. So many packets keep any GPU busy.
-void Queue::wait_for_prompt_slots() {
+/// Limits how many of the process's 4096 interrupt events one queue takes. The limit is still
+/// enough packets to keep any GPU busy.
+void Queue::wait_for_interrupting_slots() {
     constexpr uint32_t most = 256;
-    constexpr uint64_t patience_ns = 100'000'000;
-    const auto has_room = [&] { return prompt_in_flight_.load(std::memory_order_relaxed) < most; };
+    constexpr uint64_t timeout_ns = 100'000'000;
+    const auto has_room = [&] {
+        return interrupting_in_flight_.load(std::memory_order_relaxed) < most;
+    };
     const auto position = [&] { return completed_position_.load(std::memory_order_relaxed); };
-    if (has_room() || position() == prompt_stuck_at_) return;
-    if (!stall(shared_.host, patience_ns, has_room, position)) prompt_stuck_at_ = position();
+    if (has_room() || position() == interrupting_stuck_at_) return;
+    if (!stall(state_.host, timeout_ns, has_room, position)) interrupting_stuck_at_ = position();
 }
 
-[[gnu::flatten]] size_t Queue::sweep(Lane& lane, Lane& other) {
-    const Slot* last = lane.last_completed(sweep_batch);
+[[gnu::flatten]] size_t Queue::sweep(SlotRing& slots, SlotRing& other) {
+    const Slot* last = slots.last_completed(sweep_batch);
     if (last == nullptr) return 0;
-    if (!timer_.has_looked_at(*last)) timer_.look_ahead(*lane.last_completed(SIZE_MAX));
-    return lane.retire_through(last, [&](Slot& slot) {
-        // A packet's times are checked against those of the one before it, in either lane.
+    if (!timer_.has_looked_at(*last)) timer_.look_ahead(*slots.last_completed(SIZE_MAX));
+    return slots.retire_through(last, [&](Slot& slot) {
+        // A packet's times are checked against those of the one before it, in either slot ring.
         if (slot.is_ordered && other.has_any_before(slot.position)) {
             const size_t count =
                 other.retire_through(other.last_completed(SIZE_MAX, slot.position),
                                      [&](Slot& earlier) { complete(earlier, other); });
-            // It watches signals that are now rearmed.
-            if (count != 0 && &other == &lanes_.prompt) shared_.sleeper->wake();
+            // The waiter is watching signals that have just been rearmed.
+            if (count != 0 && &other == &slot_rings_.interrupting) state_.waiter->wake();
         }
-        complete(slot, lane);
+        complete(slot, slots);
     });
 }
 
-void Queue::complete(Slot& slot, const Lane& lane) {
-    const bool is_in_turn = slot.position > completed_position_.load(std::memory_order_relaxed);
-    if (is_in_turn) completed_position_.store(slot.position, std::memory_order_relaxed);
-    if (slot.clients != 0) tell_clients(slot, timer_.time(slot, is_in_turn));
-    // Last, so that a program which ends on this signal cannot take the packet's event with it.
+void Queue::complete(Slot& slot, const SlotRing& slots) {
+    const bool is_in_order = slot.position > completed_position_.load(std::memory_order_relaxed);
+    if (is_in_order) completed_position_.store(slot.position, std::memory_order_relaxed);
+    if (slot.clients != 0) tell_clients(slot, timer_.time(slot, is_in_order));
+    // Done last: a program may exit as soon as it sees its signal, and the event must be recorded.
     if (const hsa_signal_t theirs = slot.packet.completion_signal; theirs.handle != 0) {
         memory_of(theirs).start_ts = memory_of(slot.timed_signal()).start_ts;
         memory_of(theirs).end_ts = memory_of(slot.timed_signal()).end_ts;
-        shared_.runtime.core().hsa_signal_subtract_screlease_fn(theirs, 1);
+        state_.runtime.core().hsa_signal_subtract_screlease_fn(theirs, 1);
     }
-    if (&lane == &lanes_.prompt) --prompt_in_flight_;
+    if (&slots == &slot_rings_.interrupting) --interrupting_in_flight_;
 }
 
 void Queue::tell_clients(Slot& slot, const keel_hsa_completion& completion) {
     const InsideService inside;
-    const std::span<const Client> clients = shared_.clients.all();
+    const std::span<const Client> clients = state_.clients.all();
     for (size_t i = 0; i < clients.size(); ++i)
         if (const Client& client = clients[i]; (slot.clients >> i & 1) != 0 && client.on_complete)
             client.on_complete(client.user, &slot.dispatch, slot.data_of(client), &completion);
     slot.clients = 0;
 }
 
-bool Queue::owes_clients() {
-    bool owes = false;
-    for (Lane* lane : {&lanes_.quiet, &lanes_.prompt})
-        lane->for_each_pending([&](const Slot& slot) { owes = owes || slot.clients != 0; });
-    return owes;
+bool Queue::has_unreported_packets() {
+    bool found = false;
+    for (SlotRing* slots : {&slot_rings_.polled, &slot_rings_.interrupting})
+        slots->for_each_pending([&](const Slot& slot) { found = found || slot.clients != 0; });
+    return found;
 }
 
-void Queue::give_up() {
-    for (Lane* lane : {&lanes_.quiet, &lanes_.prompt})
-        lane->for_each_pending(
+void Queue::abandon_pending() {
+    for (SlotRing* slots : {&slot_rings_.polled, &slot_rings_.interrupting})
+        slots->for_each_pending(
             [&](Slot& slot) { tell_clients(slot, {sizeof(keel_hsa_completion)}); });
 }
 

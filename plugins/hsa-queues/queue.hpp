@@ -1,12 +1,15 @@
 // One intercepted queue: shows its packets to the clients, and follows them to their completion.
 //
-// A packet's times are written to its completion signal, so a packet that a client wants gets one
-// of ours. If the program gave it none, nobody waits: it goes to the quiet lane, which is swept
-// now and then, and whenever the program looks at a signal. Otherwise it goes to the prompt lane,
-// whose signals interrupt, and we pass its times and its completion on to the program's signal.
-// While any such packet is in flight, every later one with a signal takes the same way, so that the
-// program sees them in the GPU's order. No packet is added unless a client inserts some, so what
-// overlaps untraced still overlaps.
+// The GPU writes a packet's times to its completion signal, so a packet that a client wants gets a
+// signal of ours, from one of two slot rings:
+//
+// - `polled`, if the program gave the packet no signal. Nobody waits for it, so this ring is swept
+//   every few milliseconds, and whenever the program looks at a signal.
+// - `interrupting` otherwise. Its signals wake our thread, which passes the times and the
+//   completion on to the program's signal. While any such packet is in flight, every later one
+//   with a signal goes here too, so that the program sees them complete in the GPU's order.
+//
+// No packet is added unless a client inserts some, so kernels that overlap without Keel still do.
 #pragma once
 
 #include <memory>
@@ -14,14 +17,14 @@
 #include <support/slow_steps.hpp>
 
 #include "kernels.hpp"
-#include "lane.hpp"
-#include "timer.hpp"
+#include "packet_timer.hpp"
+#include "slot_ring.hpp"
 #include "writers.hpp"
 
 namespace keel::hsa_queues {
 
-/// What the queues of one life of the runtime share.
-struct Shared {
+/// What all queues share, from one hsa_init to the matching shutdown.
+struct SessionState {
     Host host;
     const Clients& clients;
     Runtime runtime;
@@ -31,29 +34,31 @@ struct Shared {
     /// Null if no plugin keeps threads' streams.
     const keel_hsa_streams* streams = host.service<keel_hsa_streams>(KEEL_HSA_STREAMS_SERVICE);
     /// Of the thread that completes packets; from the first queue until the shutdown.
-    std::optional<Sleeper> sleeper{};
-    std::atomic<uint32_t> own_tid = 0;  ///< of that thread; it stands for a writer that is unknown
+    std::optional<SignalWaiter> waiter{};
+    std::atomic<uint32_t> own_tid = 0;  ///< of that thread; used where a packet's writer is unknown
     std::atomic<bool> is_finished = false;      ///< clients see no more packets
     std::atomic<bool> is_shut_down = false;     ///< packets pass untouched
     std::atomic<bool> missed_a_kernel = false;  ///< since it was finished
 };
 
-/// They outlive their queue and serve the next, since a thread may be waiting on their signals.
-struct Lanes {
-    explicit Lanes(const Shared& shared)
-        : quiet(shared.runtime, shared.clients.data_bytes(), false),
-          prompt(shared.runtime, shared.clients.data_bytes(), true) {}
+/// They outlive their queue and are reused by a later one, since a thread may be waiting on their
+/// signals.
+struct SlotRings {
+    explicit SlotRings(const SessionState& state)
+        : polled(state.runtime, state.clients.data_bytes(), false),
+          interrupting(state.runtime, state.clients.data_bytes(), true) {}
 
     /// Whether both can take a packet.
     [[nodiscard]] bool are_ready() const {
-        return quiet.has_room() && prompt.has_room() && prompt.next_slot().timer.handle != 0;
+        return polled.has_room() && interrupting.has_room() &&
+               interrupting.next_slot().timing_signal.handle != 0;
     }
     /// Slow. Throws if the runtime has no signal left.
     void make_ready();
 
-    Lane quiet;
-    Lane prompt;
-    Lanes* older = nullptr;  ///< the session's list of them all
+    SlotRing polled;
+    SlotRing interrupting;
+    SlotRings* older = nullptr;  ///< the session's list of them all
 };
 
 /// While one exists, the calling thread is in the middle of the service's own work. A client that
@@ -75,11 +80,12 @@ class Queue {
 public:
     static constexpr size_t sweep_batch = 64;
 
-    Queue(Shared& shared, Lanes& lanes, const keel_hsa_agent& agent, hsa_queue_t* handle);
+    Queue(SessionState& state, SlotRings& slot_rings, const keel_hsa_agent& agent,
+          hsa_queue_t* handle);
 
     [[nodiscard]] const hsa_queue_t* handle() const { return handle_; }
     [[nodiscard]] const keel_hsa_queue& description() const { return description_; }
-    [[nodiscard]] Lanes& lanes() const { return lanes_; }
+    [[nodiscard]] SlotRings& slot_rings() const { return slot_rings_; }
 
     /// The calling thread has taken the slots from `first` up to `end`.
     void reserved(uint64_t first, uint64_t end);
@@ -90,13 +96,13 @@ public:
 
     // The consumer's side: the caller keeps these from overlapping, across all queues.
 
-    /// Each completes a batch of what the GPU has finished in its lane, and with it what came
-    /// before in the other. It returns the size of the batch.
-    size_t sweep_quiet() { return sweep(lanes_.quiet, lanes_.prompt); }
-    size_t sweep_prompt() { return sweep(lanes_.prompt, lanes_.quiet); }
-    [[nodiscard]] bool owes_clients();
-    /// Tells the clients that what is still in flight will not be reported.
-    void give_up();
+    /// Each completes a batch of what the GPU has finished in its own slot ring, and the earlier
+    /// packets of the other ring. It returns the size of the batch.
+    size_t sweep_polled() { return sweep(slot_rings_.polled, slot_rings_.interrupting); }
+    size_t sweep_interrupting() { return sweep(slot_rings_.interrupting, slot_rings_.polled); }
+    [[nodiscard]] bool has_unreported_packets();
+    /// Tells the clients that the packets still in flight will not be reported.
+    void abandon_pending();
 
 private:
     using PacketWriter = hsa_amd_queue_intercept_packet_writer;
@@ -124,9 +130,12 @@ private:
     };
     /// A checkpoint is set for each such share of the ring.
     static constexpr size_t checkpoints_per_ring = 16;
-    /// A full ring must keep the runtime's spare slot and its retry packet, and allow for a lagging
-    /// read index.
+    /// A full hardware ring must keep the runtime's spare slot and its retry packet, and allow for
+    /// a lagging read index.
     static constexpr uint64_t ring_margin = 3;
+    /// A kernel must fit the hardware's ring together with all that clients insert around it. They
+    /// cannot have the margin, the kernel's slot, its closing barrier's, or one that is kept spare.
+    static constexpr uint32_t packets_not_for_clients = ring_margin + 3;
 
     bool lets_pass(const Packet& packet);
     [[nodiscard]] const Packet& ring_slot(uint64_t index) const {
@@ -140,25 +149,25 @@ private:
     void rewrite(const Packet& packet, const std::optional<Writer>& writer);
     [[nodiscard]] keel_id parent_for(const Writer& writer) const;
     void ask_clients(Slot& slot, keel_hsa_packet_kind kind, uint64_t number, const Writer& writer);
-    void follow(Slot& slot, const Packet& packet, bool is_prompt);
+    void follow(Slot& slot, const Packet& packet, bool is_interrupting);
     [[nodiscard]] bool needs_checkpoint() const {
         return written_ + output_.size() >= next_checkpoint_;
     }
     uint64_t known_read_position();
     void wait_for_room(uint64_t next_index);
-    void wait_for_prompt_slots();
+    void wait_for_interrupting_slots();
 
-    size_t sweep(Lane& lane, Lane& other);
-    void complete(Slot& slot, const Lane& lane);
+    size_t sweep(SlotRing& slots, SlotRing& other);
+    void complete(Slot& slot, const SlotRing& slots);
     void tell_clients(Slot& slot, const keel_hsa_completion& completion);
 
-    // What `lets_pass` needs most, in one cache line. The producer's.
+    // The producer's. `lets_pass` reads these for every packet, so they share a cache line.
     const keel_type* gates_[2];  ///< of barriers, and of kernels
     uint64_t written_ = 0;       ///< packets of earlier calls
     uint64_t pass_limit_ = 0;    ///< until so many are written, the ring needs no attention
 
-    Shared& shared_;
-    Lanes& lanes_;
+    SessionState& state_;
+    SlotRings& slot_rings_;
     hsa_queue_t* handle_;
     const keel_hsa_queue& description_;
     const bool checks_signals_;
@@ -167,20 +176,20 @@ private:
     // The producer's.
     std::vector<Packet> output_;  ///< what replaces the packets of one call
     Inserter inserter_;           ///< here, since it would fill a small stack
-    uint64_t read_ = 0;           ///< as many have surely left the hardware's ring
+    uint64_t read_ = 0;           ///< packets known to have left the hardware's ring
     std::array<Checkpoint, 2 * checkpoints_per_ring> checkpoints_{};
     uint64_t next_checkpoint_ = handle_->size / checkpoints_per_ring;  ///< a position
     uint64_t checkpoints_set_ = 0;
     uint64_t checkpoints_passed_ = 0;
     uint64_t stuck_at_ = UINT64_MAX;  ///< the read position at which waiting for room was given up
-    uint64_t prompt_stuck_at_ = UINT64_MAX;
+    uint64_t interrupting_stuck_at_ = UINT64_MAX;
     bool may_be_late_ = false;  ///< the runtime may be handing us packets of earlier doorbells
 
     // Both sides'.
-    alignas(64) std::atomic<uint64_t> completed_position_ = 0;
-    std::atomic<uint32_t> prompt_in_flight_ = 0;
+    alignas(cache_line_bytes) std::atomic<uint64_t> completed_position_ = 0;
+    std::atomic<uint32_t> interrupting_in_flight_ = 0;
 
-    alignas(64) Timer timer_;  ///< the consumer's
+    alignas(cache_line_bytes) PacketTimer timer_;  ///< the consumer's
 };
 
 }  // namespace keel::hsa_queues

@@ -59,7 +59,8 @@ private:
     void number_as_kfd_does(Host host);
     [[nodiscard]] uint32_t agent_info(uint64_t handle, uint32_t attribute) const;
 
-    std::array<std::vector<uint64_t>, 5> tables_;  ///< the root, and then each hsa::Table
+    static constexpr size_t table_count = 5;  ///< the root, and then each hsa::Table
+    std::array<std::vector<uint64_t>, table_count> tables_;
     std::deque<Agent> agents_;
     uint64_t timestamp_hz_ = 0;
     const char* earlier_tool_ = nullptr;

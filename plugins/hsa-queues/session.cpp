@@ -9,18 +9,18 @@ namespace keel::hsa_queues {
 using namespace std::chrono_literals;
 
 Session::Session(Host host, const Clients& clients, const void* live_api)
-    : shared_{host, clients, {host, live_api}} {}
+    : state_{host, clients, {host, live_api}} {}
 
-Lanes& Session::take_lanes() {
-    if (spare_lanes_.empty()) {
-        Lanes& fresh = lanes_.emplace_back(shared_);
-        fresh.older = newest_lanes_;
-        newest_lanes_ = &fresh;
+SlotRings& Session::take_slot_rings() {
+    if (spare_slot_rings_.empty()) {
+        SlotRings& fresh = slot_rings_.emplace_back(state_);
+        fresh.older = newest_slot_rings_;
+        newest_slot_rings_ = &fresh;
         return fresh;
     }
-    Lanes* lanes = spare_lanes_.back();
-    spare_lanes_.pop_back();
-    return *lanes;
+    SlotRings* slot_rings = spare_slot_rings_.back();
+    spare_slot_rings_.pop_back();
+    return *slot_rings;
 }
 
 // The newest first: a queue that another thread is destroying may have had the same address.
@@ -37,24 +37,24 @@ bool Session::follows(const hsa_queue_t* handle) {
 
 bool Session::attach(hsa_queue_t* handle, const keel_hsa_agent& agent) {
     Lock lock(mutex_);
-    if (!shared_.sleeper) shared_.sleeper.emplace(alarm_ = make_signal(runtime(), true));
+    if (!state_.waiter) state_.waiter.emplace(alarm_ = make_signal(runtime(), true));
     if (!thread_.joinable())
         thread_ = base::start_thread(
             "keel-hsa-queues", [this] { complete_packets(); }, base::small_stack_bytes);
-    shared_.own_tid.wait(0);
+    state_.own_tid.wait(0);
     queues_.reserve(queues_.size() + 1);
-    auto queue = std::make_unique<Queue>(shared_, take_lanes(), agent, handle);
+    auto queue = std::make_unique<Queue>(state_, take_slot_rings(), agent, handle);
     if (runtime()[hsa::amd::queue_intercept_register](handle, Queue::intercept, queue.get()) !=
         HSA_STATUS_SUCCESS) {
-        spare_lanes_.push_back(&queue->lanes());
+        spare_slot_rings_.push_back(&queue->slot_rings());
         return false;
     }
     runtime()[hsa::amd::profiling_set_profiler_enabled](handle, 1);
     by_handle_.replace(reinterpret_cast<uintptr_t>(handle), queue.get());
     const keel_hsa_queue& description = queues_.emplace_back(std::move(queue))->description();
-    shared_.sleeper->wake();
+    state_.waiter->wake();
     lock.unlock();
-    shared_.clients.tell(&keel_hsa_client::on_queue, &description);
+    state_.clients.tell(&keel_hsa_client::on_queue, &description);
     return true;
 }
 
@@ -68,7 +68,7 @@ hsa_status_t Session::destroy(hsa_queue_t* handle) {
     const hsa_status_t status = runtime().core().hsa_queue_destroy_fn(handle);
     if (queue == nullptr) return status;
     if (status == HSA_STATUS_SUCCESS)
-        shared_.slow.run([&] { forget(*queue); });
+        state_.slow.run([&] { forget(*queue); });
     else
         by_handle_.add(key, queue);
     return status;
@@ -76,59 +76,60 @@ hsa_status_t Session::destroy(hsa_queue_t* handle) {
 
 void Session::forget(Queue& queue) {
     const Lock lock(mutex_);
-    while (queue.sweep_quiet() + queue.sweep_prompt() != 0) continue;
-    queue.give_up();
-    queue.lanes().quiet.clear();
-    queue.lanes().prompt.clear();
-    spare_lanes_.push_back(&queue.lanes());
+    while (queue.sweep_polled() + queue.sweep_interrupting() != 0) continue;
+    queue.abandon_pending();
+    queue.slot_rings().polled.clear();
+    queue.slot_rings().interrupting.clear();
+    spare_slot_rings_.push_back(&queue.slot_rings());
     std::erase_if(queues_, [&](const auto& other) { return other.get() == &queue; });
-    shared_.sleeper->wake();
+    state_.waiter->wake();
 }
 
 Session::Swept Session::sweep() {
     Swept swept;
     for (const auto& queue : queues_) {
-        swept.quiet += queue->sweep_quiet();
-        swept.prompt += queue->sweep_prompt();
+        swept.polled += queue->sweep_polled();
+        swept.interrupting += queue->sweep_interrupting();
     }
     return swept;
 }
 
 size_t Session::sweep_from_outside() {
     const Swept swept = sweep();
-    if (swept.prompt != 0) shared_.sleeper->wake();  // it watches signals that are now rearmed
-    return swept.quiet + swept.prompt;
+    if (swept.interrupting != 0) state_.waiter->wake();  // its signals were just rearmed
+    return swept.polled + swept.interrupting;
 }
 
 // The lock is taken once for a wait, however many kernels it covers. If the session's thread has
 // it, that thread is recording those very kernels.
 void Session::sweep_for_program() {
-    if (InsideService::now() || shared_.is_finished) return;
+    if (InsideService::now() || state_.is_finished) return;
     const InsideService inside;
     const int program_errno = errno;
     for (const Lock lock(mutex_); const auto& queue : queues_)
-        while (queue->sweep_quiet() >= Queue::sweep_batch) continue;
+        while (queue->sweep_polled() >= Queue::sweep_batch) continue;
     errno = program_errno;
 }
 
 void Session::complete_packets() {
     constexpr uint32_t busy_period_ms = 2;
     constexpr uint32_t idle_period_ms = 20;
-    shared_.own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
-    shared_.own_tid.notify_one();
-    Sleeper& sleeper = *shared_.sleeper;
+    state_.own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
+    state_.own_tid.notify_one();
+    SignalWaiter& waiter = *state_.waiter;
     std::vector<hsa_signal_t> signals;
     while (true) {
-        sleeper.prepare();
-        if (shared_.is_shut_down) return;
+        waiter.prepare();
+        if (state_.is_shut_down) return;
         Lock lock(mutex_);
         const Swept swept = sweep();
         signals.clear();
-        for (const auto& queue : queues_) queue->lanes().prompt.list_next_signals(signals);
+        for (const auto& queue : queues_)
+            queue->slot_rings().interrupting.list_next_signals(signals);
         lock.unlock();
-        if (swept.quiet >= Queue::sweep_batch) continue;
+        if (swept.polled >= Queue::sweep_batch) continue;
         // No spinning first: the thread that was just signalled may need this very core.
-        sleeper.sleep(signals, swept.quiet != 0 ? busy_period_ms : idle_period_ms);
+        waiter.sleep(signals, swept.polled != 0 ? busy_period_ms : idle_period_ms);
     }
 }
 
@@ -139,38 +140,41 @@ void Session::flush() {
 
 void Session::finish() {
     using Clock = std::chrono::steady_clock;
-    if (shared_.is_finished.exchange(true)) return;
+    constexpr auto max_standstill = 250ms;
+    constexpr auto max_wait = 1s;
+    constexpr auto poll_period = 200us;
+    if (state_.is_finished.exchange(true)) return;
     const auto begin = Clock::now();
     auto last_progress = begin;
     Lock lock(mutex_);
     while (true) {
         while (sweep_from_outside() != 0) last_progress = Clock::now();
         const auto now = Clock::now();
-        if (now - last_progress > 250ms || now - begin > 1s ||
-            std::ranges::none_of(queues_, &Queue::owes_clients))
+        if (now - last_progress > max_standstill || now - begin > max_wait ||
+            std::ranges::none_of(queues_, &Queue::has_unreported_packets))
             break;
         // The lock is kept, so that all progress is seen here.
-        std::this_thread::sleep_for(200us);
+        std::this_thread::sleep_for(poll_period);
     }
-    for (const auto& queue : queues_) queue->give_up();
+    for (const auto& queue : queues_) queue->abandon_pending();
 }
 
 void Session::shut_down() {
     finish();
-    shared_.is_shut_down = true;
+    state_.is_shut_down = true;
     stop_catching_up();
-    if (!shared_.sleeper) return;
-    shared_.sleeper->wake();
+    if (!state_.waiter) return;
+    state_.waiter->wake();
     if (thread_.joinable()) thread_.join();
     const Lock lock(mutex_);
     // The runtime keeps pointers to the queues that the program has not destroyed.
     for (auto& queue : queues_) static_cast<void>(queue.release());
     queues_.clear();
-    for (Lanes& lanes : lanes_) {
-        lanes.quiet.destroy_signals();
-        lanes.prompt.destroy_signals();
+    for (SlotRings& slot_rings : slot_rings_) {
+        slot_rings.polled.destroy_signals();
+        slot_rings.interrupting.destroy_signals();
     }
-    shared_.sleeper.reset();
+    state_.waiter.reset();
     runtime().core().hsa_signal_destroy_fn(alarm_);
 }
 

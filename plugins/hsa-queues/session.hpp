@@ -1,4 +1,4 @@
-// The intercepted queues of one life of the runtime, and the thread that completes their work.
+// The intercepted queues of one session of the runtime, and the thread that completes their work.
 //
 // The runtime's own handler thread is no use for this: registering with it costs a system call for
 // each packet, and it runs the program's callbacks, which may wait for the very signals that we
@@ -18,10 +18,10 @@ class Session {
 public:
     Session(Host host, const Clients& clients, const void* live_api);
 
-    [[nodiscard]] Host host() const { return shared_.host; }
-    [[nodiscard]] const Runtime& runtime() const { return shared_.runtime; }
-    [[nodiscard]] const support::SlowSteps& slow() const { return shared_.slow; }
-    [[nodiscard]] Kernels& kernels() { return shared_.kernels; }
+    [[nodiscard]] Host host() const { return state_.host; }
+    [[nodiscard]] const Runtime& runtime() const { return state_.runtime; }
+    [[nodiscard]] const support::SlowSteps& slow() const { return state_.slow; }
+    [[nodiscard]] Kernels& kernels() { return state_.kernels; }
     /// False in a forked child, which has neither our thread nor the parent's GPU work.
     [[nodiscard]] bool is_ours() const { return getpid() == pid_; }
 
@@ -39,11 +39,12 @@ public:
     /// Completes the packets without a signal that the program may know to have finished. Where
     /// there are none, it costs a few loads for each queue.
     void catch_up() {
-        for (const Lanes* lanes = newest_lanes_; lanes != nullptr; lanes = lanes->older)
-            if (lanes->quiet.may_have_completed()) return sweep_for_program();
+        for (const SlotRings* slot_rings = newest_slot_rings_; slot_rings != nullptr;
+             slot_rings = slot_rings->older)
+            if (slot_rings->polled.may_have_completed()) return sweep_for_program();
     }
-    /// For the shutdown, and for a forked child, in which the lock may be held for good.
-    void stop_catching_up() { newest_lanes_ = nullptr; }
+    /// For the shutdown, and for a forked child, in which the lock may be held forever.
+    void stop_catching_up() { newest_slot_rings_ = nullptr; }
 
     void flush();
     /// Clients get their last completions. The program's signals are still passed on.
@@ -54,11 +55,11 @@ public:
 private:
     using Lock = std::unique_lock<std::mutex>;
     struct Swept {
-        size_t quiet = 0;
-        size_t prompt = 0;
+        size_t polled = 0;
+        size_t interrupting = 0;
     };
 
-    Lanes& take_lanes();
+    SlotRings& take_slot_rings();
     Queue* find(const hsa_queue_t* handle);
     void forget(Queue& queue);
     Swept sweep();
@@ -66,15 +67,15 @@ private:
     void sweep_for_program();
     void complete_packets();
 
-    Shared shared_;
+    SessionState state_;
     const pid_t pid_ = getpid();
     support::SharedMap<Queue*> by_handle_;
-    std::atomic<Lanes*> newest_lanes_ = nullptr;
+    std::atomic<SlotRings*> newest_slot_rings_ = nullptr;
 
     std::mutex mutex_;  ///< for the rest, and the consumer's side of every queue
     std::vector<std::unique_ptr<Queue>> queues_;
-    std::deque<Lanes> lanes_;
-    std::vector<Lanes*> spare_lanes_;
+    std::deque<SlotRings> slot_rings_;
+    std::vector<SlotRings*> spare_slot_rings_;
     hsa_signal_t alarm_{};
     base::Thread thread_;
 };

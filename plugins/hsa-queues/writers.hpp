@@ -20,9 +20,8 @@ struct Writer {
     uint32_t tid;
 };
 
-/// A slot's writer goes into a small ring, with no atomic step, if the entry there is waiting for
-/// that very slot. It is unless the slot lies far ahead of those handed over. The rest go into a
-/// map.
+/// A slot's writer normally goes into a small ring, which needs no atomic read-modify-write. If the
+/// slot is so far ahead of those handed over that its entry is still in use, it goes into a map.
 class Writers {
 public:
     explicit Writers(uint32_t queue_number);
@@ -37,8 +36,8 @@ public:
 
     // For the thread that hands packets over.
 
-    /// Nothing if the slot was taken unseen. A slot that is asked for twice in a row, as when
-    /// another tool turns its packet into several, gives the same answer.
+    /// Empty if we did not see the slot being reserved. A slot that is asked for twice in a row, as
+    /// when another tool turns its packet into several, gives the same answer.
     const std::optional<Writer>& take(uint64_t index) {
         if (std::exchange(last_index_, index) == index) return last_;
         Entry& entry = entries_[index % entries_.size()];
@@ -54,6 +53,7 @@ public:
 
 private:
     static constexpr int index_bits = 44;
+    static constexpr size_t entry_count = 64;
 
     struct Entry {
         /// The index of the slot that it waits for, or one more once it holds that slot's writer.
@@ -69,7 +69,7 @@ private:
     uint64_t taken_ = 0;
     uint64_t last_index_ = UINT64_MAX;
     std::optional<Writer> last_;
-    std::array<Entry, 64> entries_{};
+    std::array<Entry, entry_count> entries_{};
 };
 
 }  // namespace keel::hsa_queues

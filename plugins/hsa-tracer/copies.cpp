@@ -15,7 +15,7 @@
 namespace keel::hsa_tracer {
 namespace {
 
-using Loan = CopyWatcher::Loan;
+using ProxySignal = CopyWatcher::ProxySignal;
 using CopyOnEngine = hsa_status_t(void*, hsa_agent_t, const void*, hsa_agent_t, size_t, uint32_t,
                                   const hsa_signal_t*, hsa_signal_t, uint32_t, bool);
 using CopyBatch = hsa_status_t(const BatchOperation*, uint32_t, uint32_t, const hsa_signal_t*);
@@ -43,7 +43,7 @@ struct State {
     std::once_flag started;
     std::atomic<CopyWatcher*> watcher{nullptr};  ///< from the first copy on
     std::atomic<bool> program_times_copies{false};
-    std::atomic<bool> settled{false};
+    std::atomic<bool> is_finished{false};
     std::set<std::pair<uint64_t, uint64_t>> split_routes;  ///< source and destination agents
 };
 State* state = nullptr;
@@ -86,7 +86,7 @@ void merge(Copy& copy, const Copy& other) {
 }
 
 /// Whether ROCm 6 or later may spread a plain copy from `src` to `dst` over several engines, of
-/// which it times the first. It tells nobody, so this follows its rule, and errs towards yes.
+/// which it times the first. It tells nobody, so this follows its rule, and says yes when in doubt.
 bool splits(const keel_hsa_agent& src, const keel_hsa_agent& dst) {
     const void* api = queues->original_api();
     uint32_t engines = 0;
@@ -119,16 +119,17 @@ void find_split_routes() {
                 state->split_routes.emplace(src->handle, dst->handle);
 }
 
-/// Null if the copy is to go its way untouched.
-Loan* borrow(hsa_signal_t theirs, uint32_t count, uint64_t bytes) {
+/// Null if the copy is not to be timed, and keeps the program's signal.
+ProxySignal* proxy_for(hsa_signal_t program_signal, uint32_t count, uint64_t bytes) {
     const bool keep_times = state->program_times_copies.load(std::memory_order_relaxed);
     if (CopyWatcher* watcher = state->watcher; watcher != nullptr && keep_times)
-        watcher->forget_times(theirs);
+        watcher->forget_times(program_signal);
     // The runtime never signals an empty copy.
     if (bytes == 0 || !Event<copy_event>::enabled()) return nullptr;
-    // It must still get to refuse a signal that is none, and this call makes the same check.
+    // The runtime must still refuse an invalid signal. This call makes the same check as a copy.
     hsa_amd_profiling_async_copy_time_t unused;
-    if (theirs.handle == 0 || next.time(theirs, &unused) == HSA_STATUS_ERROR_INVALID_SIGNAL)
+    if (program_signal.handle == 0 ||
+        next.time(program_signal, &unused) == HSA_STATUS_ERROR_INVALID_SIGNAL)
         return nullptr;
     std::call_once(state->started, [] {
         slow.run([] {
@@ -137,16 +138,17 @@ Loan* borrow(hsa_signal_t theirs, uint32_t count, uint64_t bytes) {
         });
     });
     CopyWatcher* watcher = state->watcher;
-    Loan* loan = watcher != nullptr ? watcher->lend(theirs, count, keep_times) : nullptr;
-    if (loan == nullptr) host->lost(host, 1, "no signal was to be had for timing a copy");
-    return loan;
+    ProxySignal* proxy =
+        watcher != nullptr ? watcher->acquire(program_signal, count, keep_times) : nullptr;
+    if (proxy == nullptr) host->lost(host, 1, "no signal was to be had for timing a copy");
+    return proxy;
 }
 
-void record(Loan& loan, const Copy& copy, uint64_t submit_ns, hsa_status_t status) {
-    if (status != HSA_STATUS_SUCCESS) return state->watcher.load()->refused(loan);
+void record(ProxySignal& proxy, const Copy& copy, uint64_t submit_ns, hsa_status_t status) {
+    if (status != HSA_STATUS_SUCCESS) return state->watcher.load()->refused(proxy);
     const auto [stream, device] = current_stream;
     CopyWatcher::submitted(
-        loan,
+        proxy,
         Event<copy_event>::emit({.phase = KEEL_PHASE_BEGIN, .begin_ns = submit_ns}, copy.direction,
                                 node_of(copy.engine), stream, device, copy.bytes,
                                 node_of(copy.src_agent), node_of(copy.dst_agent), copy.src,
@@ -156,12 +158,12 @@ void record(Loan& loan, const Copy& copy, uint64_t submit_ns, hsa_status_t statu
 
 /// `submit(signal)` hands the copy to the runtime, and may still amend `copy`.
 template <class Submit>
-hsa_status_t trace(const Copy& copy, hsa_signal_t theirs, Submit submit) {
-    Loan* loan = borrow(theirs, 1, copy.bytes);
-    if (loan == nullptr) return submit(theirs);
+hsa_status_t trace(const Copy& copy, hsa_signal_t program_signal, Submit submit) {
+    ProxySignal* proxy = proxy_for(program_signal, 1, copy.bytes);
+    if (proxy == nullptr) return submit(program_signal);
     const uint64_t submit_ns = host->now_ns();
-    const hsa_status_t status = submit(loan->signal);
-    record(*loan, copy, submit_ns, status);
+    const hsa_status_t status = submit(proxy->signal);
+    record(*proxy, copy, submit_ns, status);
     return status;
 }
 
@@ -169,12 +171,12 @@ uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(po
 
 hsa_status_t copy_plain(void* dst, hsa_agent_t dst_agent, const void* src, hsa_agent_t src_agent,
                         size_t size, uint32_t wait_count, const hsa_signal_t* waits,
-                        hsa_signal_t theirs) {
+                        hsa_signal_t program_signal) {
     constexpr size_t least_split_bytes = 4096;
     Copy copy = describe({src_agent, dst_agent, address_of(src), address_of(dst), size});
-    return trace(copy, theirs, [&](hsa_signal_t signal) {
-        // The routes are complete once a signal has been lent.
-        copy.split = signal.handle != theirs.handle && size >= least_split_bytes &&
+    return trace(copy, program_signal, [&](hsa_signal_t signal) {
+        // The routes are complete once any copy has had a proxy.
+        copy.split = signal.handle != program_signal.handle && size >= least_split_bytes &&
                      state->split_routes.contains({src_agent.handle, dst_agent.handle});
         return next.plain(dst, dst_agent, src, src_agent, size, wait_count, waits, signal);
     });
@@ -182,10 +184,10 @@ hsa_status_t copy_plain(void* dst, hsa_agent_t dst_agent, const void* src, hsa_a
 
 hsa_status_t copy_on_engine(void* dst, hsa_agent_t dst_agent, const void* src,
                             hsa_agent_t src_agent, size_t size, uint32_t wait_count,
-                            const hsa_signal_t* waits, hsa_signal_t theirs, uint32_t engine,
+                            const hsa_signal_t* waits, hsa_signal_t program_signal, uint32_t engine,
                             bool force_sdma) {
     const Copy copy = describe({src_agent, dst_agent, address_of(src), address_of(dst), size});
-    return trace(copy, theirs, [&](hsa_signal_t signal) {
+    return trace(copy, program_signal, [&](hsa_signal_t signal) {
         return next.on_engine(dst, dst_agent, src, src_agent, size, wait_count, waits, signal,
                               engine, force_sdma);
     });
@@ -199,13 +201,13 @@ hsa_status_t copy_rect(const hsa_pitched_ptr_t* dst, const hsa_dim3_t* dst_offse
                        const hsa_pitched_ptr_t* src, const hsa_dim3_t* src_offset,
                        const hsa_dim3_t* range, hsa_agent_t engine,
                        hsa_amd_copy_direction_t direction, uint32_t wait_count,
-                       const hsa_signal_t* waits, hsa_signal_t theirs) {
+                       const hsa_signal_t* waits, hsa_signal_t program_signal) {
     Copy copy;
     if (dst != nullptr && dst_offset != nullptr && src != nullptr && src_offset != nullptr &&
         range != nullptr)
         copy = describe({engine, engine, corner_of(*src, *src_offset), corner_of(*dst, *dst_offset),
                          uint64_t{range->x} * range->y * range->z});
-    return trace(copy, theirs, [&](hsa_signal_t signal) {
+    return trace(copy, program_signal, [&](hsa_signal_t signal) {
         return next.rect(dst, dst_offset, src, src_offset, range, engine, direction, wait_count,
                          waits, signal);
     });
@@ -213,10 +215,10 @@ hsa_status_t copy_rect(const hsa_pitched_ptr_t* dst, const hsa_dim3_t* dst_offse
 
 /// The operations of a batch that share one signal. They share its one pair of times too.
 struct Group {
-    hsa_signal_t theirs;
+    hsa_signal_t program_signal;
     Copy copy;
     uint32_t count = 0;
-    Loan* loan = nullptr;
+    ProxySignal* proxy = nullptr;
 };
 
 std::vector<Group> group_by_signal(std::span<const BatchOperation> operations) {
@@ -226,8 +228,9 @@ std::vector<Group> group_by_signal(std::span<const BatchOperation> operations) {
         if (copy.bytes == 0) continue;
         for (uint32_t i = 1; i < operation.transfer_count(); ++i)
             merge(copy, describe(operation.transfer(i)));
-        const auto group = std::ranges::find(groups, operation.completion_signal.handle,
-                                             [](const Group& g) { return g.theirs.handle; });
+        const auto group =
+            std::ranges::find(groups, operation.completion_signal.handle,
+                              [](const Group& g) { return g.program_signal.handle; });
         if (group == groups.end()) {
             groups.push_back({operation.completion_signal, copy, 1});
         } else {
@@ -253,15 +256,15 @@ hsa_status_t copy_batch(const BatchOperation* originals, uint32_t count, uint32_
     if (groups.empty()) return next.batch(originals, count, wait_count, waits);
 
     for (Group& group : groups) {
-        group.loan = borrow(group.theirs, group.count, group.copy.bytes);
-        for (uint32_t i = 0; i < count && group.loan != nullptr; ++i)
-            if (originals[i].completion_signal.handle == group.theirs.handle)
-                operations[i].completion_signal = group.loan->signal;
+        group.proxy = proxy_for(group.program_signal, group.count, group.copy.bytes);
+        for (uint32_t i = 0; i < count && group.proxy != nullptr; ++i)
+            if (originals[i].completion_signal.handle == group.program_signal.handle)
+                operations[i].completion_signal = group.proxy->signal;
     }
     const uint64_t submit_ns = host->now_ns();
     const hsa_status_t status = next.batch(operations.data(), count, wait_count, waits);
     for (const Group& group : groups)
-        if (group.loan != nullptr) record(*group.loan, group.copy, submit_ns, status);
+        if (group.proxy != nullptr) record(*group.proxy, group.copy, submit_ns, status);
     return status;
 }
 
@@ -278,7 +281,7 @@ hsa_status_t get_times(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t*
     return HSA_STATUS_SUCCESS;
 }
 
-/// Null in a forked child, which has the parent's loans but not its thread.
+/// Null in a forked child, which has the parent's proxies but not its thread.
 CopyWatcher* own_watcher() {
     return state != nullptr && state->pid == getpid() ? state->watcher.load() : nullptr;
 }
@@ -297,15 +300,15 @@ void hook_copies(void* api) {
     state->has_earlier_tool = support::tool_with(next.plain, api) != nullptr;
 }
 
-void settle_copies() {
+void finish_copies() {
     const CopyWatcher* watcher = own_watcher();
-    if (watcher == nullptr || state->settled.exchange(true)) return;
-    if (const uint64_t in_flight = watcher->settle(); in_flight != 0)
+    if (watcher == nullptr || state->is_finished.exchange(true)) return;
+    if (const uint64_t in_flight = watcher->wait_for_copies(); in_flight != 0)
         host->lost(host, in_flight, "a copy had not finished when the program ended");
 }
 
 void release_copies() {
-    settle_copies();
+    finish_copies();
     if (CopyWatcher* watcher = own_watcher()) watcher->close();
 }
 

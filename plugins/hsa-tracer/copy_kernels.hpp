@@ -16,49 +16,81 @@ struct KernelCopy {
     uint64_t bytes;
 };
 
-/// `argument_bytes` is the size of the kernel's arguments, which a namesake may lack.
+// The kernels' arguments, each of which starts a 64-bit word.
+
+/// From the newer releases' `linear` kernel.
+struct SizedCopyArguments {
+    uint64_t src, dst, bytes;
+    uint32_t remainder;  ///< the bytes after the last whole unit
+    uint64_t units_end;  ///< the address of that unit's end in the destination
+};
+
+/// From the `aligned` kernel, and the older releases' `linear` kernel.
+struct [[gnu::packed]] CountedCopyArguments {
+    uint64_t src, dst, src_offset, dst_offset, count;
+    /// For `aligned`, the bytes in the unit that the offsets and the count are in. For `linear`,
+    /// `bytewise`, or else the bytes that follow `count` - 1 words of 32 bits.
+    uint32_t mode;
+    static constexpr uint32_t bytewise = 8;
+};
+
+/// Pitches, starts and the width count units.
+struct RectangleCopyArguments {
+    struct Side {
+        uint64_t row_pitch, slice_pitch, start, unused;
+    };
+    uint64_t src, dst, padding[2];
+    Side src_side, dst_side;
+    uint64_t width, height, depth, unit_bytes;
+};
+
+/// `argument_bytes` is the size of the kernel's arguments. A kernel of the program's that happens
+/// to have such a name may have fewer.
 inline CopyKernel copy_kernel_named(std::string_view name, uint32_t argument_bytes) {
     constexpr std::string_view prefix = "__amd_rocclr_copyBuffer";
-    if (!name.starts_with(prefix) || argument_bytes < 44) return CopyKernel::none;
+    if (!name.starts_with(prefix) || argument_bytes < sizeof(CountedCopyArguments))
+        return CopyKernel::none;
     name.remove_prefix(prefix.size());
     if (name.empty()) return CopyKernel::linear;
     if (name == "Aligned") return CopyKernel::aligned;
-    const bool is_rectangle = (name == "Rect" || name == "RectAligned") && argument_bytes >= 128;
+    const bool is_rectangle = (name == "Rect" || name == "RectAligned") &&
+                              argument_bytes >= sizeof(RectangleCopyArguments);
     return is_rectangle ? CopyKernel::rectangle : CopyKernel::none;
+}
+
+template <class Arguments>
+Arguments arguments_at(const void* address) {
+    Arguments arguments;
+    std::memcpy(&arguments, address, sizeof arguments);
+    return arguments;
 }
 
 /// Nothing if the arguments fit no release that we know.
 inline std::optional<KernelCopy> copy_made_by(CopyKernel kernel, const void* arguments) {
-    const auto read = [arguments](size_t word, size_t bytes = sizeof(uint64_t)) {
-        uint64_t value = 0;
-        std::memcpy(&value, static_cast<const char*>(arguments) + word * sizeof value, bytes);
-        return value;
-    };
+    constexpr uint64_t word_bytes = sizeof(uint32_t);
+    constexpr uint64_t vector_bytes = 4 * word_bytes;
     if (arguments == nullptr) return {};
-    const uint64_t src = read(0);
-    const uint64_t dst = read(1);
     if (kernel == CopyKernel::rectangle) {
-        // Three vectors of four words, from word 4: each end's two pitches and its start, and then
-        // the width, height, depth and unit. All but height and depth count units.
-        const uint64_t unit = read(15);
-        if (unit != 1 && unit != 4 && unit != 16) return {};
-        return KernelCopy{src + read(6) * unit, dst + read(10) * unit,
-                          read(12) * unit * read(13) * read(14)};
+        const auto copy = arguments_at<RectangleCopyArguments>(arguments);
+        const uint64_t unit = copy.unit_bytes;
+        if (unit != 1 && unit != word_bytes && unit != vector_bytes) return {};
+        return KernelCopy{copy.src + copy.src_side.start * unit,
+                          copy.dst + copy.dst_side.start * unit,
+                          copy.width * unit * copy.height * copy.depth};
     }
-    // Newer releases: the bytes, those after the last whole unit, and the address of that end.
-    if (kernel == CopyKernel::linear && read(4) == dst + read(2) - read(3, sizeof(uint32_t)))
-        return KernelCopy{src, dst, read(2)};
+    if (const auto copy = arguments_at<SizedCopyArguments>(arguments);
+        kernel == CopyKernel::linear && copy.units_end == copy.dst + copy.bytes - copy.remainder)
+        return KernelCopy{copy.src, copy.dst, copy.bytes};
 
-    // Else: the two offsets, a count, and a number that says what they count.
-    const uint64_t count = read(4);
-    const uint64_t last = read(5, sizeof(uint32_t));
-    if (count == 0 || count >= dst) return {};  // that would be an address
+    const auto copy = arguments_at<CountedCopyArguments>(arguments);
+    if (copy.count == 0 || copy.count >= copy.dst) return {};  // that would be an address
     if (kernel == CopyKernel::aligned)
-        return KernelCopy{src + read(2) * last, dst + read(3) * last, count * last};
-    constexpr uint64_t bytewise = 8;  // otherwise it is the bytes that follow whole words
-    if (last >= 4 && last != bytewise) return {};
-    return KernelCopy{src + read(2), dst + read(3),
-                      last == bytewise ? count : (count - 1) * 4 + last};
+        return KernelCopy{copy.src + copy.src_offset * copy.mode,
+                          copy.dst + copy.dst_offset * copy.mode, copy.count * copy.mode};
+    const bool is_bytewise = copy.mode == CountedCopyArguments::bytewise;
+    if (copy.mode >= word_bytes && !is_bytewise) return {};
+    return KernelCopy{copy.src + copy.src_offset, copy.dst + copy.dst_offset,
+                      is_bytewise ? copy.count : (copy.count - 1) * word_bytes + copy.mode};
 }
 
 }  // namespace keel::hsa_tracer

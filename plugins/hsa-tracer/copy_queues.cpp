@@ -18,7 +18,7 @@ constexpr size_t first_slot_of_rocm_7 = 72;
 decltype(hsa_executable_load_agent_code_object)* next_load;
 
 /// Of one run of the runtime.
-struct Prepared {
+struct PreparedAgents {
     std::mutex mutex;
     std::set<uint64_t> agents;
 }* prepared;
@@ -52,7 +52,7 @@ hsa_status_t load_code(hsa_executable_t executable, hsa_agent_t agent,
 void start_timing_copies(void* api) {
     hsa::amd::profiling_async_copy_enable.get(api)(true);
     if (hsa::find_slot(api, hsa::Table::amd, first_slot_of_rocm_7) == nullptr) return;
-    prepared = new Prepared;
+    prepared = new PreparedAgents;
     replace(hsa::core(api).hsa_executable_load_agent_code_object_fn, load_code, next_load);
 }
 

@@ -1,13 +1,13 @@
 // Times copies through signals of our own.
 //
 // The runtime writes a copy's times into its completion signal, which the program may share among
-// copies or reuse at once. So each copy borrows a signal. When that fires, we record the times and
-// then complete the program's signal.
+// copies or reuse at once. So each copy gets a proxy signal of ours. When that fires, we record the
+// times and then complete the program's signal.
 //
-// The runtime's handler thread does this. The first block of signals keeps its handlers for good,
-// so lending one takes no lock and wakes nobody. A thread of ours polls as well, since a handler of
-// the program's may hold up the runtime's thread until a copy is complete. It cannot sleep on the
-// signals instead: hsa_amd_signal_wait_any overruns a buffer in ROCm 6.4 and 7.0.
+// The runtime's handler thread does this. The first block of signals never removes its handlers,
+// so acquiring one of those takes no lock and wakes nobody. A thread of ours polls as well, since a
+// handler of the program's may hold up the runtime's thread until a copy is complete. It cannot
+// sleep on the signals instead: hsa_amd_signal_wait_any overruns a buffer in ROCm 6.4 and 7.0.
 #pragma once
 
 #include <atomic>
@@ -25,9 +25,9 @@ namespace keel::hsa_tracer {
 class CopyWatcher {
 public:
     struct Block;
-    struct Loan {
+    struct ProxySignal {
         hsa_signal_t signal{};  ///< ours, for the runtime
-        hsa_signal_t theirs{};
+        hsa_signal_t program_signal{};
         uint32_t count = 0;  ///< the decrements that the runtime will make
         bool keep_times = false;
         uint64_t order = 0;
@@ -35,16 +35,16 @@ public:
         uint64_t submit_ns = 0;
         bool is_on_gpu = false;
         hsa_amd_profiling_async_copy_time_t times{};
-        /// The submission and the completion each arrive once; the second records the END.
-        std::atomic<uint32_t> arrivals{0};
+        /// The submission and the completion each count one. Whichever is second records the END.
+        std::atomic<uint32_t> finished_steps{0};
         std::atomic<bool> watched{false};  ///< publishes the members above
         std::atomic<bool> has_handler{false};
         Block* block = nullptr;
     };
     struct Block {
         static constexpr uint32_t size = 32;
-        Loan loans[size];
-        std::atomic<uint32_t> lent{0};  ///< a bit for each
+        ProxySignal proxies[size];
+        std::atomic<uint32_t> in_use{0};  ///< a bit for each
         std::atomic<Block*> next{nullptr};
         CopyWatcher* watcher = nullptr;
     };
@@ -52,34 +52,35 @@ public:
     /// Throws if the runtime has no signal or the system no thread to give.
     explicit CopyWatcher(bool has_earlier_tool);
 
-    /// A signal to pass in place of `theirs`; null if there is none to be had. With `keep_times`,
-    /// times_of(theirs) will answer once the copy is complete.
-    Loan* lend(hsa_signal_t theirs, uint32_t count, bool keep_times);
+    /// A signal to pass in place of `program_signal`; null if none is left. With `keep_times`,
+    /// times_of(program_signal) will answer once the copy is complete.
+    ProxySignal* acquire(hsa_signal_t program_signal, uint32_t count, bool keep_times);
     /// The runtime took the copy, whose BEGIN has this ID, or 0.
-    static void submitted(Loan& loan, keel_id id, uint64_t submit_ns, bool is_on_gpu);
-    void refused(Loan& loan) const;
+    static void submitted(ProxySignal& proxy, keel_id id, uint64_t submit_ns, bool is_on_gpu);
+    void refused(ProxySignal& proxy) const;
 
-    [[nodiscard]] const hsa_amd_profiling_async_copy_time_t* times_of(hsa_signal_t theirs) const {
-        return times_.find(theirs.handle);
+    [[nodiscard]] const hsa_amd_profiling_async_copy_time_t* times_of(
+        hsa_signal_t program_signal) const {
+        return times_.find(program_signal.handle);
     }
-    void forget_times(hsa_signal_t theirs) { times_.take(theirs.handle); }
+    void forget_times(hsa_signal_t program_signal) { times_.take(program_signal.handle); }
 
     /// Waits a moment for the copies in flight, and returns how many remain.
-    uint64_t settle() const;
+    uint64_t wait_for_copies() const;
     /// Ends the thread and the handlers, and destroys the signals.
     void close();
 
 private:
-    static bool on_signal(hsa_signal_value_t value, void* loan);
-    static void give_back(Loan& loan);
-    static void arrive(Loan& loan);
+    static bool on_signal(hsa_signal_value_t value, void* proxy);
+    static void release(ProxySignal& proxy);
+    static void finish_step(ProxySignal& proxy);
     /// The END of a complete copy.
-    keel_occurrence end_of(const Loan& loan);
+    keel_occurrence end_of(const ProxySignal& proxy);
     bool fill(Block& block);
     Block* after(Block& block);
-    Loan* claim();
+    ProxySignal* claim();
     uint64_t in_flight() const;
-    void complete(Loan& loan);
+    void complete(ProxySignal& proxy);
     void complete_all();
     void poll();
 
@@ -95,7 +96,7 @@ private:
     std::atomic<uint64_t> next_order_{0};
     std::mutex growth_mutex_;
     std::mutex completion_mutex_;
-    std::vector<Loan*> fired_;  ///< under completion_mutex_
+    std::vector<ProxySignal*> fired_;  ///< under completion_mutex_
     support::SharedMap<hsa_amd_profiling_async_copy_time_t> times_;
     base::Thread poller_;
 };

@@ -15,12 +15,12 @@
 namespace keel::hsa_tracer {
 namespace {
 
-struct Launched {
+struct LaunchedKernel {
     keel_string label;  ///< 0 if the user's filter leaves the kernel out
     CopyKernel copies;
 };
 /// Each kernel that has been launched, by its number.
-constinit support::SharedMap<Launched> launched;
+constinit support::SharedMap<LaunchedKernel> launched;
 
 /// What a packet keeps until it completes: the event that it began.
 const keel_type*& event_in(void* data) { return *static_cast<const keel_type**>(data); }
@@ -29,7 +29,7 @@ keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadN
     return offload ? host->intern(offload->label().c_str()) : kernel.interned_name;
 }
 
-[[gnu::cold, gnu::noinline]] Launched first_launch(const keel_hsa_kernel& kernel) {
+[[gnu::cold, gnu::noinline]] LaunchedKernel first_launch(const keel_hsa_kernel& kernel) {
     keel_string label = kernel.interned_name;
     slow.run([&] {
         const auto* recording = Host(host).service<keel_recording>(KEEL_RECORDING_SERVICE);
@@ -39,7 +39,7 @@ keel_string label_of(const keel_hsa_kernel& kernel, const std::optional<OffloadN
             recording == nullptr || recording->wants_kernel(name.c_str(), kernel.mangled_name) != 0;
         label = is_wanted ? label_of(kernel, offload) : 0;
     });
-    const Launched facts{label, copy_kernel_named(kernel.mangled_name, kernel.kernarg_bytes)};
+    const LaunchedKernel facts{label, copy_kernel_named(kernel.mangled_name, kernel.kernarg_bytes)};
     launched.add(kernel.number, facts);
     return facts;
 }
@@ -92,7 +92,7 @@ int begin_kernel(const keel_hsa_dispatch& dispatch, void* data, keel_string labe
 
 // The host wrote the arguments, so it can read them even where they lie in the GPU's memory.
 [[gnu::noinline]] int begin_copy_kernel(const keel_hsa_dispatch& dispatch, void* data,
-                                        Launched kernel) {
+                                        LaunchedKernel kernel) {
     const auto& packet = *static_cast<const hsa_kernel_dispatch_packet_t*>(dispatch.packet);
     const auto copy = copy_made_by(kernel.copies, packet.kernarg_address);
     if (!copy) return begin_kernel<dispatch_event>(dispatch, data, kernel.label);
@@ -109,8 +109,8 @@ int begin_kernel(const keel_hsa_dispatch& dispatch, void* data, keel_string labe
         return begin<barrier_event>(*dispatch, data, dispatch->kind,
                                     node_of(dispatch->queue->agent), dispatch->queue->number,
                                     current_stream.stream, current_stream.device);
-    const Launched* known = launched.find(dispatch->kernel->number);
-    const Launched kernel = known != nullptr ? *known : first_launch(*dispatch->kernel);
+    const LaunchedKernel* known = launched.find(dispatch->kernel->number);
+    const LaunchedKernel kernel = known != nullptr ? *known : first_launch(*dispatch->kernel);
     if (kernel.label == 0) return 0;
     if (kernel.copies != CopyKernel::none) return begin_copy_kernel(*dispatch, data, kernel);
     return begin_kernel<dispatch_event>(*dispatch, data, kernel.label);

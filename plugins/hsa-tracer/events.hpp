@@ -83,7 +83,6 @@ inline constexpr keel_field symbol_fields[] = {
 inline constexpr Schema symbol_event =
     description("kernel_symbol", symbol_fields, "A kernel of a loaded code object");
 
-/// Bit 0 is set if it goes to a device, and bit 1 if it comes from one.
 enum class Direction { host_to_host, host_to_device, device_to_host, device_to_device, mixed };
 inline constexpr keel_enumerator directions[] = {{0, "host_to_host"},   {1, "host_to_device"},
                                                  {2, "device_to_host"}, {3, "device_to_device"},

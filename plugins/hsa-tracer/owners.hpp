@@ -20,7 +20,9 @@ inline bool is_gpu(const keel_hsa_agent* agent) { return agent != nullptr && age
 
 inline Direction direction_between(const keel_hsa_agent* source,
                                    const keel_hsa_agent* destination) {
-    return static_cast<Direction>(2 * int{is_gpu(source)} + int{is_gpu(destination)});
+    if (is_gpu(source))
+        return is_gpu(destination) ? Direction::device_to_device : Direction::device_to_host;
+    return is_gpu(destination) ? Direction::host_to_device : Direction::host_to_host;
 }
 
 }  // namespace keel::hsa_tracer

@@ -25,7 +25,7 @@ public:
 
     static void stop() {
         queues->finish();
-        settle_copies();
+        finish_copies();
     }
 
 private:

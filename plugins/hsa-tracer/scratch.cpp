@@ -8,65 +8,68 @@
 namespace keel::hsa_tracer {
 namespace {
 
-/// The layout of hsa_amd_event_scratch_alloc_end_t. The other notices stop after `flags`, or after
+/// The layout of hsa_amd_event_scratch_alloc_end_t. The other events stop after `flags`, or after
 /// `dispatch`.
-struct Notice {
+struct ScratchEvent {
     uint32_t kind;
     const hsa_queue_t* queue;
     uint32_t flags;
     uint64_t dispatch;
     uint64_t bytes;
 };
-using Callback = hsa_status_t(const Notice*);
+using Callback = hsa_status_t(const ScratchEvent*);
 constexpr uint32_t alternate_flag = 2;
 
-struct Area {
+struct ScratchArea {
     const keel_hsa_agent* agent = nullptr;
     uint64_t queue = KEEL_NONE;
     uint64_t bytes = 0;
 };
 
+constexpr size_t step_count = 3;  // of ScratchStep
+
 struct State {
-    Callback* next[6]{};             ///< the start and the end of each ScratchStep
-    support::SharedMap<Area> users;  ///< by the queue's address
-    support::SharedMap<Area> areas;  ///< by key_of; the runtime changes each under its queue's lock
+    Callback* next[2 * step_count]{};       ///< the start and the end of each step
+    support::SharedMap<ScratchArea> users;  ///< by the queue's address
+    /// By key_of. The runtime changes each under its queue's lock.
+    support::SharedMap<ScratchArea> areas;
 };
 State* state = nullptr;
-constinit thread_local keel_id open_steps [[gnu::tls_model("initial-exec")]][3]{};
+constinit thread_local keel_id open_steps [[gnu::tls_model("initial-exec")]][step_count]{};
 
 /// A queue has a main area and an alternate one.
-uint64_t key_of(const Notice& notice) {
-    return reinterpret_cast<uintptr_t>(notice.queue) | (notice.flags & alternate_flag);
+uint64_t key_of(const ScratchEvent& event) {
+    return reinterpret_cast<uintptr_t>(event.queue) | (event.flags & alternate_flag);
 }
 
 /// A queue that frees its scratch may be half destroyed, so then only its earlier area can tell.
-Area area_of(const Notice& notice, ScratchStep step) {
-    const Area* area = step == ScratchStep::allocate
-                           ? state->users.find(reinterpret_cast<uintptr_t>(notice.queue))
-                           : state->areas.find(key_of(notice));
-    return area != nullptr ? *area : Area{};
+ScratchArea area_of(const ScratchEvent& event, ScratchStep step) {
+    const ScratchArea* area = step == ScratchStep::allocate
+                                  ? state->users.find(reinterpret_cast<uintptr_t>(event.queue))
+                                  : state->areas.find(key_of(event));
+    return area != nullptr ? *area : ScratchArea{};
 }
 
-void start(const Notice& notice, ScratchStep step) {
-    const Area area = area_of(notice, step);
+void start(const ScratchEvent& event, ScratchStep step) {
+    const ScratchArea area = area_of(event, step);
     open_steps[static_cast<int>(step)] =
         Event<scratch_event>::begin(step, node_of(area.agent), area.queue);
 }
 
-void end(const Notice& notice, ScratchStep step) {
-    Area area = area_of(notice, step);
-    area.bytes = step == ScratchStep::allocate ? notice.bytes : 0;
-    const uint64_t before = state->areas.take(key_of(notice)).value_or(Area{}).bytes;
-    state->areas.add(key_of(notice), area);
+void end(const ScratchEvent& event, ScratchStep step) {
+    ScratchArea area = area_of(event, step);
+    area.bytes = step == ScratchStep::allocate ? event.bytes : 0;
+    const uint64_t before = state->areas.take(key_of(event)).value_or(ScratchArea{}).bytes;
+    state->areas.add(key_of(event), area);
     count_memory(area.agent, static_cast<int64_t>(area.bytes - before));
     Event<scratch_event>::end(open_steps[static_cast<int>(step)],
-                              step == ScratchStep::allocate ? area.bytes : before, notice.flags);
+                              step == ScratchStep::allocate ? area.bytes : before, event.flags);
 }
 
 template <size_t Slot>
-hsa_status_t notify(const Notice* notice) {
-    (Slot % 2 == 0 ? start : end)(*notice, ScratchStep{Slot / 2});
-    return state->next[Slot] != nullptr ? state->next[Slot](notice) : HSA_STATUS_SUCCESS;
+hsa_status_t notify(const ScratchEvent* event) {
+    (Slot % 2 == 0 ? start : end)(*event, ScratchStep{Slot / 2});
+    return state->next[Slot] != nullptr ? state->next[Slot](event) : HSA_STATUS_SUCCESS;
 }
 
 }  // namespace

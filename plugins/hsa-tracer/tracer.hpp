@@ -56,8 +56,8 @@ void hook_copies(void* api);
 /// Before the runtime has used any queue of its own.
 void start_timing_copies(void* api);
 /// Gives copies in flight a moment to complete, and counts the rest as lost.
-void settle_copies();
-/// Settles, and gives back what the runtime lent.
+void finish_copies();
+/// As finish_copies, and then destroys our signals.
 void release_copies();
 
 void hook_memory(void* api);
@@ -67,7 +67,7 @@ void release_memory();
 void count_memory(const keel_hsa_agent* agent, int64_t bytes);
 
 void hook_scratch(void* api);
-/// The runtime names a queue only by its address, so tell of each.
+/// The runtime names a queue only by its address, so call this for each new queue.
 void expect_scratch(const keel_hsa_queue& queue);
 
 }  // namespace keel::hsa_tracer

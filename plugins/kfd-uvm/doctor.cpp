@@ -11,9 +11,9 @@
 namespace keel::kfd {
 namespace {
 
-class Checkup {
+class DoctorChecks {
 public:
-    explicit Checkup(const keel_checkup* sink) : sink_(sink) {}
+    explicit DoctorChecks(const keel_checkup* sink) : sink_(sink) {}
 
     void run(Host host) {
         if (!check_device() || !check_streams(host)) return;
@@ -99,7 +99,7 @@ private:
 
 constinit const keel_doctor doctor{
     sizeof(keel_doctor), [](const keel_host* host, const keel_checkup* sink) {
-        if (const char* failure = failure_of([&] { Checkup(sink).run(host); }))
+        if (const char* failure = failure_of([&] { DoctorChecks(sink).run(host); }))
             sink->report(sink, KEEL_HEALTH_BROKEN, "event streams", failure, nullptr);
     }};
 

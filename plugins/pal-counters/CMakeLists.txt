@@ -20,5 +20,5 @@ if(NOT KEEL_HSA_INCLUDE_DIR)
   return()
 endif()
 keel_builtin_plugin(pal-counters ON_REQUEST aqlprofile.cpp collector.cpp plugin.cpp services.cpp settings.cpp
-                    turns.cpp)
+                    counter_arbiter.cpp)
 target_link_libraries(pal-counters PRIVATE keel_pal_model Rocm::hsa_headers ${CMAKE_DL_LIBS})

@@ -171,7 +171,8 @@ void Profile::allocate(hsa_ven_amd_aqlprofile_descriptor_t& descriptor) {
 }
 
 void Profile::mark_unwritten() const {
-    memset(profile_.output_buffer.ptr, 0xff, profile_.output_buffer.size);
+    constexpr int all_bits_set = 0xff;
+    memset(profile_.output_buffer.ptr, all_bits_set, profile_.output_buffer.size);
 }
 
 void Profile::add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample) {
@@ -181,12 +182,15 @@ void Profile::add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample) {
     if (found == readings_of_event_.end()) return;
     // The start packet zeroes the registers. One of 32 bits, as in gfx11's SQ, leaves the upper
     // half of its slot unwritten.
+    constexpr uint32_t narrow_bits = 32;
+    constexpr uint32_t wide_bits = 64;
     const uint64_t end = sample.pmc_data.result;
     for (const size_t reading : found->second) {
         if (end == UINT64_MAX)
             readings_[reading].spoil();
         else
-            readings_[reading].add({0, end, end >> 32 == UINT32_MAX ? 32U : 64U});
+            readings_[reading].add(
+                {0, end, end >> narrow_bits == UINT32_MAX ? narrow_bits : wide_bits});
     }
 }
 

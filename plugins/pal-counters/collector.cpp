@@ -20,7 +20,7 @@ Collector::Collector(Host host)
     const keel_hsa_client client{
         .size = sizeof(keel_hsa_client),
         .user = this,
-        .data_bytes = sizeof(Ticket),
+        .data_bytes = sizeof(DispatchState),
         .on_runtime_stop =
             [](void* user) {
                 auto& self = *static_cast<Collector*>(user);
@@ -31,7 +31,7 @@ Collector::Collector(Host host)
             auto& self = *static_cast<Collector*>(user);
             bool wrapped = false;
             guarded(self.host_, [&] {
-                wrapped = self.submit(*dispatch, *static_cast<Ticket*>(data), *inserter);
+                wrapped = self.submit(*dispatch, *static_cast<DispatchState*>(data), *inserter);
             });
             return wrapped;
         },
@@ -40,7 +40,7 @@ Collector::Collector(Host host)
                const keel_hsa_completion* completion) {
                 auto& self = *static_cast<Collector*>(user);
                 guarded(self.host_, [&] {
-                    self.complete(*dispatch, *static_cast<Ticket*>(data), *completion);
+                    self.complete(*dispatch, *static_cast<DispatchState*>(data), *completion);
                 });
             }};
     if (!queues_.subscribe(&client)) throw std::runtime_error("the HSA runtime already runs");
@@ -120,7 +120,7 @@ void Collector::set_up(Gpu& gpu, const keel_hsa_agent& agent) {
     }
     if (settings_.rerun && !fixed_pass_ && gpu.passes.size() > 1)
         host_.note("only `keel run` reruns a program, so the passes rotate over launches instead");
-    gpu.turns = new Turns(queues_.original_api());
+    gpu.arbiter = new CounterArbiter(queues_.original_api());
     describe(gpu, agent);
 }
 
@@ -134,67 +134,69 @@ void Collector::describe(const Gpu& gpu, const keel_hsa_agent& agent) const {
                 host_.intern(measurement.description), pass, gpu.passes.size(), library);
 }
 
-bool Collector::submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
+bool Collector::submit(const keel_hsa_dispatch& dispatch, DispatchState& state,
                        const keel_hsa_inserter& inserter) {
     Queue& queue = queue_of(*dispatch.queue);
     const Kernel& kernel = kernel_of(queue, *dispatch.kernel);
-    ticket = {.launch = ++*kernel.launches};
+    state = {.launch = ++*kernel.launches};
 
     const Gpu& gpu = queue.gpu;
     if (gpu.passes.empty() || !Event<count_event>::enabled()) return false;
-    if (kernel.chosen && settings_.launches.contains(ticket.launch)) {
-        ticket.pass = fixed_pass_.value_or((*kernel.counted_launches)++) % gpu.passes.size();
-        ticket.counted = gpu.passes[ticket.pass].get();
+    if (kernel.chosen && settings_.launches.contains(state.launch)) {
+        state.pass = fixed_pass_.value_or((*kernel.counted_launches)++) % gpu.passes.size();
+        state.counted = gpu.passes[state.pass].get();
     } else if (!settings_.exclusive) {
         return false;
     }
 
-    if (queue.lane == nullptr)
-        support::on_own_stack(process_, [&] { queue.lane = &gpu.turns->add_lane(); });
-    ticket.lane = queue.lane;
-    const auto turn = Turns::packets(*ticket.lane, ticket.counted != nullptr);
-    if (ticket.counted == nullptr) return inserter.insert(&inserter, turn.data(), 2, nullptr, 0);
+    if (queue.arbiter_queue == nullptr)
+        support::on_own_stack(process_, [&] { queue.arbiter_queue = &gpu.arbiter->add_queue(); });
+    state.arbiter_queue = queue.arbiter_queue;
+    const auto turn = CounterArbiter::packets(*state.arbiter_queue, state.counted != nullptr);
+    if (state.counted == nullptr)
+        return inserter.insert(&inserter, turn.data(), std::size(turn), nullptr, 0);
 
-    const Profile& profile = ticket.counted->profile;
+    const Profile& profile = state.counted->profile;
     const Packet before[] = {turn[0], turn[1], profile.start()};
-    const bool inserted = inserter.insert(&inserter, before, 3, profile.finish().data(),
-                                          static_cast<uint32_t>(profile.finish().size()));
+    const bool inserted =
+        inserter.insert(&inserter, before, std::size(before), profile.finish().data(),
+                        static_cast<uint32_t>(profile.finish().size()));
     if (!inserted) host_.lost(profile.pass().size(), "other plugins left no room around a kernel");
     return inserted;
 }
 
-void Collector::complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+void Collector::complete(const keel_hsa_dispatch& dispatch, const DispatchState& state,
                          const keel_hsa_completion& completion) {
-    Turns& turns = *ticket.lane->turns;
+    CounterArbiter& arbiter = *state.arbiter_queue->arbiter;
     if (!completion.finished && !completion.untimed) {
-        turns.abandon(*ticket.lane);
-        if (ticket.counted != nullptr)
-            host_.lost(ticket.counted->names.size(), "a counted kernel had not finished");
+        arbiter.abandon(*state.arbiter_queue);
+        if (state.counted != nullptr)
+            host_.lost(state.counted->names.size(), "a counted kernel had not finished");
         const std::lock_guard lock(mutex_);
         packets_left_ = true;
         return;
     }
     // The next kernel writes the buffer, but not the readings: completions never overlap.
-    const bool stood_still = ticket.counted != nullptr && !ticket.counted->profile.collect();
-    turns.release(*ticket.lane);
+    const bool stood_still = state.counted != nullptr && !state.counted->profile.collect();
+    arbiter.release(*state.arbiter_queue);
     if (stood_still && !std::exchange(told_of_standstill_, true))
         host_.note(
             "the GPU's counters stood still during some kernels, whose values are shown as not "
             "counted; check the GPU's power state, and that no other profiler uses it");
-    if (ticket.counted != nullptr) record(dispatch, ticket, completion.begin_ns);
+    if (state.counted != nullptr) record(dispatch, state, completion.begin_ns);
 }
 
-void Collector::record(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+void Collector::record(const keel_hsa_dispatch& dispatch, const DispatchState& state,
                        uint64_t time_ns) const {
     const Occurrence when{
         .parent = dispatch.id, .begin_ns = time_ns, .end_ns = time_ns, .tid = dispatch.tid};
-    const Profile& profile = ticket.counted->profile;
+    const Profile& profile = state.counted->profile;
     for (size_t i = 0; i < profile.pass().size(); ++i) {
         const Measurement& measurement = profile.pass()[i];
         const auto emit = [&] < const auto & schema > (keel_value value) {
-            Event<schema>::emit(when, ticket.counted->names[i], value,
+            Event<schema>::emit(when, state.counted->names[i], value,
                                 dispatch.queue->agent->node_id, dispatch.kernel->interned_name,
-                                ticket.launch, ticket.pass);
+                                state.launch, state.pass);
         };
         if (measurement.is_count()) {
             emit.operator()<count_event>(
@@ -212,8 +214,8 @@ void Collector::runtime_stops() {
     for (auto& [handle, gpu] : gpus_) {
         if (packets_left_) {  // they may still use the buffers and signals
             for (auto& pass : gpu.passes) std::ignore = pass.release();
-        } else if (gpu.turns != nullptr) {
-            gpu.turns->destroy_signals();
+        } else if (gpu.arbiter != nullptr) {
+            gpu.arbiter->destroy_signals();
         }
     }
     gpus_.clear();

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "aqlprofile.hpp"
+#include "counter_arbiter.hpp"
 #include "settings.hpp"
-#include "turns.hpp"
 
 namespace keel::pal {
 
@@ -25,7 +25,7 @@ private:
     using Count = std::atomic<uint64_t>;
 
     struct Gpu {
-        Turns* turns = nullptr;
+        CounterArbiter* arbiter = nullptr;
         std::vector<std::unique_ptr<PassInUse>> passes;           // empty if it cannot count
         std::unordered_map<keel_string, Count> counted_launches;  // by kernel
     };
@@ -42,23 +42,24 @@ private:
         const uint32_t number;
         Queue* const older;
         Gpu& gpu;  // goes when the runtime stops, as does the queue
-        Turns::Lane* lane = nullptr;
+        CounterArbiter::QueueState* arbiter_queue = nullptr;
         std::unordered_map<keel_string, Kernel> kernels = {};
     };
 
     /// Goes with a kernel from its submission to its end.
-    struct Ticket {
-        Turns::Lane* lane;
+    struct DispatchState {
+        CounterArbiter::QueueState* arbiter_queue;
         PassInUse* counted;  // null for a kernel that only takes its turn
         uint64_t launch;
         uint64_t pass;
     };
 
-    bool submit(const keel_hsa_dispatch& dispatch, Ticket& ticket,
+    bool submit(const keel_hsa_dispatch& dispatch, DispatchState& state,
                 const keel_hsa_inserter& inserter);
-    void complete(const keel_hsa_dispatch& dispatch, const Ticket& ticket,
+    void complete(const keel_hsa_dispatch& dispatch, const DispatchState& state,
                   const keel_hsa_completion& completion);
-    void record(const keel_hsa_dispatch& dispatch, const Ticket& ticket, uint64_t time_ns) const;
+    void record(const keel_hsa_dispatch& dispatch, const DispatchState& state,
+                uint64_t time_ns) const;
     void runtime_stops();
 
     Queue& queue_of(const keel_hsa_queue& queue);
@@ -73,7 +74,7 @@ private:
     const keel_hsa_queues& queues_;
     std::optional<uint64_t> fixed_pass_;  // of a program that is rerun for each
 
-    std::mutex mutex_;  // guards what follows; taken before that of a Turns
+    std::mutex mutex_;  // guards what follows; taken before that of a CounterArbiter
     std::atomic<Queue*> newest_queue_ = nullptr;  // read without it
     std::optional<Catalogue> catalogue_;
     std::optional<Aqlprofile> library_;

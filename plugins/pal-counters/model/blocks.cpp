@@ -7,7 +7,7 @@ namespace keel::pal {
 namespace {
 
 /// Consecutive ORCA numbers of one block.
-struct Run {
+struct BlockRange {
     std::string_view block;
     uint32_t count = 1;
     /// False for SQ's numbers by shader stage: only compute is counted, so they are one counter.
@@ -15,27 +15,27 @@ struct Run {
 };
 
 // clang-format off
-constexpr Run gfx7[] = {
+constexpr BlockRange gfx7[] = {
     {"CB", 4}, {"CPF"}, {"DB", 4}, {"GRBM"}, {"GRBMSE"}, {"PA"}, {"SC"}, {"SPI"}, {"SQ", 8, false},
     {"SX"}, {"TA", 11}, {"TCA", 2}, {"TCC", 16}, {"TD", 11}, {"TCP", 11}, {"GDS"}, {"VGT"}, {"IA"},
     {"MC"}, {"SRBM"}, {"TCS"}, {"WD"}, {"CPG"}, {"CPC"}};
 
-constexpr Run gfx8[] = {
+constexpr BlockRange gfx8[] = {
     {"CB", 4}, {"CPF"}, {"DB", 4}, {"GRBM"}, {"GRBMSE"}, {"PA"}, {"SC"}, {"SPI"}, {"SQ", 8, false},
     {"SX"}, {"TA", 16}, {"TCA", 2}, {"TCC", 16}, {"TD", 16}, {"TCP", 16}, {"GDS"}, {"VGT"}, {"IA"},
     {"MC"}, {"SRBM"}, {"WD"}, {"CPG"}, {"CPC"}};
 
-constexpr Run gfx9_legacy[] = {
+constexpr BlockRange gfx9_legacy[] = {
     {"CB", 4}, {"CPF", 2}, {"DB", 4}, {"GRBM", 2}, {"GRBMSE"}, {"PA"}, {"SC"}, {"SPI"}, {"SQ", 2},
     {"SQ", 6, false}, {"SQ", 2}, {"SX"}, {"TA", 16}, {"TCA", 2}, {"TCC", 16}, {"TD", 16},
     {"TCP", 16}, {"GDS", 2}, {"VGT"}, {"IA"}, {"MC"}, {"SRBM"}, {"WD"}, {"CPG", 2}, {"CPC", 2}};
 
-constexpr Run gfx9[] = {
+constexpr BlockRange gfx9[] = {
     {"CB", 4}, {"CPF"}, {"DB", 4}, {"GRBM"}, {"GRBMSE"}, {"PA"}, {"SC"}, {"SPI"}, {"SQ", 8, false},
     {"SX"}, {"TA", 16}, {"TCA", 2}, {"TCC", 16}, {"TD", 16}, {"TCP", 16}, {"GDS"}, {"VGT"}, {"IA"},
     {"WD"}, {"CPG"}, {"CPC"}, {"ATC"}, {"ATCL2"}, {"MCVML2"}, {"EA", 16}, {"RPB"}, {"RMI", 8}};
 
-constexpr Run gfx10[] = {
+constexpr BlockRange gfx10[] = {
     {"CB", 4}, {"CPF"}, {"DB", 4}, {"GRBM"}, {"GRBMSE"}, {"PA"}, {"SC", 2}, {"SPI"},
     {"SQ", 8, false}, {"SX"}, {"TA", 16}, {"TD", 16}, {"TCP", 16}, {"GDS"}, {"CPG"}, {"CPC"},
     {"ATC"}, {"ATCL2"}, {"MCVML2"}, {"EA", 16}, {"RPB"}, {"RMI", 2}, {"GE"}, {"GL1A"}, {"GL1C"},
@@ -43,7 +43,7 @@ constexpr Run gfx10[] = {
     {"UTCL1"}};
 
 // gfx11 moved the sequencer's counters into each workgroup processor, which took a new number.
-constexpr Run gfx11[] = {
+constexpr BlockRange gfx11[] = {
     {"CB", 4}, {"CPF"}, {"DB", 4}, {"GRBM"}, {"GRBMSE"}, {"PA"}, {"SC", 2}, {"SPI"},
     {"SQG", 8, false}, {"SX"}, {"TA", 16}, {"TD", 16}, {"TCP", 16}, {"GDS"}, {"CPG"}, {"CPC"},
     {"ATC"}, {"ATCL2"}, {"MCVML2"}, {"EA", 16}, {"RPB"}, {"RMI", 2}, {"GE"}, {"GL1A"}, {"GL1C"},
@@ -53,7 +53,7 @@ constexpr Run gfx11[] = {
 
 struct Numbering {
     std::string_view name;
-    std::span<const Run> runs;
+    std::span<const BlockRange> ranges;
 };
 
 constexpr Numbering numberings[] = {{"gfx7", gfx7}, {"gfx8", gfx8},   {"gfx9-legacy", gfx9_legacy},
@@ -85,9 +85,9 @@ std::vector<OrcaBlock> orca_numbering(std::string_view name) {
     std::vector<OrcaBlock> blocks;
     for (const Numbering& numbering : numberings) {
         if (numbering.name != name) continue;
-        for (const Run& run : numbering.runs)
-            for (uint32_t i = 0; i < run.count; ++i)
-                blocks.push_back({run.block, run.indexed ? i : 0});
+        for (const BlockRange& range : numbering.ranges)
+            for (uint32_t i = 0; i < range.count; ++i)
+                blocks.push_back({range.block, range.indexed ? i : 0});
     }
     return blocks;
 }

@@ -15,6 +15,9 @@ namespace {
 constexpr size_t max_file_bytes = 1 << 20;
 constexpr size_t max_keys = 32'768;
 constexpr size_t max_text_bytes = 4096;
+constexpr uint32_t max_registers = 64;
+constexpr uint32_t max_instances = 256;
+constexpr uint32_t default_max_event = 1023;
 constexpr size_t max_chips = 64;  // each gets a copy of every entry
 
 using Names = std::initializer_list<std::string_view>;
@@ -133,12 +136,13 @@ private:
                 for (Chip& chip : catalogue_.chips) {
                     const toml::node* registers = value_for(chip, &required(entry, "registers"));
                     if (registers == nullptr) continue;
-                    Block& block = chip.blocks.try_emplace(name, Block{0, 1, 1023}).first->second;
-                    block.registers = number_of(*registers, "registers", 1, 64);
+                    Block& block =
+                        chip.blocks.try_emplace(name, Block{0, 1, default_max_event}).first->second;
+                    block.registers = number_of(*registers, "registers", 1, max_registers);
                     if (const toml::node* instances = value_for(chip, entry.get("instances")))
-                        block.instances = number_of(*instances, "instances", 1, 256);
+                        block.instances = number_of(*instances, "instances", 1, max_instances);
                     if (const toml::node* max_event = value_for(chip, entry.get("max_event")))
-                        block.max_event = number_of(*max_event, "max_event", 0, 65535);
+                        block.max_event = number_of(*max_event, "max_event", 0, UINT16_MAX);
                 }
             });
     }

@@ -7,6 +7,7 @@
 
 #include "counters.hpp"
 #include "kernels.hpp"
+#include "packet_fields.hpp"
 #include "timestamps.hpp"
 #include "truth.hpp"
 
@@ -20,17 +21,32 @@ enum VendorFormat { pm4_buffer = 1, barrier_value = 2, extended_kernel = 3 };
 /// What the packet processor writes to a queue's inactive signal, to ask for the runtime's help.
 enum Request { need_scratch_wave64 = 0x1, return_scratch = 0x200, need_scratch_wave32 = 0x400 };
 
+/// The fields of AQL packets that the HSA headers have no struct for.
+namespace aql {
+constexpr PacketField type{0, HSA_PACKET_HEADER_TYPE, HSA_PACKET_HEADER_WIDTH_TYPE};
+constexpr PacketField vendor_format{0, 16, 8};
+// Of an extended dispatch.
+constexpr PacketField clusters_x{3}, clusters_y{4, 0, 16}, clusters_z{4, 16, 16};
+constexpr PacketField cluster_size_x{5, 0, 8}, cluster_size_y{5, 8, 8}, cluster_size_z{5, 16, 8};
+constexpr WideField dependency{12};
+// Of a barrier_value packet.
+constexpr WideField wanted_value{4}, value_mask{6};
+constexpr PacketField condition{8, 0, 2};
+// Of a pm4_buffer packet, which holds one PM4 command.
+constexpr uint32_t command_word = 1, command_length = 4;
+}  // namespace aql
+
 union Packet {
     hsa_kernel_dispatch_packet_t kernel;
     hsa_barrier_and_packet_t barrier;
     uint32_t words[16];
 
-    [[nodiscard]] uint32_t type() const { return words[0] & 0xff; }
+    [[nodiscard]] uint32_t type() const { return aql::type.of(words); }
     [[nodiscard]] bool has_barrier_bit() const {
         return (words[0] >> HSA_PACKET_HEADER_BARRIER & 1) != 0;
     }
     [[nodiscard]] bool is(VendorFormat format) const {
-        return type() == HSA_PACKET_TYPE_VENDOR_SPECIFIC && (words[0] >> 16 & 0xff) == format;
+        return type() == HSA_PACKET_TYPE_VENDOR_SPECIFIC && aql::vendor_format.of(words) == format;
     }
 };
 
@@ -41,9 +57,12 @@ hsa_kernel_dispatch_packet_t plain_dispatch(const Packet& packet) {
     hsa_kernel_dispatch_packet_t plain = packet.kernel;
     if (!packet.is(extended_kernel)) return plain;
     const uint32_t* words = packet.words;
-    plain.grid_size_x = words[3] * (words[5] & 0xff) * plain.workgroup_size_x;
-    plain.grid_size_y = (words[4] & 0xffff) * (words[5] >> 8 & 0xff) * plain.workgroup_size_y;
-    plain.grid_size_z = (words[4] >> 16) * (words[5] >> 16 & 0xff) * plain.workgroup_size_z;
+    plain.grid_size_x =
+        aql::clusters_x.of(words) * aql::cluster_size_x.of(words) * plain.workgroup_size_x;
+    plain.grid_size_y =
+        aql::clusters_y.of(words) * aql::cluster_size_y.of(words) * plain.workgroup_size_y;
+    plain.grid_size_z =
+        aql::clusters_z.of(words) * aql::cluster_size_z.of(words) * plain.workgroup_size_z;
     return plain;
 }
 
@@ -65,11 +84,12 @@ bool is_satisfied(const Packet& packet) {
         return std::ranges::any_of(signals, [](auto s) { return s.handle && value_of(s) == 0; });
     if (!packet.is(barrier_value)) unsupported("AQL packet", packet.words[0]);
     if (signals[0].handle == 0) return true;
-    const auto value = static_cast<int64_t>(value_of(signals[0]) & wide(packet.words + 6));
-    const auto wanted = static_cast<int64_t>(wide(packet.words + 4));
+    const auto value =
+        static_cast<int64_t>(value_of(signals[0]) & aql::value_mask.of(packet.words));
+    const auto wanted = static_cast<int64_t>(aql::wanted_value.of(packet.words));
     // In the order of hsa_signal_condition_t.
     const bool outcomes[] = {value == wanted, value != wanted, (value < wanted), value >= wanted};
-    return outcomes[packet.words[8] & 3];
+    return outcomes[aql::condition.of(packet.words)];
 }
 
 class ComputeEngine {
@@ -88,11 +108,11 @@ public:
         if (index == 0 && settings().latches_profiling_bit) latched_profiling_ = is_profiling();
         const bool is_kernel =
             packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH || packet.is(extended_kernel);
-        if (packet.is(extended_kernel)) wait_for_dependency({wide(packet.words + 12)});
+        if (packet.is(extended_kernel)) wait_for_dependency({aql::dependency.of(packet.words)});
         // Both come before the slot is released: the runtime reads the packet that lacks scratch,
         // and ROCr 5 reuses a PM4 buffer as soon as the read index moves.
         if (is_kernel) provide_scratch(packet.kernel);
-        if (packet.is(pm4_buffer)) run_pm4(packet.words + 1, 4);
+        if (packet.is(pm4_buffer)) run_pm4(packet.words + aql::command_word, aql::command_length);
         store(&slot(index).kernel.header, HSA_PACKET_TYPE_INVALID);
         store(queue_.read_pointer, index + 1);
 
@@ -137,7 +157,7 @@ private:
         const uint64_t limit = index + queue_.ring_bytes / sizeof(Packet);
         wait([&] {
             while (seen_end_ < std::min(limit, load(queue_.write_pointer)) &&
-                   (load(&slot(seen_end_).kernel.header) & 0xff) != HSA_PACKET_TYPE_INVALID)
+                   aql::type.in(load(&slot(seen_end_).kernel.header)) != HSA_PACKET_TYPE_INVALID)
                 ++seen_end_;
             return index < seen_end_;
         });
@@ -186,8 +206,9 @@ private:
     void provide_scratch(const hsa_kernel_dispatch_packet_t& packet) {
         if (packet.private_segment_size == 0) return;
         constexpr size_t properties_offset = 56;  // in a kernel descriptor
+        constexpr uint16_t wave32_bit = 1 << 10;
         const bool wave32 =
-            (*at<uint16_t>(packet.kernel_object + properties_offset) >> 10 & 1) != 0;
+            (*at<uint16_t>(packet.kernel_object + properties_offset) & wave32_bit) != 0;
         const uint32_t needed = packet.private_segment_size / (wave32 ? 2 : 1);
         if (load(&shared_.scratch_wave64_lane_byte_size) >= needed) return;
         ask_runtime(wave32 ? need_scratch_wave32 : need_scratch_wave64);
@@ -220,12 +241,14 @@ private:
 
     void run_pm4(const uint32_t* words, uint32_t count) {
         constexpr uint32_t indirect_buffer = 0x3f;
-        for (const uint32_t* end = words + count; words < end;
-             words += (words[0] >> 16 & 0x3fff) + 2) {
-            if (words[0] >> 30 != 3) unsupported("PM4 packet", words[0]);
-            if ((words[0] >> 8 & 0xff) == indirect_buffer)
-                run_pm4(reinterpret_cast<uint32_t*>(host_address(wide(words + 1) & ~uint64_t{3})),
-                        words[3] & 0xfffff);
+        constexpr WideField buffer_address{1};
+        constexpr PacketField buffer_words{3, 0, 20};
+        for (const uint32_t* end = words + count; words < end; words += pm4::length_words(words)) {
+            if (pm4::type.of(words) != pm4::command_type) unsupported("PM4 packet", words[0]);
+            if (pm4::opcode.of(words) == indirect_buffer)
+                run_pm4(reinterpret_cast<uint32_t*>(
+                            host_address(buffer_address.of(words) & ~(sizeof(uint32_t) - 1))),
+                        buffer_words.of(words));
             else
                 counters_.execute(words);
         }

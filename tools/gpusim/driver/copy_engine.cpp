@@ -1,5 +1,6 @@
 // The SDMA engine. Both of its pointers count bytes and only grow, and no packet straddles the end
 // of the ring. The runtime cuts a large copy into many packets; they count as one transfer here.
+#include "packet_fields.hpp"
 #include "queue.hpp"
 #include "timestamps.hpp"
 
@@ -20,48 +21,81 @@ enum Operation {
     cache_control = 0x111,
 };
 
+/// The packets' layouts. Counts and pitches are stored less one.
+namespace layout {
+constexpr PacketField operation{0, 0, 16};
+constexpr WideField address{1};  ///< of a fill, a timestamp, a poll, a fence and an atomic
+constexpr PacketField nop_extra_words{0, 16, 14};
+constexpr PacketField copy_count{1};
+constexpr WideField copy_source{3}, copy_destination{5};
+constexpr PacketField fill_pattern{3}, fill_count{4};  ///< the bytes, less one word
+constexpr PacketField polls_memory{0, 31, 1}, poll_value{3}, poll_mask{4};
+constexpr PacketField fence_value{3};
+constexpr WideField addend{3};
+constexpr PacketField trap_event{1};
+
+// A rectangle's sizes count elements. Its source and its destination each have a `side`.
+constexpr PacketField element_log2_bytes{0, 29, 3}, width{11, 0, 14}, height{11, 16, 14},
+    depth{12, 0, 11};
+constexpr uint32_t source_side = 1, destination_side = 6;
+constexpr WideField side_address{0};
+constexpr PacketField side_x{2, 0, 14}, side_row_pitch{3, 13, 19}, side_slice_pitch{4};
+}  // namespace layout
+
+/// The packets' lengths in words.
+namespace length {
+constexpr uint32_t cache_control = 5, linear_copy = 7, rectangle_copy = 13, constant_fill = 5,
+                   timestamp = 3, poll = 6, fence = 4, atomic_add = 8, trap = 2;
+}  // namespace length
+
 class CopyEngine {
 public:
     explicit CopyEngine(Queue& queue) : queue_(queue), timestamper_(queue.gpu) {}
 
     /// Returns the packet's length in words.
     uint32_t execute(const uint32_t* packet) {
-        const uint32_t operation = packet[0] & 0xffff;
-        switch (operation) {
+        switch (layout::operation.of(packet)) {
             case nop:
-                return 1 + (packet[0] >> 16 & 0x3fff);
+                return 1 + layout::nop_extra_words.of(packet);
             case cache_control:
-                return 5;
-            case linear_copy:
-                extend(wide(packet + 3), wide(packet + 5), packet[1] + uint64_t{1});
-                copy_bytes(wide(packet + 5), wide(packet + 3), packet[1] + uint64_t{1});
-                return 7;
+                return length::cache_control;
+            case linear_copy: {
+                const uint64_t from = layout::copy_source.of(packet);
+                const uint64_t to = layout::copy_destination.of(packet);
+                const uint64_t bytes = layout::copy_count.of(packet) + 1;
+                extend(from, to, bytes);
+                copy_bytes(to, from, bytes);
+                return length::linear_copy;
+            }
             case rectangle_copy:
                 copy_rectangle(packet);
-                return 13;
-            case constant_fill:
-                extend(0, wide(packet + 1), packet[4] + uint64_t{4});
-                fill_bytes(wide(packet + 1), packet[4] + uint64_t{4}, packet + 3, 4);
-                return 5;
+                return length::rectangle_copy;
+            case constant_fill: {
+                const uint64_t bytes = layout::fill_count.of(packet) + sizeof(uint32_t);
+                extend(0, layout::address.of(packet), bytes);
+                fill_bytes(layout::address.of(packet), bytes, packet + layout::fill_pattern.word,
+                           sizeof(uint32_t));
+                return length::constant_fill;
+            }
             case timestamp:
                 finish_transfer();
-                write_timestamp(at<uint64_t>(wide(packet + 1)));
-                return 3;
-            case poll:  // without its top bit it polls a register, to flush the host's writes
-                if (packet[0] >> 31 != 0) wait_for_word(packet);
-                return 6;
+                write_timestamp(at<uint64_t>(layout::address.of(packet)));
+                return length::timestamp;
+            case poll:  // otherwise it polls a register, to flush the host's writes
+                if (layout::polls_memory.of(packet) != 0) wait_for_word(packet);
+                return length::poll;
             case fence:
                 end_submission();
-                store(at<uint32_t>(wide(packet + 1)), packet[3]);
-                return 4;
+                store(at<uint32_t>(layout::address.of(packet)), layout::fence_value.of(packet));
+                return length::fence;
             case atomic_add:
                 end_submission();
-                __atomic_fetch_add(at<uint64_t>(wide(packet + 1)), wide(packet + 3),
-                                   __ATOMIC_ACQ_REL);
-                return 8;
+                __atomic_fetch_add(at<uint64_t>(layout::address.of(packet)),
+                                   layout::addend.of(packet), __ATOMIC_ACQ_REL);
+                return length::atomic_add;
             case trap:
-                raise_event(packet[1]);
-                return 2;
+                raise_event(layout::trap_event.of(packet));
+                return length::trap;
             default:
                 unsupported("SDMA packet", packet[0]);
         }
@@ -81,7 +115,7 @@ private:
 
     void finish_transfer() {
         if (transfer_.bytes == 0) return;
-        clock_ns_ = transfer_.record(queue_, Mover::copy_engine, clock_ns_);
+        clock_ns_ = transfer_.record(queue_, CopyUnit::copy_engine, clock_ns_);
         transfer_ = {};
         queue_.wait([&] { return now_ns() >= clock_ns_; }, [&] { return clock_ns_; });
     }
@@ -105,28 +139,31 @@ private:
 
     void wait_for_word(const uint32_t* packet) {
         const auto ready = [&] {
-            return (load(at<uint32_t>(wide(packet + 1))) & packet[4]) == packet[3];
+            return (load(at<uint32_t>(layout::address.of(packet))) &
+                    layout::poll_mask.of(packet)) == layout::poll_value.of(packet);
         };
         if (ready()) return;
         end_submission();
         queue_.wait(ready);
     }
 
-    /// Sizes and pitches count elements, and are stored less one.
     void copy_rectangle(const uint32_t* packet) {
-        const uint32_t shift = packet[0] >> 29;
-        const uint64_t row_bytes = uint64_t{(packet[11] & 0x3fff) + 1} << shift;
-        const uint64_t rows = (packet[11] >> 16 & 0x3fff) + 1;
-        const uint64_t slices = (packet[12] & 0x7ff) + 1;
+        const uint64_t shift = layout::element_log2_bytes.of(packet);
+        const uint64_t row_bytes = (layout::width.of(packet) + 1) << shift;
+        const uint64_t rows = layout::height.of(packet) + 1;
+        const uint64_t slices = layout::depth.of(packet) + 1;
         const auto row = [&](const uint32_t* side, uint64_t y, uint64_t z) {
-            const uint64_t element =
-                (side[2] & 0x3fff) + y * ((side[3] >> 13) + 1) + z * (side[4] + 1);
-            return wide(side) + (element << shift);
+            const uint64_t element = layout::side_x.of(side) +
+                                     y * (layout::side_row_pitch.of(side) + 1) +
+                                     z * (layout::side_slice_pitch.of(side) + 1);
+            return layout::side_address.of(side) + (element << shift);
         };
-        extend(row(packet + 1, 0, 0), row(packet + 6, 0, 0), row_bytes * rows * slices);
+        const uint32_t* from = packet + layout::source_side;
+        const uint32_t* to = packet + layout::destination_side;
+        extend(row(from, 0, 0), row(to, 0, 0), row_bytes * rows * slices);
         for (uint64_t z = 0; z < slices; ++z)
             for (uint64_t y = 0; y < rows; ++y)
-                copy_bytes(row(packet + 6, y, z), row(packet + 1, y, z), row_bytes);
+                copy_bytes(row(to, y, z), row(from, y, z), row_bytes);
     }
 
     Queue& queue_;

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "kfd.hpp"
+#include "packet_fields.hpp"
 
 namespace keel::gpusim {
 namespace {
@@ -21,6 +22,20 @@ constexpr uint32_t grbm_gfx_index = 0xc200;
 constexpr uint32_t cp_perfmon_cntl = 0xd808;
 
 enum Opcode { pred_exec = 0x23, copy_data = 0x40, set_sh_reg = 0x76, set_uconfig_reg = 0x79 };
+
+// GRBM_GFX_INDEX, which chooses the units that later reads and writes go to.
+constexpr PacketField index_instance{0, 0, 8}, index_engine{0, 16, 8};
+constexpr PacketField index_all_instances{0, 30, 1}, index_all_engines{0, 31, 1};
+constexpr uint32_t index_everything = 0xe0000000;
+
+// CP_PERFMON_CNTL. Any other state stops the counters.
+constexpr PacketField perfmon_state{0, 0, 4}, perfmon_samples{0, 10, 1};
+enum PerfmonState { perfmon_reset = 0, perfmon_counting = 1 };
+
+// The operands of the PM4 packets.
+constexpr PacketField predicated_length{1, 0, 14}, predicated_xccs{1, 24, 8};
+constexpr PacketField first_register{1, 0, 16};
+constexpr uint32_t first_value_word = 2;
 
 struct Block {
     bool per_engine;
@@ -61,14 +76,14 @@ struct Counter {
 };
 
 struct Xcc {
-    uint32_t index = 0xe0000000;  ///< GRBM_GFX_INDEX
+    uint32_t index = index_everything;  ///< GRBM_GFX_INDEX
     bool running = false;
     std::map<Place, Counter> counters;
 
-    [[nodiscard]] uint32_t instance() const { return index & 0xff; }
-    [[nodiscard]] uint32_t engine() const { return index >> 16 & 0xff; }
-    [[nodiscard]] bool all_instances() const { return (index >> 30 & 1) != 0; }
-    [[nodiscard]] bool all_engines() const { return index >> 31 != 0; }
+    [[nodiscard]] uint32_t instance() const { return index_instance.in(index); }
+    [[nodiscard]] uint32_t engine() const { return index_engine.in(index); }
+    [[nodiscard]] bool all_instances() const { return index_all_instances.in(index) != 0; }
+    [[nodiscard]] bool all_engines() const { return index_all_engines.in(index) != 0; }
 };
 
 struct Device {
@@ -83,8 +98,9 @@ struct Devices {
     Device& of(const Node& gpu) {
         Device& device = by_node[gpu.node_id];
         if (device.xccs.empty()) {
-            // The topology may be a user's own. PRED_EXEC's mask has eight bits.
-            device.xccs.resize(std::clamp<uint64_t>(gpu.properties.get("num_xcc"), 1, 8));
+            // The topology may be a user's own, and PRED_EXEC has only one bit for each XCC.
+            device.xccs.resize(
+                std::clamp<uint64_t>(gpu.properties.get("num_xcc"), 1, predicated_xccs.width));
             const uint64_t arrays = gpu.properties.get("simd_arrays_per_engine");
             device.engines = gpu.properties.get("array_count") / std::max<uint64_t>(arrays, 1) /
                              device.xccs.size();
@@ -96,13 +112,19 @@ struct Devices {
 /// What one kernel adds to one counter.
 uint64_t increment(const Device& device, uint64_t xcc, const Place& place, uint64_t event,
                    uint64_t items) {
-    const uint64_t waves = (items + 63) / 64;
+    constexpr uint64_t wave_items = 64;
+    constexpr uint64_t grbm_count = 0, grbm_gui_active = 2, sq_waves = 4;  // events
+    constexpr uint64_t idle_cycles = 10'000;
+    // Any other reading spells out in its decimal digits where it was taken.
+    constexpr uint64_t event_digits = 1'000'000, xcc_digits = 10'000, engine_digits = 100;
+    const uint64_t waves = (items + wave_items - 1) / wave_items;
     const uint64_t engines = device.engines * device.xccs.size();
-    if (place.block == grbm && event == 0) return items + 10000;  // GRBM_COUNT
-    if (place.block == grbm && event == 2) return items;          // GRBM_GUI_ACTIVE
-    if (place.block == sq && event == 4)  // SQ_WAVES, dealt to the engines in turn
+    if (place.block == grbm && event == grbm_count) return items + idle_cycles;
+    if (place.block == grbm && event == grbm_gui_active) return items;
+    if (place.block == sq && event == sq_waves)  // dealt to the engines in turn
         return waves / engines + (xcc * device.engines + place.engine < waves % engines ? 1 : 0);
-    return waves * (event * 1000000 + xcc * 10000 + uint64_t{place.engine} * 100 + place.instance);
+    return waves * (event * event_digits + xcc * xcc_digits + place.engine * engine_digits +
+                    place.instance);
 }
 
 void select_event(const Device& device, Xcc& xcc, uint32_t block, uint32_t slot, uint32_t value) {
@@ -116,11 +138,11 @@ void select_event(const Device& device, Xcc& xcc, uint32_t block, uint32_t slot,
 
 void write_register(const Device& device, Xcc& xcc, uint64_t address, uint32_t value) {
     if (address == grbm_gfx_index) xcc.index = value;
-    if (address == cp_perfmon_cntl) {  // state 0 resets, 1 counts, 2 stops; bit 10 samples
-        xcc.running = (value & 15) == 1;
+    if (address == cp_perfmon_cntl) {
+        xcc.running = perfmon_state.in(value) == perfmon_counting;
         for (auto& [place, counter] : xcc.counters) {
-            if ((value & 15) == 0) counter.live = counter.sampled = 0;
-            if ((value >> 10 & 1) != 0) counter.sampled = counter.live;
+            if (perfmon_state.in(value) == perfmon_reset) counter.live = counter.sampled = 0;
+            if (perfmon_samples.in(value) != 0) counter.sampled = counter.live;
         }
     }
     for (uint32_t block = 0; block < std::size(blocks); ++block)
@@ -148,10 +170,13 @@ uint32_t read_register(const Xcc& xcc, uint64_t address) {
 void copy_word(const Device& device, Xcc& xcc, const uint32_t* packet) {
     constexpr uint32_t from_packet = 5;
     constexpr uint32_t to_memory = 5;
-    const uint64_t from = packet[2] | uint64_t{packet[3]} << 32;
-    const uint64_t to = packet[4] | uint64_t{packet[5]} << 32;
-    const uint32_t value = (packet[1] & 15) == from_packet ? packet[2] : read_register(xcc, from);
-    if ((packet[1] >> 8 & 15) == to_memory)
+    constexpr PacketField source_kind{1, 0, 4}, destination_kind{1, 8, 4};
+    constexpr WideField source{2}, destination{4};
+    const uint64_t from = source.of(packet);
+    const uint64_t to = destination.of(packet);
+    const uint32_t value = source_kind.of(packet) == from_packet ? static_cast<uint32_t>(from)
+                                                                 : read_register(xcc, from);
+    if (destination_kind.of(packet) == to_memory)
         memcpy(host_address(to), &value, sizeof value);
     else
         write_register(device, xcc, to, value);
@@ -160,16 +185,16 @@ void copy_word(const Device& device, Xcc& xcc, const uint32_t* packet) {
 }  // namespace
 
 void CounterPort::execute(const uint32_t* packet) {
-    const uint32_t opcode = packet[0] >> 8 & 0xff;
-    const uint32_t words = (packet[0] >> 16 & 0x3fff) + 2;
+    const uint32_t opcode = pm4::opcode.of(packet);
+    const uint32_t words = pm4::length_words(packet);
     const uint32_t mask = predicated_words_ > 0 ? xcc_mask_ : ~0U;
     if (predicated_words_ > 0) predicated_words_ -= words;
     if (opcode == pred_exec) {
-        xcc_mask_ = packet[1] >> 24;
-        predicated_words_ = packet[1] & 0x3fff;
+        xcc_mask_ = predicated_xccs.of(packet);
+        predicated_words_ = predicated_length.of(packet);
     }
-    if (opcode == set_sh_reg && sh_base + (packet[1] & 0xffff) == compute_perfcount_enable)
-        sq_enabled_ = (packet[2] & 1) != 0;
+    if (opcode == set_sh_reg && sh_base + first_register.of(packet) == compute_perfcount_enable)
+        sq_enabled_ = (packet[first_value_word] & 1) != 0;
 
     auto& devices = per_process<Devices>();
     const std::lock_guard lock(devices.mutex);
@@ -177,8 +202,9 @@ void CounterPort::execute(const uint32_t* packet) {
     for (uint32_t n = 0; n < device.xccs.size(); ++n) {
         if ((mask >> n & 1) == 0) continue;
         if (opcode == copy_data) copy_word(device, device.xccs[n], packet);
-        for (uint32_t i = 2; opcode == set_uconfig_reg && i < words; ++i)
-            write_register(device, device.xccs[n], uconfig_base + (packet[1] & 0xffff) + i - 2,
+        for (uint32_t i = first_value_word; opcode == set_uconfig_reg && i < words; ++i)
+            write_register(device, device.xccs[n],
+                           uconfig_base + first_register.of(packet) + i - first_value_word,
                            packet[i]);
     }
 }

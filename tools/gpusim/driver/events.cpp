@@ -60,7 +60,10 @@ int create_event(kfd_ioctl_create_event_args& arguments) {
     const std::lock_guard lock(events.mutex);
     const bool is_signal = arguments.event_type == KFD_IOC_EVENT_SIGNAL ||
                            arguments.event_type == KFD_IOC_EVENT_DEBUG_EVENT;
-    uint32_t id = is_signal ? 1 : 1U << 30;
+    constexpr uint32_t first_other_id = 1U << 30;
+    constexpr size_t usual_waiters = 8;
+    constexpr uint64_t events_mapping = uint64_t{2} << 62;  // KFD_MMAP_TYPE_EVENTS
+    uint32_t id = is_signal ? 1 : first_other_id;
     for (auto taken = events.by_id.lower_bound(id);
          taken != events.by_id.end() && taken->first == id; ++taken)
         ++id;
@@ -68,10 +71,10 @@ int create_event(kfd_ioctl_create_event_args& arguments) {
     events.by_id[id] = {.is_signal = is_signal, .auto_reset = arguments.auto_reset != 0};
     // A real wait allocates nothing in the process, and glibc's first malloc on a thread takes 64
     // MB.
-    events.by_id[id].waiters.reserve(8);
+    events.by_id[id].waiters.reserve(usual_waiters);
     arguments.event_id = arguments.event_trigger_data = arguments.event_slot_index = id;
     // An offset of 0 would leave the signal without a mailbox.
-    arguments.event_page_offset = is_signal ? uint64_t{2} << 62 : 0;
+    arguments.event_page_offset = is_signal ? events_mapping : 0;
     return 0;
 }
 

@@ -120,8 +120,8 @@ uint64_t access_ns(const keel_gpusim_launch* launch, const void* address, uint64
                    int is_write) {
     const Node& gpu = nodes()[launch->node_id];
     const Node& home = home_of(reinterpret_cast<uint64_t>(address), gpu);
-    return is_write != 0 ? transfer_ns(gpu, home, bytes, Mover::kernel)
-                         : transfer_ns(home, gpu, bytes, Mover::kernel);
+    return is_write != 0 ? transfer_ns(gpu, home, bytes, CopyUnit::kernel)
+                         : transfer_ns(home, gpu, bytes, CopyUnit::kernel);
 }
 
 /// Not by dlsym, for the same reason.
@@ -146,7 +146,7 @@ uint64_t run_kernel(const Queue& queue, const hsa_kernel_dispatch_packet_t& pack
     const std::string name = kernel_name(packet.kernel_object);
     const auto* words = static_cast<const uint64_t*>(packet.kernarg_address);
     if (name.empty())
-        return run_blit(words, packet.grid_size_x).record(queue, Mover::kernel, begin_ns);
+        return run_blit(words, packet.grid_size_x).record(queue, CopyUnit::kernel, begin_ns);
 
     keel_gpusim_launch launch{.size = sizeof launch,
                               .node_id = queue.gpu.node_id,

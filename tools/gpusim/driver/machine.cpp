@@ -39,14 +39,14 @@ uint64_t time_of_tick(uint64_t tick) {
     return (tick * period_ns + ticks_per_period() - 1) / ticks_per_period();
 }
 
-uint64_t rate_mb_s(const Node& from, const Node& to, Mover mover) {
+uint64_t rate_mb_s(const Node& from, const Node& to, CopyUnit unit) {
     if (&from == &to)  // two transfers a cycle, over a bus whose width is in bits
         return from.memory.get("width") * from.memory.get("mem_clk_max") * 2 / 8;
     for (const auto& [near, far] : {std::pair{&from, &to}, std::pair{&to, &from}})
         for (const Properties& link : near->links) {
             if (link.get("node_to") != far->node_id) continue;
             // One engine fills one lane of xGMI, which is why ROCr 6 splits a copy over several.
-            const bool one_lane = mover == Mover::copy_engine && link.get("type") == xgmi_link;
+            const bool one_lane = unit == CopyUnit::copy_engine && link.get("type") == xgmi_link;
             return link.get(one_lane ? "min_bandwidth" : "max_bandwidth");
         }
     return 0;
@@ -111,8 +111,8 @@ uint64_t gpu_ticks(const Node& gpu, uint64_t ns) {
 uint64_t last_tick_ns(uint64_t ns) { return time_of_tick(ticks_since_boot(ns)); }
 uint64_t next_tick_ns(uint64_t ns) { return time_of_tick(ticks_since_boot(ns - 1) + 1); }
 
-uint64_t transfer_ns(const Node& from, const Node& to, uint64_t bytes, Mover mover) {
-    const uint64_t rate = rate_mb_s(from, to, mover);
+uint64_t transfer_ns(const Node& from, const Node& to, uint64_t bytes, CopyUnit unit) {
+    const uint64_t rate = rate_mb_s(from, to, unit);
     return bytes * 1000 / (rate != 0 ? rate : unknown_rate_mb_s);
 }
 

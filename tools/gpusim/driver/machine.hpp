@@ -34,9 +34,9 @@ uint64_t next_tick_ns(uint64_t ns);
 /// The last such moment at or before `ns`.
 uint64_t last_tick_ns(uint64_t ns);
 
-enum class Mover { copy_engine, kernel };
+enum class CopyUnit { copy_engine, kernel };
 /// The time that `bytes` take from one node's memory to another's, or within one node's.
-uint64_t transfer_ns(const Node& from, const Node& to, uint64_t bytes, Mover mover);
+uint64_t transfer_ns(const Node& from, const Node& to, uint64_t bytes, CopyUnit unit);
 
 /// Ends the process: it asked for something that the simulator cannot do.
 [[noreturn]] void unsupported(const char* what, uint32_t word);

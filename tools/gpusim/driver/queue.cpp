@@ -74,8 +74,10 @@ int create_queue(kfd_ioctl_create_queue_args& arguments) {
     uint32_t id = 0;  // the lowest that is free, since it picks a doorbell in a small page
     while (queues.by_id.contains(id)) ++id;
     arguments.queue_id = id;
+    constexpr uint64_t doorbell_mapping = uint64_t{3} << 62;  // KFD_MMAP_TYPE_DOORBELL
+    constexpr int gpu_id_shift = 46;
     arguments.doorbell_offset =
-        uint64_t{3} << 62 | uint64_t{arguments.gpu_id} << 46 | id * sizeof(uint64_t);
+        doorbell_mapping | uint64_t{arguments.gpu_id} << gpu_id_shift | id * sizeof(uint64_t);
     queues.by_id[id] = std::make_unique<ServedQueue>(*gpu, ++queues.last_number, arguments);
     return 0;
 }
@@ -96,17 +98,17 @@ int destroy_queue(kfd_ioctl_destroy_queue_args& arguments) {
     return queues.by_id.erase(arguments.queue_id) != 0 ? 0 : -EINVAL;
 }
 
-uint64_t Transfer::record(const Queue& queue, Mover mover, uint64_t begin_ns) const {
+uint64_t Transfer::record(const Queue& queue, CopyUnit unit, uint64_t begin_ns) const {
     const Node& source = from != 0 ? home_of(from, queue.gpu) : queue.gpu;
     const Node& target = home_of(to, queue.gpu);
     // From host to host, the bytes still pass through the GPU.
     const Node& near = source.gpu_id == 0 && target.gpu_id == 0 ? queue.gpu : source;
     const uint64_t end_ns =
-        next_tick_ns(begin_ns + latency_ns + transfer_ns(near, target, bytes, mover));
+        next_tick_ns(begin_ns + latency_ns + transfer_ns(near, target, bytes, unit));
     Truth(from != 0 ? "copy" : "fill")
         .add("node", queue.gpu.node_id)
         .add("queue", queue.number)
-        .add("engine", mover == Mover::kernel ? "compute" : "sdma")
+        .add("engine", unit == CopyUnit::kernel ? "compute" : "sdma")
         .add("from_node", source.node_id)
         .add("to_node", target.node_id)
         .add("bytes", bytes)

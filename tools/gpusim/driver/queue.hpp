@@ -15,8 +15,6 @@ template <class T>
 void store(volatile T* place, std::type_identity_t<T> value) {
     __atomic_store_n(place, value, __ATOMIC_RELEASE);
 }
-/// A 64-bit field of a packet that is made of 32-bit words.
-inline uint64_t wide(const uint32_t* words) { return words[0] | uint64_t{words[1]} << 32; }
 
 /// Thrown through an engine when its queue is destroyed.
 struct QueueDestroyed {};
@@ -64,7 +62,7 @@ struct Transfer {
     uint64_t bytes = 0;
 
     /// Adds it to the truth file, and returns its end.
-    [[nodiscard]] uint64_t record(const Queue& queue, Mover mover, uint64_t begin_ns) const;
+    [[nodiscard]] uint64_t record(const Queue& queue, CopyUnit unit, uint64_t begin_ns) const;
 };
 
 void copy_bytes(uint64_t to, uint64_t from, uint64_t bytes);

@@ -55,7 +55,7 @@ void cross_link(const Page& page, Pages pages, uint32_t from, uint32_t to, uint3
     report_migration_start(migration);
     if (from != 0) report_unmap(from, pages, KFD_SVM_UNMAP_TRIGGER_MMU_NOTIFY_MIGRATE);
     sleep_until(now_ns() +
-                transfer_ns(cpu_of(*gpu), *gpu, pages.count << page_shift, Mover::copy_engine));
+                transfer_ns(cpu_of(*gpu), *gpu, pages.count << page_shift, CopyUnit::copy_engine));
     report_migration_end(migration);
 }
 

@@ -1,7 +1,8 @@
 // Lays events out on the rows of a timeline viewer.
 //
 // Viewers take the slices of one row to be nested, and silently misread any that only overlap. A
-// thread's own spans nest; all others are spread over lanes: rows of one title, none with overlap.
+// thread's own spans nest; all others go to async rows. A track gets as many of those as it needs
+// for no two spans in a row to overlap.
 #pragma once
 
 #include <deque>
@@ -30,13 +31,13 @@ private:
 };
 
 struct Row {
-    enum class Kind { process, thread, lane, counter };
+    enum class Kind { process, thread, async, counter };
     Kind kind;
     uint32_t index;    ///< rows are numbered from 0 as they appear
     uint32_t process;  ///< an index for Timeline::process
     uint32_t parent;   ///< the index of its process's row
     uint32_t pid;
-    uint32_t tid;       ///< for a lane, a number that no thread has
+    uint32_t tid;       ///< for an async row, a number that no thread has
     std::string title;  ///< valid UTF-8
     const char* unit;   ///< of a counter, or null
 };
@@ -66,12 +67,12 @@ public:
             std::vector<uint64_t>& ends = thread.open_ends_ns;
             while (!ends.empty() && ends.back() <= event.begin_ns) ends.pop_back();
             // A span whose end was lost can outlast the one around it.
-            if (ends.empty() || (end_ns <= ends.back() && ends.size() < deepest)) {
+            if (ends.empty() || (end_ns <= ends.back() && ends.size() < max_depth)) {
                 ends.push_back(end_ns);
                 return *thread.row;
             }
         }
-        return place_in_lane(event, end_ns);
+        return place_in_async_row(event, end_ns);
     }
 
     /// The row of a sample's thread.
@@ -100,7 +101,8 @@ public:
             uint64_t item = 0;
             for_each_item(event, i, [&](keel_value value) {
                 const Place where = places_.of(event);
-                Recent& recent = recall(event, where, item * KEEL_MAX_FIELDS + i, event.name);
+                CachedRow& recent =
+                    cached_row(event, where, item * KEEL_MAX_FIELDS + i, event.name);
                 if (recent.graph == nullptr) recent.graph = &graph(event, where, field, item);
                 visit(*recent.graph, field, value);
                 ++item;
@@ -115,7 +117,9 @@ public:
     }
 
 private:
-    static constexpr size_t deepest = 250;  // Perfetto v47 counts depth in one byte
+    static constexpr size_t max_depth = 250;  // Perfetto v47 counts depth in one byte
+    static constexpr int recent_bits = 10;
+    static constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
     static bool named_for_unit(const keel_field& field) {
         return field.unit != nullptr && std::strcmp(field.name, field.unit) == 0;
@@ -128,7 +132,7 @@ private:
         const Row* row = nullptr;
         std::vector<uint64_t> open_ends_ns;
     };
-    struct Lanes {
+    struct AsyncRows {
         LeastFirst<uint32_t> idle;                       // row indices
         LeastFirst<std::pair<uint64_t, uint32_t>> busy;  // until when, and the row's index
     };
@@ -138,20 +142,20 @@ private:
         const Row* row = nullptr;
         std::unordered_map<uint32_t, const char*> thread_names;
         std::unordered_map<uint32_t, Thread> threads;
-        Thread* latest = nullptr;  // spares most lookups
+        Thread* latest = nullptr;  // a cache of the last lookup
         uint32_t latest_tid = 0;
-        base::TextMap<Lanes> lanes;
+        base::TextMap<AsyncRows> async_rows;
         base::TextMap<const Row*> counters;
     };
 
-    struct Recent {
+    struct CachedRow {
         struct Numbers {
             uint64_t process, type, tid, agent, queue, stream, part;
             bool operator==(const Numbers&) const = default;
         } numbers{};
         std::string track;
         std::string name;
-        base::TextMap<Lanes>::value_type* lanes = nullptr;
+        base::TextMap<AsyncRows>::value_type* async_rows = nullptr;
         const Row* graph = nullptr;
     };
 
@@ -189,16 +193,17 @@ private:
         return places_.of(event).on_thread();
     }
 
-    [[gnu::noinline]] const Row& place_in_lane(const keel_event& event, uint64_t end_ns) {
+    [[gnu::noinline]] const Row& place_in_async_row(const keel_event& event, uint64_t end_ns) {
         const Place where = places_.of(event);
-        Recent& recent = recall(event, where, 0, "");
-        if (recent.lanes == nullptr) {
+        CachedRow& recent = cached_row(event, where, 0, "");
+        if (recent.async_rows == nullptr) {
             write_title(event, where);
             if (where.name.empty() && (where.queue & where.stream) == KEEL_NONE)
                 title_ << ": " << event.schema->kind;
-            recent.lanes = &*processes_[event.process].lanes.try_emplace(title_.str()).first;
+            recent.async_rows =
+                &*processes_[event.process].async_rows.try_emplace(title_.str()).first;
         }
-        return lane(recent.lanes->first, recent.lanes->second, event, end_ns);
+        return free_row(recent.async_rows->first, recent.async_rows->second, event, end_ns);
     }
 
     [[gnu::always_inline]] Thread& thread_of(const keel_event& event) {
@@ -232,15 +237,17 @@ private:
         if (!where.name.empty()) word() << where.name;
     }
 
-    /// The entry for all that a row's title depends on; it is empty unless those came lately.
-    Recent& recall(const keel_event& event, const Place& where, uint64_t part, const char* name) {
-        const Recent::Numbers numbers{event.process, event.type,  where.on_thread() ? event.tid : 0,
-                                      where.agent,   where.queue, where.stream,
-                                      part};
+    /// The cache's entry for everything that a row's title depends on. It is empty after a miss.
+    CachedRow& cached_row(const keel_event& event, const Place& where, uint64_t part,
+                          const char* name) {
+        const CachedRow::Numbers numbers{
+            event.process, event.type, where.on_thread() ? event.tid : 0, where.agent, where.queue,
+            where.stream,  part};
+        // Any hash will do, since a collision only costs a rebuilt title.
         const uint64_t mix = (uint64_t{event.process} << 20 ^ event.type ^ numbers.tid << 8) +
                              31 * where.agent + 509 * where.queue + 8191 * where.stream +
                              131071 * part + reinterpret_cast<uintptr_t>(name);
-        Recent& recent = recent_[mix * 0x9e3779b97f4a7c15 >> 54];
+        CachedRow& recent = recent_[mix * golden_ratio >> (64 - recent_bits)];
         if (recent.numbers != numbers || recent.track != where.name ||
             std::strcmp(recent.name.c_str(), name) != 0)
             recent = {numbers, std::string(where.name), name};
@@ -261,16 +268,17 @@ private:
         return *row;
     }
 
-    /// The first of these lanes that is free when the event begins.
-    const Row& lane(std::string_view title, Lanes& lanes, const keel_event& event,
-                    uint64_t end_ns) {
-        for (; !lanes.busy.empty() && lanes.busy.top().first <= event.begin_ns; lanes.busy.pop())
-            lanes.idle.push(lanes.busy.top().second);
-        if (lanes.idle.empty())
-            lanes.idle.push(add(Row::Kind::lane, event.process, ids_.spare(), title).index);
-        const uint32_t index = lanes.idle.top();
-        lanes.idle.pop();
-        lanes.busy.emplace(end_ns, index);
+    /// The first of these rows that is free when the event begins.
+    const Row& free_row(std::string_view title, AsyncRows& async_rows, const keel_event& event,
+                        uint64_t end_ns) {
+        for (; !async_rows.busy.empty() && async_rows.busy.top().first <= event.begin_ns;
+             async_rows.busy.pop())
+            async_rows.idle.push(async_rows.busy.top().second);
+        if (async_rows.idle.empty())
+            async_rows.idle.push(add(Row::Kind::async, event.process, ids_.spare(), title).index);
+        const uint32_t index = async_rows.idle.top();
+        async_rows.idle.pop();
+        async_rows.busy.emplace(end_ns, index);
         return rows_[index];
     }
 
@@ -279,7 +287,8 @@ private:
     UniqueIds ids_;
     std::vector<Process> processes_;
     std::unordered_map<const keel_process*, uint32_t> indices_;
-    std::vector<Recent> recent_ = std::vector<Recent>(1024);  // spares building most titles
+    /// A cache, so that most events need no title built.
+    std::vector<CachedRow> recent_ = std::vector<CachedRow>(size_t{1} << recent_bits);
     std::deque<Row> rows_;
     uint32_t row_count_ = 0;
     uint32_t described_ = 0;

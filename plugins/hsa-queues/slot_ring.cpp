@@ -1,4 +1,4 @@
-#include "lane.hpp"
+#include "slot_ring.hpp"
 
 namespace keel::hsa_queues {
 
@@ -10,7 +10,7 @@ hsa_signal_t make_signal(const Runtime& runtime, bool interrupts) {
     return signal;
 }
 
-Lane::Lane(const Runtime& runtime, size_t client_bytes, bool interrupts)
+SlotRing::SlotRing(const Runtime& runtime, size_t client_bytes, bool interrupts)
     : runtime_(runtime),
       slot_bytes_(sizeof(Slot) + client_bytes),
       interrupts_(interrupts),
@@ -20,34 +20,36 @@ Lane::Lane(const Runtime& runtime, size_t client_bytes, bool interrupts)
     grow();
 }
 
-void Lane::destroy_signals() {
+void SlotRing::destroy_signals() {
     const Slot* slot = tail_;
     do {
         if (slot->state != Slot::pending)
-            for (const hsa_signal_t signal : {slot->done, slot->timer})
+            for (const hsa_signal_t signal : {slot->done, slot->timing_signal})
                 if (signal.handle != 0) runtime_.core().hsa_signal_destroy_fn(signal);
         slot = slot->next;
     } while (slot != tail_);
 }
 
-Slot* Lane::make_slot() const {
+Slot* SlotRing::make_slot() const {
     const hsa_signal_t signal = make_signal(runtime_, interrupts_);
     return new (operator new(slot_bytes_)) Slot{.done = signal};
 }
 
 // The consumer reads a slot's `next` only once the slot is published, and the tail is not.
-void Lane::grow() {
-    for (int left = interrupts_ ? 4 : 32; left > 0; --left) {
+void SlotRing::grow() {
+    constexpr int interrupting_step = 4;  // their signals are scarce
+    constexpr int polled_step = 32;
+    for (int left = interrupts_ ? interrupting_step : polled_step; left > 0; --left) {
         Slot* slot = make_slot();
         slot->next = std::exchange(tail_->next, slot);
     }
 }
 
-void Lane::add_timer(Slot& slot) const {
-    if (slot.timer.handle == 0) slot.timer = make_signal(runtime_, false);
+void SlotRing::add_timing_signal(Slot& slot) const {
+    if (slot.timing_signal.handle == 0) slot.timing_signal = make_signal(runtime_, false);
 }
 
-const Slot* Lane::last_completed(size_t limit, uint64_t position) const {
+const Slot* SlotRing::last_completed(size_t limit, uint64_t position) const {
     const Slot* last = nullptr;
     bool is_blocked = false;
     for (const Slot* slot = head_; slot->state != Slot::free && limit > 0; slot = slot->next) {
@@ -63,7 +65,7 @@ const Slot* Lane::last_completed(size_t limit, uint64_t position) const {
     return last;
 }
 
-void Lane::list_next_signals(std::vector<hsa_signal_t>& signals) const {
+void SlotRing::list_next_signals(std::vector<hsa_signal_t>& signals) const {
     // Past this many kernels at once, the periodic sweep finds the one that completes.
     constexpr size_t most = 32;
     size_t count = 0;
@@ -78,20 +80,20 @@ void Lane::list_next_signals(std::vector<hsa_signal_t>& signals) const {
 }
 
 // The state changes first, so that the producer never takes a rearmed slot for an unfinished one.
-void Lane::retire(Slot& slot) {
+void SlotRing::retire(Slot& slot) {
     slot.state.store(Slot::retired, std::memory_order_release);
     rearm(slot.done);
-    if (slot.has_trailer) rearm(slot.timer);
+    if (slot.has_trailer) rearm(slot.timing_signal);
 }
 
-void Lane::free_retired() {
+void SlotRing::free_retired() {
     for (Slot* slot = head_; slot->state == Slot::retired; slot = head_) {
         head_.store(slot->next, std::memory_order_release);
         slot->state.store(Slot::free, std::memory_order_release);
     }
 }
 
-void Lane::clear() {
+void SlotRing::clear() {
     for_each_pending(retire);
     free_retired();
 }

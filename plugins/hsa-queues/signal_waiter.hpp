@@ -28,10 +28,10 @@ inline bool has_fired(hsa_signal_t signal) {
 }
 
 /// One thread sleeps, and any may wake it. A host thread that changes a watched signal must `wake`.
-class Sleeper {
+class SignalWaiter {
 public:
-    /// `alarm` is a signal from hsa_signal_create that lends its event, and stays the caller's.
-    explicit Sleeper(hsa_signal_t alarm) : alarm_event_(memory_of(alarm).event_id) {
+    /// `alarm` is a signal from hsa_signal_create whose event `wake` uses. The caller owns it.
+    explicit SignalWaiter(hsa_signal_t alarm) : alarm_event_(memory_of(alarm).event_id) {
         if (has_event(alarm)) kfd_.emplace(open("/dev/kfd", O_RDWR | O_CLOEXEC), "/dev/kfd");
     }
 
@@ -52,10 +52,13 @@ public:
         WaitEvents request{events_.data(), static_cast<uint32_t>(events_.size()), 0, timeout_ms};
         if (!kfd_ || !std::ranges::all_of(signals, has_event) ||
             ioctl(kfd_->fd(), wait_events, &request) != 0)
-            usleep(100);
+            usleep(poll_period_us);
     }
 
 private:
+    /// For signals that cannot wake a thread.
+    static constexpr useconds_t poll_period_us = 100;
+
     // As in <linux/kfd_ioctl.h>, which does not compile without libdrm's headers.
     struct Event {
         uint64_t results[5];

@@ -13,11 +13,13 @@
 #include "clients.hpp"
 #include "packets.hpp"
 #include "runtime.hpp"
-#include "sleeper.hpp"
+#include "signal_waiter.hpp"
 
 namespace keel::hsa_queues {
 
-/// Clears its times too, or a packet that gets none would have those of the one before.
+inline constexpr size_t cache_line_bytes = 64;
+
+/// Also clears its times. Otherwise a packet that gets none would show the previous packet's.
 inline void rearm(hsa_signal_t signal) {
     memory_of(signal).start_ts = memory_of(signal).end_ts = 0;
     __atomic_store_n(&memory_of(signal).value, 1, __ATOMIC_SEQ_CST);
@@ -31,32 +33,33 @@ struct alignas(Clients::data_alignment) Slot {
     enum State : uint8_t { free, pending, retired };
 
     std::atomic<State> state = free;
-    bool is_ordered = false;   ///< it cannot complete before all earlier packets have
-    bool has_trailer = false;  ///< packets follow it, so `timer` is on it and `done` on the last
+    bool is_ordered = false;  ///< it cannot complete before all earlier packets have
+    /// Clients' packets follow it, so `timing_signal` is on it and `done` is on the last of those.
+    bool has_trailer = false;
     /// An earlier tool may have put our signal on another packet.
     std::atomic<bool> may_be_displaced = false;
-    uint16_t clients = 0;  ///< a bit for each that is owed an on_complete
+    uint16_t clients = 0;  ///< a bit for each client that still needs its on_complete
     Slot* next = nullptr;
     hsa_signal_t done{};
-    hsa_signal_t timer{};   ///< made when first needed
-    uint64_t position = 0;  ///< packets written to the hardware's ring, this one included
+    hsa_signal_t timing_signal{};  ///< made when first needed
+    uint64_t position = 0;         ///< packets written to the hardware's ring, this one included
     uint64_t submit_ns = 0;
     Packet packet{};  ///< as clients see it
     keel_hsa_dispatch dispatch{};
 
-    [[nodiscard]] hsa_signal_t timed_signal() const { return has_trailer ? timer : done; }
+    [[nodiscard]] hsa_signal_t timed_signal() const { return has_trailer ? timing_signal : done; }
     void* data_of(const Client& client) {
         return reinterpret_cast<char*>(this + 1) + client.data_offset;
     }
 };
 
-class Lane {
+class SlotRing {
 public:
-    /// Only the signals of a lane that `interrupts` can wake a thread. They are scarce: the driver
+    /// Only the signals of a ring that `interrupts` can wake a thread. They are scarce: the driver
     /// gives a process 4096. Throws if the runtime has no signal left.
-    Lane(const Runtime& runtime, size_t client_bytes, bool interrupts);
-    Lane(const Lane&) = delete;
-    Lane& operator=(const Lane&) = delete;
+    SlotRing(const Runtime& runtime, size_t client_bytes, bool interrupts);
+    SlotRing(const SlotRing&) = delete;
+    SlotRing& operator=(const SlotRing&) = delete;
 
     /// The producer's: the slot that `publish` will hand over, once there is room behind it.
     [[nodiscard]] Slot& next_slot() const { return *tail_; }
@@ -69,10 +72,10 @@ public:
         Slot* slot = std::exchange(tail_, tail_->next);
         slot->state.store(Slot::pending, std::memory_order_release);
         // The consumer's core was the last to write these.
-        for (size_t offset = 0; offset < slot_bytes_; offset += 64)
+        for (size_t offset = 0; offset < slot_bytes_; offset += cache_line_bytes)
             __builtin_prefetch(reinterpret_cast<char*>(tail_->next) + offset, 1);
     }
-    void add_timer(Slot& slot) const;
+    void add_timing_signal(Slot& slot) const;
 
     /// Any thread's. False only if the oldest packet that has not been visited is still running,
     /// or there is none.
@@ -119,8 +122,8 @@ public:
     void list_next_signals(std::vector<hsa_signal_t>& signals) const;
     /// Frees every slot, once the queue that they were in is gone.
     void clear();
-    /// Before the runtime goes. Leaves alone those that the GPU may still write. The slots stay for
-    /// good, since the runtime's handler thread may be looking at one.
+    /// Before the runtime goes. Leaves alone those that the GPU may still write. The slots are
+    /// never freed, since the runtime's handler thread may be looking at one.
     void destroy_signals();
 
 private:
@@ -132,7 +135,7 @@ private:
     size_t slot_bytes_;
     bool interrupts_;
     Slot* tail_;
-    alignas(64) std::atomic<Slot*> head_;
+    alignas(cache_line_bytes) std::atomic<Slot*> head_;
 };
 
 }  // namespace keel::hsa_queues

@@ -1,4 +1,4 @@
-#include "timer.hpp"
+#include "packet_timer.hpp"
 
 namespace keel::hsa_queues {
 namespace {
@@ -40,7 +40,8 @@ Packet signal_check(Slot& slot) {
                                         .slot = &slot});
 }
 
-Timer::Timer(Host host, const Runtime& runtime, support::TimeRepairs& repairs, hsa_agent_t gpu)
+PacketTimer::PacketTimer(Host host, const Runtime& runtime, support::TimeRepairs& repairs,
+                         hsa_agent_t gpu)
     : host_(host),
       runtime_(runtime),
       repairs_(repairs),
@@ -48,7 +49,7 @@ Timer::Timer(Host host, const Runtime& runtime, support::TimeRepairs& repairs, h
       dispatch_time_(runtime[hsa::amd::profiling_get_dispatch_time]) {}
 
 // The runtime converts a timestamp of 0 like any other.
-inline bool Timer::read(const Slot& slot, GpuTimes& times) const {
+inline bool PacketTimer::read(const Slot& slot, GpuTimes& times) const {
     const amd_signal_t& signal = memory_of(slot.timed_signal());
     hsa_amd_profiling_dispatch_time_t time;
     if (signal.start_ts == 0 || signal.end_ts == 0 ||
@@ -59,16 +60,16 @@ inline bool Timer::read(const Slot& slot, GpuTimes& times) const {
     return true;
 }
 
-void Timer::look_ahead(const Slot& newest) {
+void PacketTimer::look_ahead(const Slot& newest) {
     GpuTimes times{};
     const uint64_t end_ns = read(newest, times) ? std::max(times.begin_ns, times.end_ns) : 0;
-    horizon_ = newest.position;
+    looked_ahead_to_ = newest.position;
     now_ns_ = host_->now_ns();
     const bool is_late = end_ns > now_ns_ && end_ns - now_ns_ <= support::TimeRepairs::most_skew_ns;
     late_ns_ = is_late ? end_ns - now_ns_ : 0;
 }
 
-keel_hsa_completion Timer::time(const Slot& slot, bool is_in_turn) {
+keel_hsa_completion PacketTimer::time(const Slot& slot, bool is_in_order) {
     GpuTimes times;
     if (!read(slot, times)) return untimed(slot);
     const uint64_t late_ns = has_looked_at(slot) ? late_ns_ : 0;
@@ -78,7 +79,7 @@ keel_hsa_completion Timer::time(const Slot& slot, bool is_in_turn) {
 
     const amd_signal_t& signal = memory_of(slot.timed_signal());
     const auto [begin_ticks, end_ticks] = std::minmax(signal.start_ts, signal.end_ts);
-    if (is_in_turn && (slot.packet.header & barrier_bit) != 0) {  // it waited for all before it
+    if (is_in_order && (slot.packet.header & barrier_bit) != 0) {  // it waited for all before it
         if (end_ticks < last_end_ticks_) return untimed(slot);
         if (begin_ticks < last_end_ticks_)
             repairs_.trim(times, static_cast<unsigned __int128>(times.end_ns - times.begin_ns) *
@@ -91,7 +92,7 @@ keel_hsa_completion Timer::time(const Slot& slot, bool is_in_turn) {
     return {sizeof(keel_hsa_completion), 1, times.begin_ns, times.end_ns};
 }
 
-[[gnu::cold]] keel_hsa_completion Timer::untimed(const Slot& slot) {
+[[gnu::cold]] keel_hsa_completion PacketTimer::untimed(const Slot& slot) {
     if (slot.may_be_displaced && !std::exchange(told_of_tool_, true))
         support::SlowSteps(host_).run([this] {
             host_.note(std::string("Keel stands aside and times no kernel while ") +
