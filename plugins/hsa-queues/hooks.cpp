@@ -16,12 +16,13 @@ constexpr hsa::AmdSlot<hsa_status_t(hsa_agent_t, QueueRequest*, uint32_t)> amd_q
 Session* session;
 /// The path of an earlier tool that wraps hsa_queue_destroy too, or null. Such a tool keeps track
 /// of its queues. It would not know one that we made instead, and may never free the one it made.
-const char* queue_keeper;
+const char* queue_tracking_tool;
 /// The core table as `hook_reservations` found it.
 CoreApiTable next;
 
 /// The runtime has one cooperative queue on each GPU, which all callers share, and destroying an
-/// intercept queue would delete it under them. So its intercept queue is shared too, and stays.
+/// intercept queue would delete it under them. So its intercept queue is shared too, and is never
+/// destroyed.
 struct CooperativeQueues {
     std::mutex mutex;
     std::map<uint64_t, hsa_queue_t*> by_agent;
@@ -47,7 +48,7 @@ void stand_aside() {
     session->slow().run([] {
         session->host().lost(
             KEEL_LOST_UNKNOWN,
-            (std::string("Keel stands aside from the queues of ") + queue_keeper +
+            (std::string("Keel stands aside from the queues of ") + queue_tracking_tool +
              ", which was loaded first, and records none of their kernels; to have "
              "both, put libkeel.so first in HSA_TOOLS_LIB")
                 .c_str());
@@ -91,7 +92,7 @@ hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
         if (gpu == nullptr || status != HSA_STATUS_SUCCESS || session->follows(*queue) ||
             attach(*queue, *gpu))
             return status;
-        if (queue_keeper != nullptr) {
+        if (queue_tracking_tool != nullptr) {
             stand_aside();
             return status;
         }
@@ -100,10 +101,10 @@ hsa_status_t queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t t
     return create_followed(agent, size, type, callback, data, private_bytes, group_bytes, queue);
 }
 
-/// Swaps the queue that the runtime made of a request for an intercept queue like it.
+/// Replaces the queue that the runtime made for `request` with an intercept queue of the same kind.
 void replace_queue(hsa_agent_t agent, const keel_hsa_agent& gpu, QueueRequest& request) {
     if (session->follows(request.queue) || attach(request.queue, gpu)) return;
-    if (queue_keeper != nullptr) return stand_aside();
+    if (queue_tracking_tool != nullptr) return stand_aside();
     hsa_queue_t* queue = nullptr;
     if (create_followed(agent, request.queue->size, request.type, request.callback,
                         request.callback_data, request.private_segment_size, UINT32_MAX,
@@ -115,7 +116,8 @@ void replace_queue(hsa_agent_t agent, const keel_hsa_agent& gpu, QueueRequest& r
     runtime().core().hsa_queue_destroy_fn(std::exchange(request.queue, queue));
 }
 
-// One request at a time, so that the runtime alone judges each and a status belongs to one queue.
+// The requests are passed on one at a time, so that the runtime validates each, and each status
+// belongs to one queue.
 hsa_status_t create_queues(hsa_agent_t agent, QueueRequest* requests, uint32_t count) {
     const auto create = runtime()[amd_queue_create];
     const keel_hsa_agent* gpu = gpu_of(agent);
@@ -204,9 +206,10 @@ void hook_executables(Session& started, void* live_api) {
 void hook_queues(Session& started, void* live_api) {
     session = &started;
     cooperative = new CooperativeQueues;
-    queue_keeper = runtime().earlier_tool() != nullptr
-                       ? support::tool_with(hsa::core(live_api).hsa_queue_destroy_fn, live_api)
-                       : nullptr;
+    queue_tracking_tool =
+        runtime().earlier_tool() != nullptr
+            ? support::tool_with(hsa::core(live_api).hsa_queue_destroy_fn, live_api)
+            : nullptr;
     if (runtime().earlier_tool() != nullptr && runtime().is_version_5())
         session->host().note(
             std::string(runtime().earlier_tool()) +

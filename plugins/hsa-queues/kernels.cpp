@@ -9,7 +9,7 @@
 namespace keel::hsa_queues {
 namespace {
 
-// These count on when the program starts the runtime again.
+// These keep counting when the program restarts the runtime.
 std::atomic<uint64_t> code_object_count;
 std::atomic<uint64_t> kernel_count;
 

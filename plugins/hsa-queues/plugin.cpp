@@ -48,7 +48,7 @@ public:
 
 private:
     // rocprofiler-sdk moves a kernel's signal to a barrier, so it must see each packet before we
-    // do. A tool that comes first to the table comes last to the packets.
+    // do. The tool that hooks the table first is the last to get each packet.
     void before_sdk(void* api) {
         if (!std::exchange(is_early_, true)) hook(api);
     }

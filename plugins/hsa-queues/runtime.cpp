@@ -55,8 +55,8 @@ void Runtime::add_agent(hsa_agent_t handle) {
     agent.name = agent.name_text;
 }
 
-// The runtime drops the GPUs that it may not open and closes the gaps, so its number for a GPU is
-// at most KFD's. CPUs come first and keep theirs.
+// The runtime leaves out the GPUs that it may not open, and numbers the rest without gaps. So its
+// number for a GPU is at most KFD's. CPUs come first, and have the same numbers in both.
 void Runtime::number_as_kfd_does(Host host) {
     const auto nodes = base::query_agents(*host.service<keel_agents>(KEEL_AGENTS_SERVICE)).agents;
     for (Agent& agent : agents_) {

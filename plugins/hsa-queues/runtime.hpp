@@ -1,4 +1,4 @@
-// One life of the HSA runtime as we found it: its own functions, its agents and its clock.
+// The HSA runtime from one hsa_init to its shutdown: its original functions, agents and clock.
 #pragma once
 
 #include <keel/ext/hsa_queues.h>

@@ -26,12 +26,12 @@ bool may_use_runtime() {
 }
 
 /// The driver keeps this folder from the first attempt to start until the process ends. It names it
-/// by the host's process ID, which is another inside a container.
+/// by the host's process ID, which differs from getpid() inside a container.
 bool driver_was_opened() {
     return access(("/sys/class/kfd/kfd/proc/" + std::to_string(getpid())).c_str(), F_OK) == 0;
 }
 
-/// As it is while the runtime runs, in a container too.
+/// True while the runtime is running. Unlike driver_was_opened, this also works in a container.
 bool driver_is_open() {
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored))
@@ -115,7 +115,7 @@ void StartCheck::before_hook() {
 void StartCheck::without_hook() const {
     if (!may_use_runtime()) return;
     const bool has_tried = driver_was_opened() || driver_is_open();
-    // No trace for each forked child, just to repeat what its parent says.
+    // A forked child must not open a trace only to repeat its parent's notice.
     if (getpid() != pid_ && !has_trace_ && !driver_was_opened()) return;
 
     std::string cause = device_fault("/dev/kfd");

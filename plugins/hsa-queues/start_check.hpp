@@ -1,7 +1,7 @@
 // Tells the user why a program that loaded the HSA runtime has no GPU work in its trace.
 //
 // The runtime calls its tools only at the end of an hsa_init that succeeds. So a start that failed
-// and a start that passed Keel over look alike, and are told apart by what else can be seen.
+// and a start that skipped Keel's hook look alike. Other evidence has to tell them apart.
 #pragma once
 
 #include <unistd.h>
@@ -18,7 +18,8 @@ public:
 
     /// The runtime has started, and has called Keel.
     void after_hook() const;
-    /// The trace has opened before that. A program that finds no GPU may never reach its exit.
+    /// The trace has opened, and the runtime has not called Keel yet. This checks early, because a
+    /// program that finds no GPU may abort before the check at exit.
     void before_hook();
     /// The process ends, and the runtime never called Keel.
     void without_hook() const;

@@ -1,4 +1,4 @@
-// Has the runtime's own queues write the times of the copies that it makes with kernels.
+// Makes the runtime's internal queues write timestamps, for the copies that it does with kernels.
 //
 // A queue reads its profiling bit at its first packet. The runtime sets that bit, if copies are
 // being timed, when it first copies or fills with the queue. Up to ROCm 6.4 it does so in order to

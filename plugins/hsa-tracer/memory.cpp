@@ -37,7 +37,7 @@ struct State {
     // These two get all their keys in hook_memory.
     /// By pool; a region is the same object under the same handle.
     std::unordered_map<uint64_t, const keel_hsa_agent*> owners;
-    /// The bytes, above `change_bits` that count their changes.
+    /// The low `change_bits` count the changes, and the bits above them hold the bytes in use.
     std::unordered_map<const keel_hsa_agent*, std::atomic<uint64_t>> in_use;
 
     support::SharedMap<Allocation> live[2];  ///< for each Allocator
@@ -133,7 +133,8 @@ std::vector<hsa_amd_memory_pool_t> pools_of(const keel_hsa_agent& agent) {
 
 void count_memory(const keel_hsa_agent* agent, int64_t bytes) {
     if (agent == nullptr || bytes == 0) return;
-    // The clock is read while nobody changes the total, so readings have the order of the changes.
+    // The time is taken while the total is unchanged, so the readings are in the order of the
+    // changes.
     constexpr uint64_t change_mask = (uint64_t{1} << change_bits) - 1;
     std::atomic<uint64_t>& word = state->in_use.find(agent)->second;
     uint64_t before = word;

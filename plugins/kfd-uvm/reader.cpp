@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t read_bytes = 8192;  // the largest FIFO, so that a read shows how full it was
 
-// A backlog gets its full size only when a storm needs it.
+// A backlog grows to its full size only in a storm: a burst of many thousands of events a second.
 constexpr size_t usual_backlog_bytes = 64 << 10;
 
 // The program can close the descriptor that wakes the draining thread; this bounds the wait.
@@ -106,7 +106,7 @@ void Reader::drain_streams() {
             if (bytes < 0) watched[gpu].fd = -1;
             if (bytes > 0) most_bytes = std::max(most_bytes, static_cast<size_t>(bytes));
         }
-        // Unless this is the end, that number is now the program's.
+        // Unless we are stopping, the program has closed this descriptor and may reuse its number.
         if (watched.back().revents != 0) watched.back().fd = -1;
         const uint64_t previous_ns = std::exchange(drained_ns, host_->now_ns());
         const bool is_quick = drained_ns - previous_ns < most_bytes * storm_ns_per_byte;

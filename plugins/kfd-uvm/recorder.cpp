@@ -8,7 +8,7 @@ namespace keel::kfd {
 namespace {
 
 // The driver does not tell the size of its FIFO. It grew in Linux 6.13, along with the error field
-// of a migration's end, so that field or a longer read gives the larger one away.
+// of a migration's end, so that field, or a longer read, shows that the FIFO is the larger one.
 constexpr size_t small_fifo_bytes = 1024;
 constexpr size_t large_fifo_bytes = 8192;
 
@@ -200,7 +200,8 @@ void Recorder::restore(const Stream& stream, const Line& line) {
     }
     const std::optional<Started> start = pending_.pop(eviction_key(line));
     if (unrecorded(start)) return;
-    // No sign of loss: an eviction can last long enough to predate the stream.
+    // This does not mean that a line was lost: the eviction may have begun before the stream
+    // opened.
     Event<queue_eviction_schema>::emit(
         closing(start, line.ns), stream.gpu.agent, start ? start->trigger : KEEL_NONE,
         start ? start->retries : 0, line.pid, is_foreign(line), !start);

@@ -133,7 +133,7 @@ void Profile::list_events() {
             readings_.emplace_back();
         }
     }
-    add_witness();
+    add_liveness_event();
     for (const auto& entry : readings_of_event_) {
         const auto [block, instance, event] = entry.first;
         events_.push_back(
@@ -143,9 +143,10 @@ void Profile::list_events() {
     profile_.event_count = static_cast<uint32_t>(events_.size());
 }
 
-/// Any event of the pass may rightly count nothing, but GRBM's first counts every cycle. Where both
-/// of that block's registers are taken, their events serve: they count cycles of work.
-void Profile::add_witness() {
+/// Adds an event that shows whether the counters ran at all. Any event of the pass may correctly
+/// read 0, but GRBM's event 0 counts every cycle. If both of GRBM's registers are taken, their
+/// events are used instead, since they count cycles of work.
+void Profile::add_liveness_event() {
     constexpr int registers = 2;
     const auto block = library_.find_block("GRBM", profile_.agent);
     if (!block) return;

@@ -60,7 +60,7 @@ private:
     using Buffer = std::unique_ptr<void, decltype(&hsa_amd_memory_pool_free)>;
 
     void list_events();
-    void add_witness();
+    void add_liveness_event();
     void allocate(hsa_ven_amd_aqlprofile_descriptor_t& descriptor);
     void add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample);
     void mark_unwritten() const;
@@ -74,7 +74,8 @@ private:
     Packet start_{};
     std::vector<Packet> finish_;
 
-    std::vector<Reading> readings_;  // of each measurement's inputs, in order, and of a witness
+    /// Those of each measurement's inputs, in order, and then of the liveness event.
+    std::vector<Reading> readings_;
     std::vector<size_t> first_reading_;
     std::map<EventKey, std::vector<size_t>> readings_of_event_;
 };

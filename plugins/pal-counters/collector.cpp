@@ -219,7 +219,7 @@ void Collector::runtime_stops() {
         }
     }
     gpus_.clear();
-    // It keeps the agents of the first run for good.
+    // The library never forgets the agents of the runtime's first run.
     library_is_stale_ = library_.has_value();
 }
 

@@ -19,7 +19,7 @@ inline bool is_slice(const keel_schema& schema) {
 }
 
 /// The ID of a source's arrow `number`: below 2^53, and for the first process's first arrows the
-/// source's own ID. A viewer only needs those to differ that are under way at one time.
+/// source's own ID. IDs only have to differ between arrows that overlap in time.
 inline uint64_t arrow_id(uint32_t process, keel_id source, uint64_t number) {
     constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     return source ^ (((number << 32 | process) * golden_ratio) >> 11);
