@@ -1,4 +1,4 @@
-// Has the runtime's own queues write the times of the copies that it makes with kernels.
+// Makes the runtime's internal queues write timestamps, for the copies that it does with kernels.
 //
 // A queue reads its profiling bit at its first packet. The runtime sets that bit, if copies are
 // being timed, when it first copies or fills with the queue. Up to ROCm 6.4 it does so in order to
@@ -18,7 +18,7 @@ constexpr size_t first_slot_of_rocm_7 = 72;
 decltype(hsa_executable_load_agent_code_object)* next_load;
 
 /// Of one run of the runtime.
-struct Prepared {
+struct PreparedAgents {
     std::mutex mutex;
     std::set<uint64_t> agents;
 }* prepared;
@@ -52,7 +52,7 @@ hsa_status_t load_code(hsa_executable_t executable, hsa_agent_t agent,
 void start_timing_copies(void* api) {
     hsa::amd::profiling_async_copy_enable.get(api)(true);
     if (hsa::find_slot(api, hsa::Table::amd, first_slot_of_rocm_7) == nullptr) return;
-    prepared = new Prepared;
+    prepared = new PreparedAgents;
     replace(hsa::core(api).hsa_executable_load_agent_code_object_fn, load_code, next_load);
 }
 

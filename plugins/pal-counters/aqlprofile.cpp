@@ -133,7 +133,7 @@ void Profile::list_events() {
             readings_.emplace_back();
         }
     }
-    add_witness();
+    add_liveness_event();
     for (const auto& entry : readings_of_event_) {
         const auto [block, instance, event] = entry.first;
         events_.push_back(
@@ -143,9 +143,10 @@ void Profile::list_events() {
     profile_.event_count = static_cast<uint32_t>(events_.size());
 }
 
-/// Any event of the pass may rightly count nothing, but GRBM's first counts every cycle. Where both
-/// of that block's registers are taken, their events serve: they count cycles of work.
-void Profile::add_witness() {
+/// Adds an event that shows whether the counters ran at all. Any event of the pass may correctly
+/// read 0, but GRBM's event 0 counts every cycle. If both of GRBM's registers are taken, their
+/// events are used instead, since they count cycles of work.
+void Profile::add_liveness_event() {
     constexpr int registers = 2;
     const auto block = library_.find_block("GRBM", profile_.agent);
     if (!block) return;
@@ -171,7 +172,8 @@ void Profile::allocate(hsa_ven_amd_aqlprofile_descriptor_t& descriptor) {
 }
 
 void Profile::mark_unwritten() const {
-    memset(profile_.output_buffer.ptr, 0xff, profile_.output_buffer.size);
+    constexpr int all_bits_set = 0xff;
+    memset(profile_.output_buffer.ptr, all_bits_set, profile_.output_buffer.size);
 }
 
 void Profile::add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample) {
@@ -181,12 +183,15 @@ void Profile::add_sample(const hsa_ven_amd_aqlprofile_info_data_t& sample) {
     if (found == readings_of_event_.end()) return;
     // The start packet zeroes the registers. One of 32 bits, as in gfx11's SQ, leaves the upper
     // half of its slot unwritten.
+    constexpr uint32_t narrow_bits = 32;
+    constexpr uint32_t wide_bits = 64;
     const uint64_t end = sample.pmc_data.result;
     for (const size_t reading : found->second) {
         if (end == UINT64_MAX)
             readings_[reading].spoil();
         else
-            readings_[reading].add({0, end, end >> 32 == UINT32_MAX ? 32U : 64U});
+            readings_[reading].add(
+                {0, end, end >> narrow_bits == UINT32_MAX ? narrow_bits : wide_bits});
     }
 }
 
