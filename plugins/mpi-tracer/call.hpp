@@ -14,23 +14,26 @@ public:
         find_communicator();
         if (communicator_ != nullptr && arguments.signature.is_collective())
             sequence_ = communicator_->collectives.fetch_add(1, std::memory_order_relaxed);
-        if (has('g')) message_.tag = arguments.integer('g');
-        for (const char letter : {'d', 's', 'e'})
-            if (has(letter)) message_.peer = world_rank_in(letter);
-        int* statuses =
-            has('Q') ? requests_.take(library, receives, arguments) : requests_.few_statuses;
-        if (statuses != nullptr && (has('S') || has('P')) &&
-            arguments.word(status_letter()) == library.abi().status_ignore)
-            arguments.word(status_letter()) = reinterpret_cast<Word>(statuses);
+        if (has(Arg::tag)) message_.tag = arguments.integer(Arg::tag);
+        for (const Arg which : {Arg::destination, Arg::source, Arg::target})
+            if (has(which)) message_.peer = world_rank_in(which);
+        int* statuses = has(Arg::requests) ? requests_.take(library, receives, arguments)
+                                           : requests_.few_statuses;
+        if (statuses != nullptr && (has(Arg::statuses) || has(Arg::probe_status)) &&
+            arguments.word(status_argument()) == library.abi().status_ignore)
+            arguments.word(status_argument()) = reinterpret_cast<Word>(statuses);
     }
 
     /// As far as is known so far.
     [[nodiscard]] const Message& message() const { return message_; }
     /// What a call that sends and receives asks to receive.
-    [[nodiscard]] Message wanted() const { return {world_rank_in('u'), arguments_.integer('h')}; }
+    [[nodiscard]] Message wanted() const {
+        return {world_rank_in(Arg::receive_source), arguments_.integer(Arg::receive_tag)};
+    }
     /// Whether only the result can tell the peer.
     [[nodiscard]] bool peer_comes_late() const {
-        return has('Q') || (has('s') && arguments_.integer('s') == library_.abi().any_source);
+        return has(Arg::requests) ||
+               (has(Arg::source) && arguments_.integer(Arg::source) == library_.abi().any_source);
     }
     [[nodiscard]] const Communicator* communicator() const { return communicator_; }
     [[nodiscard]] int communicator_size() const { return size_; }
@@ -43,18 +46,20 @@ public:
 
     /// After a call that succeeded, and that was no empty poll.
     void read_results() {
-        if (has('t') || has('w')) message_.bytes = bytes_of_arguments();
+        if (has(Arg::datatype) || has(Arg::datatypes)) message_.bytes = bytes_of_arguments();
         if (arguments_.signature.returns_request())
-            new_request_ = library_.handle_at(arguments_.pointer(has('r') ? 'r' : 'R'), 0);
-        if (has('R')) {
+            new_request_ = library_.handle_at(
+                arguments_.pointer(has(Arg::new_request) ? Arg::new_request : Arg::new_receive), 0);
+        if (has(Arg::new_receive)) {
             remember_receive();
-        } else if (has('Q')) {
-            if (has('S')) message_ = requests_.read_completions(library_, arguments_);
-        } else if (has('S') || has('P')) {
-            got_ = library_.received(arguments_.pointer<int>(status_letter()), communicator_);
-            if (!has('d')) message_ = {got_->peer, got_->tag};
-            if (has('S')) message_.bytes = total_of(message_.bytes, got_->bytes);
-        } else if (has('O') || has('J') || has('X') || has('G')) [[unlikely]] {
+        } else if (has(Arg::requests)) {
+            if (has(Arg::statuses)) message_ = requests_.read_completions(library_, arguments_);
+        } else if (has(Arg::statuses) || has(Arg::probe_status)) {
+            got_ = library_.received(arguments_.pointer<int>(status_argument()), communicator_);
+            if (!has(Arg::destination)) message_ = {got_->peer, got_->tag};
+            if (has(Arg::statuses)) message_.bytes = total_of(message_.bytes, got_->bytes);
+        } else if (has(Arg::new_communicator) || has(Arg::pending_communicator) ||
+                   has(Arg::new_window) || has(Arg::new_file)) [[unlikely]] {
             name_what_it_made();
         }
     }
@@ -65,86 +70,100 @@ public:
     void for_each_detail(Visit visit) const {
         for (const Requests::Request& request : requests_.all())
             if (request.has_changed) visit(request.handle, request.communicator, request.got);
-        const bool had_any_tag = has('s') && arguments_.integer('g') < 0 && !peer_comes_late();
-        if (got_ && (has('u') || had_any_tag)) visit(std::nullopt, communicator_, *got_);
+        const bool had_any_tag =
+            has(Arg::source) && arguments_.integer(Arg::tag) < 0 && !peer_comes_late();
+        if (got_ && (has(Arg::receive_source) || had_any_tag))
+            visit(std::nullopt, communicator_, *got_);
     }
 
     /// Last of all.
     void finish() {
-        if (has('Q')) requests_.put_back(library_, receives_, arguments_);
-        if (has('Y') || has('Z')) library_.release(communicator_);
+        if (has(Arg::requests)) requests_.put_back(library_, receives_, arguments_);
+        if (has(Arg::window_to_free) || has(Arg::file_to_free)) library_.release(communicator_);
     }
 
 private:
-    [[nodiscard]] bool has(char letter) const { return arguments_.has(letter); }
-    [[nodiscard]] char status_letter() const { return has('S') ? 'S' : 'P'; }
-    [[nodiscard]] int world_rank_in(char letter) const {
-        return library_.world_rank(communicator_, arguments_.integer(letter));
+    [[nodiscard]] bool has(Arg which) const { return arguments_.has(which); }
+    [[nodiscard]] Arg status_argument() const {
+        return has(Arg::statuses) ? Arg::statuses : Arg::probe_status;
+    }
+    [[nodiscard]] int world_rank_in(Arg which) const {
+        return library_.world_rank(communicator_, arguments_.integer(which));
     }
     /// A file's handle is a pointer in both families.
-    [[nodiscard]] Word handle_behind(char letter, bool is_file) const {
-        return arguments_.word(letter) == 0 ? 0
-               : is_file                    ? *arguments_.pointer<Word>(letter)
-                                            : library_.handle_at(arguments_.pointer(letter), 0);
+    [[nodiscard]] Word handle_behind(Arg which, bool is_file) const {
+        return arguments_.word(which) == 0 ? 0
+               : is_file                   ? *arguments_.pointer<Word>(which)
+                                           : library_.handle_at(arguments_.pointer(which), 0);
     }
 
     void find_communicator() {
-        if (has('m'))
-            communicator_ = library_.communicator(arguments_.word('m'));
-        else if (has('W') || has('F'))
-            communicator_ = library_.members_of(has('F') ? arguments_.word('F')
-                                                         : library_.handle(arguments_.word('W')));
-        else if (has('Y') || has('Z'))
-            communicator_ = library_.take_members_of(handle_behind(has('Z') ? 'Z' : 'Y', has('Z')));
+        if (has(Arg::communicator))
+            communicator_ = library_.communicator(arguments_.word(Arg::communicator));
+        else if (has(Arg::window) || has(Arg::file))
+            communicator_ =
+                library_.members_of(has(Arg::file) ? arguments_.word(Arg::file)
+                                                   : library_.handle(arguments_.word(Arg::window)));
+        else if (has(Arg::window_to_free) || has(Arg::file_to_free))
+            communicator_ = library_.take_members_of(
+                handle_behind(has(Arg::file_to_free) ? Arg::file_to_free : Arg::window_to_free,
+                              has(Arg::file_to_free)));
         if (communicator_ != nullptr) size_ = communicator_->size;
     }
 
     void name_what_it_made() const {
         const uint64_t origin = sequence_ ? child_id(communicator_->id, *sequence_) : 0;
-        if (has('J'))
-            library_.name_later(handle_behind('J', false), origin);
-        else if (has('O') && sequence_)
-            library_.name(handle_behind('O', false), origin);
-        else if (has('O'))
-            library_.name_by_members(handle_behind('O', false));
+        if (has(Arg::pending_communicator))
+            library_.name_later(handle_behind(Arg::pending_communicator, false), origin);
+        else if (has(Arg::new_communicator) && sequence_)
+            library_.name(handle_behind(Arg::new_communicator, false), origin);
+        else if (has(Arg::new_communicator))
+            library_.name_by_members(handle_behind(Arg::new_communicator, false));
         else
-            library_.add_members(handle_behind(has('G') ? 'G' : 'X', has('G')),
-                                 arguments_.word('m'), origin);
+            library_.add_members(handle_behind(has(Arg::new_file) ? Arg::new_file : Arg::new_window,
+                                               has(Arg::new_file)),
+                                 arguments_.word(Arg::communicator), origin);
     }
 
     [[nodiscard]] int64_t bytes_of_arguments() const {
         // Which arguments of a collective call are valid there depends on the side and the root.
         const bool is_collective = arguments_.signature.is_collective();
-        if (is_collective && has('m') && (communicator_ == nullptr || communicator_->is_inter))
+        if (is_collective && has(Arg::communicator) &&
+            (communicator_ == nullptr || communicator_->is_inter))
             return -1;
-        for (const char peer : {'d', 'e'})
+        for (const Arg peer : {Arg::destination, Arg::target})
             if (!is_collective && has(peer) && arguments_.integer(peer) < 0)
                 return 0;  // MPI_PROC_NULL
-        if (has('b') && arguments_.word('b') == library_.abi().in_place)
-            return library_.bytes(
-                has('C') ? arguments_.count('C') : arguments_.count('V', communicator_->rank),
-                arguments_.word('T'));
-        if (!has('w')) return library_.bytes(item_count(), arguments_.word('t'));
+        if (has(Arg::buffer) && arguments_.word(Arg::buffer) == library_.abi().in_place)
+            return library_.bytes(has(Arg::in_place_count)
+                                      ? arguments_.count(Arg::in_place_count)
+                                      : arguments_.count(Arg::in_place_counts, communicator_->rank),
+                                  arguments_.word(Arg::in_place_datatype));
+        if (!has(Arg::datatypes))
+            return library_.bytes(item_count(), arguments_.word(Arg::datatype));
         int64_t bytes = 0;
         for (int i = 0; i < size_; ++i)
-            bytes += library_.bytes(arguments_.count('v', i),
-                                    library_.handle_at(arguments_.pointer('w'), i));
+            bytes += library_.bytes(arguments_.count(Arg::counts, i),
+                                    library_.handle_at(arguments_.pointer(Arg::datatypes), i));
         return bytes;
     }
 
     [[nodiscard]] int64_t item_count() const {
-        if (has('c')) return arguments_.count('c');
-        if (has('n')) return arguments_.count('n') * size_;
-        if (has('k')) return static_cast<int64_t>(arguments_.word('k')) * arguments_.integer('x');
-        if (!has('v')) return 1;  // an atomic operation
+        if (has(Arg::count)) return arguments_.count(Arg::count);
+        if (has(Arg::count_per_rank)) return arguments_.count(Arg::count_per_rank) * size_;
+        if (has(Arg::count_per_part))
+            return static_cast<int64_t>(arguments_.word(Arg::count_per_part)) *
+                   arguments_.integer(Arg::parts);
+        if (!has(Arg::counts)) return 1;  // an atomic operation
         int64_t count = 0;
-        for (int i = 0; i < size_; ++i) count += arguments_.count('v', i);
+        for (int i = 0; i < size_; ++i) count += arguments_.count(Arg::counts, i);
         return count;
     }
 
     void remember_receive() {
         // Receives from MPI_PROC_NULL all share one request.
-        if (communicator_ == nullptr || (arguments_.integer('s') < 0 && !peer_comes_late())) return;
+        if (communicator_ == nullptr || (arguments_.integer(Arg::source) < 0 && !peer_comes_late()))
+            return;
         ++communicator_->holders;
         if (!receives_.add(*new_request_, communicator_)) library_.release(communicator_);
     }

@@ -29,18 +29,9 @@ typedef enum keel_mpi_role {
 
 /* X(name, number of arguments, a letter for each argument, role)
  *
- * - `.` not read
- * - `m` communicator; `W` window; `F` file; `Y` and `Z` point to a window and a file to be freed
- * - `O`, `X`, `G` a new communicator, window or file; `J` a communicator that is not yet usable
- * - `d` destination or root; `e` target in a window; `s` source; `g` tag
- * - `u`, `h` source and tag of the receiving half of a call that also sends
- * - `c` count; `n` count per rank; `v` counts, one for each rank; `k` count in each of `x` parts
- * - `t` datatype; `w` datatypes, one for each rank
- * - `b` buffer; if it is MPI_IN_PLACE, `C` or this rank's element of `V`, and `T`, replace c and t
- * - `r` a new request; `R` that of a receive; `Q` requests; `N` their number
- * - `S` statuses of what was received; `P` status of a probe; `f` flag of a poll
- * - `i` index of the request that completed; `I` indices of those; `o` their number
- * - `E` a new session
+ * For example, ".ctdgm" says that MPI_Send takes an argument that Keel does not read, and then a
+ * count, a datatype, a destination, a tag and a communicator. `Arg` in signatures.hpp names each
+ * letter.
  *
  * Those that start and end MPI come first. The frequent ones follow, since a reader searches the
  * names from the top. */

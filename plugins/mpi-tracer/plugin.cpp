@@ -20,7 +20,8 @@ uint64_t id_of(const Communicator* communicator) {
 
 /// For a poll that succeeded.
 bool found_something(const Arguments& arguments) {
-    return *arguments.pointer<int>(arguments.has('f') ? 'f' : 'o') > 0;
+    return *arguments.pointer<int>(arguments.has(Arg::poll_flag) ? Arg::poll_flag
+                                                                 : Arg::completed_count) > 0;
 }
 
 bool has_shim() {
@@ -96,7 +97,7 @@ private:
         if (call.peer_comes_late()) return Event<late_call>::begin(at, which, size, comm, none);
         const uint64_t peer = if_known(call.message().peer);
         const uint64_t tag = if_known(call.message().tag);
-        if (!signatures[which].has('u'))
+        if (!signatures[which].has(Arg::receive_source))
             return Event<early_call>::begin(at, which, size, peer, tag, comm,
                                             if_known(call.sequence()));
         const Message wanted = call.wanted();
@@ -118,7 +119,7 @@ private:
         if (call.peer_comes_late())
             Event<late_call>::end_at(id, now, if_known(message.peer), if_known(message.tag), bytes,
                                      result, request);
-        else if (signatures[which].has('u'))
+        else if (signatures[which].has(Arg::receive_source))
             Event<two_way_call>::end_at(id, now, bytes, result, request);
         else
             Event<early_call>::end_at(id, now, bytes, result, request);
@@ -150,7 +151,7 @@ private:
         const int result = keel_mpi_invoke(function, words);
         if (which == KEEL_MPI_Session_init && result == 0)
             slowly([&] {
-                library_.add_session(Arguments(which, words).pointer('E'));
+                library_.add_session(Arguments(which, words).pointer(Arg::new_session));
                 polling_.calibrate();
             });
         end_bare(id, result);

@@ -25,8 +25,9 @@ public:
 
     /// Before the call. Returns room for statuses if some are of receives, or else null.
     int* take(const Library& library, Receives& receives, const Arguments& arguments) {
-        const int count = arguments.has('N') ? arguments.integer('N') : 1;
-        if (count <= 0 || arguments.word('Q') == 0) return nullptr;
+        const int count =
+            arguments.has(Arg::request_count) ? arguments.integer(Arg::request_count) : 1;
+        if (count <= 0 || arguments.word(Arg::requests) == 0) return nullptr;
         int* statuses = few_statuses;
         if (count > few) {
             constexpr size_t bytes_each = sizeof(Request) + most_status_ints * sizeof(int);
@@ -39,7 +40,7 @@ public:
         const bool starts = arguments.signature.role == KEEL_MPI_STARTS_REQUESTS;
         bool has_receives = false;
         for (int i = 0; i < count; ++i) {
-            const Word handle = library.handle_at(arguments.pointer('Q'), i);
+            const Word handle = library.handle_at(arguments.pointer(Arg::requests), i);
             const bool may_be_receive = !starts && !library.is_null_request(handle);
             first_[i] = {handle,
                          may_be_receive ? receives.take(handle).value_or(nullptr) : nullptr,
@@ -52,20 +53,23 @@ public:
 
     /// After a call that completed some. Returns the sum of what they received.
     Message read_completions(const Library& library, const Arguments& arguments) {
-        const int count = arguments.has('i')   ? 1
-                          : arguments.has('o') ? *arguments.pointer<int>('o')
-                                               : count_;
+        const int count = arguments.has(Arg::completed_index) ? 1
+                          : arguments.has(Arg::completed_count)
+                              ? *arguments.pointer<int>(Arg::completed_count)
+                              : count_;
         std::optional<Message> sum;
         for (int done = 0; done < count; ++done) {
-            const int index = arguments.has('i')   ? *arguments.pointer<int>('i')
-                              : arguments.has('I') ? arguments.pointer<int>('I')[done]
-                                                   : done;
+            const int index = arguments.has(Arg::completed_index)
+                                  ? *arguments.pointer<int>(Arg::completed_index)
+                              : arguments.has(Arg::completed_indices)
+                                  ? arguments.pointer<int>(Arg::completed_indices)[done]
+                                  : done;
             if (index < 0 || index >= count_) continue;
             Request& request = first_[index];
             request.has_changed = !library.is_null_request(request.handle);
             if (request.communicator == nullptr) continue;
-            const int* status =
-                arguments.pointer<int>('S') + static_cast<size_t>(done) * library.abi().status_ints;
+            const int* status = arguments.pointer<int>(Arg::statuses) +
+                                static_cast<size_t>(done) * library.abi().status_ints;
             if (library.was_cancelled(status)) continue;
             const Message got = request.got = library.received(status, request.communicator);
             sum =
@@ -81,7 +85,8 @@ public:
         for (int i = 0; i < count_; ++i) {
             const Request& request = first_[i];
             if (request.communicator == nullptr) continue;
-            const bool is_live = library.handle_at(arguments.pointer('Q'), i) == request.handle;
+            const bool is_live =
+                library.handle_at(arguments.pointer(Arg::requests), i) == request.handle;
             if (!is_live || !receives.add(request.handle, request.communicator))
                 library.release(request.communicator);
         }
