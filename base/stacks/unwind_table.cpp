@@ -135,10 +135,15 @@ struct Common {
         const uint64_t bytes = cie.leb();
         const uint64_t end = cie.position() + bytes;
         for (const char letter : letters) {
-            if (letter == 'R') encoding = cie.byte();
-            if (letter == 'L') cie.byte();
-            if (letter == 'P') cie.pointer(cie.byte());
-            is_signal |= letter == 'S';
+            // The letters of the "augmentation string", which the Linux Standard Base defines.
+            constexpr char address_encoding = 'R';
+            constexpr char language_data_encoding = 'L';
+            constexpr char personality_routine = 'P';
+            constexpr char signal_frame = 'S';
+            if (letter == address_encoding) encoding = cie.byte();
+            if (letter == language_data_encoding) cie.byte();
+            if (letter == personality_routine) cie.pointer(cie.byte());
+            is_signal |= letter == signal_frame;
         }
         cie.skip(end - cie.position());
     }

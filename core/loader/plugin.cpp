@@ -98,19 +98,19 @@ void Plugin::fill_host() {
         return setting != nullptr ? &setting->view : nullptr;
     };
     service = [](const keel_host* host, const char* service_name) {
-        return runtime::shielded([&] { return of(host).find_service_(service_name); });
+        return runtime::catch_and_log([&] { return of(host).find_service_(service_name); });
     };
     log = [](const keel_host* host, keel_log_level level, const char* message) {
-        runtime::shielded([&] { runtime::log(level, of(host).name() + ": " + message); });
+        runtime::catch_and_log([&] { runtime::log(level, of(host).name() + ": " + message); });
     };
     note = [](const keel_host* host, const char* message) {
-        runtime::shielded([&] { runtime::note(of(host).name() + ": " + message); });
+        runtime::catch_and_log([&] { runtime::note(of(host).name() + ": " + message); });
     };
     lost = [](const keel_host* host, uint64_t count, const char* cause) {
-        runtime::shielded([&] { runtime::count_lost(of(host).name() + ": " + cause, count); });
+        runtime::catch_and_log([&] { runtime::count_lost(of(host).name() + ": " + cause, count); });
     };
     declare = [](const keel_host* host, const keel_schema* schema) {
-        return runtime::shielded([&] {
+        return runtime::catch_and_log([&] {
             runtime::check_schema(*schema);
             return runtime::declare(of(host).prefix(), *schema);
         });

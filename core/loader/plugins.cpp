@@ -319,7 +319,7 @@ void Plugins::start() {
     for (Plugin* plugin : selected_)
         if (!start_one(*plugin)) failed.push_back(plugin);
     failed_ = std::move(failed);
-    if (runtime::trace_is_open()) admit_failures();
+    if (runtime::trace_is_open()) report_failures();
 }
 
 const keel_host* Plugins::attach(const keel_plugin* description) {
@@ -334,7 +334,7 @@ const keel_host* Plugins::attach(const keel_plugin* description) {
     }
 }
 
-void Plugins::admit_failures() const {
+void Plugins::report_failures() const {
     for (const Plugin* plugin : failed_) {
         const std::string text = "the plugin " + plugin->name() + " did not start";
         if (plugin->info().event_count > 0)
@@ -345,7 +345,7 @@ void Plugins::admit_failures() const {
 }
 
 void Plugins::trace_opened() {
-    admit_failures();
+    report_failures();
     for (const Plugin* plugin : std::span(started_).first(started_count_)) plugin->trace_opened();
 }
 

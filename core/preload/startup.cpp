@@ -117,7 +117,7 @@ bool start_tracing() {
         options = trace_options(settings);
     } catch (const std::exception& error) {
         runtime::log(KEEL_LOG_ERROR, error.what() + std::string(" [the program runs untraced]"));
-        runtime::admit_unrecorded(
+        runtime::report_unrecorded(
             {.directory = environment(variable::directory), .run = environment(variable::run)},
             error.what());
         set_variable(variable::disable, "1");  // or each child would say it again
@@ -156,7 +156,7 @@ void initialise() noexcept {
     if (std::exchange(begun, true)) return;
     const int saved_errno = errno;
     const runtime::InsideScope scope(runtime::Inside::core);
-    runtime::shielded([] {
+    runtime::catch_and_log([] {
         if (!is_first_copy()) return;
         runtime::add_own_code(&plugins);
         if (!trace_wanted() || !start_tracing()) {
@@ -180,6 +180,6 @@ const void* keel_find_service(const char* name) {
     keel::preload::initialise();
     if (std::string_view(name) == KEEL_SHIMS_SERVICE)
         return keel::preload::has_started ? &keel::runtime::shims_service() : nullptr;
-    return keel::runtime::shielded(
+    return keel::runtime::catch_and_log(
         [name] { return plugins != nullptr ? plugins->find_service(name) : nullptr; });
 }

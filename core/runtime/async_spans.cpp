@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 namespace keel::runtime {
 
@@ -10,7 +10,7 @@ AsyncSpans::Bucket* AsyncSpans::bucket_of(keel_id id, size_t level, bool grows) 
     const size_t bits = 6 + 2 * level;
     Bucket* buckets = levels_[level];
     if (buckets == nullptr && grows) {
-        const Guest guest;
+        const CriticalSection section;
         auto fresh = std::make_unique<Bucket[]>(size_t{1} << bits);
         if (levels_[level].compare_exchange_strong(buckets, fresh.get())) buckets = fresh.release();
     }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "process.hpp"
 #include "thread.hpp"
 
@@ -58,11 +58,11 @@ bool Ring::try_push(const StoredEvent& stored) {
 Ring& Batches::ring_for(const keel_context& context, Thread& thread) {
     Ring*& ring = thread.cold().rings[context.index];
     if (ring != nullptr) return *ring;
-    const Guest guest;
+    const CriticalSection section;
     thread.become_producer();
     if (context.config.max_delay_ns != 0 && delay_ns_.exchange(delay_ns(context.config)) == 0) {
         due_ns_ = clock::now_ns() + delay_ns_;
-        process().drain.wake();
+        process().background_thread.wake();
     }
     for (Ring* spare = rings_; spare != nullptr; spare = spare->next_)
         if (!spare->held_.exchange(true)) return *(ring = spare);
@@ -77,14 +77,14 @@ void Batches::add(keel_context& context, Thread& thread, const StoredEvent& stor
     Ring& ring = ring_for(context, thread);
     bool pushed = ring.try_push(stored);
     if (!pushed && context.config.drop_when_full == 0 && !thread.cold().never_block) {
-        const Guest guest;
+        const CriticalSection section;
         deliver(context);
         pushed = ring.try_push(stored);
     }
     if (!pushed) count_dropped();
     if ((!pushed || ring.filled_bytes() >= watermark_bytes(context.config)) && !requested_) {
         requested_ = true;
-        process().drain.wake();
+        process().background_thread.wake();
     }
 }
 

@@ -36,11 +36,11 @@ private:
 class Batches {
 public:
     void add(keel_context& context, Thread& thread, const StoredEvent& stored);
-    /// Hands the subscriber all that the rings hold. Call it under a Guest.
+    /// Hands the subscriber all that the rings hold. Call it in a CriticalSection.
     void deliver(keel_context& context);
     void count_dropped() { dropped_.fetch_add(1, std::memory_order_relaxed); }
 
-    // For the drain thread.
+    // For the background thread.
     /// When the context's time limit next asks for a delivery.
     [[nodiscard]] uint64_t due_ns() const { return due_ns_; }
     /// Whether a ring has passed the watermark since the last call, or that time has come. It has

@@ -2,7 +2,7 @@
 
 #include <format/stack_table.hpp>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "own_libraries.hpp"
 #include "process.hpp"
 #include "race_detector.hpp"
@@ -94,7 +94,7 @@ private:
     [[gnu::cold, gnu::noinline]] uint32_t capture_new(StackScratch& scratch,
                                                       const stacks::Registers& start,
                                                       Trace& trace) {
-        return as_guest([&] {
+        return in_critical_section([&] {
             const HiddenFromRaceDetector hidden;
             const std::lock_guard lock(adding_);
             Walk walk;
@@ -211,10 +211,8 @@ private:
     std::unordered_map<uint64_t, std::optional<stacks::PythonCode>> codes_;  // by fingerprint
 };
 
-namespace {
-
-[[gnu::cold, gnu::noinline]] void prepare(ColdState& cold) {
-    as_guest([&] {
+void prepare_for_stacks(ColdState& cold) {
+    in_critical_section([&] {
         const HiddenFromRaceDetector hidden;
         cold.stack_scratch = std::make_unique<StackScratch>();
         Process& self = process();
@@ -224,47 +222,13 @@ namespace {
     });
 }
 
-bool is_inside_call(const Thread& thread, const StackScratch& scratch) {
-    return thread.depth > scratch.call_depth &&
-           Thread::id_of(thread.spans[scratch.call_depth]) == scratch.call_id;
-}
-
-uint32_t walk(Thread& thread, StackScratch& scratch) {
+uint32_t walk_stack(Thread& thread) {
+    StackScratch& scratch = *thread.cold().stack_scratch;
     // Keel's own slow steps may call a function that a plugin traces.
     if (std::exchange(scratch.is_walking, true)) return 0;
     const uint32_t stack = thread.cold().call_stacks->capture(scratch, *thread.trace);
     scratch.is_walking = false;
     return stack;
-}
-
-}  // namespace
-
-EventStack stack_for_event(Thread& thread, const Type& type, const keel_value* values) {
-    ColdState& cold = thread.cold();
-    if (cold.call_stacks == nullptr) prepare(cold);
-    if (cold.call_stacks == nullptr) return {};
-    StackScratch& scratch = *cold.stack_scratch;
-    if (is_inside_call(thread, scratch)) return {scratch.call_stack};
-    if (type.schema.stack != KEEL_STACK_SPARINGLY) return {walk(thread, scratch)};
-
-    // About 0.2 ms, whether ticks are cycles or nanoseconds. A walk takes about a 200th of that.
-    constexpr uint64_t lasting_ticks = 400'000;
-    const bool has_code = !type.fields.empty() && type.fields[0].role == KEEL_ROLE_CODE;
-    const uint64_t key = (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) << 16) +
-                         (has_code ? values[0].u64 : 0) + type.index;
-    StackScratch::Recent& recent = scratch.recent[key * 0x9e3779b97f4a7c15 >> 59];
-    const uint64_t now = thread.now();
-    if (recent.key == key && now - recent.ticks <= lasting_ticks) return {recent.stack, now};
-    recent = {key, now, walk(thread, scratch)};
-    return {recent.stack};
-}
-
-void lend_stack_of_call(Thread& thread, uint32_t stack) {
-    StackScratch& scratch = *thread.cold().stack_scratch;
-    if (is_inside_call(thread, scratch)) return;
-    scratch.call_depth = thread.depth - 1;
-    scratch.call_id = Thread::id_of(thread.spans[scratch.call_depth]);
-    scratch.call_stack = stack;
 }
 
 }  // namespace keel::runtime

@@ -12,6 +12,7 @@
 
 namespace keel::runtime {
 
+struct ColdState;
 struct Thread;
 class CallStacks;
 
@@ -31,21 +32,16 @@ struct StackScratch {
     std::array<uint64_t, 128>
         stack_pages{};  ///< that were readable, by the low bits of their numbers
     std::array<Recent, 32> recent{};
-    /// The innermost call with a stack, which lends it to the events inside it.
+    /// The innermost call with a stack, which the events inside it share.
     keel_id call_id = 0;
     uint32_t call_depth = 0;
     uint32_t call_stack = 0;
     bool is_walking = false;
 };
 
-struct EventStack {
-    uint32_t number = 0;          ///< 0 if the stack is unknown
-    keel_ticks ticks = KEEL_NOW;  ///< the time, if the clock was the last thing that was read
-};
-
-/// `values` are those of the event's begin. The thread has joined the trace.
-EventStack stack_for_event(Thread& thread, const Type& type, const keel_value* values);
-/// The thread's innermost span is a call with that stack, which the events inside it then share.
-void lend_stack_of_call(Thread& thread, uint32_t stack);
+/// Gives a thread its scratch and the process's table, unless memory is short.
+[[gnu::cold]] void prepare_for_stacks(ColdState& cold);
+/// The number of this thread's stack, or 0. The thread is prepared, and has joined the trace.
+uint32_t walk_stack(Thread& thread);
 
 }  // namespace keel::runtime

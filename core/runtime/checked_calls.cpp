@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <runtime/runtime.hpp>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -24,7 +24,7 @@ const keel_type& unchecked(const keel_type* handle) {
 /// Once for each schema. Returns false.
 bool complain(const Type& type, const char* call, const char* fault, const char* field = "") {
     if (checked[type.index].has_complained.exchange(true)) return false;
-    as_guest([&] {
+    in_critical_section([&] {
         log(KEEL_LOG_ERROR,
             std::string("wrong call: ") + call + " of " + type.kind + " " + fault + field);
     });

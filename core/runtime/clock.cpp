@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "critical_section.hpp"
 #include "file.hpp"
-#include "guest.hpp"
 
 namespace keel::runtime::clock {
 namespace {
@@ -30,7 +30,7 @@ const format::ClockMeta& first_pair() {
 bool uses_tsc() {
     if (source.load(std::memory_order_relaxed) == undecided) {
         const bool trusted =
-            read_tsc() != 0 && as_guest([] {
+            read_tsc() != 0 && in_critical_section([] {
                 return read_small_file(
                            "/sys/devices/system/clocksource/clocksource0/current_clocksource") ==
                        "tsc\n";

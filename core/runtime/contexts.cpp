@@ -8,7 +8,7 @@
 
 #include "batches.hpp"
 #include "clock.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "process.hpp"
 #include "thread.hpp"
 #include "timers.hpp"
@@ -21,7 +21,7 @@ constinit std::atomic<uint32_t> context_count = 0;
 constinit std::atomic<keel_context*> main_context = nullptr;
 constinit std::atomic<uint64_t> main_started_ns = 0;
 constinit std::atomic<bool> available = false;
-constinit std::atomic<bool> drain_running = false;
+constinit std::atomic<bool> background_thread_running = false;
 
 bool matches_any(const std::vector<std::string>& patterns, const Type& type) {
     return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
@@ -43,11 +43,11 @@ void update_enabled(Type& type) {
         if ((type.wanted_by >> i & 1) == 0) continue;
         if (contexts[i]->running)
             enabled |= is_trace ? trace_bit : subscriber_bit(i);
-        else if (is_trace && !drain_running)
+        else if (is_trace && !background_thread_running)
             enabled |= wake_bit;
     }
     if (!available) enabled &= ~(trace_bit | wake_bit);
-    if ((enabled & trace_bit) != 0 && drain_running) type.ever_traced = true;
+    if ((enabled & trace_bit) != 0 && background_thread_running) type.ever_traced = true;
     __atomic_store_n(&type.enabled, enabled, __ATOMIC_RELEASE);
 }
 
@@ -100,25 +100,27 @@ constexpr keel_contexts service{
     .size = sizeof(keel_contexts),
     .create =
         [](const keel_host* owner, const keel_context_config* config) {
-            return as_guest([&] { return create(owner, config); });
+            return in_critical_section([&] { return create(owner, config); });
         },
     .main = [] { return main_context.load(); },
     .start =
         [](keel_context* context) {
             if (context == main_context && !context->running) restart_watch();
-            as_guest([&] { set_and_update(context->running, true); });
+            in_critical_section([&] { set_and_update(context->running, true); });
         },
     .stop =
-        [](keel_context* context) { as_guest([&] { set_and_update(context->running, false); }); },
+        [](keel_context* context) {
+            in_critical_section([&] { set_and_update(context->running, false); });
+        },
     .is_running = [](const keel_context* context) -> int { return context->running; },
-    .flush = [](keel_context* context) { as_guest([&] { flush(*context); }); },
+    .flush = [](keel_context* context) { in_critical_section([&] { flush(*context); }); },
     .push_external_id =
         [](keel_context* context, uint64_t id) {
-            shielded([&] { external_ids(this_thread(), *context).push(id); });
+            catch_and_log([&] { external_ids(this_thread(), *context).push(id); });
         },
     .pop_external_id =
         [](keel_context* context) {
-            return shielded([&] { return external_ids(this_thread(), *context).pop(); });
+            return catch_and_log([&] { return external_ids(this_thread(), *context).pop(); });
         },
     .schema_count = type_count,
     .schema = [](uint32_t type) -> const keel_schema* {
@@ -142,7 +144,6 @@ void create_main_context(const std::vector<std::string>& include,
                          const std::vector<std::string>& exclude) {
     main_context = add_context(
         nullptr, {.size = sizeof(keel_context_config), .sink = KEEL_SINK_TRACE}, include, exclude);
-    restart_watch();
     set_and_update(main_context.load()->running, true);
 }
 
@@ -155,9 +156,11 @@ uint64_t watched_ns() {
 }
 
 void set_trace_available(bool is_available) { set_and_update(available, is_available); }
-void set_drain_running(bool running) { set_and_update(drain_running, running); }
+void set_background_thread_running(bool running) {
+    set_and_update(background_thread_running, running);
+}
 bool trace_available() { return available; }
-bool is_drain_running() { return drain_running; }
+bool is_background_thread_running() { return background_thread_running; }
 
 bool has_subscriber(const keel_host* owner) {
     return std::any_of(contexts.begin(), contexts.begin() + context_count, [owner](auto* context) {
@@ -166,7 +169,7 @@ bool has_subscriber(const keel_host* owner) {
 }
 
 void close_contexts(const keel_host* owner) {
-    if (Guest::interrupted()) return;
+    if (CriticalSection::interrupted()) return;
     close_timers(owner);
     for (uint32_t i = 0; i < context_count; ++i) {
         keel_context& context = *contexts[i];

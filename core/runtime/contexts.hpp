@@ -47,7 +47,7 @@ void restart_watch();
 /// While the trace is unavailable, trace contexts want nothing.
 void set_trace_available(bool available);
 bool trace_available();
-void set_drain_running(bool running);
-bool is_drain_running();
+void set_background_thread_running(bool running);
+bool is_background_thread_running();
 
 }  // namespace keel::runtime

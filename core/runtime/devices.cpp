@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "clock.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 /// A device's clock is a chain of straight lines between knots. The last knot lies a little in the
 /// future, where the measured rate says that the clocks will be. A reading past it adds a knot and
@@ -167,7 +167,8 @@ const keel_devices& devices_service() {
         .new_agent = [] { return next_agent++; },
         .new_clock =
             [](const keel_device_clock_config* config) {
-                return as_guest([config] { return new_clock(config); }, Stack::callbacks);
+                return in_critical_section([config] { return new_clock(config); },
+                                           Stack::callbacks);
             },
         .to_ns = [](keel_device_clock* clock, uint64_t ticks) { return clock->to_ns(ticks); }};
     return service;

@@ -25,10 +25,10 @@ rlim_t limit_of(int resource) {
 /// `body` makes bare system calls. A wrapper of `open` or `write`, as in an I/O profiler, calls
 /// dlsym on first use, and the thread that waits here may be in a constructor, with dlsym's lock.
 template <class Body>
-auto by_clerk(Body body) {
+auto on_file_thread(Body body) {
     decltype(body()) result{};
     auto job = [&] { result = body(); };
-    process().clerk.run([](void* it) { (*static_cast<decltype(job)*>(it))(); }, &job);
+    process().file_thread.run([](void* it) { (*static_cast<decltype(job)*>(it))(); }, &job);
     return result;
 }
 
@@ -48,7 +48,7 @@ long move_high(long fd) {
 
 std::string read_small_file(const std::string& path) {
     std::string text(4096, '\0');
-    text.resize(by_clerk([&]() -> size_t {
+    text.resize(on_file_thread([&]() -> size_t {
         const long fd = open_file(path, O_RDONLY | O_NONBLOCK);
         if (fd < 0) return 0;
         const long bytes = syscall(SYS_read, fd, text.data(), text.size());
@@ -59,7 +59,7 @@ std::string read_small_file(const std::string& path) {
 }
 
 int write_small_file(const std::string& path, int flags, const std::string& text) {
-    return by_clerk([&] {
+    return on_file_thread([&] {
         const long fd = open_file(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | flags);
         if (fd < 0) return errno;
         struct stat status{};
@@ -89,7 +89,7 @@ void HeldFile::reopen() {
 }
 
 bool HeldFile::deleted() const {
-    return by_clerk([this] {
+    return on_file_thread([this] {
         struct stat status{};
         if (still_ours()) return syscall(SYS_fstat, fd_, &status) == 0 && status.st_nlink == 0;
         return syscall(SYS_faccessat, AT_FDCWD, path_.c_str(), F_OK) != 0 && errno == ENOENT;
@@ -97,11 +97,11 @@ bool HeldFile::deleted() const {
 }
 
 int HeldFile::use(int flags, const std::function<int(long fd)>& body) {
-    return by_clerk([&] {
+    return on_file_thread([&] {
         if (!still_ours() && !open(flags)) return errno;
         const int result = body(fd_);
-        const bool stays_open =
-            if_inherited_ == IfInherited::keep ? Clerk::is_this_thread() : Clerk::has_own_table();
+        const bool stays_open = if_inherited_ == IfInherited::keep ? FileThread::is_this_thread()
+                                                                   : FileThread::has_own_table();
         if (!stays_open) syscall(SYS_close, std::exchange(fd_, -1));
         return result;
     });
@@ -110,7 +110,7 @@ int HeldFile::use(int flags, const std::function<int(long fd)>& body) {
 bool HeldFile::open(int flags) {
     fd_ = open_file(path_, O_RDWR | O_NOFOLLOW | flags);
     if (fd_ < 0) return false;
-    if (!Clerk::has_own_table()) fd_ = move_high(fd_);
+    if (!FileThread::has_own_table()) fd_ = move_high(fd_);
     struct stat status{};
     syscall(SYS_fstat, fd_, &status);
     device_ = status.st_dev;

@@ -1,4 +1,4 @@
-// Files, as a guest in a program that owns the descriptor table. While the Clerk's thread runs, all
+// Files, inside a program that owns the descriptor table. While the file thread runs, all
 // of these are opened there, so they work even when the program has no descriptor to spare.
 #pragma once
 
@@ -24,20 +24,20 @@ int write_small_file(const std::string& path, int flags, const std::string& text
 bool within_file_size_limit(uint64_t bytes);
 
 /// A new file that stays open, since a program may give up the right to open it, or change its
-/// root. The Clerk's thread may be a new one, or share the program's table, so the descriptor is
+/// root. The file thread may be a new one, or share the program's table, so the descriptor is
 /// numbered out of the way, checked before each use, and reopened. Not thread-safe.
 class HeldFile {
 public:
-    /// Where the Clerk shares the program's table, a forked child inherits what is open.
+    /// Where the file thread shares the program's table, a forked child inherits what is open.
     enum class IfInherited { keep, close };
 
     /// Throws std::system_error.
     HeldFile(std::string path, IfInherited if_inherited);
 
-    /// Has the Clerk call `body`, which makes bare system calls only, with the descriptor. Returns
-    /// its result, or the errno of opening the file.
+    /// Has the file thread call `body`, which makes bare system calls only, with the descriptor.
+    /// Returns its result, or the errno of opening the file.
     int use(const std::function<int(long fd)>& body) { return use(0, body); }
-    /// Opens the file for a new Clerk, ahead of need.
+    /// Opens the file for a new file thread, ahead of need.
     void reopen();
     /// Whether the file is no longer in any directory.
     [[nodiscard]] bool deleted() const;
@@ -45,7 +45,7 @@ public:
 
 private:
     int use(int flags, const std::function<int(long fd)>& body);
-    // For the Clerk's thread.
+    // For the file thread.
     bool open(int flags);
     [[nodiscard]] bool still_ours() const;
 

@@ -15,7 +15,7 @@ public:
         if (!forking) mutex_.unlock();
     }
 
-    /// Set while this thread holds them all.
+    /// Set while this thread is forking, and so holds every ForkMutex.
     static inline constinit thread_local bool forking = false;
 
 private:

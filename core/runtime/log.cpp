@@ -5,7 +5,7 @@
 #include <atomic>
 #include <base/printable.hpp>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -46,7 +46,7 @@ void set_log_level(keel_log_level level) { threshold = level; }
 
 void log(keel_log_level level, const std::string& message) noexcept {
     if (level < threshold) return;
-    const Guest guest;
+    const CriticalSection section;
     on_own_stack(Stack::core, [&] { write_message(message); });
 }
 

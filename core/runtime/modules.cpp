@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "clock.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -64,7 +64,7 @@ format::ModuleMeta module_at(uint64_t address) {
             const uint64_t offset = module.begin_address - library->dlpi_addr;
             for (const ElfW(Phdr) & segment : std::span(library->dlpi_phdr, library->dlpi_phnum))
                 if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
-                    return shielded([&] { return module = meta_of(*library), 1; });
+                    return catch_and_log([&] { return module = meta_of(*library), 1; });
             return 0;
         };
         if (dl_iterate_phdr(look, &found) == 0) return {};
@@ -88,7 +88,7 @@ void Modules::scan(MetaFile& meta) {
                 auto& self = *static_cast<Scan*>(user);
                 if (self.modules.empty() && library->dlpi_adds == self.loads_seen) return 1;
                 self.loads_seen = library->dlpi_adds;
-                shielded([&] { self.modules.push_back(meta_of(*library)); });
+                catch_and_log([&] { self.modules.push_back(meta_of(*library)); });
                 return 0;
             },
             &found);

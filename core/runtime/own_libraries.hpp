@@ -48,7 +48,7 @@ enum class Caller {
     signal_handler,
     exit
 };
-/// `start` is in the core. It is slow, and must be called under a Guest.
+/// `start` is in the core. It is slow, and must be called in a CriticalSection.
 Caller caller_of_core(stacks::Registers start);
 
 class OwnLibraries {

@@ -9,15 +9,16 @@
 
 namespace keel::runtime {
 
-/// By whose code runs there.
+/// The size of the stack depends on whose code runs on it.
 enum class Stack {
     core,       ///< 64 KiB, for the core's own
     plugin,     ///< 512 KiB, for what a plugin asks to have run
     callbacks,  ///< 1 MiB, for functions of plugins that expect an ordinary stack
 };
 
-/// Only under a Guest: a signal handler, such as a garbage collector's, would not know the stack.
-/// A thread that is already on a large enough stack stays there, as does one that can get none.
+/// Only in a CriticalSection: a signal handler, such as a garbage collector's, would not know the
+/// stack. A thread that is already on a large enough stack stays there, as does one that can get
+/// none.
 void call_on_own_stack(Stack stack, void (*body)(void*), void* user) noexcept;
 
 /// The same for a callable. What it throws is thrown here.

@@ -35,7 +35,7 @@ bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument) {
     return started;
 }
 
-void settle_thread(const char* name) {
+void set_up_own_thread(const char* name) {
     inside = Inside::core;
     keep_this_stack();
     syscall(SYS_prctl, PR_SET_NAME, name);

@@ -14,8 +14,8 @@ void prepare_threads();
 /// Starts a thread that none of the program's signals is delivered to. False if none can be had.
 /// It is detached: ThreadSanitizer ends a forked child that reuses a joinable thread's stack.
 bool start_thread(size_t stack_bytes, void* (*body)(void*), void* argument);
-/// What that thread does first: it takes a name, and the affinity that was remembered.
-void settle_thread(const char* name);
+/// Each such thread calls this first. It sets its name, and the affinity that was remembered.
+void set_up_own_thread(const char* name);
 /// Returns when the kernel no longer counts that thread, which is on its way out, as the process's.
 void wait_until_gone(long tid);
 

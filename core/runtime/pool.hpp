@@ -84,7 +84,7 @@ public:
 
     /// Whether threads hold so many chunks that the pool should grow.
     [[nodiscard]] bool is_crowded() const;
-    /// Adds chunks if so. It waits for the Clerk. Call it under a Guest.
+    /// Adds chunks if so. It waits for the file thread. Call it in a CriticalSection.
     void grow();
     /// Whether the threads hold every chunk that there can be, so that waiting for one is in vain.
     [[nodiscard]] bool is_exhausted() const {
@@ -95,7 +95,7 @@ public:
     void retry_disk() { disk_full_ = false; }
     void reopen_file();
 
-    /// See keel_process_service.lasting_memory. Call it under a Guest.
+    /// See keel_process_service.lasting_memory. Call it in a CriticalSection.
     void* add_lasting_memory(std::string_view name, size_t bytes);
 
     /// In the order in which they must be written. One caller at a time, who unpins them all.

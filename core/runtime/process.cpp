@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "own_thread.hpp"
 #include "run_directory.hpp"
 #include "thread.hpp"
@@ -13,6 +13,7 @@ namespace {
 
 constinit const TraceOptions* trace_options = nullptr;
 constinit Process* forking_process = nullptr;
+constinit pid_t prepared_pid = 0;
 
 std::atomic<Process*>& process_slot() {
     static auto* slot = new (map_wiped_on_fork(sizeof(void*))) std::atomic<Process*>;
@@ -34,21 +35,21 @@ void unlock_after_fork() {
 
 // The wiping is repeated here for kernels and sandboxes that lack MADV_WIPEONFORK.
 void enter_child() {
-    const Guest guest;
+    const CriticalSection section;
     unlock_after_fork();
     if (process_slot() == forking_process) {
         process_slot() = nullptr;
         forget_thread();
     }
-    shielded([] { process(); });  // now, or a child of vfork could be the one to make it
-    set_drain_running(false);
+    catch_and_log([] { process(); });  // now, or a child of vfork could be the one to make it
+    set_background_thread_running(false);
     restart_watch();
 }
 
 void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
-    self.clerk.hold();  // until the drain thread does, so that the new files stay open
-    const std::unique_ptr<Clerk, void (*)(Clerk*)> held(&self.clerk,
-                                                        [](Clerk* it) { it->release(); });
+    self.file_thread.hold();  // until the background thread does, so that the new files stay open
+    const std::unique_ptr<FileThread, void (*)(FileThread*)> held(
+        &self.file_thread, [](FileThread* it) { it->release(); });
     TraceOptions options = *trace_options;
     try {
         if (options.settle_run != nullptr) options.settle_run(options);
@@ -58,7 +59,7 @@ void create_trace(Process& self, std::unique_lock<std::mutex> opening) {
         const std::string cause = is_memory ? "there is no memory for buffer.size" : error.what();
         set_trace_available(false);
         log(KEEL_LOG_ERROR, "cannot write a trace: " + cause);
-        return admit_unrecorded(options, cause);
+        return report_unrecorded(options, cause);
     }
     opening.unlock();
     publish_registry();
@@ -99,10 +100,10 @@ Trace* open_trace() {
     if (Trace* trace = self.trace.load(std::memory_order_acquire)) return trace;
     // In the midst of a fork, plugins may hold locks that their trace_opened needs.
     if (!trace_available() || ForkMutex::forking) return nullptr;
-    const Guest guest;
+    const CriticalSection section;
     std::unique_lock opening(self.opening);
     if (self.trace == nullptr && trace_available())
-        as_guest([&] { create_trace(self, std::move(opening)); }, Stack::callbacks);
+        in_critical_section([&] { create_trace(self, std::move(opening)); }, Stack::callbacks);
     return self.trace;
 }
 
@@ -122,11 +123,20 @@ void publish_registry() {
     if (Trace* trace = process().trace) trace->meta.add_registry();
 }
 
-void start_trace(TraceOptions options) {
-    trace_options = new TraceOptions(std::move(options));
+void prepare_process() {
+    prepared_pid = getpid();
     prepare_threads();
     remember_root();
     prepare_thread_states();
+    restart_watch();
+}
+
+void start_trace(TraceOptions options) {
+    trace_options = new TraceOptions(std::move(options));
+    if (prepared_pid == 0)
+        prepare_process();
+    else if (prepared_pid != getpid())
+        restart_watch();  // a forked child was not there at its parent's start
     process();
     pthread_atfork(lock_for_fork, unlock_after_fork, enter_child);
     create_main_context(trace_options->include, trace_options->exclude);
@@ -134,8 +144,8 @@ void start_trace(TraceOptions options) {
 }
 
 void finish_trace() {
-    if (Guest::interrupted()) return;  // the pool stays, and holds everything
-    as_guest([] {
+    if (CriticalSection::interrupted()) return;  // the pool stays, and holds everything
+    in_critical_section([] {
         count_pending_losses();
         set_trace_available(false);
         Process& self = process();
@@ -144,7 +154,7 @@ void finish_trace() {
             trace->finish();
         }
         // Valgrind counts what the C library allocated for a running thread as a leak.
-        if (is_under_valgrind()) self.drain.end_threads();
+        if (is_under_valgrind()) self.background_thread.end_threads();
     });
 }
 

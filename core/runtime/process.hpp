@@ -7,9 +7,9 @@
 
 #include <unistd.h>
 
+#include "background_thread.hpp"
 #include "batches.hpp"
-#include "clerk.hpp"
-#include "drain.hpp"
+#include "file_thread.hpp"
 #include "trace.hpp"
 
 namespace keel::runtime {
@@ -22,9 +22,9 @@ struct Process {
     std::atomic<Trace*> trace = nullptr;  ///< null until the first event
     std::array<Batches, KEEL_MAX_CONTEXTS> batches;
     AsyncSpans async_spans;
-    Clerk clerk{"keel-files"};
-    Clerk timer_clerk{"keel-timers"};  ///< for plugins' timers that use files
-    Drain drain{*this};
+    FileThread file_thread{"keel-files"};
+    FileThread timer_file_thread{"keel-timers"};  ///< for plugins' timers that use files
+    BackgroundThread background_thread{*this};
 
     // Events that were lost where no trace could be told.
     std::atomic<uint64_t> lost_in_fork = 0;

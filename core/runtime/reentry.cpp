@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "own_libraries.hpp"
 #include "process.hpp"
 #include "thread.hpp"
@@ -52,7 +52,7 @@ bool is_call_by_other_plugin(const Type& type) {
 
 [[gnu::noinline]] bool is_in_signal_handler() {
     const stacks::Registers start = stacks::current_registers();
-    return as_guest([&] { return caller_of_core(start) == Caller::signal_handler; });
+    return in_critical_section([&] { return caller_of_core(start) == Caller::signal_handler; });
 }
 
 /// A handler that called exit, or jumped away, never returns to the call that it interrupted. Only
@@ -66,7 +66,7 @@ bool is_call_by_other_plugin(const Type& type) {
     if (now < next_walk_ticks) return false;
     next_walk_ticks = now + ticks_to_block_signals;
     const stacks::Registers start = stacks::current_registers();
-    return as_guest([&] {
+    return in_critical_section([&] {
         const Caller caller = caller_of_core(start);
         const bool is_abandoned = caller == Caller::program || caller == Caller::exit;
         next_walk_ticks = is_abandoned ? 0 : now + ticks_between_walks;
@@ -109,7 +109,7 @@ bool may_reenter(const Type& type, bool is_end) noexcept {
         inside = Inside::program;
         return true;
     }
-    shielded([] { ++process().lost_in_signal_handler; });
+    catch_and_log([] { ++process().lost_in_signal_handler; });
     return false;
 }
 
@@ -119,7 +119,8 @@ bool may_join_trace(const Type& type) {
     Process& self = process();
     const bool is_vfork_child = self.pid != getpid();
     // To start a thread calls malloc, which may be what the signal has interrupted.
-    if (!is_vfork_child && (is_drain_running() || !blocks_a_signal() || !is_in_signal_handler()))
+    if (!is_vfork_child &&
+        (is_background_thread_running() || !blocks_a_signal() || !is_in_signal_handler()))
         return true;
     (is_vfork_child ? self.lost_in_vfork : self.lost_in_signal_handler) += enabled & trace_bit;
     return false;

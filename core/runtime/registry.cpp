@@ -9,7 +9,7 @@
 
 #include "checked_calls.hpp"
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "process.hpp"
 #include "record.hpp"
 
@@ -136,6 +136,7 @@ const keel_type* add_type(const std::string& prefix, const keel_schema& schema) 
     type->name = schema.name != nullptr ? schema.name : type->kind.substr(prefix.size() + 1);
     type->fields = adopt_all(schema.fields, schema.field_count);
     type->layout = format::Layout(type->fields);
+    type->starts_with_code = !type->fields.empty() && type->fields[0].role == KEEL_ROLE_CODE;
     type->schema = adopt(&schema);
     type->schema.kind = type->kind.c_str();
     type->schema.name = type->name.c_str();
@@ -159,7 +160,7 @@ const keel_type* add_type(const std::string& prefix, const keel_schema& schema) 
 }  // namespace
 
 const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
-    const Guest guest;
+    const CriticalSection section;
     const keel_type* type = nullptr;
     on_own_stack(Stack::core, [&] { type = add_type(prefix, schema); });
     return type;
@@ -167,7 +168,7 @@ const keel_type* declare(const std::string& prefix, const keel_schema& schema) {
 
 void declare_all(const std::string& prefix, const std::vector<keel_schema>& schemas) {
     if (schemas.empty()) return;
-    const Guest guest;
+    const CriticalSection section;
     for (const keel_schema& schema : schemas) add_type(prefix, schema);
 }
 

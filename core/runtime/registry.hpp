@@ -10,7 +10,7 @@
 namespace keel::runtime {
 
 // The bits of keel_type.enabled: the trace's, one for each subscriber, and one that only gets the
-// drain thread started, so that a timer can start a trace context that is stopped.
+// background thread started, so that a timer can start a trace context that is stopped.
 inline constexpr uint32_t trace_bit = 1;
 inline constexpr uint32_t wake_bit = uint32_t{1} << 31;
 
@@ -20,8 +20,9 @@ struct Type : keel_type {
     uint64_t opening_header = 0;
     uint64_t end_header = 0;
     std::atomic<bool> ever_traced =
-        false;               ///< the trace wanted it at some time since the first event
-    uint32_t wanted_by = 0;  ///< a bit for each context whose filter it passes
+        false;                      ///< the trace wanted it at some time since the first event
+    uint32_t wanted_by = 0;         ///< a bit for each context whose filter it passes
+    bool starts_with_code = false;  ///< its first field is a code address
     format::Layout layout;
     keel_schema schema{};  ///< points into the members below
     std::vector<keel_field> fields;

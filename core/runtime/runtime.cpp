@@ -1,5 +1,5 @@
 // The small functions of keel_host and of the process service.
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "process.hpp"
 #include "registry.hpp"
 #include "thread.hpp"
@@ -12,27 +12,28 @@ void track_code(const void* address) {
     Trace* trace = current_thread->trace;  // if not open yet, opening scans
     if (trace == nullptr || address == nullptr) return;
     if (!trace->modules.covers(reinterpret_cast<uintptr_t>(address)))
-        as_guest([trace] { trace->modules.scan(trace->meta); });
+        in_critical_section([trace] { trace->modules.scan(trace->meta); });
 }
 
-// Neither the trace's Clerk nor a thread of the program's may wait for other people's code, which
-// could need the loader's lock: see by_clerk.
+// A plugin's code could need the loader's lock, which a thread that waits for the trace's file
+// thread may hold: see on_file_thread. So timers have a file thread of their own, and no other
+// caller gets one.
 void with_own_descriptors(void (*body)(void*), void* user) {
-    if (!Drain::is_this_thread()) return body(user);
-    process().timer_clerk.run(body, user);
+    if (!BackgroundThread::is_this_thread()) return body(user);
+    process().timer_file_thread.run(body, user);
 }
 
 void on_plugin_stack(void (*body)(void*), void* user) {
     // A shim may get here from Keel's own work, or from a handler that has interrupted it.
     const bool may_record = inside == Inside::program || inside == Inside::plugin;
-    const Guest guest;
+    const CriticalSection section;
     if (!may_record) return call_on_own_stack(Stack::plugin, body, user);
     const PluginCall call(body);
     call_on_own_stack(Stack::plugin, body, user);
 }
 
 void* lasting_memory(const char* name, uint64_t bytes) {
-    return as_guest([&]() -> void* {
+    return in_critical_section([&]() -> void* {
         Trace* trace = open_trace();
         return trace != nullptr ? trace->pool.add_lasting_memory(name, bytes) : nullptr;
     });
@@ -42,14 +43,14 @@ void* lasting_memory(const char* name, uint64_t bytes) {
 
 void fill_host(keel_host& host) {
     host.intern = [](const char* text) {
-        return as_guest([text] { return intern(text != nullptr ? text : ""); });
+        return in_critical_section([text] { return intern(text != nullptr ? text : ""); });
     };
-    host.new_id = [] { return shielded([] { return this_thread().new_id(); }); };
+    host.new_id = [] { return catch_and_log([] { return this_thread().new_id(); }); };
     host.current_id = [] { return current_thread->innermost(); };
     host.ticks = [] { return current_thread->now(); };
     host.now_ns = clock::now_ns;
-    host.name_thread = [](const char* name) { as_guest([name] { name_thread(name); }); };
-    host.never_block = [] { shielded([] { this_thread().cold().never_block = true; }); };
+    host.name_thread = [](const char* name) { in_critical_section([name] { name_thread(name); }); };
+    host.never_block = [] { catch_and_log([] { this_thread().cold().never_block = true; }); };
     host.track_code = track_code;
 }
 
@@ -62,11 +63,13 @@ const keel_process_service& process_service() {
                 const Trace* trace = process().trace;
                 return (trace != nullptr ? trace->directory : trace_settings().directory).c_str();
             },
-        .every = [](const keel_host* owner, uint64_t interval_ns, void (*tick)(void*), void* user)
-            -> int { return as_guest([&] { return add_timer(owner, interval_ns, tick, user); }); },
-        .open_trace = [] { shielded([] { this_thread().join_trace(); }); },
+        .every = [](const keel_host* owner, uint64_t interval_ns, void (*tick)(void*),
+                    void* user) -> int {
+            return in_critical_section([&] { return add_timer(owner, interval_ns, tick, user); });
+        },
+        .open_trace = [] { catch_and_log([] { this_thread().join_trace(); }); },
         .mute_thread = [](uint32_t tid, int muted) -> int {
-            return as_guest([&] { return mute_thread(tid, muted != 0); });
+            return in_critical_section([&] { return mute_thread(tid, muted != 0); });
         },
         .with_own_descriptors = with_own_descriptors,
         .on_own_stack = on_plugin_stack,
@@ -76,23 +79,23 @@ const keel_process_service& process_service() {
 }
 
 bool without_own_threads(const std::function<void()>& body) {
-    return as_guest([&] {
+    return in_critical_section([&] {
         Process& self = process();
-        if (!self.drain.without_threads(body)) return false;
+        if (!self.background_thread.without_threads(body)) return false;
         if (Trace* trace = self.trace) trace->reopen_files();
         return true;
     });
 }
 
 void note(const std::string& text) {
-    as_guest([&] {
+    in_critical_section([&] {
         if (Trace* trace = open_trace()) trace->meta.add_note(text);
     });
 }
 
 void count_lost(const std::string& cause, uint64_t events) {
     if (events == 0) return;
-    as_guest([&] {
+    in_critical_section([&] {
         if (Trace* trace = open_trace()) trace->meta.add_loss(cause, events);
     });
 }

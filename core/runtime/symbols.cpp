@@ -4,9 +4,9 @@
 #include <map>
 #include <runtime/services.hpp>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
+#include "hidden_child.hpp"
 #include "modules.hpp"
-#include "unseen_child.hpp"
 
 namespace keel::runtime {
 namespace {
@@ -36,7 +36,7 @@ Location ask_helper(const Place& place) {
     for (const unsigned char byte : place.build_id)
         for (const int digit : {byte / 16, byte % 16}) id_digits += "0123456789abcdef"[digit];
     const std::string answer =
-        output_of_unseen_child({*helper_path, place.path, id_digits, std::to_string(place.offset)});
+        output_of_hidden_child({*helper_path, place.path, id_digits, std::to_string(place.offset)});
     if (std::ranges::count(answer, '\0') != 3) return {};
     Location location{answer.c_str()};
     location.file = &answer[location.function.size() + 1];
@@ -76,7 +76,7 @@ const keel_symbols& symbols_service(const std::string& helper) {
     static constexpr keel_location unknown{sizeof(keel_location), 0, "", "", "", 0, ""};
     static constexpr keel_symbols service{
         .size = sizeof(keel_symbols), .locate = [](uint64_t address) {
-            const keel_location* found = as_guest([address] { return locate(address); });
+            const keel_location* found = in_critical_section([address] { return locate(address); });
             return found != nullptr ? found : &unknown;
         }};
     if (helper_path == nullptr) helper_path = new std::string(helper);

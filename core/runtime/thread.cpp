@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "process.hpp"
 
 namespace keel::runtime {
@@ -49,7 +49,7 @@ void detach(Thread& thread) {
     if (thread.slot != nullptr) thread.trace->seal(*thread.slot);
     for (Ring* ring : cold->rings)
         if (ring != nullptr) ring->release();
-    if (cold->is_producer) self.drain.remove_producer();
+    if (cold->is_producer) self.background_thread.remove_producer();
 
     const std::lock_guard lock(self.threads_mutex);
     if (thread.trace != nullptr) record_name(*thread.trace, *cold);
@@ -68,8 +68,8 @@ void on_thread_exit(void* /*value*/) {
     if (thread.cold_state == nullptr) return;
     if (thread.cold().exit_rounds++ == 0)
         return static_cast<void>(pthread_setspecific(exit_key(), &thread));
-    const Guest guest;  // the thread's stack is empty now, so it needs none of Keel's
-    shielded([&] { detach(thread); });
+    const CriticalSection section;  // the thread's stack is empty now, so it needs none of Keel's
+    catch_and_log([&] { detach(thread); });
 }
 
 pthread_key_t exit_key() {
@@ -90,7 +90,7 @@ void forget_thread() { current_thread = &no_thread; }
 void prepare_thread_states() { exit_key(); }
 
 Thread& attach_thread() {
-    const Guest guest;
+    const CriticalSection section;
     if (current_thread->cold_state != nullptr) return *current_thread;  // a handler was quicker
     Process& self = process();
     auto cold = std::make_unique<ColdState>();
@@ -150,7 +150,7 @@ keel_id Thread::new_id() {
 
 bool Thread::deepen() {
     if (span_room == max_depth) return false;
-    const Guest guest;
+    const CriticalSection section;
     cold().deep_spans = std::make_unique_for_overwrite<uint64_t[]>(max_depth);
     spans = cold().deep_spans.get();
     std::copy(first_spans.begin(), first_spans.end(), spans);
@@ -159,9 +159,9 @@ bool Thread::deepen() {
 }
 
 void Thread::become_producer() {
-    if (cold().is_producer || Drain::is_this_thread()) return;
+    if (cold().is_producer || BackgroundThread::is_this_thread()) return;
     cold().is_producer = true;
-    process().drain.add_producer();
+    process().background_thread.add_producer();
 }
 
 // A signal handler that calls exit may record from any point in here, so the thread has no chunk
@@ -204,7 +204,7 @@ bool Thread::join_trace() {
     if (trace != nullptr) return true;
     Trace* opened = open_trace();  // plugins may record from in there
     if (opened == nullptr) return false;
-    const Guest guest;
+    const CriticalSection section;
     trace = opened;
     become_producer();
     const std::lock_guard lock(process().threads_mutex);

@@ -38,7 +38,7 @@ private:
 struct ColdState {
     uint32_t tid = 0;
     bool never_block = false;
-    bool is_producer = false;      ///< counted by the drain thread
+    bool is_producer = false;      ///< counted by the background thread
     bool name_given = false;       ///< by a plugin, so the kernel's no longer matters
     bool has_lost_events = false;  ///< since its last record
     int exit_rounds = 0;
@@ -108,8 +108,12 @@ struct Thread {
     bool reserve(size_t words, bool is_end);
     /// Starts the record that room was made for, and returns where its words go.
     uint64_t* start_record(format::Op op, size_t words, uint32_t schema, uint64_t ticks);
-    /// The drain thread's core had the lines ahead last.
-    static void prefetch_after(const uint64_t* word) { __builtin_prefetch(word + 64, 1); }
+    /// The cache lines ahead may be in the cache of the background thread's core, which read them
+    /// last.
+    static void prefetch_after(const uint64_t* word) {
+        constexpr size_t words_ahead = 64;
+        __builtin_prefetch(word + words_ahead, 1);
+    }
     void commit(uint64_t* record_end) {
         cursor = record_end;
         prefetch_after(record_end);
@@ -121,7 +125,7 @@ struct Thread {
     void forget_interrupted_call();
     /// Opens the trace if need be. False if there is none.
     bool join_trace();
-    /// Tells the drain thread that this one produces work for it.
+    /// Tells the background thread that this one produces work for it.
     void become_producer();
 
 private:

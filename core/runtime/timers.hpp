@@ -1,4 +1,4 @@
-// The plugins' timers, which the drain thread runs.
+// The plugins' timers, which the background thread runs.
 #pragma once
 
 #include <keel/plugin.h>
@@ -13,7 +13,7 @@ bool add_timer(const keel_host* owner, uint64_t interval_ns, void (*tick)(void*)
 /// None of this owner's runs after this returns.
 void close_timers(const keel_host* owner);
 
-/// One drain thread's view of them.
+/// One background thread's view of them.
 class TimerSchedule {
 public:
     /// Runs those that are due, and returns when the next is.

@@ -10,16 +10,17 @@
 #include <format/checksum.hpp>
 
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
+#include "hash_avx2.hpp"
 #include "process.hpp"
 #include "run_directory.hpp"
 
 namespace keel::runtime {
 namespace {
 
-/// Sealed chunks that wake the drain thread: enough to make its system calls rare.
+/// Sealed chunks that wake the background thread: enough to make its system calls rare.
 constexpr uint32_t wake_backlog = 8;
-/// Sealed chunks that mean the drain thread gets no core. Going on would touch cold memory,
+/// Sealed chunks that mean the background thread gets no core. Going on would touch cold memory,
 /// which costs a thread more than writing the chunks out itself.
 constexpr uint32_t starved_backlog = 32;
 constexpr size_t pieces_per_write = 32;
@@ -114,11 +115,11 @@ Pool Trace::make_pool(const TraceOptions& options, const std::string& key) {
 
 Slot* Trace::claim_chunk(bool may_block, Extent extent) {
     if (may_block && extent == Extent::small && pool.is_crowded()) {
-        const Guest guest;
+        const CriticalSection section;
         pool.grow();
     }
     if (may_write(may_block) && pool.sealed_count() >= starved_backlog) {
-        const Guest guest;
+        const CriticalSection section;
         if (const std::unique_lock lock(writing_, std::try_to_lock); lock)
             on_own_stack(Stack::core, [this] { write_chunks(false); });
     }
@@ -126,7 +127,7 @@ Slot* Trace::claim_chunk(bool may_block, Extent extent) {
     if (when_full_ == WhenFull::overwrite) return pool.steal();
     if (!may_write(may_block) || (pool.disk_full() && pool.is_exhausted())) return nullptr;
 
-    const Guest guest;
+    const CriticalSection section;
     const std::lock_guard lock(writing_);
     Slot* slot = nullptr;
     on_own_stack(Stack::core, [&] { slot = wait_for_chunk(extent); });
@@ -150,10 +151,10 @@ void Trace::seal(Slot& slot) {
     pool.seal(slot);
     if (when_full_ != WhenFull::overwrite &&
         pool.sealed_count() >= std::min(wake_backlog, pool.size() / 4))
-        process().drain.wake();
+        process().background_thread.wake();
 }
 
-void Trace::drain() {
+void Trace::write_sealed_chunks() {
     const std::lock_guard lock(writing_);
     if (when_full_ != WhenFull::overwrite && !write_failed_) write_chunks(false);
 }
@@ -255,7 +256,9 @@ int Trace::write_pieces(std::span<const PinnedPiece> pieces) {
                  .serial = slot.serial,
                  .tid = slot.chunk->tid,
                  .offset_bytes = slot.written_bytes};
-        frame.checksum = format::checksum(frame, payload);
+        frame.checksum = has_avx2() ? format::checksum_from_hash(
+                                          frame, xxh3_with_avx2(payload, frame.payload_bytes))
+                                    : format::checksum(frame, payload);
         parts[2 * count] = {&frame, sizeof frame};
         parts[2 * count + 1] = {payload, frame.payload_bytes};
         ++count;

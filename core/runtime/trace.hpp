@@ -26,15 +26,16 @@ public:
         return write_failed_ || pool.disk_full() ? format::unwritable : format::dropped;
     }
 
-    /// For the drain thread: writes the sealed chunks.
-    void drain();
-    /// For the drain thread, now and then: clock, libraries, losses and, if asked, open chunks.
+    /// For the background thread: writes the sealed chunks.
+    void write_sealed_chunks();
+    /// For the background thread, now and then: clock, libraries, losses and, if asked, open
+    /// chunks.
     void tick(bool also_live);
     /// Writes every committed record.
     void flush();
     /// Flushes and, if that worked, removes the pool. Nothing is written afterwards.
     void finish();
-    /// For a new Clerk, while the files can still be reached.
+    /// For a new file thread, while the files can still be reached.
     void reopen_files();
 
 private:

@@ -37,7 +37,7 @@ bool post(const std::string& run, const format::UnrecordedNotice& notice) {
 
 }  // namespace
 
-void admit_unrecorded(const TraceOptions& options, const std::string& cause) {
+void report_unrecorded(const TraceOptions& options, const std::string& cause) {
     // If the run plainly has no directory, it has no report either, and nobody would collect this.
     const std::string run_file = options.directory + "/" + format::run_file;
     const bool absent = access(run_file.c_str(), F_OK) != 0 && errno != EACCES;

@@ -1,7 +1,7 @@
 // A plugin's values, on their way into a record: see format/values.hpp.
 #pragma once
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "registry.hpp"
 
 namespace keel::runtime {
@@ -86,7 +86,7 @@ private:
         return value.list != nullptr ? value.list->count : 0;
     }
     [[gnu::cold, gnu::noinline]] static uint64_t interned(std::string_view text) {
-        return format::interned_text_bit | as_guest([text] { return intern(text); });
+        return format::interned_text_bit | in_critical_section([text] { return intern(text); });
     }
 
     std::span<const format::Layout::Slot> slots_;

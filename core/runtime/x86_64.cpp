@@ -1,6 +1,11 @@
 #include "x86_64.hpp"
 
 #include <array>
+#include <atomic>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 namespace keel::runtime {
 
@@ -27,6 +32,23 @@ keel_call_on_stack:
     .size keel_call_on_stack, . - keel_call_on_stack
     .popsection
 )");
+
+// __builtin_cpu_supports would ask at the start of every process, and in a virtual machine each
+// question traps to the host.
+bool has_avx2() {
+    const auto ask = [] {
+        unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+        if (__get_cpuid(1, &eax, &ebx, &ecx, &edx) == 0 || (ecx & bit_OSXSAVE) == 0) return false;
+        constexpr unsigned sse_and_avx_registers = 0b110;  // among those that the kernel saves
+        asm volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+        return (eax & sse_and_avx_registers) == sse_and_avx_registers &&
+               __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_AVX2) != 0;
+    };
+    enum Answer { unknown, no, yes };
+    static constinit std::atomic<Answer> answer = unknown;
+    if (answer == unknown) answer = ask() ? yes : no;
+    return answer == yes;
+}
 
 namespace {
 
@@ -59,6 +81,8 @@ uint64_t register_stack(const char* bottom, size_t bytes) {
 void deregister_stack(uint64_t number) { ask_valgrind(Request::deregister_stack, number, 0); }
 
 #else
+
+bool has_avx2() { return false; }
 
 void keel_call_on_stack(void* user, void (*body)(void*), void* /*top*/) { body(user); }
 bool is_under_valgrind() { return false; }

@@ -19,6 +19,9 @@ inline uint64_t read_time_stamp_counter() {
 /// unwinders find their way back to the caller. Other processors stay on the caller's stack.
 extern "C" void keel_call_on_stack(void* user, void (*body)(void*), void* top);
 
+/// Whether the processor and the kernel both support it.
+bool has_avx2();
+
 bool is_under_valgrind();
 /// Tells valgrind, if the program runs under it, that this memory is a stack. It would otherwise
 /// take the switch for an enormous frame. Returns the number by which valgrind knows the stack.

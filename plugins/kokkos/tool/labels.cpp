@@ -22,7 +22,9 @@ constexpr size_t most_probes = 32;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-/// A class, one in a namespace, or a lambda. "2D" and "3DFT" would demangle too, but are not meant.
+/// Whether a label starts as the mangled name of a class does: with the length of its name, with N
+/// if it is in a namespace, or with Z if it is local to a function, as a lambda is. "2D" and "3DFT"
+/// would demangle too, but are not meant as types, so a name must have five letters.
 bool may_be_type(const char* label) {
     if (is_digit(label[0])) return is_digit(label[1]) || label[0] >= '5';
     return (label[0] == 'N' || label[0] == 'Z') &&

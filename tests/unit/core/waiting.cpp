@@ -3,7 +3,7 @@
 #include <testing/testing.hpp>
 #include <thread>
 
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "trace.hpp"
 
 using namespace keel::runtime;

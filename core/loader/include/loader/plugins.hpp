@@ -81,7 +81,7 @@ private:
                               const std::vector<Plugin*>& wanted);
     bool start_one(Plugin& plugin);
     /// Tells the trace of the plugins that were chosen and did not start.
-    void admit_failures() const;
+    void report_failures() const;
 
     const config::Settings& settings_;
     std::filesystem::path library_dir_;

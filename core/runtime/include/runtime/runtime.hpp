@@ -37,16 +37,20 @@ struct TraceOptions {
     std::function<void()> on_opened;
 };
 
+/// Notes what the program may change later, such as its root folder and the cores that it may use.
+/// `start_trace` does so too, so this is only needed where that comes after the program's main.
+void prepare_process();
 /// Starts the main context. No file or thread is made until the first event.
 void start_trace(TraceOptions options);
 /// From now on a thread's signals wait while it forks, or a handler that calls exit would meet the
-/// locks that fork handlers and the C library hold. Call it once ours are all registered.
+/// locks that fork handlers and the C library hold. Call it after all of Keel's own fork
+/// handlers are registered.
 void defer_signals_in_fork();
 bool trace_is_open();
 /// Writes what is left and removes the pool. Later events are not recorded.
 void finish_trace();
 /// Tells the run's report that this process records nothing, and why.
-void admit_unrecorded(const TraceOptions& options, const std::string& cause);
+void report_unrecorded(const TraceOptions& options, const std::string& cause);
 /// For system calls that only a process with one thread may make. Calls `body` while none of the
 /// core's threads exists. Returns false, without the call, if they were not in the way.
 bool without_own_threads(const std::function<void()>& body);
@@ -78,7 +82,7 @@ void log(keel_log_level level, const std::string& message) noexcept;
 
 /// Runs `body` for a function of the C interface: an exception is logged and gives zero.
 template <class Body>
-auto shielded(Body&& body) noexcept -> decltype(body()) {
+auto catch_and_log(Body&& body) noexcept -> decltype(body()) {
     try {
         return body();
     } catch (const std::exception& error) {

@@ -2,8 +2,8 @@
 //
 // No number in the program's table is safe. The program may close it and give it to a file of its
 // own between any check and the write that follows, and even a brief open changes the number that
-// the program gets next. The drain thread cannot have the separate table, since plugins run there,
-// with descriptors from the program's.
+// the program gets next. The background thread cannot have the separate table, since plugins run
+// there, with descriptors from the program's.
 #pragma once
 
 #include <atomic>
@@ -12,10 +12,10 @@
 
 namespace keel::runtime {
 
-/// On a thread of the program's, call everything under a Guest.
-class Clerk {
+/// On a thread of the program's, call everything in a CriticalSection.
+class FileThread {
 public:
-    explicit Clerk(const char* name) : name_(name) {}
+    explicit FileThread(const char* name) : name_(name) {}
 
     /// The thread runs while it is held. The last to release it waits for its end: were it the
     /// process's last thread, the exit handlers would run there, and find no standard output.
@@ -26,7 +26,7 @@ public:
     void run(void (*job)(void*), void* user);
 
     static bool is_this_thread();
-    /// Whether this thread is a Clerk's, and could leave the program's descriptor table.
+    /// Whether this thread is a file thread, and could leave the program's descriptor table.
     static bool has_own_table();
 
 private:

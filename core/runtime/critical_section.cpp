@@ -1,4 +1,4 @@
-#include "guest.hpp"
+#include "critical_section.hpp"
 
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -33,7 +33,7 @@ bool has_default_action(int signal) {
 
 }  // namespace
 
-Guest::Guest(Inside now) {
+CriticalSection::CriticalSection(Inside now) {
     if (depth == 0) {
         const sigset_t deferred = signals_to_defer();
         pthread_sigmask(SIG_BLOCK, &deferred, &mask_);
@@ -43,7 +43,7 @@ Guest::Guest(Inside now) {
     inside = now;
 }
 
-Guest::~Guest() {
+CriticalSection::~CriticalSection() {
     inside = outer_;  // before the deferred signals arrive
     if (--depth == 0) {
         pthread_setcancelstate(cancel_state_, nullptr);
@@ -52,17 +52,17 @@ Guest::~Guest() {
     errno = errno_;
 }
 
-bool Guest::interrupted() { return depth > 0; }
+bool CriticalSection::interrupted() { return depth > 0; }
 
 void defer_signals_in_fork() {
-    alignas(Guest) static constinit thread_local char room[sizeof(Guest)] = {};
+    alignas(CriticalSection) static constinit thread_local char room[sizeof(CriticalSection)] = {};
     const auto leave = [] {
         const int errno_of_fork = errno;
-        std::launder(reinterpret_cast<Guest*>(room))->~Guest();
+        std::launder(reinterpret_cast<CriticalSection*>(room))->~CriticalSection();
         errno = errno_of_fork;
     };
     // The fork handlers of the program run meanwhile, and may record.
-    pthread_atfork([] { new (room) Guest(inside); }, leave, leave);
+    pthread_atfork([] { new (room) CriticalSection(inside); }, leave, leave);
 }
 
 }  // namespace keel::runtime

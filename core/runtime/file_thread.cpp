@@ -1,4 +1,4 @@
-#include "clerk.hpp"
+#include "file_thread.hpp"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 namespace keel::runtime {
 namespace {
 
-constinit thread_local bool is_clerk = false;
+constinit thread_local bool is_file_thread = false;
 constinit thread_local bool left_table = false;
 
 constexpr size_t stack_bytes = 256 << 10;
@@ -25,19 +25,19 @@ void leave_descriptor_table() {
 
 }  // namespace
 
-bool Clerk::is_this_thread() { return is_clerk; }
-bool Clerk::has_own_table() { return left_table; }
+bool FileThread::is_this_thread() { return is_file_thread; }
+bool FileThread::has_own_table() { return left_table; }
 
-void Clerk::hold() {
+void FileThread::hold() {
     const std::lock_guard lock(mutex_);
     const auto body = [](void* self) -> void* {
-        static_cast<Clerk*>(self)->serve();
+        static_cast<FileThread*>(self)->serve();
         return nullptr;
     };
     if (holders_++ == 0) running_ = start_thread(stack_bytes, body, this);
 }
 
-void Clerk::release() {
+void FileThread::release() {
     const std::lock_guard lock(mutex_);
     if (--holders_ > 0 || !running_) return;
     post(nullptr, nullptr);
@@ -45,13 +45,13 @@ void Clerk::release() {
     running_ = false;
 }
 
-void Clerk::run(void (*job)(void*), void* user) {
+void FileThread::run(void (*job)(void*), void* user) {
     const std::lock_guard lock(mutex_);
     if (!running_) return job(user);
     post(job, user);
 }
 
-void Clerk::post(void (*job)(void*), void* user) {
+void FileThread::post(void (*job)(void*), void* user) {
     job_ = job;
     user_ = user;
     has_job_ = 1;
@@ -59,10 +59,10 @@ void Clerk::post(void (*job)(void*), void* user) {
     while (has_job_ == 1) sleep_while(has_job_, 1);
 }
 
-void Clerk::serve() {
-    is_clerk = true;
+void FileThread::serve() {
+    is_file_thread = true;
     tid_ = syscall(SYS_gettid);
-    settle_thread(name_);
+    set_up_own_thread(name_);
     leave_descriptor_table();
     for (bool is_last = false; !is_last;) {
         while (has_job_ == 0) sleep_while(has_job_, 0);

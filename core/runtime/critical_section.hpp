@@ -16,12 +16,12 @@ namespace keel::runtime {
 /// or fork, or jumps away, would meet our locks held. Afterwards errno is as the program left it.
 /// Every lock that recording takes is taken under one. The outermost makes system calls.
 /// Meanwhile the thread is Inside::core, so a shim cannot record the calls that Keel makes.
-class Guest {
+class CriticalSection {
 public:
-    explicit Guest(Inside now = Inside::core);
-    ~Guest();
-    Guest(const Guest&) = delete;
-    Guest& operator=(const Guest&) = delete;
+    explicit CriticalSection(Inside now = Inside::core);
+    ~CriticalSection();
+    CriticalSection(const CriticalSection&) = delete;
+    CriticalSection& operator=(const CriticalSection&) = delete;
 
     /// True if, say, a subscriber or the handler of a fault calls exit() under one of our locks.
     static bool interrupted();
@@ -33,15 +33,16 @@ private:
     sigset_t mask_;
 };
 
-/// Runs `body` under a Guest and on a stack of Keel's. An exception is logged and gives zero.
+/// Runs `body` in a CriticalSection and on a stack of Keel's. An exception is logged and gives
+/// zero.
 template <class Body>
-auto as_guest(Body&& body, Stack stack = Stack::core) noexcept -> decltype(body()) {
-    const Guest guest;
+auto in_critical_section(Body&& body, Stack stack = Stack::core) noexcept -> decltype(body()) {
+    const CriticalSection section;
     if constexpr (std::is_void_v<decltype(body())>) {
-        on_own_stack(stack, [&] { shielded(body); });
+        on_own_stack(stack, [&] { catch_and_log(body); });
     } else {
         decltype(body()) result{};
-        on_own_stack(stack, [&] { result = shielded(body); });
+        on_own_stack(stack, [&] { result = catch_and_log(body); });
         return result;
     }
 }

@@ -13,9 +13,9 @@ struct Process;
 
 /// The thread runs only while threads that record do. If it stayed, a program whose main thread
 /// calls pthread_exit would never end.
-class Drain {
+class BackgroundThread {
 public:
-    explicit Drain(Process& owner) : process_(owner) {}
+    explicit BackgroundThread(Process& owner) : process_(owner) {}
 
     /// Counts a thread that produces work for this one, and starts it if need be.
     void add_producer();
@@ -36,7 +36,7 @@ private:
     void run();
     void sleep_until(uint64_t deadline_ns);
     bool should_retire();
-    void release_clerks();
+    void release_file_threads();
 
     Process& process_;
     const pid_t pid_ = getpid();
