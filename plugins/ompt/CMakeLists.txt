@@ -12,7 +12,8 @@ add_library(keel_omp_tools INTERFACE)
 target_include_directories(keel_omp_tools SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/include)
 
 keel_builtin_plugin(ompt plugin.cpp tool.cpp thread.cpp regions.cpp constructs.cpp tasks.cpp
-                    locks.cpp ordered_loops.cpp targets.cpp slots.cpp guest.cpp other_tools.cpp libgomp.cpp imports.cpp)
+                    locks.cpp ordered_loops.cpp targets.cpp slots.cpp chained_tool.cpp
+                    other_tools.cpp libgomp.cpp imports.cpp)
 target_link_libraries(ompt PRIVATE keel_omp_tools ${CMAKE_DL_LIBS})
 
 # LLVM's library folder, three above the header, is searched for libomp: see introduce_libomp.

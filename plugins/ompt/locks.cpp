@@ -22,23 +22,37 @@ void end_reentry(Thread& thread, ompt_wait_id_t lock) {
         }
 }
 
-[[gnu::noinline]] void begin_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl,
-                                     ompt_wait_id_t lock, const void* code) {
+bool is_test(ompt_mutex_t kind) {
+    return kind == ompt_mutex_test_lock || kind == ompt_mutex_test_nest_lock;
+}
+
+[[gnu::noinline]] void begin_any_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl,
+                                         ompt_wait_id_t lock, const void* code) {
     Thread* thread = self();
     if (thread == nullptr) return;
     // A test never waits, and nothing reports that it failed. Older runtimes do not tell it from a
     // set, so its span may still be open here.
     Acquire::end_at(thread->acquiring, at_previous_event);
     thread->acquiring = Acquire::begin(kind, hint, impl, lock, thread->place(code));
-    if (kind == ompt_mutex_test_lock || kind == ompt_mutex_test_nest_lock)
-        Acquire::end_at(std::exchange(thread->acquiring, 0), at_previous_event);
+    if (is_test(kind)) Acquire::end_at(std::exchange(thread->acquiring, 0), at_previous_event);
+}
+
+/// The usual case of the above, in fewer instructions.
+[[gnu::noinline]] void begin_plain_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl,
+                                           ompt_wait_id_t lock, const void* code, Thread& thread) {
+    thread.acquiring = Acquire::begin(kind, hint, impl, lock, thread.place(code));
 }
 
 [[gnu::noinline]] void end_acquire(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code,
                                    Thread& thread) {
+    // Stored before the calls, so that they need not be kept in registers meanwhile.
+    const keel_value values[] = {
+        {.u64 = kind}, {.u64 = lock}, {.u64 = reinterpret_cast<uintptr_t>(thread.place(code))}};
+    static_assert(std::size(values) == schema::mutex_acquired.field_count);
+    const keel_id wait = std::exchange(thread.acquiring, 0);
     const keel_ticks now = host->ticks();
-    Acquire::end_at(std::exchange(thread.acquiring, 0), now);
-    Event<schema::mutex_acquired>::instant(At{.ticks = now}, kind, lock, thread.place(code));
+    Acquire::end_at(wait, now);
+    keel_instant_at(Event<schema::mutex_acquired>::handle, values, KEEL_PARENT_CURRENT, now);
 }
 
 }  // namespace
@@ -54,7 +68,11 @@ void on_lock_destroy(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code) {
 
 void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned impl, ompt_wait_id_t lock,
                       const void* code) {
-    if (Acquire::enabled()) begin_acquire(kind, hint, impl, lock, code);
+    if (!Acquire::enabled()) return;
+    Thread* thread = this_thread;
+    if (thread == nullptr || thread->acquiring != 0 || is_test(kind)) [[unlikely]]
+        return begin_any_acquire(kind, hint, impl, lock, code);
+    begin_plain_acquire(kind, hint, impl, lock, code, *thread);
 }
 
 void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void* code) {

@@ -18,7 +18,7 @@ std::atomic<keel_ticks> source_ticks[1U << slot_bits];
 std::atomic<keel_ticks>& slot_of(std::span<const ompt_dependence_t> iteration) {
     uint64_t hash = 0;
     for (const ompt_dependence_t& index : iteration)
-        hash = (hash + index.variable.value + 1) * 0x9e3779b97f4a7c15;
+        hash = (hash + index.variable.value + 1) * golden_ratio;
     return source_ticks[hash >> (64 - slot_bits)];
 }
 
@@ -26,7 +26,6 @@ std::atomic<keel_ticks>& slot_of(std::span<const ompt_dependence_t> iteration) {
 
 void follow_ordered_loop(std::span<const ompt_dependence_t> dependences) {
     const ompt_dependence_type_t type = dependences.front().dependence_type;
-    if (type != ompt_dependence_type_source && type != ompt_dependence_type_sink) return;
     Thread* thread = self();
     if (thread == nullptr) return;
     const keel_ticks now = host->ticks();

@@ -108,7 +108,7 @@ void check_replacement(bool before_main) {
 void* on_runtime_start(unsigned omp_version, const char* runtime_version,
                        keel_ompt_start_tool next) {
     const int saved_errno = errno;
-    slowly([] {
+    on_keel_stack([] {
         check_replacement(false);
         introduce_libomp();
     });

@@ -1,13 +1,13 @@
-// The callbacks that the runtime gets when slots are shared. Each calls ours and then the guest's,
-// with their own words in place of the runtime's. We keep nothing in a thread's or a target's word,
-// so the guest gets those as they are.
+// The callbacks that the runtime gets when slots are shared. Each calls ours and then the chained
+// tool's, with their own words in place of the runtime's. We keep nothing in a thread's or a
+// target's word, so the chained tool gets those as they are.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <tuple>
 
-#include "guest.hpp"
+#include "chained_tool.hpp"
 #include "thread.hpp"
 
 namespace keel::ompt {
@@ -40,9 +40,9 @@ struct Relay<Id, Ours, Roles...> {
             std::apply(Ours, view(&Slots::ours, found, args...));
             pool.arguments = outer;
         }
-        if (const ompt_callback_t guest = guest_callback(Id))
-            std::apply(reinterpret_cast<void (*)(Args...)>(guest),
-                       view(&Slots::guest, found, args...));
+        if (const ompt_callback_t chained = chained_callback(Id))
+            std::apply(reinterpret_cast<void (*)(Args...)>(chained),
+                       view(&Slots::chained, found, args...));
         finish(pool, given, found);
     }
 

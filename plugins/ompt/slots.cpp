@@ -46,7 +46,7 @@ Slots* ThreadSlots::behind(ompt_data_t* data) {
     if (free_ == nullptr) free_ = returned_.exchange(nullptr, std::memory_order_acquire);
     Slots* slots = free_ != nullptr ? std::exchange(free_, free_->next) : new (std::nothrow) Slots;
     if (slots == nullptr) return nullptr;
-    slots->ours = slots->guest = ompt_data_none;
+    slots->ours = slots->chained = ompt_data_none;
     std::fill_n(slots->subscribers, KEEL_OMPT_MAX_SLOTS, 0);
     slots->owner = this;
     slots->live.store(true, std::memory_order_relaxed);

@@ -1,5 +1,6 @@
-// Sharing the runtime's one ompt_data_t for each region and task. When a guest tool or a subscriber
-// wants slots too, that word points to a Slots object, which has a word for each of them.
+// Sharing the runtime's one ompt_data_t for each region and task. When a chained tool or a
+// subscriber wants slots too, that word points to a Slots object, which has a word for each of
+// them.
 #pragma once
 
 #include <keel/ext/ompt.h>
@@ -13,7 +14,7 @@ struct ThreadSlots;
 
 struct Slots {
     ompt_data_t ours;
-    ompt_data_t guest;
+    ompt_data_t chained;
     uint64_t subscribers[KEEL_OMPT_MAX_SLOTS];
     ThreadSlots* owner;
     Slots* next;

@@ -22,12 +22,12 @@ void on_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device_nu
                ompt_data_t* /*task*/, ompt_data_t* /*target_task*/, ompt_data_t* /*target*/,
                const void* code) {
     if ((endpoint & ompt_scope_begin) != 0)
-        if (Thread* thread = to_open(Event<schema::target>::enabled())) {
+        if (Thread* thread = thread_for_begin(Event<schema::target>::enabled())) {
             thread->track(code);
             thread->open<schema::target>(Construct::target, code, {}, kind, device_num, code);
         }
     if ((endpoint & ompt_scope_end) != 0)
-        if (Thread* thread = to_close()) thread->close(Construct::target);
+        if (Thread* thread = thread_for_end()) thread->close(Construct::target);
 }
 
 void on_target_data_op(ompt_scope_endpoint_t endpoint, ompt_data_t* /*target_task*/,
@@ -39,8 +39,7 @@ void on_target_data_op(ompt_scope_endpoint_t endpoint, ompt_data_t* /*target_tas
     if (thread == nullptr) return;
     if ((endpoint & ompt_scope_begin) != 0) {
         // Inside a construct, the runtime gives an address in its own code.
-        const Frame* top = thread->top();
-        if (top != nullptr && top->construct == Construct::target) code = top->code;
+        if (thread->top->construct == Construct::target) code = thread->top->code;
         thread->data_op =
             DataOp::begin(operation, source, source_device, destination_device, bytes, code);
     }
@@ -51,11 +50,11 @@ void on_target_data_op(ompt_scope_endpoint_t endpoint, ompt_data_t* /*target_tas
 void on_target_submit(ompt_scope_endpoint_t endpoint, ompt_data_t* /*target*/,
                       ompt_id_t* /*host_op_id*/, unsigned requested_teams) {
     if ((endpoint & ompt_scope_begin) != 0)
-        if (Thread* thread = to_open(Event<schema::target_submit>::enabled()))
+        if (Thread* thread = thread_for_begin(Event<schema::target_submit>::enabled()))
             thread->open<schema::target_submit>(Construct::target_submit, thread->place(nullptr),
                                                 {}, requested_teams);
     if ((endpoint & ompt_scope_end) != 0)
-        if (Thread* thread = to_close()) thread->close(Construct::target_submit);
+        if (Thread* thread = thread_for_end()) thread->close(Construct::target_submit);
 }
 
 void on_target_map(ompt_id_t target_id, unsigned count, void** host_addr, void** device_addr,

@@ -37,14 +37,23 @@ keel_ticks Thread::region_end() const {
 
 // GCC makes no call at the end of a single, a cancelled loop may have no end, and an untied task
 // whose parts overlap is reported complete by whichever thread leaves it last.
-bool Thread::unwind_to(Construct construct, keel_ticks ticks) {
+void Thread::close_outer(Construct construct, keel_ticks ticks) {
     const bool ends_region = construct <= Construct::implicit_task;
-    size_t found = depth;
-    for (; found != 0 && frames.items[found - 1].construct != construct; --found)
-        if (!ends_region && frames.items[found - 1].construct <= Construct::tied_task) return false;
-    if (found == 0) return false;
-    while (depth > found)
-        close_top(top()->construct == Construct::untied_task ? at_previous_event : ticks);
+    ptrdiff_t inner_count = 0;
+    for (const Frame* frame = top; frame->construct != construct; --frame, ++inner_count)
+        if (frame->construct == Construct::none ||
+            (!ends_region && frame->construct <= Construct::tied_task))
+            return;
+    for (; inner_count > 0; --inner_count)
+        close_top(top->construct == Construct::untied_task ? at_previous_event : ticks);
+    close_top(ticks);
+}
+
+bool Thread::add_room() {
+    const size_t depth = frames.items != nullptr ? top - frames.items : 0;
+    if (!frames.reserve(depth + 2)) return false;
+    top = frames.items + depth;
+    last_frame = frames.items + frames.capacity - 1;
     return true;
 }
 

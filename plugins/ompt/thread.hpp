@@ -18,7 +18,7 @@ inline bool records_frames = false;
 
 /// Runs a slow step on Keel's stack rather than the program's.
 template <class Body>
-void slowly(Body body) {
+void on_keel_stack(Body body) {
     support::on_own_stack(*Host(host).service<keel_process_service>(KEEL_PROCESS_SERVICE),
                           [&] { guarded(host, body); });
 }
@@ -36,6 +36,9 @@ inline bool in_runtime(const void* code) {
 
 /// Ends a span at the time of its thread's previous event.
 inline constexpr keel_ticks at_previous_event = 1;
+
+/// 2^64 divided by the golden ratio: the factor of Fibonacci hashing.
+inline constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
 
 /// An array that only grows. Callbacks cannot throw, so it reports a lack of memory instead.
 template <class T>
@@ -99,10 +102,11 @@ enum class Construct : uint8_t {
     reduction,
     target,
     target_submit,
+    none,  ///< the thread is inside no construct
 };
 
 struct Frame {
-    Construct construct;
+    Construct construct = Construct::none;
     keel_id id;  ///< 0 if the span is not recorded
     const keel_type* type;
     const void* code;
@@ -124,8 +128,11 @@ struct alignas(64) Thread {
         keel_id id;
     };
 
+    /// The first frame stands for no construct, so `top` is never null, and callbacks need not ask.
+    Frame* top = &no_frames;
+    Frame* last_frame = &no_frames;  ///< the last that there is room for
+    Frame no_frames{};               ///< the first frame, until `frames` has memory
     Buffer<Frame> frames;
-    size_t depth = 0;
     /// The reading of the last barrier callback, if the next one follows it at once.
     keel_ticks sync_ticks = KEEL_NOW;
     /// That of the last task's creation, if its dependences follow.
@@ -155,13 +162,20 @@ struct alignas(64) Thread {
     std::atomic<bool> in_use{true};
     Thread* next = nullptr;
 
-    [[nodiscard]] Frame* top() const { return depth != 0 ? &frames.items[depth - 1] : nullptr; }
+    [[nodiscard]] bool is_in_construct() const { return top->construct != Construct::none; }
+    [[nodiscard]] bool has_room() const { return top != last_frame; }
+    /// Makes room for one more frame. False if memory is short.
+    [[gnu::cold]] bool add_room();
+    void forget_frames() {
+        while (is_in_construct()) --top;
+    }
 
     /// `code`, or that of the enclosing construct where the runtime gives none or its own, as it
     /// does for a taskloop, a tail call and a worker's last barrier.
     [[nodiscard]] const void* place(const void* code) const {
-        const bool known = code != nullptr && !in_runtime(code);
-        return known || depth == 0 ? code : top()->code;
+        if (code != nullptr && !in_runtime(code)) [[likely]]
+            return code;
+        return is_in_construct() ? top->code : code;
     }
 
     /// Has the trace describe the library around `code`, which the program may unload.
@@ -169,34 +183,37 @@ struct alignas(64) Thread {
         if (code != tracked_code && code != nullptr) host->track_code(tracked_code = code);
     }
 
-    /// Opens a span and its frame. The caller got this object from `to_open`.
+    /// Opens a span and its frame, for which there is room.
     template <const auto& S, class... Args>
-    Frame& open(Construct construct, const void* code, At at, const Args&... arguments) {
-        const keel_id id = Event<S>::begin(at, arguments...);
-        Frame& frame = frames.items[depth++];
+    [[gnu::always_inline]] Frame& open(Construct construct, const void* code, At at,
+                                       const Args&... arguments) {
+        Frame& frame = *++top;
         frame.construct = construct;
-        frame.id = id;
         frame.type = Event<S>::handle;
         frame.code = code;
-        return frame;
+        const keel_id id = Event<S>::begin(at, arguments...);
+        top->id = id;  // a subscriber that uses OpenMP may have moved the frames
+        return *top;
     }
 
     void close_top(keel_ticks ticks) {
-        const Frame& frame = frames.items[--depth];
+        const Frame& frame = *top--;
         keel_end_at(frame.type, frame.id, nullptr, ticks);
     }
 
     /// Closes the innermost `construct`, and those inside it whose end the runtime left out.
     void close(Construct construct, keel_ticks ticks = KEEL_NOW) {
-        if (top()->construct == construct || unwind_to(construct, ticks)) [[likely]]
+        if (top->construct == construct) [[likely]]
             close_top(ticks);
+        else if (is_in_construct())
+            close_outer(construct, ticks);
     }
 
     /// When the region ended in which this thread is a worker.
     [[nodiscard]] keel_ticks region_end() const;
 
 private:
-    bool unwind_to(Construct construct, keel_ticks ticks);
+    void close_outer(Construct construct, keel_ticks ticks);
 };
 
 extern constinit thread_local Thread* this_thread [[gnu::tls_model("initial-exec")]];
@@ -210,23 +227,32 @@ Thread* resume_thread();
 inline Thread* self() { return this_thread != nullptr ? this_thread : adopt_thread(); }
 
 /// The thread, if it is inside a construct that has a frame.
-inline Thread* to_close() {
+inline Thread* thread_for_end() {
     Thread* thread = this_thread;
-    return thread != nullptr && thread->depth != 0 ? thread : nullptr;
+    return thread != nullptr && thread->is_in_construct() ? thread : nullptr;
 }
 
 /// The thread, with room for a frame, or null if the construct needs none. One that is not recorded
 /// needs a frame only inside another frame, so that its end is not taken for that of an outer one.
-inline Thread* to_open(bool recorded) {
-    Thread* thread = recorded ? self() : to_close();
-    return thread != nullptr && thread->frames.reserve(thread->depth + 1) ? thread : nullptr;
+inline Thread* thread_for_begin(bool recorded) {
+    Thread* thread = recorded ? self() : thread_for_end();
+    return thread != nullptr && (thread->has_room() || thread->add_room()) ? thread : nullptr;
+}
+
+inline bool is_ready(const Thread* thread) { return thread != nullptr && thread->has_room(); }
+
+/// For a frequent callback that finds its thread not ready: it returns by way of this, which calls
+/// it again. It then has no rare call in its middle, for which it would always save its registers.
+template <auto Callback, class... Args>
+[[gnu::cold, gnu::noinline]] void make_ready_and_call(Args... arguments) {
+    if (thread_for_begin(true) != nullptr) Callback(arguments...);
 }
 
 /// False while these events are off and the thread is in no construct, as during a pause. A
 /// frequent callback asks first and keeps the rest out of line, so that it then saves no registers.
 template <const auto&... S>
-bool has_work() {
-    return (Event<S>::enabled() || ...) || to_close() != nullptr;
+[[gnu::always_inline]] inline bool has_work() {
+    return (Event<S>::enabled() || ...) || thread_for_end() != nullptr;
 }
 
 /// The runtime's frame, or an empty one.

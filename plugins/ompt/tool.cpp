@@ -144,18 +144,18 @@ void register_callbacks(ompt_function_lookup_t lookup) {
 }
 
 int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t* other_tool) {
-    slowly([lookup] {
+    on_keel_stack([lookup] {
         find_runtime_code(lookup);
         register_callbacks(lookup);
     });
     if (other_tool->ptr != nullptr)
-        start_guest(static_cast<ompt_start_tool_result_t*>(other_tool->ptr), lookup,
-                    initial_device);
+        start_chained_tool(static_cast<ompt_start_tool_result_t*>(other_tool->ptr), lookup,
+                           initial_device);
     return 1;
 }
 
 // The trace needs nothing from this, as it never comes after _exit or an exit inside a region.
-void finalize(ompt_data_t* /*other_tool*/) { stop_guest(); }
+void finalize(ompt_data_t* /*other_tool*/) { stop_chained_tool(); }
 
 }  // namespace
 

@@ -17,7 +17,7 @@ void choose_categories(const keel_setting& categories);
 void* start_tool(unsigned omp_version, const char* runtime_version, keel_ompt_start_tool next);
 bool tool_was_started();
 
-/// The callback that serves us and a guest, or null if we have none with this ID.
+/// The callback that serves us and a chained tool, or null if we have none with this ID.
 ompt_callback_t relay_for(ompt_callbacks_t id);
 
 }  // namespace keel::ompt

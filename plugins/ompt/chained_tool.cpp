@@ -1,4 +1,4 @@
-#include "guest.hpp"
+#include "chained_tool.hpp"
 
 #include <cstring>
 
@@ -8,7 +8,7 @@
 namespace keel::ompt {
 namespace {
 
-ompt_start_tool_result_t* guest = nullptr;
+ompt_start_tool_result_t* chained = nullptr;
 ompt_function_lookup_t runtime_lookup = nullptr;
 ompt_set_callback_t runtime_set_callback = nullptr;
 ompt_get_parallel_info_t runtime_parallel_info = nullptr;
@@ -77,12 +77,12 @@ int get_callback(ompt_callbacks_t id, ompt_callback_t* callback) {
     return 1;
 }
 
-/// Replaces what an inquiry returned with the guest's word.
+/// Replaces what an inquiry returned with the chained tool's word.
 void translate(ompt_data_t** data) {
     if (data == nullptr) return;
     Thread* thread = self();
     Slots* slots = thread != nullptr ? thread->slots.behind(*data) : nullptr;
-    *data = slots != nullptr ? &slots->guest : nullptr;
+    *data = slots != nullptr ? &slots->chained : nullptr;
 }
 
 constexpr int information_available = 2;
@@ -103,7 +103,7 @@ int get_task_info(int level, int* flags, ompt_data_t** task, ompt_frame_t** fram
     return result;
 }
 
-ompt_interface_fn_t guest_lookup(const char* name) {
+ompt_interface_fn_t chained_lookup(const char* name) {
     const auto is = [name](const char* other) { return strcmp(name, other) == 0; };
     if (is("ompt_set_callback")) return reinterpret_cast<ompt_interface_fn_t>(set_callback);
     if (is("ompt_get_callback")) return reinterpret_cast<ompt_interface_fn_t>(get_callback);
@@ -115,26 +115,26 @@ ompt_interface_fn_t guest_lookup(const char* name) {
 
 }  // namespace
 
-void start_guest(ompt_start_tool_result_t* tool, ompt_function_lookup_t lookup,
-                 int initial_device) {
+void start_chained_tool(ompt_start_tool_result_t* tool, ompt_function_lookup_t lookup,
+                        int initial_device) {
     runtime_lookup = lookup;
     runtime_set_callback = reinterpret_cast<ompt_set_callback_t>(lookup("ompt_set_callback"));
     runtime_task_info = reinterpret_cast<ompt_get_task_info_t>(lookup("ompt_get_task_info"));
     runtime_parallel_info =
         reinterpret_cast<ompt_get_parallel_info_t>(lookup("ompt_get_parallel_info"));
-    if (tool->initialize(guest_lookup, initial_device, &tool->tool_data) != 0) {
-        guest = tool;
+    if (tool->initialize(chained_lookup, initial_device, &tool->tool_data) != 0) {
+        chained = tool;
         return;
     }
     for (int id = 0; id < callback_limit; ++id)
         if (registered[id] != nullptr) set_callback(static_cast<ompt_callbacks_t>(id), nullptr);
 }
 
-void stop_guest() {
-    if (guest != nullptr && guest->finalize != nullptr) guest->finalize(&guest->tool_data);
+void stop_chained_tool() {
+    if (chained != nullptr && chained->finalize != nullptr) chained->finalize(&chained->tool_data);
 }
 
-ompt_callback_t guest_callback(ompt_callbacks_t id) {
+ompt_callback_t chained_callback(ompt_callbacks_t id) {
     if (const auto callback = registered_as<ompt_callback_t>(id)) return callback;
     switch (id) {
         case ompt_callback_target_emi:
