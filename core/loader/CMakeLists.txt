@@ -1,5 +1,5 @@
 find_package(Boost 1.74 REQUIRED)
-keel_internal_library(keel_loader library.cpp plugin.cpp plugins.cpp)
+keel_internal_library(keel_loader late_start.cpp library.cpp loaded_symbols.cpp plugin.cpp plugins.cpp)
 target_include_directories(keel_loader PUBLIC include)
 target_compile_definitions(keel_loader PRIVATE BOOST_DLL_USE_STD_FS PUBLIC KEEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(keel_loader PUBLIC keel_config keel_runtime PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+target_link_libraries(keel_loader PUBLIC keel_config keel_runtime PRIVATE keel_base Boost::headers ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-add_library(keel SHARED hooks.cpp namespaces.cpp startup.cpp)
+add_library(keel SHARED dlopen.cpp hooks.cpp namespaces.cpp startup.cpp)
 add_library(Keel::keel ALIAS keel)
 target_link_libraries(keel PUBLIC Keel::sdk PRIVATE keel_base keel_loader keel_own_heap)
 keel_self_contained(keel ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

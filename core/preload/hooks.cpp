@@ -67,7 +67,7 @@ const keel_hooks& hooks_service() { return service; }
 extern "C" {
 
 KEEL_EXPORT void* ompt_start_tool(unsigned omp_version, const char* runtime_version) {
-    initialise();
+    if (!initialise()) return nullptr;
     return start_next_ompt_tool(omp_version, runtime_version);
 }
 
@@ -76,8 +76,8 @@ KEEL_EXPORT int rocprofiler_register_library_api_table(const char* library, void
                                                        uint32_t version, void** tables,
                                                        uint64_t table_count, void* identifier) {
     constexpr int no_tools = 1;  // ROCP_REG_NO_TOOLS
-    if (library != nullptr && std::string_view(library) == "hsa" && table_count != 0) {
-        initialise();
+    if (library != nullptr && std::string_view(library) == "hsa" && table_count != 0 &&
+        initialise()) {
         for (size_t i = 0; i < early_hsa_claims.count && on_load_will_follow(); ++i)
             early_hsa_claims.items[i](tables[0]);
     }
@@ -93,12 +93,13 @@ KEEL_EXPORT extern const uint32_t HSA_AMD_TOOL_PRIORITY = 100;
 
 KEEL_EXPORT bool OnLoad(void* api_table, uint64_t /*runtime_version*/, uint64_t /*failed_tools*/,
                         const char* const* /*failed_tool_names*/) {
-    initialise();
+    if (!initialise()) return true;
     for (size_t i = 0; i < hsa_claims.count; ++i) hsa_claims.items[i].on_load(api_table);
     return true;
 }
 
 KEEL_EXPORT void OnUnload() {
+    if (!initialise()) return;
     for (size_t i = hsa_claims.count; i-- > 0;)
         if (hsa_claims.items[i].on_unload != nullptr) hsa_claims.items[i].on_unload();
 }

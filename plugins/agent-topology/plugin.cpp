@@ -1,5 +1,6 @@
 // agent-topology: describes the machine in every trace, so that events can name their GPU.
 #include <keel/ext/hooks.h>
+#include <keel/ext/late_start.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -168,8 +169,11 @@ constexpr keel_option options[] = {
            details),
 };
 
-constexpr keel_service services[] = {
-    {KEEL_AGENTS_SERVICE, &agents_service}, {KEEL_DOCTOR_SERVICE, &doctor_service}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start)};
+constexpr keel_service services[] = {{KEEL_AGENTS_SERVICE, &agents_service},
+                                     {KEEL_DOCTOR_SERVICE, &doctor_service},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
+                                     {}};
 
 }  // namespace
 }  // namespace keel::topology

@@ -1,6 +1,7 @@
 // Traces CUDA through CUPTI, and NVTX. Both load the injection library when they start; until then
 // the plugin does nothing.
 #include <dlfcn.h>
+#include <keel/ext/late_start.h>
 #include <keel/ext/launch.h>
 #include <keel/ext/process.h>
 #include <keel/ext/recording.h>
@@ -112,9 +113,11 @@ constexpr keel_cuda_injection injection{
     },
 };
 constexpr keel_launch_hook launch{sizeof(keel_launch_hook), prepare};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "cuInit cudaGetDevice"};
 constexpr keel_service provides[] = {{KEEL_CUDA_INJECTION_SERVICE, &injection},
                                      {KEEL_LAUNCH_SERVICE, &launch},
                                      {KEEL_DOCTOR_SERVICE, &doctor_service},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
                                      {}};
 constexpr const char* wants[] = {KEEL_MARKERS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
 

@@ -1,5 +1,6 @@
 // Records the HIP calls that the shim passes on, and tells hsa-tracer which stream each works for.
 #include <keel/ext/hsa_streams.h>
+#include <keel/ext/late_start.h>
 
 #include <atomic>
 #include <support/missing_shim.hpp>
@@ -220,7 +221,9 @@ constexpr keel_hip_calls calls{
     .enter = [](keel_hip_call* call) { return instance<Tracer>->enter(*call); },
     .leave = [](keel_hip_call* call) { instance<Tracer>->leave(*call); },
 };
-constexpr keel_service provides[] = {{KEEL_HIP_SERVICE, &calls}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "hipApiName"};
+constexpr keel_service provides[] = {
+    {KEEL_HIP_SERVICE, &calls}, {KEEL_LATE_START_SERVICE, &late_start}, {}};
 constexpr const char* wants[] = {KEEL_HSA_STREAMS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
 
 /// Stands for the functions' schemas wherever a plugin's events are listed.

@@ -1,6 +1,7 @@
 // hsa-queues: the one owner of the HSA runtime's queues, for every plugin that watches GPU work.
 #include <keel/ext/agents.h>
 #include <keel/ext/hooks.h>
+#include <keel/ext/late_start.h>
 #include <pthread.h>
 
 #include <support/hsa_hook.hpp>
@@ -137,8 +138,11 @@ constexpr keel_hsa_queues service{.size = sizeof(keel_hsa_queues),
                                   .finish = tell_session<&Session::finish>};
 
 constexpr keel_doctor doctor{sizeof(keel_doctor), check_machine};
-constexpr keel_service provides[] = {
-    {KEEL_HSA_QUEUES_SERVICE, &service}, {KEEL_DOCTOR_SERVICE, &doctor}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "hsa_init __tgt_register_lib"};
+constexpr keel_service provides[] = {{KEEL_HSA_QUEUES_SERVICE, &service},
+                                     {KEEL_DOCTOR_SERVICE, &doctor},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
+                                     {}};
 constexpr const char* needs[] = {KEEL_AGENTS_SERVICE, nullptr};
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Traces AMD's HSA runtime, on which HIP, OpenMP offload and OpenCL all run.
 #include <keel/ext/agents.h>
+#include <keel/ext/late_start.h>
 #include <keel/ext/recording.h>
 
 #include "events.hpp"
@@ -65,7 +66,9 @@ constexpr keel_hsa_streams streams{
     .copy_type = [] { return Event<copy_event>::handle; },
     .own_stream = [] { return &current_stream; },
 };
-constexpr keel_service provides[] = {{KEEL_HSA_STREAMS_SERVICE, &streams}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "hsa_init"};
+constexpr keel_service provides[] = {
+    {KEEL_HSA_STREAMS_SERVICE, &streams}, {KEEL_LATE_START_SERVICE, &late_start}, {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, nullptr};
 constexpr const char* wants[] = {KEEL_AGENTS_SERVICE, KEEL_RECORDING_SERVICE, nullptr};
 

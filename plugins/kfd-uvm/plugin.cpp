@@ -1,5 +1,6 @@
 // Page faults, migrations, queue evictions and unmaps, from the kernel driver's event streams.
 #include <keel/ext/hooks.h>
+#include <keel/ext/late_start.h>
 #include <pthread.h>
 
 #include <base/agents.hpp>
@@ -94,7 +95,9 @@ constexpr keel_option options[] = {
     option("all_processes", KEEL_OPTION_BOOL, "false",
            "Also record the paging of other processes on these GPUs; needs CAP_SYS_ADMIN"),
 };
-constexpr keel_service provides[] = {{KEEL_DOCTOR_SERVICE, &doctor}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "hsa_init"};
+constexpr keel_service provides[] = {
+    {KEEL_DOCTOR_SERVICE, &doctor}, {KEEL_LATE_START_SERVICE, &late_start}, {}};
 constexpr const char* needs[] = {KEEL_HOOKS_SERVICE, KEEL_AGENTS_SERVICE, nullptr};
 
 }  // namespace

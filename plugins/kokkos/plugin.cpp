@@ -1,5 +1,7 @@
 // Names Keel's tool library to Kokkos. This is all that a process without Kokkos gets.
 #include <keel/environment.h>
+#include <keel/ext/late_start.h>
+#include <keel/ext/launch.h>
 #include <keel/ext/recording.h>
 
 #include <cstdio>
@@ -20,6 +22,10 @@ std::string tool_path() {
     if (file.find(';') != std::string::npos)
         throw std::runtime_error("Kokkos cannot load a tool whose path has a semicolon: " + file);
     return file.substr(0, file.rfind('/') + 1) + TOOL_FOLDER + std::string(tool_file);
+}
+
+std::string tool_before(const std::string& others) {
+    return others.empty() ? tool_path() : tool_path() + ";" + others;
 }
 
 /// Whether the process is linked to a Kokkos of version 3.4 to 3.6. An older one would fence around
@@ -46,9 +52,10 @@ void offer_tool(bool is_old) {
     const std::string old_others = other_tools(old_value);
     const std::string others = other_tools(getenv(tools_variable));
     const bool user_set_old = !old_others.empty() || (old_value != nullptr && *old_value == '\0');
-    const std::string tool = tool_path();
     const auto set = [&](const char* variable, bool is_needed, const std::string& after) {
-        const std::string list = after.empty() ? tool : tool + ";" + after;
+        const std::string list = tool_before(after);
+        const char* present = getenv(variable);
+        if (present != nullptr ? is_needed && list == present : !is_needed) return;
         if (keel_set_variable(variable, is_needed ? list.c_str() : nullptr) != 0)
             throw std::runtime_error(std::string("it cannot set ") + variable);
     };
@@ -67,7 +74,29 @@ struct Kokkos {
 constexpr keel_option options[] = {
     option("before_3_7", KEEL_OPTION_BOOL, "false",
            "The program's Kokkos is older than 3.7, and is linked statically or opened later")};
-constexpr keel_service provides[] = {{link_service, &link}, {}};
+/// A Kokkos that is linked statically shows no symbol, and reads the variable before any dlopen. So
+/// a process may start late only if it has inherited the right value, which holds for no old
+/// Kokkos.
+int needs_only_new_variable(const keel_host* host) {
+    return Host(host).option("before_3_7").integer == 0 && getenv(old_variable) == nullptr;
+}
+
+const char* prepare(const keel_host* host, const keel_launch* request) {
+    return failure_of([&] {
+        if (needs_only_new_variable(host) != 0)
+            request->set_variable(request, tools_variable,
+                                  tool_before(other_tools(getenv(tools_variable))).c_str());
+    });
+}
+
+constexpr keel_launch_hook launch{sizeof(keel_launch_hook), prepare};
+constexpr keel_late_start late_start{sizeof(keel_late_start), since_3_4,
+                                     "KOKKOS_TOOLS_LIBS KOKKOS_PROFILE_LIBRARY",
+                                     needs_only_new_variable};
+constexpr keel_service provides[] = {{link_service, &link},
+                                     {KEEL_LAUNCH_SERVICE, &launch},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
+                                     {}};
 constexpr const char* wants[] = {KEEL_RECORDING_SERVICE, nullptr};
 
 constexpr PluginInfo info{

@@ -1,4 +1,5 @@
 // The program's own marks, ranges and counters, from roctx and from keel/markers.h.
+#include <keel/ext/late_start.h>
 #include <keel/ext/process.h>
 #include <keel/loaded.h>
 #include <pthread.h>
@@ -213,9 +214,11 @@ constexpr keel_roctx roctx{
 };
 
 constexpr keel_launch_hook launch{sizeof(keel_launch_hook), prepare_launch};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "roctx roctxRangePushA"};
 constexpr keel_service provides[] = {{KEEL_MARKERS_SERVICE, &markers},
                                      {KEEL_ROCTX_SERVICE, &roctx},
                                      {KEEL_LAUNCH_SERVICE, &launch},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
                                      {}};
 constexpr const char* wants[] = {KEEL_RECORDING_SERVICE, nullptr};
 

@@ -1,4 +1,5 @@
 // MPI's calls, as the shim hands them over.
+#include <keel/ext/late_start.h>
 #include <keel/loaded.h>
 
 #include <support/missing_shim.hpp>
@@ -238,7 +239,9 @@ constexpr keel_mpi_service service{
     .trace = [](keel_mpi_call which, void* function,
                 Word* words) { return instance<Tracer>->trace(which, function, words); },
 };
-constexpr keel_service provides[] = {{KEEL_MPI_SERVICE, &service}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start), "MPI_Init PMPI_Initialized"};
+constexpr keel_service provides[] = {
+    {KEEL_MPI_SERVICE, &service}, {KEEL_LATE_START_SERVICE, &late_start}, {}};
 
 constexpr keel_option options[] = {
     option("empty_polls", KEEL_OPTION_BOOL, "false",

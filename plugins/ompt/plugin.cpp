@@ -1,5 +1,6 @@
 // The ompt plugin: its description, its start, and telling the user why a program gave no events.
 #include <dlfcn.h>
+#include <keel/ext/late_start.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -31,9 +32,11 @@ const char* prepare(const keel_host* keel, const keel_launch* launch) {
 
 constexpr keel_launch_hook launch_service{sizeof(keel_launch_hook), prepare};
 
+constexpr keel_late_start late_start{sizeof(keel_late_start), "GOMP_parallel __kmpc_fork_call"};
 constexpr keel_service services[] = {{KEEL_OMPT_SERVICE, &slot_service},
                                      {KEEL_LAUNCH_SERVICE, &launch_service},
                                      {KEEL_DOCTOR_SERVICE, &doctor_service},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
                                      {}};
 
 constexpr int refused_status = 2;

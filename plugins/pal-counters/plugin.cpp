@@ -1,4 +1,6 @@
 // pal-counters: hardware counters for each kernel on AMD GPUs.
+#include <keel/ext/late_start.h>
+
 #include "collector.hpp"
 #include "events.hpp"
 #include "services.hpp"
@@ -6,9 +8,11 @@
 namespace keel::pal {
 namespace {
 
+constexpr keel_late_start late_start{sizeof(keel_late_start), "hsa_init"};
 constexpr keel_service services[] = {{KEEL_LAUNCH_SERVICE, &launch_service},
                                      {KEEL_DOCTOR_SERVICE, &doctor_service},
                                      {KEEL_COUNTERS_SERVICE, &counters_service},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
                                      {}};
 constexpr const char* needs[] = {KEEL_HSA_QUEUES_SERVICE, KEEL_AGENTS_SERVICE, nullptr};
 

@@ -1,4 +1,5 @@
 // Records a part of a run. Each reason to pause is watched here and weighed by the Gate.
+#include <keel/ext/late_start.h>
 #include <keel/ext/launch.h>
 #include <keel/ext/process.h>
 #include <keel/ext/recording.h>
@@ -79,7 +80,8 @@ public:
 
     bool range_started(const char* name, keel_range_kind kind) {
         std::optional<bool> matched = range_patterns_.match(name);
-        if (!matched) slowly([&] { matched = support::matches_any(settings_.ranges, name); });
+        if (!matched)
+            on_keel_stack([&] { matched = support::matches_any(settings_.ranges, name); });
         if (!matched.value_or(false)) return false;
         count_range(kind, 1);
         return true;
@@ -121,13 +123,13 @@ public:
 private:
     /// For work on a thread of the program's, whose stack may be small.
     template <class Body>
-    void slowly(Body&& body) {
+    void on_keel_stack(Body&& body) {
         support::on_own_stack(*process_, [&] { guarded(host_, body); });
     }
 
     template <class Body>
     void locked(Body&& body) {
-        slowly([&] { with_lock(body); });
+        on_keel_stack([&] { with_lock(body); });
     }
 
     template <class Body>
@@ -255,9 +257,15 @@ constexpr keel_launch_hook launch{sizeof(keel_launch_hook),
                                   [](const keel_host* host, const keel_launch* /*launch*/) {
                                       return failure_of([host] { const Settings checked(host); });
                                   }};
+/// Windows count from the start of the process.
+int has_no_windows(const keel_host* host) {
+    return Host(host).option("delay").integer == 0 && Host(host).option("duration").integer == 0;
+}
+constexpr keel_late_start late_start{.size = sizeof(keel_late_start), .is_allowed = has_no_windows};
 constexpr keel_service provides[] = {{KEEL_RECORDING_SERVICE, &service},
                                      {KEEL_RECORDING_PLAN_SERVICE, &plan_service},
                                      {KEEL_LAUNCH_SERVICE, &launch},
+                                     {KEEL_LATE_START_SERVICE, &late_start},
                                      {}};
 
 constexpr PluginInfo info{

@@ -1,5 +1,6 @@
 // Keeps statistics in place of a trace.
 #include <keel/ext/contexts.h>
+#include <keel/ext/late_start.h>
 #include <keel/ext/launch.h>
 #include <keel/ext/process.h>
 #include <keel/ext/recording.h>
@@ -184,7 +185,9 @@ constexpr keel_launch_hook launch{sizeof(keel_launch_hook),
                                   [](const keel_host* host, const keel_launch* /*launch*/) {
                                       return failure_of([host] { check_options(host); });
                                   }};
-constexpr keel_service provides[] = {{KEEL_LAUNCH_SERVICE, &launch}, {}};
+constexpr keel_late_start late_start{sizeof(keel_late_start)};
+constexpr keel_service provides[] = {
+    {KEEL_LAUNCH_SERVICE, &launch}, {KEEL_LATE_START_SERVICE, &late_start}, {}};
 constexpr const char* needs[] = {KEEL_RECORDING_SERVICE, nullptr};
 
 constexpr PluginInfo info{

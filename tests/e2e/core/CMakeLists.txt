@@ -1,1 +1,1 @@
-keel_add_test(core recording.cpp launcher.cpp reentry.cpp)
+keel_add_test(core recording.cpp late_start.cpp launcher.cpp reentry.cpp)

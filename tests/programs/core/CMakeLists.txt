@@ -11,6 +11,13 @@ foreach(variant fine newer-major failing no-entry bad-schema misnamed lonely pin
   set_target_properties(${variant} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)
 endforeach()
 
+foreach(name late-starter early-starter)
+  add_executable(${name} late_starter.c)
+  target_link_libraries(${name} PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE LINKER:--enable-new-dtags,-rpath,${KEEL_TEST_BIN_DIR}/plugins)
+endforeach()
+target_compile_definitions(early-starter PRIVATE HAS_MARKERS)
+
 add_executable(reenter reenter.c)
 target_link_libraries(reenter PRIVATE Keel::sdk ${CMAKE_DL_LIBS})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR}/plugins)

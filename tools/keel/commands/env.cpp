@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include <config/suggest.hpp>
+#include <loader/late_start.hpp>
 
 #include "launch.hpp"
 #include "messages.hpp"
+#include "services.hpp"
 
 namespace keel::cli {
 namespace {
@@ -21,6 +23,9 @@ int print_environment(const Sources& sources) {
             throw UsageError(setup.file + " is not a regular file, and each program must read it");
         launch.variables[config::variable::config] = std::filesystem::absolute(setup.file);
     }
+    loader::pass_on_late_start(
+        setup.plugins, {.library_dir = installation_prefix() / "lib", .config_file = setup.file},
+        launch.variables);
     for (const auto& [name, value] : launch.variables)
         fmt::print("export {}={}\n", name, shell_quoted(value));
     fmt::print("export LD_PRELOAD=\"${{LD_PRELOAD:+$LD_PRELOAD:}}\"{}\n",

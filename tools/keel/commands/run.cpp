@@ -4,6 +4,7 @@
 #include <config/suggest.hpp>
 #include <csignal>
 #include <cstring>
+#include <loader/late_start.hpp>
 
 #include "child.hpp"
 #include "closing.hpp"
@@ -12,6 +13,7 @@
 #include "launch.hpp"
 #include "messages.hpp"
 #include "program.hpp"
+#include "services.hpp"
 
 namespace keel::cli {
 namespace {
@@ -36,6 +38,8 @@ std::map<std::string, std::string> environment_for(const Setup& setup, const Lau
     if (variables[variable::settings].size() > (128 << 10) - 32)
         throw UsageError(
             "the settings come to more than 128 KiB, the most that a program can inherit");
+    loader::pass_on_late_start(
+        setup.plugins, {installation_prefix() / "lib", variables[variable::settings]}, variables);
     return variables;
 }
 
