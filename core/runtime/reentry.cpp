@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "contexts.hpp"
-#include "guest.hpp"
+#include "critical_section.hpp"
 #include "own_libraries.hpp"
 #include "process.hpp"
 #include "thread.hpp"
@@ -53,7 +53,7 @@ bool is_call_by_other_plugin(const Type& type) {
 
 [[gnu::noinline]] bool is_in_signal_handler() {
     const stacks::Registers start = stacks::current_registers();
-    return as_guest([&] { return caller_of_core(start) == Caller::signal_handler; });
+    return in_critical_section([&] { return caller_of_core(start) == Caller::signal_handler; });
 }
 
 /// Every signal but those that a fault raises, as a mask for `change_signal_mask`.
@@ -75,7 +75,7 @@ constexpr uint64_t asynchronous_signals = [] {
     const uint64_t old_mask = change_signal_mask(SIG_BLOCK, asynchronous_signals);
     inside = Inside::core;  // so that a shim ignores the calls from here on
     const stacks::Registers start = stacks::current_registers();
-    const bool is_abandoned = as_guest([&] {
+    const bool is_abandoned = in_critical_section([&] {
         const Caller caller = caller_of_core(start);
         if (caller != Caller::program && caller != Caller::exit) return false;
         current_thread->forget_interrupted_call();
@@ -121,7 +121,7 @@ bool may_reenter(const Type& type, bool is_end) noexcept {
         inside = Inside::program;
         return true;
     }
-    shielded([] { ++process().lost_in_signal_handler; });
+    catch_and_log([] { ++process().lost_in_signal_handler; });
     return false;
 }
 
@@ -131,7 +131,8 @@ bool may_join_trace(const Type& type) {
     Process& self = process();
     const bool is_vfork_child = self.pid != getpid();
     // To start a thread calls malloc, which may be what the signal has interrupted.
-    if (!is_vfork_child && (is_drain_running() || !blocks_a_signal() || !is_in_signal_handler()))
+    if (!is_vfork_child &&
+        (is_background_thread_running() || !blocks_a_signal() || !is_in_signal_handler()))
         return true;
     (is_vfork_child ? self.lost_in_vfork : self.lost_in_signal_handler) += enabled & trace_bit;
     return false;

@@ -23,6 +23,9 @@ extern "C" void keel_call_on_stack(void* user, void (*body)(void*), void* top);
 /// wrap, and returns the old mask. Bit N - 1 stands for signal N. Other processors call `syscall`.
 uint64_t change_signal_mask(int how, uint64_t signals);
 
+/// Whether the processor and the kernel both support it.
+bool has_avx2();
+
 bool is_under_valgrind();
 /// Tells valgrind, if the program runs under it, that this memory is a stack. It would otherwise
 /// take the switch for an enormous frame. Returns the number by which valgrind knows the stack.
