@@ -14,6 +14,7 @@ configure_file(cmake/keel.pc.in ${KEEL_LIB_DIR}/pkgconfig/keel.pc @ONLY)
 file(MAKE_DIRECTORY ${KEEL_SHARE_DIR})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/templates ${KEEL_SHARE_DIR}/templates SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/config ${KEEL_SHARE_DIR}/config SYMBOLIC)
 
 install(DIRECTORY include/keel DESTINATION include)
 install(DIRECTORY ${KEEL_LIB_DIR}/cmake ${KEEL_LIB_DIR}/pkgconfig DESTINATION lib)

@@ -1,5 +1,6 @@
 #include "setup.hpp"
 
+#include <algorithm>
 #include <config/suggest.hpp>
 #include <runtime/runtime.hpp>
 
@@ -36,10 +37,35 @@ config::Document read(const Sources& sources, const std::string& file) {
     return document;
 }
 
+/// The file that `-c NAME` means. A plain name that is no file is one of Keel's own configs.
+std::string config_named(const std::string& name) {
+    namespace fs = std::filesystem;
+    if (name.find_first_of("/.") != std::string::npos) return name;
+    std::error_code ignored;  // reading the file reports what is wrong with it
+    const fs::file_status status = fs::status(name, ignored);
+    // A folder does not hide a config, since `-c statistics -o statistics` makes one.
+    if (fs::exists(status) && !fs::is_directory(status)) return name;
+
+    const fs::path folder = installation_prefix() / "share/keel/config";
+    const fs::path own = folder / (name + ".toml");
+    if (fs::exists(own, ignored)) return own;
+    std::vector<std::string> names;
+    for (const auto& entry : fs::directory_iterator(folder, ignored))
+        names.push_back(entry.path().stem());
+    if (names.empty() || fs::exists(status)) return name;
+    std::ranges::sort(names);
+    throw config::Error(
+        name, "cannot read the config: no file, and none of Keel's own configs, has that name" +
+                  config::suggest(name, names));
+}
+
 }  // namespace
 
 void Sources::add_file_option(Command& command) {
-    command.option("-c,--config", "FILE", file, "the config file; by default $KEEL_CONFIG");
+    command.option(
+        "-c,--config", "FILE", file,
+        "a config file, or the name of one of Keel's own, such as statistics; by default "
+        "$KEEL_CONFIG");
 }
 
 void Sources::add_options(Command& command) {
@@ -54,7 +80,8 @@ void Sources::add_setting_option(Command& command) {
 }
 
 Setup::Setup(const Sources& sources)
-    : file(sources.file.empty() ? config::environment(config::variable::config) : sources.file),
+    : file(sources.file.empty() ? config::environment(config::variable::config)
+                                : config_named(sources.file)),
       settings(read(sources, file)),
       plugins(settings, installation_prefix() / "lib", loader::Place::command) {
     runtime::set_log_level(settings.log_level());
