@@ -195,15 +195,15 @@ TEST_CASE("pages that thrash are found") {
 }
 
 TEST_CASE("the manual lists every key of the report, table by table, and of the diff") {
-    const std::string manual = read_file(source_dir() / "docs/report.md");
+    const std::string manual = read_file(source_dir() / "docs/json.md");
     const auto quoted = [](const std::string& key) { return "`" + key + "`"; };
     const auto row_for = [&](const std::string& key) {
-        std::istringstream lines(manual.substr(manual.find("## JSON")));
+        std::istringstream lines(manual);
         for (std::string line; std::getline(lines, line);)
             if (const size_t end = line.find(" | ");
                 line.starts_with('|') && contains(line.substr(0, end), quoted(key)))
                 return line.substr(end);
-        FAIL_CHECK("docs/report.md has no row for ", key);
+        FAIL_CHECK("docs/json.md has no row for ", key);
         return std::string();
     };
     const Trace trace = scripted("1000 a\n");
@@ -223,7 +223,7 @@ TEST_CASE("the manual lists every key of the report, table by table, and of the 
         CHECK(std::ranges::count(row, '`') == 2 * std::ssize(columns));
     }
 
-    const std::string comparing = manual.substr(manual.find("## Comparing runs"));
+    const std::string comparing = read_file(source_dir() / "docs/diff.md");
     const Json diff =
         Json::parse(testing::keel({"diff", trace.directory(), trace.directory(), "--json"}).out);
     for (const Json& object : {diff, diff["changes"].at(0)})
