@@ -1,4 +1,4 @@
-keel_add_test(sdk sdk.cpp third_party.cpp)
+keel_add_test(sdk manual.cpp sdk.cpp third_party.cpp)
 
 foreach(variant leaky crashing noisy threaded)
   add_library(${variant} MODULE unruly.c)

@@ -60,17 +60,6 @@ TEST_CASE("io-tracer and its analysis build on the installed SDK alone") {
     CHECK_CONTAINS(row["location"].get<std::string>(), "user.c:");
 }
 
-TEST_CASE("the commands for getting started work") {
-    if (run({"clang-19", "--version"}).status != 0) return skip("there is no clang-19");
-    const Installation keel;
-    fs::copy(source_dir() / "examples", keel.scratch / "examples");
-    const Result result = keel.shell("export OMP_NUM_THREADS=2\n" +
-                                     shell_blocks(source_dir() / "docs/getting-started.md"));
-    CHECK_CONTAINS(result.err, "diffuse (heat.c:");
-    CHECK_CONTAINS(result.out, "\"kind\":\"ompt.parallel\"");
-    CHECK(fs::exists(keel.scratch / "before.html"));
-}
-
 TEST_CASE("every kind of new plugin is short, and builds and passes its own tests") {
     const Installation keel;
     for (const std::string choice : {"c source", "c subscriber", "c exporter", "c++ subscriber",
