@@ -23,13 +23,13 @@ include(cmake/Layout.cmake)
 include(cmake/Rocm.cmake)
 
 add_subdirectory(sdk)
+add_subdirectory(docs)
 add_subdirectory(base)
 keel_add_subdirectories(core)
 add_subdirectory(plugins/importing)  # the importers are left out without it
 keel_add_subdirectories(plugins EXCEPT importing)
 keel_add_subdirectories(plugins/*)  # the analysers beside the tracers
 keel_add_subdirectories(tools)
-add_subdirectory(docs)
 
 if(KEEL_BUILD_TESTS)
   enable_testing()

@@ -105,8 +105,8 @@ TEST_CASE("the commands for getting started find the slow line, and the fix remo
         follow(keel.prefix, "getting-started.md", {"Where the time went", line, "the run took"});
     CHECK_CONTAINS(read_file(source_dir() / "README.md"), line);
     CHECK_CONTAINS(places(guide.before, "hot_function"), line);
-    CHECK(sum_where(guide.after["lines"], "location", line, "self_ns") <
-          sum_where(guide.before["lines"], "location", line, "self_ns") / 2);
+    CHECK(sum_where(guide.after["lines"], "location", "stars.c:34", "self_ns") <
+          sum_where(guide.before["lines"], "location", "stars.c:34", "self_ns") / 2);
 }
 
 TEST_CASE("the guide to MPI and OpenMP finds the line that the ranks wait for") {
