@@ -24,6 +24,7 @@ include(cmake/Layout.cmake)
 include(cmake/Rocm.cmake)
 
 add_subdirectory(sdk)
+add_subdirectory(docs)
 add_subdirectory(base)
 keel_add_subdirectories(core)
 add_subdirectory(plugins/importing)  # the importers are left out without it
