@@ -120,6 +120,8 @@ TEST_CASE("the guide to MPI and OpenMP finds the line that the ranks wait for") 
                                    {"OMPI_MCA_rmaps_base_oversubscribe", "1"}});
     CHECK_CONTAINS(places(guide.before), "save (wave.c:38)");
     CHECK(sum_where(guide.before["delays"], "location", "save (wave.c:38)", "wait_ns") > 0);
+    for (const Json& delay : guide.before["delays"])  // only rank 0 saves
+        if (delay["location"] == "save (wave.c:38)") CHECK(delay["ranks"] == 1);
     CHECK(sum_where(guide.after["delays"], "location", "save (wave.c:38)", "wait_ns") == 0);
     CHECK(guide.after["ranks"].size() == 2);
 }

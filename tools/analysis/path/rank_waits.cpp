@@ -19,6 +19,15 @@ std::pair<keel::Cell, keel::Cell> leader_of(const ByRank& ranks) {
     return {most.second, static_cast<double>(most.first) / all_ns};
 }
 
+/// Adds `ns` to the ranks' sums, in proportion to their weights.
+void share_out(uint64_t ns, const boost::unordered_flat_map<int64_t, uint64_t>& weights,
+               std::map<int64_t, uint64_t>& sums) {
+    uint64_t all = 0;
+    for (const auto& [rank, weight] : weights) all += weight;
+    for (const auto& [rank, weight] : weights)
+        if (weight != 0) sums[rank] += static_cast<uint64_t>(__uint128_t{weight} * ns / all);
+}
+
 }  // namespace
 
 RankWaits::Latest& RankWaits::latest_of(Position position) {
@@ -112,7 +121,19 @@ void RankWaits::add_delay(Cause& cause, const RankWait& wait, uint64_t ns) {
         thread = kernel.thread;
     }
     delay.time.add_samples(trail, *trail.threads.at(thread), when,
-                           [](const TrailSample&, const Where&) {});
+                           [&](const TrailSample& sample, const Where& where) {
+                               if (where.line != 0 || where.name != 0)
+                                   delay.sampled_ranks[where][trail.rank] += sample.weight_ns;
+                           });
+}
+
+std::map<Words, RankWaits::ByRank> RankWaits::Delay::ranks_by_line(const RunTrails& run) const {
+    std::map<Words, ByRank> by_line;
+    for (const auto& [where, weights] : sampled_ranks) {
+        ByRank& sum = by_line[Words(run, where)];
+        for (const auto& [rank, ns] : weights) sum[rank] += ns;
+    }
+    return by_line;
 }
 
 void RankWaits::add_rows(const PartTables& rows) {
@@ -138,15 +159,14 @@ void RankWaits::add_rows(const PartTables& rows) {
         for (const auto& [rank, ns] : cause.waiting_ranks) waits.ranks[rank] += ns;
         for (const auto& [line, delay] : cause.delays) {
             for (const auto& [rank, ns] : delay.ranks) waits.late_ranks[rank] += ns;
-            delay.time.split(run_, {.is_before = true, .line = line},
-                             [&, &all = delay](const Words& words, uint64_t ns) {
-                                 Waits& caused = by_delay[{kind, words.location}];
-                                 caused.ns += ns;
-                                 for (const auto& [rank, rank_ns] : all.ranks)
-                                     if (rank_ns != 0)
-                                         caused.late_ranks[rank] += static_cast<uint64_t>(
-                                             __uint128_t{rank_ns} * ns / all.time.ns);
-                             });
+            const std::map<Words, ByRank> sampled = delay.ranks_by_line(run_);
+            const auto charge = [&, &all = delay.ranks](const Words& words, uint64_t ns) {
+                Waits& caused = by_delay[{kind, words.location}];
+                caused.ns += ns;
+                const auto found = sampled.find(words);
+                share_out(ns, found != sampled.end() ? found->second : all, caused.late_ranks);
+            };
+            delay.time.split(run_, {.is_before = true, .line = line}, charge);
         }
     }
     for (const auto& [key, waits] : by_waiter) {

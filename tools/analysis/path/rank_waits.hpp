@@ -24,8 +24,13 @@ private:
 
     /// The late ranks' time before one of their calls.
     struct Delay {
+        /// For each line that samples name, the ranks that were in it. Ranks that are late for the
+        /// same call may be so for different reasons.
+        [[nodiscard]] std::map<Words, ByRank> ranks_by_line(const RunTrails& run) const;
+
         SampledTime time;
         ByRank ranks;
+        std::map<Where, ByRank> sampled_ranks;
     };
     /// The waits of one kind, at one line.
     struct Cause {
