@@ -4,14 +4,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${KEEL_TEST_BIN_DIR})
 file(MAKE_DIRECTORY ${KEEL_TEST_BIN_DIR})
 
-# keel_add_test(NAME SOURCE... [LIBRARIES LIBRARY...]): each TEST_CASE becomes a CTest test that is
-# called "NAME: case".
+# keel_add_test(NAME [UNITY] SOURCE... [LIBRARIES LIBRARY...]): each TEST_CASE becomes a CTest test
+# that is called "NAME: case". UNITY compiles the sources as one file: see keel_unity_group.
 function(keel_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNITY" "" "LIBRARIES")
   add_executable(test-${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(test-${name} PRIVATE keel_testing ${arg_LIBRARIES})
   target_compile_options(test-${name} PRIVATE -O0)  # builds three times as fast
   keel_precompile(test-${name} keel_test_headers)
+  if(arg_UNITY)
+    keel_unity_group(test-${name} all ${arg_UNPARSED_ARGUMENTS})
+  endif()
   doctest_discover_tests(test-${name} TEST_PREFIX "${name}: "
                          PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()

@@ -10,7 +10,7 @@ using namespace faults;
 
 namespace {
 
-const std::string small_buffer = "buffer.size = '256KiB'\n";
+const std::string small_buffer_line = "buffer.size = '256KiB'\n";
 
 }  // namespace
 
@@ -22,7 +22,8 @@ TEST_CASE("a full disk costs counted events, not the program") {
         cp -r copy/. "the trace")";
     const Tracer tracer = each_tracer();
     const auto attempt = compare(
-        {.program = scenario("marks", 100000), .config = small_buffer, .script = script}, tracer);
+        {.program = scenario("marks", 100000), .config = small_buffer_line, .script = script},
+        tracer);
     const ReportedTotals account = attempt->account();
     CHECK(account.lost > 0);
     CHECK(account.written.marks + account.lost == attempt->made().marks);
@@ -34,7 +35,7 @@ TEST_CASE("a full disk costs counted events, not the program") {
 TEST_CASE("a file size limit costs counted events, not the program") {
     if (!programs_exist()) return;
     const ReportedTotals account =
-        compare_and_count({scenario("limit", 200000), small_buffer}, each_tracer());
+        compare_and_count({scenario("limit", 200000), small_buffer_line}, each_tracer());
     CHECK(account.written.marks > 20000);
     CHECK_CONTAINS(account.gaps, "not writable");
 }
@@ -75,17 +76,18 @@ TEST_CASE("a directory that is deleted during the run costs only the trace, and 
         while (fs::exists(it.trace())) run({"rm", "-rf", it.trace()});
         it.go();
     };
-    const auto attempt =
-        compare({.program = scenario("wait", 30000), .config = small_buffer, .meanwhile = remove},
-                each_tracer());
+    const auto attempt = compare(
+        {.program = scenario("wait", 30000), .config = small_buffer_line, .meanwhile = remove},
+        each_tracer());
     CHECK_CONTAINS(attempt->result().err, attempt->trace());
     CHECK(fs::is_empty(attempt->node_local()));
 }
 
 TEST_CASE("slow and partial writes lose nothing") {
     if (!programs_exist()) return;
-    CHECK(compare_and_count({scenario("marks", 60000), small_buffer, stalling()}, each_tracer())
-              .complete);
+    CHECK(
+        compare_and_count({scenario("marks", 60000), small_buffer_line, stalling()}, each_tracer())
+            .complete);
 }
 
 TEST_CASE("while writes hang, a program that may drop events runs on, and they are counted") {
@@ -96,10 +98,10 @@ TEST_CASE("while writes hang, a program that may drop events runs on, and they a
         CHECK(it.process().wait_for_output("done"));
         fs::remove(it.file("stalled"));
     };
-    const ReportedTotals account =
-        compare_and_count({scenario("wait", 100000), small_buffer + "buffer.when_full = 'drop'",
-                           stalling(), hang_writes},
-                          each_tracer());
+    const ReportedTotals account = compare_and_count(
+        {scenario("wait", 100000), small_buffer_line + "buffer.when_full = 'drop'", stalling(),
+         hang_writes},
+        each_tracer());
     CHECK(account.lost > 80000);
     CHECK_CONTAINS(account.gaps, "buffer full");
 }
@@ -112,7 +114,7 @@ TEST_CASE("while a program waits for a write that hangs, SIGTERM still ends it")
         for (uint64_t seen = 0; std::exchange(seen, it.made().marks) != seen;) usleep(100000);
         kill(it.process().pid(), SIGTERM);
     };
-    ProgramRun attempt({scenario("wait", 100000), small_buffer, stalling(), terminate},
+    ProgramRun attempt({scenario("wait", 100000), small_buffer_line, stalling(), terminate},
                        Tracer::preload);
     CHECK(attempt.result().status == 128 + SIGTERM);
     CHECK(attempt.account().written.marks - attempt.made().marks <= 1);

@@ -123,7 +123,8 @@ TEST_CASE("with only kernels the path follows the GPU, and the host's time is no
     CHECK(path_in(report, "computing") == 0);
     CHECK(row_with(report["gpu_idle"], "activity", "not recorded")["total_ns"] == 5'000'000);
     CHECK(row_with(report["findings"], "kind", "communication")["time_ns"] == 2'000'000);
-    CHECK_CONTAINS(testing::keel({"report", trace.directory}).out, "add up to 6.00 ms, in 5.00 ms");
+    CHECK_CONTAINS(testing::keel({"report", trace.directory}).out,
+                   "add up to 6.00 ms, although the GPU ran kernels for only 5.00 ms");
     CHECK_CONTAINS(testing::keel({"export", trace.directory, "-f", "folded", "-o", "-"}).out,
                    ";add 4000000\n");
 }

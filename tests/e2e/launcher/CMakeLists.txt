@@ -1,1 +1,1 @@
-keel_add_test(launcher descriptors.cpp files.cpp signals.cpp text.cpp LIBRARIES util)
+keel_add_test(launcher UNITY descriptors.cpp files.cpp signals.cpp text.cpp LIBRARIES util)

@@ -1,1 +1,1 @@
-keel_add_test(page figures.cpp exploring.cpp LIBRARIES keel_scripted_runs)
+keel_add_test(page UNITY figures.cpp exploring.cpp LIBRARIES keel_scripted_runs)

@@ -130,7 +130,7 @@ TEST_CASE("a finding leads to its stretch, its stack and its source, which stays
         return *std::find_if(json["lines"].begin(), json["lines"].end(),
                              [&](const Json& row) { return row["line"] == number; });
     };
-    CHECK(seen["selected"] == "the program sleeps");
+    CHECK(seen["selected"] == "the program makes no progress while it sleeps");
     CHECK_CONTAINS(seen["sampled"].get<std::string>(), "main (my job.py:8)\nblocked");
     CHECK(std::ranges::any_of(json["breakdown"], [](const Json& row) {
         return row["state"] == "blocked" && row["location"] == "main (my job.py:8)";

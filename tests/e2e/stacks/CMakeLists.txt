@@ -1,4 +1,4 @@
-keel_add_test(stacks calls.cpp exports.cpp planted.cpp sampling.cpp scripted.cpp
+keel_add_test(stacks UNITY calls.cpp exports.cpp planted.cpp sampling.cpp scripted.cpp
               LIBRARIES keel_analysis_testing)
 
 include(${PROJECT_SOURCE_DIR}/tests/gpu/Gpu.cmake)

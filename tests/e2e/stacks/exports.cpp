@@ -9,7 +9,7 @@ fs::path export_as(const Trace& trace, const std::string& format, const Argument
     const fs::path path = trace.directory() / ("export." + format);
     Arguments command{"export", trace.directory(), "-f", format, "-o", path};
     command.insert(command.end(), more.begin(), more.end());
-    const Result result = keel(command);
+    const Result result = testing::keel(command);
     REQUIRE_MESSAGE(result.status == 0, result.err);
     return path;
 }

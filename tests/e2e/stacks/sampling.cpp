@@ -47,7 +47,7 @@ TEST_CASE("samples stay out of what released scripts count") {
     CHECK(report["processes"].empty());
     CHECK(report["names"].empty());
     CHECK(report["complete"] == true);
-    const Result exported = keel({"export", trace.directory(), "-f", "jsonl", "-o", "-"});
+    const Result exported = testing::keel({"export", trace.directory(), "-f", "jsonl", "-o", "-"});
     CHECK(exported.out.empty());
     CHECK_CONTAINS(exported.err, "the trace has only samples");
     CHECK(!contains(trace.result().err, "no events were recorded"));
@@ -62,7 +62,7 @@ TEST_CASE("a set of plugins without the sampler samples nothing") {
 }
 
 TEST_CASE("a rate that makes no sense is refused before the program starts") {
-    const Result result = keel({"run", "-s", "plugins.sampler.rate=0", "--", "true"});
+    const Result result = testing::keel({"run", "-s", "plugins.sampler.rate=0", "--", "true"});
     CHECK(result.status == 2);
     CHECK_CONTAINS(result.err, "rate must be from 1 to 2000, not 0");
 }
@@ -165,7 +165,7 @@ TEST_CASE("keel pause stops the samples of a program that records no event") {
     Process launcher({build_dir() / "bin/keel", "run", "-o", directory, "--", python, "steps.py"},
                      {}, scratch.path());
     REQUIRE(launcher.wait_for_output("waiting"));
-    CHECK(keel({"pause", directory}).status == 0);
+    CHECK(testing::keel({"pause", directory}).status == 0);
     write_file(scratch / "go", "");
     launcher.wait();
     const Json lines = json_report(directory)["lines"];
@@ -230,10 +230,10 @@ TEST_CASE("a setting moves the border of the user's code, and the trace remember
 
     const Scratch scratch;
     write_file(scratch / "keel.toml", "[stacks]\nlibrary_code = [\"*/planted.py\"]");
-    CHECK(
-        Json::parse(
-            keel({"report", "--json", "-c", scratch / "keel.toml", usual.directory()}).out)["lines"]
-            .empty());
+    CHECK(Json::parse(
+              testing::keel({"report", "--json", "-c", scratch / "keel.toml", usual.directory()})
+                  .out)["lines"]
+              .empty());
 }
 
 TEST_CASE("keel diff applies stacks.own_code to both traces") {
@@ -241,8 +241,8 @@ TEST_CASE("keel diff applies stacks.own_code to both traces") {
     const auto longest_function = [&](const std::string& config) {
         const Scratch scratch;
         write_file(scratch / "keel.toml", config);
-        const Json rows = Json::parse(keel({"diff", "--json", "-c", scratch / "keel.toml",
-                                            trace.directory(), trace.directory()})
+        const Json rows = Json::parse(testing::keel({"diff", "--json", "-c", scratch / "keel.toml",
+                                                     trace.directory(), trace.directory()})
                                           .out)["functions"];
         REQUIRE(!rows.empty());
         for (const Json& row : rows) CHECK(row["old_ns"] == row["new_ns"]);

@@ -9,7 +9,7 @@ using Names = std::vector<std::string>;
 namespace {
 
 /// In each of 20 steps, each rank has a region, serial code, a write and a barrier.
-struct Job {
+struct ComparedJob {
     uint64_t region_ns = 50 * ms;
     uint64_t serial_ns = 0;
     uint64_t write_ns = 0;
@@ -38,7 +38,7 @@ struct Job {
     }
 };
 
-analysis::Diff diff_of(const Job& before, const Job& after) {
+analysis::Diff diff_of(const ComparedJob& before, const ComparedJob& after) {
     return compare(before.report(), after.report());
 }
 
@@ -74,7 +74,7 @@ TEST_CASE("diff compares runs with different numbers of threads by their busiest
 }
 
 TEST_CASE("diff of a pure MPI trace and itself passes, and more waiting fails") {
-    const Job job{.region_ns = 0, .serial_ns = 40 * ms, .barrier_ns = 10 * ms, .ranks = 2};
+    const ComparedJob job{.region_ns = 0, .serial_ns = 40 * ms, .barrier_ns = 10 * ms, .ranks = 2};
     CHECK(diff_of(job, job).comparable);
     CHECK(diff_of(job, job).slower_by(0).empty());
     CHECK(diff_of(job, {.region_ns = 0, .serial_ns = 40 * ms, .barrier_ns = 30 * ms, .ranks = 2})

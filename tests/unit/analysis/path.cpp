@@ -5,7 +5,7 @@ using namespace script;
 
 namespace {
 
-constexpr uint64_t event = 0xe0;
+constexpr uint64_t event_handle = 0xe0;
 
 /// A call that takes no time, and the kernel that it puts on a stream.
 void enqueue(Process& process, uint64_t call_ns, uint64_t begin_ns, uint64_t end_ns,
@@ -55,10 +55,10 @@ TEST_CASE("the path crosses streams at the event that one waits for") {
     Run run;
     Process& process = run.process(70 * ms);
     enqueue(process, 10 * ms, 10 * ms, 50 * ms, "produce", 1);
-    call_with(process, 11 * ms, 11 * ms, "EventRecord", 1, event);
+    call_with(process, 11 * ms, 11 * ms, "EventRecord", 1, event_handle);
     enqueue(process, 12 * ms, 50 * ms, 69 * ms, "later", 1);
     enqueue(process, 12 * ms, 12 * ms, 50 * ms, "aside", 3);
-    call_with(process, 13 * ms, 13 * ms, "StreamWaitEvent", 2, event);
+    call_with(process, 13 * ms, 13 * ms, "StreamWaitEvent", 2, event_handle);
     enqueue(process, 14 * ms, 50 * ms, 65 * ms, "consume", 2);
     call_with(process, 15 * ms, 70 * ms, "StreamSynchronize", 2);
     const Report report = run.report();
@@ -73,10 +73,10 @@ TEST_CASE("a wait for an event is charged to the work before its record") {
     Run run;
     Process& process = run.process(100 * ms);
     enqueue(process, 0, 0, 40 * ms, "awaited", 1);
-    call_with(process, 1 * ms, 1 * ms, "EventRecord", 1, event);
+    call_with(process, 1 * ms, 1 * ms, "EventRecord", 1, event_handle);
     enqueue(process, 2 * ms, 40 * ms, 90 * ms, "later", 1);
     enqueue(process, 2 * ms, 2 * ms, 40 * ms + 5 * us, "aside", 2);
-    call_with(process, 3 * ms, 40 * ms + 10 * us, "EventSynchronize", KEEL_NONE, event);
+    call_with(process, 3 * ms, 40 * ms + 10 * us, "EventSynchronize", KEEL_NONE, event_handle);
     const Report report = run.report();
     CHECK(path_named(report, "awaited") == 40 * ms);
     CHECK(path_in(report, "on the GPU") == 40 * ms);
