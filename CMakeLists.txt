@@ -29,6 +29,7 @@ add_subdirectory(plugins/importing)  # the importers are left out without it
 keel_add_subdirectories(plugins EXCEPT importing)
 keel_add_subdirectories(plugins/*)  # the analysers beside the tracers
 keel_add_subdirectories(tools)
+add_subdirectory(python)
 
 if(KEEL_BUILD_TESTS)
   enable_testing()
