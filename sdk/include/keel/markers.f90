@@ -72,10 +72,10 @@ module keel_markers
     end function
   end interface
 
-  ! The address of Keel's table, or 0 without Keel. It is one word, so threads that look it up at
-  ! the same time store the same value, and none sees half of it.
-  integer(c_intptr_t), parameter :: not_looked_up = -1
-  integer(c_intptr_t), volatile, save :: table_address = not_looked_up
+  ! The address of Keel's table, which is null without Keel. Threads that look it up at the same
+  ! time store the same value, and each stores it before it sets the flag.
+  type(c_ptr), volatile, save :: table_address = c_null_ptr
+  logical, volatile, save :: is_looked_up = .false.
 
   ! Each procedure is recursive so that its variables are on the calling thread's stack, whatever
   ! the compiler's flags.
@@ -204,24 +204,25 @@ contains
   ! Returns false if Keel is not in this process, or if its markers plugin is off.
   recursive logical function find_table(table)
     type(markers_table), pointer, intent(out) :: table
-    integer(c_intptr_t) :: address
-    if (table_address == not_looked_up) table_address = look_up_table()
-    address = table_address
-    find_table = address /= 0
-    if (find_table) call c_f_pointer(transfer(address, c_null_ptr), table)
+    if (.not. is_looked_up) then
+      table_address = look_up_table()
+      is_looked_up = .true.
+    end if
+    find_table = c_associated(table_address)
+    if (find_table) call c_f_pointer(table_address, table)
   end function
 
   recursive function look_up_table() result(address)
-    integer(c_intptr_t) :: address
+    type(c_ptr) :: address
     type(c_ptr), parameter :: any_library = c_null_ptr  ! RTLD_DEFAULT
     type(c_funptr) :: symbol
     type(c_ptr), volatile :: message
     procedure(finds_service), pointer :: find_service
-    address = 0
+    address = c_null_ptr
     symbol = dlsym(any_library, "keel_find_service" // c_null_char)
     if (c_associated(symbol)) then
       call c_f_procpointer(symbol, find_service)
-      address = transfer(find_service("keel.markers/1" // c_null_char), address)
+      address = find_service("keel.markers/1" // c_null_char)
     else
       message = dlerror()  ! or the program would find this message later
     end if
