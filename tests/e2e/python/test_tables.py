@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import keel
 import pandas  # type: ignore[import]
 
 KEEL = os.environ["KEEL"]
-TRAINING = Path(__file__).parents[2] / "traces/h100-train"
+ROOT = Path(__file__).parents[3]
+TRAINING = ROOT / "tests/traces/h100-train"
 
 
 class Tables(unittest.TestCase):
@@ -25,6 +27,13 @@ class Tables(unittest.TestCase):
         subprocess.run([KEEL, "run", "-q", "-f", "none", "-o", trace, "--", sys.executable, "-c",
                         "import keel\n" + code], check=True)
         return trace
+
+    def test_the_manuals_examples_work(self) -> None:
+        train, read = re.findall(r"```python.*?\n(.*?)```", (ROOT / "docs/python.md").read_text(),
+                                 re.DOTALL)
+        self.profile(train)
+        output = subprocess.check_output([sys.executable, "-c", read], cwd=self.scratch, text=True)
+        self.assertRegex(output, r"step +5 .*\n.*load +5 ")
 
     def test_the_events_of_a_gpu_run_add_up_to_its_report(self) -> None:
         trace = shutil.copytree(TRAINING, self.scratch / "training")
