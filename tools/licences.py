@@ -38,7 +38,7 @@ def main(toolchain: Path, bundled: Path, output: Path) -> None:
         folder = output / package["name"]
         texts = [toolchain / file for file in package["files"] if "share/licenses/" in file]
         texts += [file for file in information.glob("licenses/**/*") if file.is_file()]
-        if not texts:
+        if not texts and package["license"] != "blessing":  # SQLite is in the public domain
             sys.exit(f"found no licence of {package['name']} in {information}")
         folder.mkdir(parents=True)
         for text in texts:

@@ -34,12 +34,14 @@ borrow_from_system() {
 
 configure() {
     local compiler=$toolchain/bin/$machine-conda-linux-gnu
+    # The toolchain's libraries run on a newer libstdc++ than the one that its compiler links.
+    local link_flags=-Wl,-rpath-link,$toolchain/lib,--allow-shlib-undefined
     export PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig:$work/lib/pkgconfig
     cmake -S "$root" -B "$work/build" -G Ninja \
         -DCMAKE_C_COMPILER="$compiler-gcc" -DCMAKE_CXX_COMPILER="$compiler-g++" \
         -DCMAKE_PREFIX_PATH="$toolchain;$toolchain/targets/$machine-linux;$work" \
         -DCMAKE_IGNORE_PREFIX_PATH="/;/usr;/usr/local;/opt/rocm" \
-        -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$toolchain/lib" -DROCM_PATH="$toolchain" \
+        -DCMAKE_EXE_LINKER_FLAGS="$link_flags" -DROCM_PATH="$toolchain" \
         -DKEEL_AMDGPU_CLANG="$(command -v clang-19)"
 }
 

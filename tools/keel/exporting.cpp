@@ -1,6 +1,7 @@
 #include "exporting.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <analysis/table.hpp>

@@ -1,6 +1,7 @@
 #include "page/summary.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <trace/run_facts.hpp>
 

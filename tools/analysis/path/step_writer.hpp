@@ -55,8 +55,8 @@ public:
         current_ = doing;
         const uint64_t key = log_.tail.back().key;
         ns = std::max(ns, log_.tail.back().begin_ns);
-        (log_.tail.back().begin_ns == ns ? log_.tail.back() : log_.add()) = {
-            ns, key, doing.line, Step::code_of(doing.kind, doing.name)};
+        (log_.tail.back().begin_ns == ns ? log_.tail.back() : log_.add()) =
+            Step{ns, key, doing.line, Step::code_of(doing.kind, doing.name)};
     }
 
     /// As keel_analysis.waited. `now_ns` is the time of the thread's latest begin or end.

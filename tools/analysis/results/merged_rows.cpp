@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <analysis/merged_rows.hpp>
 #include <cmath>
