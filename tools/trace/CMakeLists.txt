@@ -5,8 +5,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/locate_main\\.cpp$")
 keel_internal_library(keel_trace ${sources})
 keel_unity_group(keel_trace files *.cpp)
-keel_unity_group(keel_trace events batch_queue.cpp decoder.cpp read_ahead.cpp reader.cpp sorter.cpp)
+keel_unity_group(keel_trace sorting batch_queue.cpp read_ahead.cpp sorter.cpp)
 keel_unity_group(keel_trace symbols symbols*.cpp)  # keel-locate links only these
+# In a larger file, GCC inlines less into the loops that run for each event.
+set_source_files_properties(decoder.cpp reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(keel_trace PUBLIC include)
 target_link_libraries(keel_trace PUBLIC keel_base PRIVATE keel_demangle keel_format fmt::fmt Threads::Threads
                       PkgConfig::KEEL_TRACE_DEPS)
