@@ -102,6 +102,9 @@ def start_table(bench: Bench, release: Path, scratch: str) -> None:
         for case, env in cases.items()})
     costs = {case: {key: median(samples[case], key) for key in ("cpu_us", "page_faults")}
              for case in cases}
+    bench.at_most("later start of a process that records nothing, ms",
+                  median(samples["keel run", "now"], "start_ms")
+                  - median(samples["nothing", ""], "start_ms"), 2)
     # Valgrind's own launcher is preloaded too, and would be the first process of a run by hand.
     for case, env in cases.items():
         if case[0] != "LD_PRELOAD alone":

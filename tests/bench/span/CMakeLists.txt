@@ -2,7 +2,6 @@ add_executable(span-bench keel_span.cpp)
 target_link_libraries(span-bench PRIVATE Keel::sdk Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(span-peer call_span.cpp)
 target_link_libraries(span-peer PRIVATE Threads::Threads)
-add_executable(start-bench start.cpp)
 
 find_library(KEEL_LTTNG_LIBRARY lttng-ust)
 if(KEEL_LTTNG_LIBRARY)

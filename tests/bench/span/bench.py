@@ -1,4 +1,4 @@
-"""An empty span, to disk, beside two bare clock reads, LTTng-UST, uftrace and Tracy; start-up."""
+"""An empty span, to disk, beside two bare clock reads, LTTng-UST, uftrace and Tracy."""
 
 import contextlib
 import os
@@ -87,7 +87,7 @@ def one_run(bench: Bench, tracer: Tracer, threads: int, spans: int) -> Sample:
         return {**sample, "span_bytes": size / (threads * spans)}
 
 
-def spans_table(bench: Bench) -> None:
+def run(bench: Bench) -> None:
     cores = len(os.sched_getaffinity(0))
     peers: dict[str, Tracer] = {"uftrace": with_uftrace, "LTTng-UST": with_lttng}
     if bench.program("span-tracy").exists():
@@ -131,21 +131,3 @@ def spans_table(bench: Bench) -> None:
     added_mb = (least(full["full"], "peak_kib")
                 - least(samples["two clock reads", 1], "peak_kib")) * 1024e-6
     bench.at_most("memory beyond a buffer that is all in use, MB", added_mb - BUFFER_MB, 8)
-
-
-def start_table(bench: Bench) -> None:
-    exports = output(["sh", "-c", 'eval "$("$0" env)"; echo "$LD_PRELOAD"', bench.keel]).strip()
-    preloads = {"nothing": "", "core and default plugins": bench.core, "and their shims": exports}
-    samples = bench.take_turns({
-        name: partial(measure, [bench.program("start-bench"), f"LD_PRELOAD={preload}"])
-        for name, preload in preloads.items()})
-    times = {name: median(samples[name], "start_ms") for name in preloads}
-    print_table("/bin/true from start to end", ["preloaded", "ms"],
-                [[name, f"{ms:.2f}"] for name, ms in times.items()])
-    bench.at_most("later start of a process that records nothing, ms",
-                  times["and their shims"] - times["nothing"], 2)
-
-
-def run(bench: Bench) -> None:
-    spans_table(bench)
-    start_table(bench)
