@@ -1,0 +1,1 @@
+add_executable(start-bench start.cpp)
