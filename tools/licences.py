@@ -11,7 +11,7 @@ from pathlib import Path
 
 COMPILED_IN_FROM_CONDA = {
     "cli11", "fmt", "libboost-headers", "llvm-openmp", "nlohmann_json", "rapidjson", "rocr-runtime",
-    "spdlog", "tomlplusplus", "xxhash", "cuda-nvtx-dev"}
+    "spdlog", "tomlplusplus", "xxhash", "cuda-nvtx-dev", "libstdcxx"}
 COMPILED_IN_FROM_DEBIAN = ["libiberty-dev", "libopen-trace-format2-dev", "libprotozero-dev"]
 
 INTRODUCTION = """\

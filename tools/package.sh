@@ -34,14 +34,18 @@ borrow_from_system() {
 
 configure() {
     local compiler=$toolchain/bin/$machine-conda-linux-gnu
-    # The toolchain's libraries run on a newer libstdc++ than the one that its compiler links.
-    local link_flags=-Wl,-rpath-link,$toolchain/lib,--allow-shlib-undefined
+    # manylinux 2.28 has an older libstdc++ than Keel needs, so each file gets a hidden copy. No C++
+    # library may then be shared, which is why fmt is compiled from its headers.
+    local link_flags="-static-libstdc++ -Wl,--exclude-libs,ALL,--as-needed"
+    # The toolchain's HSA runtime needs a newer libstdc++ than the one that its compiler links.
+    link_flags+=" -Wl,-rpath-link,$toolchain/lib,--allow-shlib-undefined"
     export PKG_CONFIG_LIBDIR=$toolchain/lib/pkgconfig:$work/lib/pkgconfig
     cmake -S "$root" -B "$work/build" -G Ninja \
         -DCMAKE_C_COMPILER="$compiler-gcc" -DCMAKE_CXX_COMPILER="$compiler-g++" \
         -DCMAKE_PREFIX_PATH="$toolchain;$toolchain/targets/$machine-linux;$work" \
         -DCMAKE_IGNORE_PREFIX_PATH="/;/usr;/usr/local;/opt/rocm" \
-        -DCMAKE_EXE_LINKER_FLAGS="$link_flags" -DROCM_PATH="$toolchain" \
+        -DCMAKE_EXE_LINKER_FLAGS="$link_flags" -DCMAKE_MODULE_LINKER_FLAGS="$link_flags" \
+        -DCMAKE_CXX_FLAGS=-DFMT_HEADER_ONLY -DROCM_PATH="$toolchain" \
         -DKEEL_AMDGPU_CLANG="$(command -v clang-19)"
 }
 
@@ -81,7 +85,7 @@ relocate() {
         [[ -e $bundled/$library ]] || continue
         folders+=("\$ORIGIN/$(realpath --relative-to="$(dirname "$file")" "$bundled")")
         # Unlike RUNPATH, RPATH wins over LD_LIBRARY_PATH, where a cluster's modules often put an
-        # older libstdc++.
+        # older copy of a library.
         kind=(--force-rpath)
         break
     done
