@@ -102,7 +102,9 @@ void Command::action(std::function<int()> run) {
 }
 
 int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel)) {
-    CLI::App app("A profiler for GPU and OpenMP programs. Start with: keel run -- PROGRAM", "keel");
+    CLI::App app(
+        "A profiler for GPU, OpenMP, MPI and plain programs. Start with: keel run -- PROGRAM",
+        "keel");
     app.set_version_flag("--version", "keel " KEEL_VERSION);
     std::function<int()> chosen;
     Command keel(app, chosen);

@@ -22,7 +22,7 @@ std::string cause_of(const std::string& what, const Row& row) {
 
 /// A construct with a line is the user's own. One without may be in a library that the user calls.
 const char* intro_for(const Row& row) {
-    return row["line"].integer() != 0 ? "" : "the time is in ";
+    return row["line"].integer() != 0 ? "" : "the code that ran: ";
 }
 const char* intro_for(const std::vector<Row>& rows) {
     return rows.empty() ? "" : intro_for(rows[0]);
@@ -150,14 +150,21 @@ void find_task_faults(Conclusion run) {
 
 void find_overhead(Conclusion run) {
     run.checked("the cost of starting OpenMP regions");
+    std::string advice =
+        "merge small parallel regions into larger ones, remove barriers with nowait, and use no "
+        "more threads than there are free cores";
+    // A thread without a core joins its region late, and the events show that only as overhead.
+    const uint64_t core_wait_ns = run.sum("sampled_programs", "core_wait_ns");
+    if (2 * core_wait_ns > run.sum("openmp_regions", "overhead_ns"))
+        advice = "first find out why the threads waited " + run.format(core_wait_ns, KEEL_UNIT_NS) +
+                 " for a core, which makes them start late; if this finding remains, " + advice;
     run.finding({.kind = "openmp_overhead",
                  .cause = "overhead",
                  .what = "OpenMP overhead: the runtime spends this time waking threads and passing "
                          "barriers, as the program enters parallel regions " +
                          run.count(run.sum("openmp_regions", "count"), "time"),
                  .where = "mostly in " + leaders(run, "openmp_regions", "location", "overhead_ns"),
-                 .advice = "merge small parallel regions into larger ones, remove barriers with "
-                           "nowait, and use no more threads than there are free cores",
+                 .advice = advice,
                  .precedence = in_region,
                  .least_share = least_share_of_the_usual,
                  .line_intro = intro_for(run.rows("openmp_regions"))});

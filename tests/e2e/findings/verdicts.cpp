@@ -130,6 +130,9 @@ TEST_CASE("a program that failed says so first, also later and in a diff") {
     const Result gate = keel({"diff", sound.directory(), trace.directory(), "--fail-above", "1e6"});
     CHECK(gate.status == 1);
     CHECK(gate.err == "keel: the new run failed, and the old one did not\n");
+    CHECK(keel({"diff", sound.directory(), Trace({{"sleep", "0.1"}}).directory(), "--fail-above",
+                "1e6"})
+              .err == "keel: the check fails, because the traces have no span in common\n");
     CHECK(keel({"diff", trace.directory(), trace.directory(), "--fail-above", "0"}).status == 0);
 }
 

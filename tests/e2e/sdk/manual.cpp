@@ -129,9 +129,9 @@ TEST_CASE("the guide to MPI and OpenMP finds the line that the ranks wait for") 
 TEST_CASE("the guide to HIP finds the allocation in the loop, on the simulator") {
     if (!has_command("hipcc") || !present(build_dir() / "bin/keel-gpusim")) return;
     const Installation keel;
-    const Followed guide =
-        follow(keel.prefix, "guides/hip.md",
-               {"smooth_with_own_scratch (smooth.hip:33)", "hip.api: hipFree", "the run took"});
+    const Followed guide = follow(keel.prefix, "guides/hip.md",
+                                  {"smooth_with_own_scratch (smooth.hip:33)",
+                                   "function  smooth_with_own_scratch", "the run took"});
     CHECK_CONTAINS(places(guide.before, "frequent_allocation"), "smooth_with_own_scratch");
     CHECK(places(guide.after, "frequent_allocation") == "");
     CHECK(sum_where(guide.before["names"], "name", "hipFree", "count") == 2000);

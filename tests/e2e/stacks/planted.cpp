@@ -115,6 +115,16 @@ TEST_CASE("Fortran: a hot loop, a sleep and serial code are named") {
     CHECK_CONTAINS(check_names(serial.report(), "serial", advect)["where"], "; after ");
 }
 
+TEST_CASE("Fortran: spinning at one of libgomp's barriers is not the program's computing") {
+    if (!present(built("planted-gfortran"))) return;
+    const Trace trace({.program = {built("planted-gfortran"), "spin"},
+                       .config = usual_sampling(),
+                       .env = {{"OMP_WAIT_POLICY", "active"}}});
+    const Json finding = findings_of(trace.report()).at(0);
+    CHECK_CONTAINS(finding["what"], "inside GCC's OpenMP runtime");
+    CHECK_CONTAINS(finding["where"], "planted.f90:");
+}
+
 TEST_CASE("Python: a hot line, a collection, a sleep and a command are named") {
     check_names(python_report("crunch"), "hot_function", line_of("planted.py", "crunch"));
     check_names(python_report("collect"), "hot_function", line_of("planted.py", "collect"));

@@ -152,6 +152,35 @@ TEST_CASE("scripted: a library's own threads compute for the line that waits for
     CHECK(brief(script.report()) == std::vector<std::string>{"hot_function 500 step (app.py:7)"});
 }
 
+TEST_CASE("scripted: a library that polls waits for its workers, and a line that sleeps does not") {
+    const auto findings = [](const char* callee, uint64_t sleep_ms) {
+        Script script;
+        script.process(1, 0);
+        for (uint64_t from_ms = 0; from_ms < 1000; from_ms += sleep_ms)
+            script.spend(100, from_ms, from_ms + sleep_ms, KEEL_SLEEPING, "fit", 5, callee);
+        script.spend(101, 0, 1000, KEEL_RUNNING, "grow", 20);
+        return brief(script.report());
+    };
+    CHECK(findings("retrieve", 10) ==
+          std::vector<std::string>{"waiting_for_workers 1000 grow (app.py:20), in another thread, "
+                                   "while fit (app.py:5) waits"});
+    CHECK(findings("nanosleep", 10) ==
+          std::vector<std::string>{"blocking_line 1000 fit (app.py:5), in its call of nanosleep"});
+    CHECK(findings("back_off", 500) ==
+          std::vector<std::string>{"blocking_line 1000 fit (app.py:5), in its call of back_off"});
+}
+
+TEST_CASE("scripted: a call is named after the function, and not after its decorator") {
+    Script script;
+    script.process(1, 0);
+    script.spend(
+        100, 0, 300, KEEL_RUNNING,
+        {Script::frame("Forest.fit", 9, false), Script::frame("checked.<locals>.wrapper", 2, false),
+         Script::frame("main", 3, true)});
+    CHECK(brief(script.report()) ==
+          std::vector<std::string>{"hot_function 300 main (app.py:3), in its call of Forest.fit"});
+}
+
 TEST_CASE("scripted: setting up a GPU is start-up, and not the computing of its caller") {
     Script script;
     script.process(1, 0);

@@ -18,6 +18,7 @@ end module
 
 program flow
   use fluid
+  use omp_lib
   implicit none
   real(8), allocatable :: field(:)
   character(16) :: name
@@ -32,6 +33,10 @@ program flow
   end if
   if (name == 'sleep') then
     call sleep(1) ! planted: sleep
+  else if (name == 'spin') then
+    !$omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) call sleep(1)
+    !$omp end parallel
   else
     call advect(field, 0.6)
   end if

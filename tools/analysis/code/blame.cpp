@@ -1,6 +1,7 @@
 #include "code/blame.hpp"
 
 #include <base/text.hpp>
+#include <utility>
 
 namespace keel::analysis {
 namespace {
@@ -13,6 +14,25 @@ bool may_wait_for_workers(const Sample& sample) {
                sample.state != KEEL_STATE_WAITING_FOR_RANK;
     return sample.activity == KEEL_WAITING_FOR_LOCK || sample.activity == KEEL_WAITING_FOR_CHILD ||
            sample.activity == KEEL_WAITING_FOR_MESSAGE;
+}
+
+/// When a library waits by polling, as joblib does: the thread takes one short sleep after another,
+/// and not because the user's own line asked for a sleep.
+std::vector<trace::Stretch> polling_of(const trace::Samples& samples, uint32_t tid) {
+    constexpr uint64_t longest_sleep_ns = 70'000'000;
+    std::vector<trace::Stretch> polling;
+    const Sample* last_woke = nullptr;
+    for (const Sample& sample : samples) {
+        if (sample.tid != tid || sample.activity != KEEL_SLEEPING || !sample.woke) continue;
+        const Sample* before = std::exchange(last_woke, &sample);
+        if (before == nullptr || before->stack != sample.stack ||
+            sample.time_ns - before->time_ns > longest_sleep_ns)
+            continue;
+        const std::string callee = callee_of(*sample.stack);
+        if (!callee.empty() && callee.find("sleep") == std::string::npos)
+            polling.push_back({before->time_ns, sample.time_ns + 1});
+    }
+    return union_of(std::move(polling));
 }
 
 /// How well a worker's sample explains a wait. A higher one wins.
@@ -36,6 +56,7 @@ Fit fit_of(const Sample& wait, const Sample& worker, bool is_other_process) {
     if (worker.is_runnable() && worker.stack->count == 0) return runs_unseen;
     if (worker.is_runnable())
         return is_users || is_other_process || wait.stack->own < 0 ? runs : library_runs;
+    if (wait.activity == KEEL_SLEEPING && !is_waiting(wait.state)) return none;  // a poll
     // A thread that sleeps in the background has nothing to do with a wait for a socket.
     const bool may_be_awaited = is_other_process || wait.activity != KEEL_WAITING_FOR_MESSAGE;
     if (!is_other_process && wait.awaited_tid == worker.tid &&
@@ -61,14 +82,18 @@ bool is_bound_to_one_core(const trace::SampledProcess& process, uint32_t tid) {
 
 BlameShifter::BlameShifter(const trace::SampledProcess& main_process,
                            const trace::Samples& samples) {
+    const std::vector<trace::Stretch> polling = polling_of(samples, main_process.view.pid);
     size_t ended = 0;  // how many of the waits have their end
     const auto end_waits = [&] {
         for (; ended < waits_.size(); ++ended) waits_[ended].end_ns = waits_.back().sample->time_ns;
     };
     for (const Sample& sample : samples) {
         if (sample.tid != main_process.view.pid) continue;
-        if (may_wait_for_workers(sample)) waits_.push_back({&sample, blamed_samples_.size()});
-        if (sample.woke || !may_wait_for_workers(sample)) end_waits();
+        const bool is_wait = may_wait_for_workers(sample) ||
+                             (sample.activity == KEEL_SLEEPING && !is_waiting(sample.state) &&
+                              covers(polling, sample.time_ns));
+        if (is_wait) waits_.push_back({&sample, blamed_samples_.size()});
+        if (sample.woke || !is_wait) end_waits();
         blamed_samples_.push_back(
             {sample.time_ns,
              sample.weight_ns,

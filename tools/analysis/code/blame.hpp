@@ -2,9 +2,10 @@
 // thread.
 //
 // A main thread that runs, sleeps or reads a file is its own cause. One that waits at a lock, a
-// pipe or a barrier waits for whichever of its other threads and descendants were at work just
-// then. If several were, the sample goes to one of them at random, so that each gets its share. A
-// worker that is itself blocked counts only if it may have ended the wait.
+// pipe or a barrier, or in a library that polls, waits for whichever of its other threads and
+// descendants were at work just then. If several were, the sample goes to one of them at random, so
+// that each gets its share. A worker that is itself blocked counts only if it may have ended the
+// wait.
 #pragma once
 
 #include <trace/samples.hpp>

@@ -43,6 +43,8 @@ std::optional<General> general_cause_of(const BlamedSample& blamed) {
         return General{code::hot_function, code::start_up, code::start_up};
     if (blamed.activity != KEEL_RUNNING)
         return General{code::blocking_line, subject->text, "", doings[blamed.activity]};
+    if (is_inside_libgomp(*culprit.stack))
+        return General{code::hot_function, code::libgomp, code::libgomp};
     const std::string name = *subject->function != '\0' ? subject->function : subject->text;
     const std::string place = name + "\n" + subject->file + subject->module;
     if (culprit.stack->own < 0) return General{code::hot_function, place, name, "library"};

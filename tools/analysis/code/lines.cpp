@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <analysis/table.hpp>
+#include <base/text.hpp>
 
 namespace keel::analysis {
 namespace {
@@ -30,6 +31,21 @@ bool is_keels(const keel_location& frame) {
     return module.find("/lib/keel/") != std::string_view::npos || module.ends_with("/libkeel.so");
 }
 
+bool is_in_library(const keel_location& frame, std::string_view library) {
+    return base::base_name(frame.module).starts_with(library);
+}
+
+/// The bodies of a library's regions often have no names, and are not the runtime's own work.
+bool runs_regions(const keel_location& frame) {
+    return is_in_library(frame, "libgomp") || is_in_library(frame, "libomp.");
+}
+
+/// A Python decorator's inner function, whose name says nothing of what it wraps.
+bool wraps(const keel_location& frame, const keel_location& callee) {
+    return std::string_view(frame.function).find(".<locals>.") != std::string_view::npos &&
+           std::string_view(callee.file).ends_with(".py");
+}
+
 /// Every stack has one of these, so it tells nothing about a program whose own names are stripped.
 bool starts_thread(std::string_view function) {
     return function.starts_with("__libc_start_") || function == "_start" ||
@@ -52,7 +68,7 @@ std::string details_of(const Culprit& culprit) {
     if (const std::string caller = caller_of(*culprit.stack); !caller.empty())
         text += ", called from " + caller;
     if (const std::string callee = callee_of(*culprit.stack); !callee.empty())
-        text += ", in its call of " + callee;
+        text += callee == "import" ? ", in an import" : ", in its call of " + callee;
     if (culprit.waiter != nullptr && culprit.waiter->own >= 0)
         text += fmt::format(", in another {}, while {} waits",
                             culprit.is_other_process ? "process" : "thread",
@@ -72,7 +88,8 @@ struct Line {
 const keel_location* subject_of(const keel_stack& stack) {
     if (stack.own >= 0) return stack.frames[stack.own];
     for (const keel_location* frame : frames_of(stack))
-        if (*frame->function != '\0' && *frame->function != '(' && !starts_thread(frame->function))
+        if (*frame->function != '\0' && *frame->function != '(' &&
+            !starts_thread(frame->function) && !runs_regions(*frame))
             return frame;
     return stack.count != 0 ? stack.frames[0] : nullptr;
 }
@@ -80,6 +97,10 @@ const keel_location* subject_of(const keel_stack& stack) {
 bool is_importing(const keel_stack& stack) {
     const size_t callees = stack.own >= 0 ? static_cast<size_t>(stack.own) : stack.count;
     return std::ranges::any_of(frames_of(stack).first(callees), is_importer);
+}
+
+bool is_inside_libgomp(const keel_stack& stack) {
+    return stack.count != 0 && is_in_library(*stack.frames[0], "libgomp");
 }
 
 bool is_start_up(const keel_stack& stack) {
@@ -121,7 +142,9 @@ std::string callee_of(const keel_stack& stack) {
     if (stack.own <= 0) return {};
     if (is_importer(stack.frames[stack.own - 1])) return "import";
     int32_t index = stack.own - 1;
-    while (index > 0 && is_keels(*stack.frames[index])) --index;
+    while (index > 0 && (is_keels(*stack.frames[index]) ||
+                         wraps(*stack.frames[index], *stack.frames[index - 1])))
+        --index;
     const keel_location& callee = *stack.frames[index];
     if (*callee.function == '(') return {};  // no function, but a remark such as "(in the kernel)"
     return *callee.function != '\0' ? shortened(callee.function, longest_name) : callee.text;

@@ -11,6 +11,8 @@ const keel_location* subject_of(const keel_stack& stack);
 bool is_importing(const keel_stack& stack);
 /// Whether it is work that is paid once: an import, compiling, or setting up a runtime.
 bool is_start_up(const keel_stack& stack);
+/// Whether the innermost frame is in GCC's OpenMP runtime.
+bool is_inside_libgomp(const keel_stack& stack);
 /// The user's line, as text. Without one, it is the innermost function outside Keel's wrappers.
 std::string line_of(const keel_stack& stack);
 /// What the user's line calls; empty if that is not known.

@@ -74,6 +74,8 @@ inline constexpr const char* kernel_line = "kernel_line";
 inline constexpr const char* imports = "(imports)";
 /// The name of the one that stands for all other work that is paid once.
 inline constexpr const char* start_up = "(start-up)";
+/// The name of the one that stands for the time inside libgomp, which Keel cannot trace.
+inline constexpr const char* libgomp = "(libgomp)";
 /// The detail of a hot_function whose time lies inside recorded calls, such as those to CUDA.
 inline constexpr const char* in_runtime = "runtime";
 

@@ -221,9 +221,11 @@ Figures functions_of(const Report& report) {
     constexpr double usual_period_ns = 1e7;
     const std::vector<Row> lines = rows_of(report.tables, "lines");
     std::map<std::string, double> totals;
-    for (const Row& row : lines.empty() ? rows_of(report.tables, "functions") : lines)
-        totals[row.text("function")] +=
-            row.number("self_ns") + (lines.empty() ? 0 : row.number("blocked_ns"));
+    for (const Row& row : lines.empty() ? rows_of(report.tables, "functions") : lines) {
+        std::string name = row.text("function");
+        if (name == "(no name)") name += " in " + row.text("in");
+        totals[name] += row.number("self_ns") + (lines.empty() ? 0 : row.number("blocked_ns"));
+    }
     Figures figures;
     for (const auto& [name, ns] : totals) {
         Figure figure = elapsed_figure(Group::function, ns);

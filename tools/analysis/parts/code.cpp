@@ -73,6 +73,13 @@ Finding about_function(Conclusion run, const Row& row) {
                 .advice =
                     "warm up before timing, or do this work on another thread while the input is "
                     "read; if it happens in a loop, move it out"};
+    if (row["name"].text() == code::libgomp)
+        return {.what =
+                    "the main thread spends this time inside GCC's OpenMP runtime, which usually "
+                    "means that it spins while it waits for other threads",
+                .advice =
+                    "use no more threads than there are free cores, and look for uneven work; -s "
+                    "plugins.ompt.replace_libgomp=true shows which region waits, and why"};
     if (detail == code::in_runtime)
         return {.what = "the program spends this time inside the runtime calls that " +
                         run.format(row["name"], KEEL_UNIT_NAME) + " makes, and not in its own code",

@@ -24,6 +24,14 @@ std::string usage_line(const Report& report) {
                        format_ns(used.system_ns), format_bytes(used.peak_memory_bytes));
 }
 
+/// The headline counts the threads that recorded events, and the sampler may have seen more.
+std::string sampled_threads(const Report& report) {
+    uint64_t threads = 0;
+    for (const Row& row : rows_of(report.tables, "sampled_programs"))
+        threads += row.integer("threads");
+    return threads > report.threads ? fmt::format("; {} threads were sampled", threads) : "";
+}
+
 std::string headline(const Report& report) {
     if (is_empty(report)) return "no events were recorded\n";
     if (report.processes == 0)
@@ -32,12 +40,13 @@ std::string headline(const Report& report) {
             is_partly_recorded(report) ? " (" + format_ns(report.recorded_ns) + " recorded)" : "",
             format_cell(report.samples, Unit::count));
     return fmt::format(
-        "{}: {}{}, {}{} thread{}, {} event{}{}\n", printable(report.program),
+        "{}: {}{}, {}{} thread{}, {} event{}{}{}\n", printable(report.program),
         format_ns(report.duration_ns),
         is_partly_recorded(report) ? " (" + format_ns(report.recorded_ns) + " recorded)" : "",
         report.processes > 1 ? fmt::format("{} processes, ", report.processes) : "", report.threads,
         report.threads == 1 ? "" : "s", format_cell(report.events, Unit::count),
-        report.events == 1 ? "" : "s", report.gaps.empty() ? ", none lost" : "");
+        report.events == 1 ? "" : "s", report.gaps.empty() ? ", none lost" : "",
+        sampled_threads(report));
 }
 
 std::string lines_of(const char* prefix, const std::vector<std::string>& lines, size_t most) {
@@ -65,7 +74,7 @@ std::string findings_text(const Report& report, size_t most) {
         add_line("where:", finding.where);
         add_line("try:", finding.advice);
         if (!finding.also.empty())
-            add_line("also:", fmt::format("some of this time could also count as {}",
+            add_line("also:", fmt::format("some of this time also fits these kinds of finding: {}",
                                           fmt::join(finding.also, ", ")));
     }
     return text;
@@ -82,8 +91,11 @@ std::string opening(const Report& report, size_t most) {
 
 std::string no_finding_sentence(const Report& report) {
     if (report.checked.empty())
-        return "No check could run. Keel's checks need a timeline with GPU kernels, several OpenMP "
-               "threads or several ranks.";
+        return "No check could run, because the trace has no samples, and no timeline of GPU "
+               "kernels, "
+               "OpenMP threads or ranks. A very short run has no samples, and statistics mode "
+               "keeps "
+               "no timeline.";
     return fmt::format(
         "No finding. Keel checked for these problems, and none takes enough of the run to report: "
         "{}.",

@@ -62,7 +62,8 @@ int diff(const DiffOptions& options) {
     // A gate must not pass if it compared nothing, or if the run is only quicker because it failed.
     const bool broke =
         limit != HUGE_VAL && before.report.failures.empty() && !after.report.failures.empty();
-    const bool failed = !failures.empty() || broke || (!result.comparable && limit != HUGE_VAL);
+    const bool compared_nothing = !result.comparable && limit != HUGE_VAL;
+    const bool failed = !failures.empty() || broke || compared_nothing;
     if (!options.output.is_page()) {
         std::fputs((options.output.json ? to_json(result, failed)
                                         : to_text(result, analysis::terminal_width(STDOUT_FILENO)))
@@ -73,6 +74,8 @@ int diff(const DiffOptions& options) {
     }
     std::fflush(stdout);
     if (broke) std::fputs("keel: the new run failed, and the old one did not\n", stderr);
+    if (compared_nothing && !broke)
+        std::fputs("keel: the check fails, because the traces have no span in common\n", stderr);
     for (const std::string& name : failures)
         std::fprintf(stderr, "keel: more than %g%% slower: %s\n", limit,
                      analysis::printable(name).c_str());

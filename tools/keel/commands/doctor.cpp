@@ -88,7 +88,8 @@ void check_plugins(Setup& setup, Visit visit) {
                 if (provider == nullptr) continue;
                 Checkup theirs;
                 examine(*provider, theirs);
-                checkup.add(theirs.worst, "needs", provider->name(), "see its lines");
+                checkup.add(theirs.worst, "needs", provider->name(),
+                            "see that plugin's own checks");
             }
         } catch (const config::Error& error) {
             checkup.add(KEEL_HEALTH_BROKEN, "library", error.what());

@@ -34,7 +34,7 @@ int export_trace(const ExportOptions& options) {
     for (const auto& problems : {reader->damage(), reader->symbol_problems()})
         for (const std::string& problem : problems) say(problem);
     if (reader->view().process_count == 0 && !reader->sampled_processes().empty() &&
-        !reader->gave_samples())
+        !reader->gave_samples() && reader->cut().ranks.empty())
         say("the trace has only samples, which this export leaves out; try -f pprof or -f folded");
     if (options.output.empty()) say(options.format + " export in " + target.path());
     return 0;
