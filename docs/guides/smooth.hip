@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string>
 
-constexpr int points = 1 << 16;
-constexpr int steps = 2000;
+constexpr int points = 1 << 12;
+constexpr int steps = 10000;
 constexpr int block = 256;
 constexpr size_t bytes = points * sizeof(float);
 

@@ -131,13 +131,13 @@ TEST_CASE("the guide to HIP finds the allocation in the loop, on the simulator")
     const Installation keel;
     const Followed guide = follow(keel.prefix, "guides/hip.md",
                                   {"smooth_with_own_scratch (smooth.hip:33)",
-                                   "function  smooth_with_own_scratch", "the run took"});
+                                   "Allocating and freeing in a loop", "the run took"});
     CHECK_CONTAINS(places(guide.before, "frequent_allocation"), "smooth_with_own_scratch");
     CHECK(places(guide.after, "frequent_allocation") == "");
-    CHECK(sum_where(guide.before["names"], "name", "hipFree", "count") == 2000);
+    CHECK(sum_where(guide.before["names"], "name", "hipFree", "count") == 10000);
     CHECK(sum_where(guide.after["names"], "name", "hipFree", "count") == 0);
     for (const Json* report : {&guide.before, &guide.after})
-        CHECK(sum_where((*report)["kernels"], "name", "average", "count") == 4000);
+        CHECK(sum_where((*report)["kernels"], "name", "average", "count") == 20000);
 }
 
 TEST_CASE("GPU: the guide to PyTorch finds the line that keeps the GPU idle") {
