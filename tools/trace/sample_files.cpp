@@ -172,13 +172,13 @@ void SampleFiles::choose_leads(const std::vector<const keel_process*>& traced) {
         const uint64_t life_ns = process.life.end_ns - process.life.begin_ns;
         has_lead_above[index] = process.parent && (processes[*process.parent].is_main_process ||
                                                    has_lead_above[*process.parent]);
-        // A script's other steps count if they work, as `tee` does not, or if they run alone.
+        // A script's other steps count if they run alone, or work for most of their life. The
+        // waits of a filter such as `tee` or `gzip` hold nothing back.
         const bool is_alone = 2 * length_of(without({process.life}, traced_lives)) > life_ns;
-        const bool works =
-            has_traced_below[index]
-                ? life_ns >= shortest_step_ns && 2 * process.running_ns > life_ns
-                : !process.parent || (life_ns >= shortest_step_ns &&
-                                      (is_alone || 10 * running_ns[index] > life_ns));
+        const bool works = has_traced_below[index]
+                               ? life_ns >= shortest_step_ns && 2 * process.running_ns > life_ns
+                               : !process.parent || (life_ns >= shortest_step_ns &&
+                                                     (is_alone || 2 * running_ns[index] > life_ns));
         process.is_main_process = !has_lead_above[index] && (process.traced || works);
     }
 }

@@ -195,13 +195,17 @@ TEST_CASE("OpenMP: a worker's stack continues into the code that began its regio
 
 TEST_CASE("a script's step that only waits is found beside a step that records events") {
     if (!present(built("planted-openmp"))) return;
-    const Json report = sampled({"sh", "-c", R"("$0" | cat && "$1" "$2" sleep)",
-                                 built("planted-openmp"), python, planted_source("planted.py")})
-                            .report();
+    // The filter computes for about a sixth of its life, and waits at the pipe for the rest.
+    const std::string filter =
+        "import sys, time\nwhile time.process_time() < 0.3: pass\nsys.stdin.read()";
+    const Json report =
+        sampled({"sh", "-c", R"({ "$0"; "$0"; "$0"; } | "$1" -c "$3" && "$1" "$2" sleep)",
+                 built("planted-openmp"), python, planted_source("planted.py"), filter})
+            .report();
     const std::string findings = report["findings"].dump();
     CHECK_CONTAINS(findings, line_of("planted.py", "sleep"));
     CHECK_CONTAINS(findings, line_of("planted_openmp.c", "region"));
-    CHECK(findings.find("in cat") == std::string::npos);
+    CHECK_MESSAGE(!contains(findings, "waits at a pipe"), findings);
 }
 
 TEST_CASE("MPI: a sleeping rank is named with its line, wherever keel run stands") {
