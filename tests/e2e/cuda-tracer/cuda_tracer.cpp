@@ -65,7 +65,7 @@ TEST_CASE("NVTX can be switched off, or left to another tool") {
     if (!present(built("cuda-nvtx"))) return;
     const Trace off({.program = {built("cuda-nvtx")}, .config = option("nvtx = false")});
     CHECK(off.result().status == 0);
-    CHECK_CONTAINS(off.result().err, "no events were recorded");
+    CHECK(off.report()["events"] == 0);
 
     const Scratch scratch;
     const Result taken = keel({"run", "-o", scratch / "trace", "--", built("cuda-nvtx")},
