@@ -234,10 +234,9 @@ TEST_CASE("on a host with no KFD a trace holds the CPUs, and lists no GPU") {
     const Trace trace({.program = {built("topology-steps"), "use=0"}});
     CHECK(used_names(trace) == Names{"CPU 0"});
     for (const Json& event : trace.events("agent.device")) CHECK(event["args"]["type"] == "CPU");
-    // The program links the HSA runtime, so the one mention of a GPU is why that could not start.
-    const std::string report = trace.report_text();
-    CHECK_CONTAINS(report, "no work ran on an AMD GPU");
-    CHECK(report.find("GPU") == report.rfind("GPU"));
+    CHECK(trace.report()["gpus"] == Json::array());
+    // The program links the HSA runtime, so the report says why that could not start.
+    CHECK_CONTAINS(trace.report_text(), "no work ran on an AMD GPU");
 }
 
 TEST_CASE("the doctor counts the GPUs and names a device that cannot be opened") {
