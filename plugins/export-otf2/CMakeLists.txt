@@ -7,4 +7,5 @@ endif()
 
 keel_builtin_plugin(export-otf2 EXPORTER otf2.cpp archive.cpp)
 target_include_directories(export-otf2 SYSTEM PRIVATE ${KEEL_PROTOZERO_INCLUDE_DIR})
+target_include_directories(export-otf2 PRIVATE ..)  # for the layout of mpi-tracer's events
 target_link_libraries(export-otf2 PRIVATE PkgConfig::KEEL_OTF2)

@@ -25,7 +25,7 @@ public:
 
     void add_call(const keel_event& event, const MpiFunction& function, OTF2_LocationRef location,
                   SpanRecords& records) {
-        const MpiFields& fields = ranks_.fields(event);
+        const mpi::Layout& fields = ranks_.fields(event);
         const std::optional<uint32_t> slot = ranks_.slot_of(event.process);
         // A call that failed moved nothing.
         if (!slot || number_at(event, fields.result) != 0) return;
@@ -145,14 +145,14 @@ private:
     };
 
     [[nodiscard]] Message message_of(const keel_event& event) const {
-        const MpiFields& fields = ranks_.fields(event);
+        const mpi::Layout& fields = ranks_.fields(event);
         const auto number = [&](int field) { return number_at(event, field, KEEL_NONE); };
         return {number(fields.comm), number(fields.peer), number(fields.tag), number(fields.bytes)};
     }
 
     /// Whether a receive is from MPI_PROC_NULL. One from any source has its peer at its end.
     [[nodiscard]] bool is_from_nobody(const keel_event& event) const {
-        const MpiFields& fields = ranks_.fields(event);
+        const mpi::Layout& fields = ranks_.fields(event);
         return fields.peer >= 0 && number_at(event, fields.peer, KEEL_NONE) == KEEL_NONE &&
                number_at(event, fields.comm_size) != 0 &&
                (keel_schema_field(event.schema, static_cast<uint32_t>(fields.peer))->flags &
@@ -196,7 +196,7 @@ private:
 
     void add_collective(const keel_event& event, const MpiFunction& function, uint32_t slot,
                         SpanRecords& records) {
-        const MpiFields& fields = ranks_.fields(event);
+        const mpi::Layout& fields = ranks_.fields(event);
         const Message message = message_of(event);
         const uint32_t own_rank = ranks_.slots()[slot].rank;
         const bool has_root = message.peer != KEEL_NONE;

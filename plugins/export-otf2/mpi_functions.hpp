@@ -5,36 +5,10 @@
 #include <fnmatch.h>
 #include <otf2/otf2.h>
 
-#include <keel/cpp/values.hpp>
+#include <mpi-tracer/layout.hpp>
 #include <string>
 
 namespace keel::otf2 {
-
-/// Where a schema keeps the facts of an MPI call or request; -1 for those that it lacks.
-struct MpiFields {
-    explicit MpiFields(const keel_schema& schema)
-        : is_call(schema.kind == std::string_view("mpi.api") && schema.shape == KEEL_SHAPE_SPAN),
-          is_request(schema.kind == std::string_view("mpi.request")),
-          comm(number_field(schema, "comm")),
-          comm_size(number_field(schema, "comm_size")),
-          peer(number_field(schema, "peer")),
-          tag(number_field(schema, "tag")),
-          bytes(number_field(schema, "bytes")),
-          result(number_field(schema, "result")),
-          sequence(number_field(schema, "sequence")),
-          request(number_field(schema, "request")) {}
-
-    bool is_call;
-    bool is_request;
-    int comm;
-    int comm_size;
-    int peer;
-    int tag;
-    int bytes;
-    int result;
-    int sequence;
-    int request;
-};
 
 /// mpi-tracer's numbers for the two predefined communicators.
 inline constexpr uint64_t world_id = 1;

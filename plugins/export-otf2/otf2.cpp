@@ -33,7 +33,7 @@ public:
     void add(const keel_event& event) {
         if (event.schema->shape == KEEL_SHAPE_DESCRIPTION) return;
         if (event.schema->shape == KEEL_SHAPE_COUNTER) return add_counter(event);
-        if (ranks_.fields(event).is_request && add_to_mpi_call(event)) return;
+        if (ranks_.fields(event).is_request() && add_to_mpi_call(event)) return;
         if (!is_open(event) || !is_gpu_work(*event.schema)) return add_span(event);
         // Its begin is when it was queued. It may never have run, so it must not look like work.
         keel_event untimed = event;
@@ -71,7 +71,7 @@ private:
         OpenSpan span{event.id,
                       event.end_ns,
                       is_open(event) && exporting::has_length(event),
-                      ranks_.fields(event).is_call,
+                      ranks_.fields(event).is_call(),
                       {}};
         records_.clear();
         if (span.is_mpi_call)

@@ -29,10 +29,10 @@ public:
     explicit Ranks(const keel_trace& trace) : trace_(trace), slot_of_(trace.process_count) {
         for (uint32_t type = 0; type < trace.schema_count; ++type)
             fields_.emplace_back(*trace.schema(&trace, type));
-        if (std::ranges::any_of(fields_, &MpiFields::is_call)) assign_slots(least_job_sizes());
+        if (std::ranges::any_of(fields_, &mpi::Layout::is_call)) assign_slots(least_job_sizes());
     }
 
-    [[nodiscard]] const MpiFields& fields(const keel_event& event) const {
+    [[nodiscard]] const mpi::Layout& fields(const keel_event& event) const {
         return fields_[event.type];
     }
     [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
@@ -58,8 +58,8 @@ private:
     [[nodiscard]] std::vector<uint32_t> least_job_sizes() const {
         std::vector<uint32_t> sizes(trace_.process_count);
         for_each_event(trace_, KEEL_ORDER_ANY_BEFORE_TIME, [&](const keel_event& event) {
-            const MpiFields& fields = fields_[event.type];
-            if ((!fields.is_call && !fields.is_request) || rank_of(event.process) >= max_ranks)
+            const mpi::Layout& fields = fields_[event.type];
+            if ((!fields.is_call() && !fields.is_request()) || rank_of(event.process) >= max_ranks)
                 return;
             for (const uint64_t size :
                  {rank_of(event.process) + uint64_t{1}, number_at(event, fields.peer) + 1,
@@ -105,7 +105,7 @@ private:
     }
 
     const keel_trace& trace_;
-    std::vector<MpiFields> fields_;
+    std::vector<mpi::Layout> fields_;
     std::vector<std::optional<uint32_t>> slot_of_;
     std::vector<Slot> slots_;
     std::vector<Job> jobs_;

@@ -166,7 +166,7 @@ private:
                    fnmatch(each.variant, variant, 0) == 0;
         });
         if (finer != std::end(finer_roles)) region.role = finer->role;
-        if (MpiFields(schema).is_call) {
+        if (mpi::Layout(schema).is_call()) {
             entry.function = MpiFunction::named(name);
             region.role = entry.function.role;
         }

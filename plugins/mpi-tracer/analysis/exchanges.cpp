@@ -90,7 +90,7 @@ Exchanges::Request Exchanges::request_of(const keel_event& event, const Layout& 
                  .group = number(layout.comm) | (function.is_partitioned ? partitioned_bit : 0),
                  .tag = number(layout.tag),
                  .peer = number(layout.peer),
-                 .members = number_at(event, layout.size),
+                 .members = number_at(event, layout.comm_size),
                  .bytes = number_at(event, layout.bytes),
                  .posted_ns = event.begin_ns,
                  .posting_tid = event.tid,
