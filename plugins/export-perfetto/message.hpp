@@ -17,17 +17,25 @@ using Wire = protozero::pbf_wire_type;
 // The put_ functions are for what every event has. They write where the caller has made room, and
 // return the end. A Message is slower, since it checks for room at each field.
 
-/// What any one of them writes at most.
+/// A varint has seven bits of its value in each byte. The eighth bit says that another byte
+/// follows, so that bit's value is also the first that takes two bytes.
+constexpr unsigned varint_bits = 7;
+constexpr uint64_t varint_continues = 1 << varint_bits;
+/// A tag has the wire type in its low bits.
+constexpr unsigned wire_bits = 3;
+
+/// What any one of the put_ functions writes at most.
 constexpr size_t most_field_bytes = 4 * protozero::max_varint_length;
 
 [[gnu::always_inline]] inline char* put_varint(char* at, uint64_t value) {
-    if (value >= 0x80) [[unlikely]]
-        for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
+    if (value >= varint_continues) [[unlikely]]
+        for (; value >= varint_continues; value >>= varint_bits)
+            *at++ = static_cast<char>(value | varint_continues);
     *at = static_cast<char>(value);
     return at + 1;
 }
 [[gnu::always_inline]] inline char* put_tag(char* at, uint32_t field, Wire wire) {
-    return put_varint(at, field << 3 | static_cast<uint32_t>(wire));
+    return put_varint(at, field << wire_bits | static_cast<uint32_t>(wire));
 }
 /// For every integer type but the fixed and zigzag ones, and for enums and booleans.
 [[gnu::always_inline]] inline char* put_number(char* at, uint32_t field, uint64_t value) {

@@ -81,9 +81,9 @@ public:
         const auto event_bytes = static_cast<size_t>(at - packet) - short_head_bytes;
         at = put_number(at, trace_packet::timestamp, time_ns - std::exchange(latest_ns_, time_ns));
         out.grown_to(at);
-        const auto packet_bytes = static_cast<size_t>(at - packet) - 2;  // less its tag and length
-        if (packet_bytes < 0x80 && interned.empty()) [[likely]]
-            put_head(packet, packet_bytes, event_bytes % 0x80);
+        const auto packet_bytes = static_cast<size_t>(at - packet) - tag_and_length_bytes;
+        if (packet_bytes < varint_continues && interned.empty()) [[likely]]
+            put_head(packet, packet_bytes, event_bytes % varint_continues);
         else
             close_long_event(event_bytes, interned);
         file_.drain();
@@ -113,7 +113,8 @@ public:
 
 private:
     static constexpr uint32_t id = 1;
-    /// What put_head writes if each length takes one byte.
+    /// What precedes a packet's content, and what put_head writes, if each length takes one byte.
+    static constexpr size_t tag_and_length_bytes = 2;
     static constexpr size_t short_head_bytes = 6;
 
     struct End {
@@ -138,7 +139,8 @@ private:
         const auto more_for = [](size_t length) {
             return static_cast<size_t>(protozero::length_of_varint(length) - 1);
         };
-        const size_t packet_bytes = out.size() - packet_at_ - 2 + more_for(event_bytes);
+        const size_t packet_bytes =
+            out.size() - packet_at_ - tag_and_length_bytes + more_for(event_bytes);
         const size_t more = more_for(event_bytes) + more_for(packet_bytes);
         const char* end = out.room(more);
         char* event = out.data() + packet_at_ + short_head_bytes;

@@ -119,5 +119,6 @@ int main(int argc, char** argv) {
     execvp(argv[optind], argv + optind);
     const int error = errno;
     fprintf(stderr, "keel-gpusim: cannot run %s: %s\n", argv[optind], strerror(error));
-    return error == ENOENT ? 127 : 126;
+    constexpr int not_found = 127, not_executable = 126;  // a shell's statuses
+    return error == ENOENT ? not_found : not_executable;
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <cstdio>
 #include <ctime>
@@ -14,6 +15,7 @@ namespace {
 using Wide = unsigned __int128;
 
 constexpr uint64_t ns_per_second = 1'000'000'000;
+constexpr uint64_t ns_per_us = 1000;
 constexpr uint64_t xgmi_link = 11;
 constexpr uint64_t unknown_rate_mb_s = 16'000;
 
@@ -31,7 +33,8 @@ auto& load(Read read) {
 /// The clocks step `ticks_per_period()` times in this many nanoseconds.
 constexpr Wide period_ns = Wide{ns_per_second} * ns_per_second;
 Wide ticks_per_period() {
-    const int64_t drift_ppb = std::llround(settings().clock_drift_ppm * 1000);
+    constexpr double ppb_per_ppm = 1000;
+    const int64_t drift_ppb = std::llround(settings().clock_drift_ppm * ppb_per_ppm);
     return Wide{settings().clock_hz} * (ns_per_second + drift_ppb);
 }
 uint64_t ticks_since_boot(uint64_t ns) { return ns * ticks_per_period() / period_ns; }
@@ -40,8 +43,10 @@ uint64_t time_of_tick(uint64_t tick) {
 }
 
 uint64_t rate_mb_s(const Node& from, const Node& to, CopyUnit unit) {
-    if (&from == &to)  // two transfers a cycle, over a bus whose width is in bits
-        return from.memory.get("width") * from.memory.get("mem_clk_max") * 2 / 8;
+    constexpr uint64_t transfers_per_cycle = 2;
+    if (&from == &to)  // the width of the bus is in bits
+        return from.memory.get("width") * from.memory.get("mem_clk_max") * transfers_per_cycle /
+               CHAR_BIT;
     for (const auto& [near, far] : {std::pair{&from, &to}, std::pair{&to, &from}})
         for (const Properties& link : near->links) {
             if (link.get("node_to") != far->node_id) continue;
@@ -105,7 +110,8 @@ void sleep_until(uint64_t ns) {
 
 uint64_t gpu_ticks(const Node& gpu, uint64_t ns) {
     // No two GPUs agree, so a timestamp converted with the wrong one is hours off.
-    return ticks_since_boot(ns) + settings().clock_offset_ticks + (uint64_t{gpu.node_id} << 40);
+    constexpr uint64_t ticks_between_gpus = uint64_t{1} << 40;
+    return ticks_since_boot(ns) + settings().clock_offset_ticks + gpu.node_id * ticks_between_gpus;
 }
 
 uint64_t last_tick_ns(uint64_t ns) { return time_of_tick(ticks_since_boot(ns)); }
@@ -113,7 +119,7 @@ uint64_t next_tick_ns(uint64_t ns) { return time_of_tick(ticks_since_boot(ns - 1
 
 uint64_t transfer_ns(const Node& from, const Node& to, uint64_t bytes, CopyUnit unit) {
     const uint64_t rate = rate_mb_s(from, to, unit);
-    return bytes * 1000 / (rate != 0 ? rate : unknown_rate_mb_s);
+    return bytes * ns_per_us / (rate != 0 ? rate : unknown_rate_mb_s);
 }
 
 void unsupported(const char* what, uint32_t word) {

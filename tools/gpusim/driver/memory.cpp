@@ -99,7 +99,8 @@ int available_memory(kfd_ioctl_get_available_memory_args& arguments) {
 }
 
 void prefer_huge_pages(void* address, uint64_t bytes) {
-    if (bytes >= uint64_t{256} << 20) madvise(address, bytes, MADV_HUGEPAGE);
+    constexpr uint64_t least_bytes = uint64_t{256} << 20;
+    if (bytes >= least_bytes) madvise(address, bytes, MADV_HUGEPAGE);
 }
 
 uint64_t allocation_base(uint64_t address) {

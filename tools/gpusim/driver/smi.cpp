@@ -34,7 +34,8 @@ bool has_admin_capability() {
 
 /// A real driver takes none of the program's descriptor numbers, so these keep out of its way.
 int private_copy(int fd) {
-    const int high = fcntl(fd, F_DUPFD_CLOEXEC, 512);
+    constexpr int lowest_private_fd = 512;
+    const int high = fcntl(fd, F_DUPFD_CLOEXEC, lowest_private_fd);
     return high >= 0 ? high : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -53,7 +54,8 @@ struct Stream {
 
     bool wants(uint32_t event, int pid) {
         while (recv(driver_end, &mask, sizeof mask, 0) > 0) continue;  // the last one wins
-        const uint32_t last_event = since_linux(6, 0) ? 64 : KFD_SMI_EVENT_GPU_POST_RESET;
+        const uint32_t last_event =
+            since_linux(6, 0) ? KFD_SMI_EVENT_ALL_PROCESS : KFD_SMI_EVENT_GPU_POST_RESET;
         if (event == 0 || event > last_event || !has(event)) return false;
         return pid == 0 || pid == getpid() ||
                (is_admin && (has(KFD_SMI_EVENT_ALL_PROCESS) || since_linux(6, 16)));
