@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <config/suggest.hpp>
 #include <set>
+#include <span>
 
 namespace keel::cli {
 namespace {
@@ -45,6 +46,24 @@ void parse(CLI::App& app, int argc, char** argv) {
     if (!words.empty() && words.front().starts_with('-')) throw CLI::ExtrasError({words.front()});
     if (dashes != argv + argc) words.insert(words.end(), dashes + words.empty(), argv + argc);
     if (words.empty()) throw CLI::RequiredError("A program");
+}
+
+/// Returns `; did you mean "--json"?` if the command was given a flag that is nearly one of its
+/// own.
+std::string flag_hint(const CLI::App& app, std::span<char*> words) {
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    if (!chosen.empty()) return flag_hint(*chosen.front(), words);
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app.get_options())
+        for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+    for (const std::string_view word : words) {
+        if (word == "--") break;
+        const std::string flag(word.substr(0, word.find('=')));
+        if (!flag.starts_with("--") || std::ranges::find(flags, flag) != flags.end()) continue;
+        const std::string hint = config::suggest(flag, flags);
+        return hint.ends_with('?') ? hint : "";
+    }
+    return "";
 }
 
 }  // namespace
@@ -125,7 +144,11 @@ int run_command_line(int argc, char** argv, void (*add_commands)(Command& keel))
         if (std::find(names.begin(), names.end(), argv[1]) == names.end())
             throw UsageError("unknown command \"" + std::string(argv[1]) + "\"" +
                              config::suggest(argv[1], names));
-        throw UsageError(error.what() + ("; see keel " + std::string(argv[1]) + " --help"));
+        const std::string hint = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr
+                                     ? flag_hint(app, {argv, argv + argc})
+                                     : "";
+        throw UsageError(error.what() +
+                         (hint.empty() ? "; see keel " + std::string(argv[1]) + " --help" : hint));
     }
     return chosen();
 }

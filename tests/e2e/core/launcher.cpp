@@ -45,6 +45,14 @@ TEST_CASE("a program that cannot start gives the shell's status and leaves no tr
     CHECK(keel({"report", scratch.path()}).status == 2);
 }
 
+TEST_CASE("a misspelt flag gets the nearest of its command's flags") {
+    CHECK_CONTAINS(keel({"report", "--jsno", "trace"}).err, "--jsno; did you mean \"--json\"?");
+    CHECK_CONTAINS(keel({"run", "--ouput=trace", "--", "true"}).err, "did you mean \"--output\"?");
+    CHECK_CONTAINS(keel({"plugin", "new", "x", "--knid", "tracer"}).err,
+                   "did you mean \"--kind\"?");
+    CHECK_CONTAINS(keel({"report", "--zzzzzzzz", "trace"}).err, "; see keel report --help");
+}
+
 TEST_CASE("a signal reaches the program once, whether sent to the launcher or to the group") {
     for (const int sign : {1, -1}) {
         Process launcher({keel_command, "run", "-q", "--", built("recorder"), "signals"});
