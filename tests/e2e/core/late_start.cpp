@@ -39,6 +39,15 @@ TEST_CASE("plugins that start late record, also in a forked child") {
     }
 }
 
+TEST_CASE("a child that is forked during a late start runs, and records or says that it cannot") {
+    const Trace trace({{"sh", "-c", "exec " + program + " fork-while-loading"}});
+    CHECK(trace.result().out.starts_with("0 of "));
+    if (contains(trace.result().err, "forked while another thread loaded the plugins"))
+        CHECK(trace.report()["complete"] == false);
+    else
+        CHECK_FALSE(trace.events("marker.mark").empty());
+}
+
 TEST_CASE("dlopen still searches the RUNPATH of its caller, and reports its own errors") {
     CHECK(output_of("dlopen-by-runpath dlopen-missing", Via::keel_run) == "found\nmissing.so\n");
 }

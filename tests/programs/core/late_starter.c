@@ -4,6 +4,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -34,6 +37,32 @@ static void use_up_descriptors(void) {
     }
 }
 
+static atomic_bool is_loaded;
+
+static void* load(void* unused) {
+    dlopen("libm.so.6", RTLD_NOW);
+    is_loaded = true;
+    return unused;
+}
+
+/* Forks all the while that another thread's dlopen loads the plugins. Each child makes a mark. */
+static void fork_while_loading(void) {
+    void (*roctx_mark)(const char*) = NULL;
+    *(void**)&roctx_mark = dlsym(RTLD_DEFAULT, "roctxMarkA");
+    pthread_t loader;
+    pthread_create(&loader, NULL, load, NULL);
+    int children = 0;
+    for (; children < 20 && (children == 0 || !is_loaded); ++children) {
+        if (fork() != 0) continue;
+        roctx_mark("child");
+        _exit(0);
+    }
+    pthread_join(loader, NULL);
+    int failures = 0;
+    for (int status = 0; wait(&status) > 0;) failures += status != 0;
+    printf("%d of %d failed\n", failures, children);
+}
+
 int main(int argc, char** argv) {
     for (int i = 1; i < argc; ++i) {
         const char* step = argv[i];
@@ -41,6 +70,7 @@ int main(int argc, char** argv) {
             puts(dl_iterate_phdr(is_plugin, NULL) ? "plugins" : "no plugins");
         if (strcmp(step, "mark") == 0) mark();
         if (strcmp(step, "fork") == 0 && fork() != 0) wait(NULL);
+        if (strcmp(step, "fork-while-loading") == 0) fork_while_loading();
         if (strcmp(step, "use-up-descriptors") == 0) use_up_descriptors();
         if (strcmp(step, "dlopen") == 0) dlopen("libm.so.6", RTLD_NOW);
         if (strcmp(step, "dlopen-by-runpath") == 0)
