@@ -150,19 +150,25 @@ void find_task_faults(Conclusion run) {
 
 void find_overhead(Conclusion run) {
     run.checked("the cost of starting OpenMP regions");
+    std::string what =
+        "OpenMP overhead: the runtime spends this time waking threads and passing barriers, as the "
+        "program enters parallel regions " +
+        run.count(run.sum("openmp_regions", "count"), "time");
     std::string advice =
         "merge small parallel regions into larger ones, remove barriers with nowait, and use no "
         "more threads than there are free cores";
     // A thread without a core joins its region late, and the events show that only as overhead.
     const uint64_t core_wait_ns = run.sum("sampled_programs", "core_wait_ns");
-    if (2 * core_wait_ns > run.sum("openmp_regions", "overhead_ns"))
-        advice = "first find out why the threads waited " + run.format(core_wait_ns, KEEL_UNIT_NS) +
-                 " for a core, which makes them start late; if this finding remains, " + advice;
+    if (2 * core_wait_ns > run.sum("openmp_regions", "overhead_ns")) {
+        what =
+            "OpenMP overhead, or a lack of cores: threads are late to start their regions and to "
+            "pass barriers, and they waited " +
+            run.time(core_wait_ns) + " for a core in total";
+        advice = "first find out what else uses those cores; if this finding remains, " + advice;
+    }
     run.finding({.kind = "openmp_overhead",
                  .cause = "overhead",
-                 .what = "OpenMP overhead: the runtime spends this time waking threads and passing "
-                         "barriers, as the program enters parallel regions " +
-                         run.count(run.sum("openmp_regions", "count"), "time"),
+                 .what = what,
                  .where = "mostly in " + leaders(run, "openmp_regions", "location", "overhead_ns"),
                  .advice = advice,
                  .precedence = in_region,

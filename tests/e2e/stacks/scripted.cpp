@@ -1,88 +1,16 @@
 // The analysis of samples with scripted times, whose results are exact.
-#include <format/checksum.hpp>
-#include <format/samples.hpp>
+#include <analysis/diff.hpp>
 #include <random>
-#include <testing/analysers.hpp>
+#include <testing/sample_script.hpp>
 
 #include "planted.hpp"
 
 using namespace testing;
-namespace format = keel::format;
 
 namespace {
 
-constexpr uint64_t ms = 1'000'000;
-constexpr uint64_t start_ns = 1000 * ms;
-constexpr uint64_t period_ms = 10;
-
-/// A samples file. Process N has the ID 100 N, which is also that of its main thread.
-class Script {
-public:
-    Script() { add(format::WatchMeta{-1, start_ns, 5000 * ms, "host", "boot"}); }
-
-    void process(uint64_t number, uint64_t parent, uint64_t begin_ms = 0) {
-        add(format::SampledProcessMeta{number, parent, 100 * number, start_ns + begin_ms * ms,
-                                       "/home/app"});
-    }
-    void thread(uint64_t tid, const std::string& cores) {
-        add(format::SampledThreadMeta{tid / 100, tid, "", cores});
-    }
-
-    /// The thread is in this function of app.py, or in one of a library's if the name starts with
-    /// "_". It has called `callee`, a library's, unless that is null. A wait ends at `to_ms`.
-    void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
-               const std::string& function, uint32_t line, const char* callee = nullptr) {
-        std::vector<keel_frame> frames{frame(function.c_str(), line, function[0] != '_')};
-        if (callee != nullptr) frames.insert(frames.begin(), frame(callee, 1, false));
-        spend(tid, from_ms, to_ms, activity, frames);
-    }
-
-    static keel_frame frame(const char* function, uint32_t line, bool is_users) {
-        return {.kind = KEEL_FRAME_SOURCE,
-                .function = function,
-                .file = is_users ? "/home/app.py" : "/usr/lib/pool.py",
-                .line = line};
-    }
-
-    /// The innermost frame comes first.
-    void spend(uint64_t tid, uint64_t from_ms, uint64_t to_ms, keel_activity activity,
-               const std::vector<keel_frame>& frames) {
-        const uint32_t stack = table_.add(frames);
-        if (const std::string part = table_.take_part(); !part.empty())
-            bytes_ += format::framed({.type = format::FrameType::stacks}, part);
-        std::string samples;
-        uint64_t previous_us = 0;
-        for (uint64_t end_ms = from_ms + period_ms; end_ms <= to_ms; end_ms += period_ms) {
-            const format::StoredSample sample{
-                tid / 100,
-                tid,
-                static_cast<uint64_t>(activity) |
-                    (end_ms == to_ms ? format::StoredSample::woke : 0),
-                (start_ns + end_ms * ms) / 1000,
-                period_ms * 1000,
-                stack};
-            sample.put(samples, std::exchange(previous_us, sample.time_us));
-        }
-        bytes_ += format::framed({.type = format::FrameType::samples}, samples);
-    }
-
-    Json report(const keel::trace::Cut& cut = {}, size_t missing_bytes = 0) {
-        write_file(scratch_ / "keel-run", "scripted\n");
-        write_file(scratch_ / "host-1-00000000.samples",
-                   bytes_.substr(0, bytes_.size() - missing_bytes));
-        return Json::parse(to_json(report_of(scratch_.path(), cut)));
-    }
-
-private:
-    template <class Meta>
-    void add(const Meta& meta) {
-        bytes_ += format::framed({.type = Meta::type}, format::payload_of(meta));
-    }
-
-    Scratch scratch_;
-    format::StackTableWriter table_;
-    std::string bytes_;
-};
+constexpr uint64_t ms = SampleScript::ms;
+constexpr uint64_t period_ms = SampleScript::period_ms;
 
 /// "KIND MILLISECONDS WHERE" for each finding.
 std::vector<std::string> brief(const Json& report) {
@@ -97,7 +25,7 @@ std::vector<std::string> brief(const Json& report) {
 }  // namespace
 
 TEST_CASE("scripted: each of the main thread's moments goes to one finding") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     script.process(2, 1);
     script.spend(100, 0, 300, KEEL_RUNNING, "parse", 5);
@@ -118,7 +46,7 @@ TEST_CASE("scripted: each of the main thread's moments goes to one finding") {
 }
 
 TEST_CASE("scripted: a thread that sleeps in the background is not blamed for a wait at a socket") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     script.spend(100, 0, 500, KEEL_WAITING_FOR_MESSAGE, "download", 3);
     script.spend(101, 0, 500, KEEL_SLEEPING, "heartbeat", 30);
@@ -127,7 +55,7 @@ TEST_CASE("scripted: a thread that sleeps in the background is not blamed for a 
 }
 
 TEST_CASE("scripted: of two workers that sleep, the one that wakes with the waiter is named") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     for (uint64_t from_ms = 0; from_ms < 900; from_ms += 300) {
         script.spend(100, from_ms, from_ms + 300, KEEL_WAITING_FOR_LOCK, "train", 3);
@@ -145,7 +73,7 @@ TEST_CASE("scripted: of two workers that sleep, the one that wakes with the wait
 }
 
 TEST_CASE("scripted: a library's own threads compute for the line that waits for them") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     script.spend(100, 0, 500, KEEL_WAITING_FOR_LOCK, "step", 7);
     script.spend(101, 0, 500, KEEL_RUNNING, "_work", 1);
@@ -154,7 +82,7 @@ TEST_CASE("scripted: a library's own threads compute for the line that waits for
 
 TEST_CASE("scripted: a library that polls waits for its workers, and a line that sleeps does not") {
     const auto findings = [](const char* callee, uint64_t sleep_ms) {
-        Script script;
+        SampleScript script;
         script.process(1, 0);
         for (uint64_t from_ms = 0; from_ms < 1000; from_ms += sleep_ms)
             script.spend(100, from_ms, from_ms + sleep_ms, KEEL_SLEEPING, "fit", 5, callee);
@@ -170,19 +98,59 @@ TEST_CASE("scripted: a library that polls waits for its workers, and a line that
           std::vector<std::string>{"blocking_line 1000 fit (app.py:5), in its call of back_off"});
 }
 
-TEST_CASE("scripted: a call is named after the function, and not after its decorator") {
-    Script script;
+TEST_CASE(
+    "scripted: a helper that a library starts with python -c is not one of the user's lines") {
+    keel_frame command = SampleScript::frame("<module>", 1, true);
+    command.file = "<string>";
+    SampleScript script;
     script.process(1, 0);
-    script.spend(
-        100, 0, 300, KEEL_RUNNING,
-        {Script::frame("Forest.fit", 9, false), Script::frame("checked.<locals>.wrapper", 2, false),
-         Script::frame("main", 3, true)});
+    script.process(2, 1);
+    script.spend(100, 0, 300, KEEL_SLEEPING, {command});
+    script.spend(200, 0, 300, KEEL_WAITING_FOR_MESSAGE,
+                 {SampleScript::frame("serve", 9, false), command});
+    CHECK(total_of(script.report()["lines"], "function", "<module>", "blocked_ns") == 300 * ms);
+}
+
+TEST_CASE("scripted: time inside libgomp is in a runtime, in the breakdown as in the finding") {
+    SampleScript script;
+    script.process(1, 0);
+    script.spend(100, 0, 100, KEEL_RUNNING, "solve", 5);
+    script.spend(100, 100, 400, KEEL_RUNNING,
+                 {SampleScript::nameless("/opt/gcc/lib/libgomp.so.1"),
+                  SampleScript::frame("solve", 5, true)});
+    const Json report = script.report();
+    CHECK(total_of(report["breakdown"], "state", "in a runtime", "time_ns") == 300 * ms);
+    CHECK(total_of(report["breakdown"], "state", "computing", "time_ns") == 100 * ms);
+    CHECK(report["findings"][0]["time_ns"] == 300 * ms);
+    CHECK_CONTAINS(report["findings"][0]["what"], "inside GCC's OpenMP runtime");
+}
+
+TEST_CASE("scripted: keel diff tells the nameless code of two libraries apart") {
+    const auto report = [](const char* busy_library) {
+        SampleScript script;
+        script.process(1, 0);
+        script.spend(100, 0, 5000, KEEL_RUNNING, {SampleScript::nameless(busy_library)});
+        return script.analysed();
+    };
+    const std::string text =
+        to_text(compare(report("/usr/lib/libold.so"), report("/usr/lib/libnew.so")), 200);
+    CHECK_CONTAINS(text, "(no name) in libold.so");
+    CHECK_CONTAINS(text, "(no name) in libnew.so");
+}
+
+TEST_CASE("scripted: a call is named after the function, and not after its decorator") {
+    SampleScript script;
+    script.process(1, 0);
+    script.spend(100, 0, 300, KEEL_RUNNING,
+                 {SampleScript::frame("Forest.fit", 9, false),
+                  SampleScript::frame("checked.<locals>.wrapper", 2, false),
+                  SampleScript::frame("main", 3, true)});
     CHECK(brief(script.report()) ==
           std::vector<std::string>{"hot_function 300 main (app.py:3), in its call of Forest.fit"});
 }
 
 TEST_CASE("scripted: setting up a GPU is start-up, and not the computing of its caller") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     script.spend(100, 0, 300, KEEL_RUNNING, "main", 3, "cuInit");
     script.spend(100, 300, 400, KEEL_RUNNING, "main", 4);
@@ -195,11 +163,11 @@ TEST_CASE("scripted: setting up a GPU is start-up, and not the computing of its 
 
 TEST_CASE("scripted: the host function that nvcc makes of a kernel is not the user's line") {
     const auto line_behind = [](const char* stub, const char* function) {
-        Script script;
+        SampleScript script;
         script.process(1, 0);
         script.spend(100, 0, 300, KEEL_RUNNING,
-                     {Script::frame(stub, 1, true), Script::frame(function, 2, true),
-                      Script::frame("main", 3, true)});
+                     {SampleScript::frame(stub, 1, true), SampleScript::frame(function, 2, true),
+                      SampleScript::frame("main", 3, true)});
         return script.report()["lines"].at(0)["line"];
     };
     CHECK(line_behind("__wrapper__device_stub_spin<1>", "spin<1>") == 3);
@@ -211,7 +179,7 @@ TEST_CASE("scripted: the host function that nvcc makes of a kernel is not the us
 TEST_CASE(
     "scripted: a damaged samples file gets a notice, keeps the rest, and leaves the events "
     "complete") {
-    Script script;
+    SampleScript script;
     script.process(1, 0);
     script.spend(100, 0, 300, KEEL_RUNNING, "parse", 5);
     script.spend(100, 300, 600, KEEL_RUNNING, "parse", 5);
@@ -225,7 +193,7 @@ TEST_CASE("scripted: findings never add up to more than the run, and adjoining w
     for (uint32_t seed = 0; seed < 40; ++seed) {
         CAPTURE(seed);
         std::mt19937 random(seed);
-        Script script;
+        SampleScript script;
         const uint64_t processes = 1 + random() % 4;
         for (uint64_t number = 1; number <= processes; ++number) {
             script.process(number, random() % number);

@@ -1,4 +1,6 @@
 // The OpenMP tables and findings on scripted times.
+#include <testing/sample_script.hpp>
+
 #include "script.hpp"
 
 using namespace script;
@@ -84,6 +86,29 @@ TEST_CASE("overhead is the time in which no thread of a team works") {
             thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
         });
     CHECK(findings_of(run.report()) == found("openmp_overhead", 30 * ms, "mostly in 0x10"));
+}
+
+TEST_CASE("threads that waited for a core are not said to pay only the runtime's overhead") {
+    const auto report_with = [](keel_activity worker_activity) {
+        Run run;
+        Process& process = run.process(100 * ms);
+        for (uint64_t ns = 0; ns < 100 * ms; ns += 100 * us)
+            parallel(process, ns, ns + 100 * us, [&](Thread& thread, uint64_t) {
+                thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
+            });
+        testing::SampleScript samples(origin_ns);
+        samples.process(1, 0);
+        for (const uint64_t tid : {101, 102})
+            samples.spend(tid, 0, 20, worker_activity, "solve", 5);
+        samples.spend(103, 0, 20, KEEL_SLEEPING, "heartbeat", 9);
+        samples.write(run.directory());
+        return to_text(run.report(), 500, 20);
+    };
+    CHECK_CONTAINS(report_with(KEEL_RUNNING), "OpenMP overhead: the runtime spends this time");
+    const std::string crowded = report_with(KEEL_WAITING_FOR_CORE);
+    CHECK_CONTAINS(crowded, "OpenMP overhead, or a lack of cores");
+    CHECK_CONTAINS(crowded, "they waited 40.0 ms for a core");
+    CHECK_CONTAINS(crowded, "; 3 threads were sampled");
 }
 
 TEST_CASE("serial code leaves out MPI, and a window's shares are of the window") {

@@ -1,6 +1,7 @@
 #include "code/blame.hpp"
 
 #include <base/text.hpp>
+#include <unordered_map>
 #include <utility>
 
 namespace keel::analysis {
@@ -21,6 +22,7 @@ bool may_wait_for_workers(const Sample& sample) {
 std::vector<trace::Stretch> polling_of(const trace::Samples& samples, uint32_t tid) {
     constexpr uint64_t longest_sleep_ns = 70'000'000;
     std::vector<trace::Stretch> polling;
+    std::unordered_map<const keel_stack*, bool> polls_by_stack;
     const Sample* last_woke = nullptr;
     for (const Sample& sample : samples) {
         if (sample.tid != tid || sample.activity != KEEL_SLEEPING || !sample.woke) continue;
@@ -28,9 +30,12 @@ std::vector<trace::Stretch> polling_of(const trace::Samples& samples, uint32_t t
         if (before == nullptr || before->stack != sample.stack ||
             sample.time_ns - before->time_ns > longest_sleep_ns)
             continue;
-        const std::string callee = callee_of(*sample.stack);
-        if (!callee.empty() && callee.find("sleep") == std::string::npos)
-            polling.push_back({before->time_ns, sample.time_ns + 1});
+        const auto [polls, is_new] = polls_by_stack.try_emplace(sample.stack);
+        if (is_new) {
+            const std::string callee = callee_of(*sample.stack);
+            polls->second = !callee.empty() && callee.find("sleep") == std::string::npos;
+        }
+        if (polls->second) polling.push_back({before->time_ns, sample.time_ns + 1});
     }
     return union_of(std::move(polling));
 }

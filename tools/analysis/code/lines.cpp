@@ -10,6 +10,8 @@ namespace keel::analysis {
 namespace {
 
 constexpr size_t longest_name = 100;
+/// Stands for the callee of a Python import statement.
+constexpr const char* import_callee = "import";
 
 std::span<const keel_location* const> frames_of(const keel_stack& stack) {
     return {stack.frames, stack.count};
@@ -68,7 +70,7 @@ std::string details_of(const Culprit& culprit) {
     if (const std::string caller = caller_of(*culprit.stack); !caller.empty())
         text += ", called from " + caller;
     if (const std::string callee = callee_of(*culprit.stack); !callee.empty())
-        text += callee == "import" ? ", in an import" : ", in its call of " + callee;
+        text += callee == import_callee ? ", in an import" : ", in its call of " + callee;
     if (culprit.waiter != nullptr && culprit.waiter->own >= 0)
         text += fmt::format(", in another {}, while {} waits",
                             culprit.is_other_process ? "process" : "thread",
@@ -140,7 +142,7 @@ std::string line_of(const keel_stack& stack) {
 
 std::string callee_of(const keel_stack& stack) {
     if (stack.own <= 0) return {};
-    if (is_importer(stack.frames[stack.own - 1])) return "import";
+    if (is_importer(stack.frames[stack.own - 1])) return import_callee;
     int32_t index = stack.own - 1;
     while (index > 0 && (is_keels(*stack.frames[index]) ||
                          wraps(*stack.frames[index], *stack.frames[index - 1])))

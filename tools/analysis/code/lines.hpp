@@ -5,6 +5,9 @@
 
 namespace keel::analysis {
 
+/// Stands for the name of a function that has none, in a table or a picture.
+inline constexpr const char* no_name = "(no name)";
+
 /// The user's innermost frame; or else the innermost with a name; or null.
 const keel_location* subject_of(const keel_stack& stack);
 /// Whether the user's line is a Python import, or calls a library that imports on its first use.

@@ -5,6 +5,8 @@
 #include <base/text.hpp>
 #include <utility>
 
+#include "code/lines.hpp"
+
 namespace keel::analysis {
 namespace {
 
@@ -37,7 +39,7 @@ void add_functions(const std::map<Key, Tally>& functions, const PartTables& rows
     for (const auto& [key, tally] : functions) {
         const auto& [function, file, library, line] = key;
         rows.add("functions",
-                 {function.empty() ? "(no name)" : function.data(),
+                 {function.empty() ? no_name : function.data(),
                   unless_empty(base_name(file.empty() ? library : file)), unless_empty(file),
                   unless_empty(library), tally.self.running_ns, tally.total.running_ns,
                   tally.with_inlined_ns, tally.total.blocked_ns, tally.total.gpu_ns,

@@ -29,8 +29,12 @@ private:
 
 /// A blocked thread with no line of the user's is an idle helper, unless the run waits for it.
 inline bool counts_as_blocked(const trace::SampledProcess& process, const trace::Sample& sample) {
-    return !sample.is_runnable() &&
-           (sample.stack->own >= 0 || (process.is_main_process && sample.tid == process.view.pid));
+    if (sample.is_runnable()) return false;
+    const keel_stack& stack = *sample.stack;
+    if (process.is_main_process) return stack.own >= 0 || sample.tid == process.view.pid;
+    // Libraries such as multiprocessing start their helpers with `python -c`, whose file has this
+    // name.
+    return stack.own >= 0 && stack.frames[stack.own]->file != std::string_view("<string>");
 }
 
 class Profile {

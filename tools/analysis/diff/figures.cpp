@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "code/lines.hpp"
 #include "model/event_types.hpp"
 #include "model/thread.hpp"
 
@@ -223,7 +224,7 @@ Figures functions_of(const Report& report) {
     std::map<std::string, double> totals;
     for (const Row& row : lines.empty() ? rows_of(report.tables, "functions") : lines) {
         std::string name = row.text("function");
-        if (name == "(no name)") name += " in " + row.text("in");
+        if (name == no_name) name += " in " + row.text("in");
         totals[name] += row.number("self_ns") + (lines.empty() ? 0 : row.number("blocked_ns"));
     }
     Figures figures;

@@ -3,6 +3,8 @@
 #include <base/text.hpp>
 #include <numeric>
 
+#include "code/lines.hpp"
+
 namespace keel::analysis::page {
 namespace {
 
@@ -26,7 +28,7 @@ uint32_t Frames::of(const keel_location& location) {
     const std::string_view file = by_file ? location.file : location.module;
     const bool has_line = with_lines_ && is_own && by_file;
     return by_location_[&location] =
-               number_of({*location.function != '\0' ? location.function : "(no name)",
+               number_of({*location.function != '\0' ? location.function : no_name,
                           std::string(has_line ? file : base::base_name(file)),
                           has_line ? location.line : 0, is_own ? own : library});
 }

@@ -59,7 +59,7 @@ const char* advice_for(const std::string& activity, const std::string& name) {
                "communication";
     if (activity != "call")
         return "launch the next kernels before the host does that work, or move the work to "
-               "another thread or to the GPU";
+               "another thread or to the GPU; in PyTorch, give the DataLoader num_workers";
     if (has("alloc") || has("Alloc") || has("free") || has("Free"))
         return "allocate once and reuse the memory, or use a memory pool";
     if (has("Synchronize") || has("wait"))

@@ -141,6 +141,7 @@ void TrailBuilder::add_sample(ThreadTrail& thread, const BlamedSample& sample) {
                             : waits_for_gpu                            ? PathState::on_gpu
                             : sample.activity == KEEL_WAITING_FOR_CORE ? PathState::waiting_for_core
                             : is_blocked                               ? PathState::blocked
+                            : is_inside_libgomp(*sample.culprit.stack) ? PathState::in_runtime
                                                                        : PathState::computing;
     const auto [callee, is_new] = callees_.try_emplace(stack);
     if (is_new) callee->second = texts_.of(callee_of(*stack));

@@ -98,7 +98,7 @@ function makeFinding(finding, index) {
       make("h3", "", `${index + 1}. `, ...withNames(capitalised(finding.what), finding.kernels)),
       line("Where: ", finding.where),
       line("Try: ", finding.advice),
-      line("Some of this time could also count as: ", finding.also, "soft"),
+      line("Some of this time also fits these kinds of finding: ", finding.also, "soft"),
       make("p", "links", ...links),
     ),
   );
