@@ -17,7 +17,7 @@ from harness import Bench, Sample, least, output, print_table
 
 from .release import SOURCE, differences_in_perfetto, release_keel
 
-FORMATS = ["perfetto", "jsonl", "chrome", "csv", "sqlite"]
+FORMATS = ["perfetto", "jsonl", "chrome", "csv", "sqlite", "otf2"]
 SPANS = 3_000_000
 GPU_ROUNDS = 100_000
 EVENTS_PER_GPU_ROUND = 11

@@ -1,4 +1,5 @@
 // The report's findings on planted faults, and keel diff.
+#include <optional>
 #include <random>
 #include <sstream>
 #include <testing/analysers.hpp>
@@ -68,18 +69,37 @@ struct GpuFault {
     Arguments flags = {};
 };
 
-/// The report from the GPU's first work on. Before that, the runtime takes as long to start as the
-/// machine makes it, and could push the fault under a twentieth of the run.
+/// The report between two of the events' times.
+Json report_between(const Trace& trace, int64_t from_ns, std::optional<int64_t> to_ns = {}) {
+    const int64_t origin_ns = trace.report()["begin_ns"];
+    Arguments command{"report", trace.directory(), "--json", "--from",
+                      std::to_string(from_ns - origin_ns) + "ns"};
+    if (to_ns) command.insert(command.end(), {"--to", std::to_string(*to_ns - origin_ns) + "ns"});
+    return Json::parse(testing::keel(command).out);
+}
+
+/// The report from the program's first GPU work on. Before that, the runtime takes as long to start
+/// as the machine makes it, and could push the fault under a twentieth of the run.
 Json report_of_work(const Trace& trace, const Simulator& simulator) {
+    constexpr int64_t largest_code_bytes = 1 << 20;  // the runtime copies its code to the GPU
     int64_t first_ns = INT64_MAX;
-    for (const char* kind : {"kernel", "copy"})
-        for (const Json& operation : simulator.truth(kind))
-            if (!operation.value("name", "").starts_with("__amd"))
-                first_ns = std::min(first_ns, operation["begin_ns"].get<int64_t>());
-    const int64_t from_ns = first_ns - trace.report()["begin_ns"].get<int64_t>();
-    return Json::parse(testing::keel({"report", trace.directory(), "--json", "--from",
-                                      std::to_string(from_ns) + "ns"})
-                           .out);
+    for (const Json& kernel : simulator.truth("kernel"))
+        if (!kernel["name"].get<std::string>().starts_with("__amd"))
+            first_ns = std::min<int64_t>(first_ns, kernel["begin_ns"]);
+    for (const Json& copy : simulator.truth("copy"))
+        if (copy["bytes"] > largest_code_bytes)
+            first_ns = std::min<int64_t>(first_ns, copy["begin_ns"]);
+    return report_between(trace, first_ns);
+}
+
+/// The report of the time that faulty-openmp measures. The program's start and exit are serial too,
+/// and take as long as the machine makes them.
+Json report_of_regions(const Trace& trace, const std::string& fault) {
+    const std::vector<Json> regions = trace.events("ompt.parallel");
+    REQUIRE_FALSE(regions.empty());
+    const bool warms_up = fault == "openmp_overhead";
+    return report_between(trace, regions.front()[warms_up ? "end_ns" : "begin_ns"],
+                          regions.back()["end_ns"].get<int64_t>());
 }
 
 /// Runs the faulty program and the repaired one. A busy machine changes what the fault costs in
@@ -145,11 +165,12 @@ TEST_CASE("OpenMP's faults are found at their size and place, and not once repai
         CAPTURE(kind);
         const Trace trace(
             {.program = {built("faulty-openmp"), kind}, .env = {{"OMP_WAIT_POLICY", "passive"}}});
-        const Found found(trace, kind);
+        const Found found(report_of_regions(trace, kind), kind);
         found.check_near(std::stod(trace.result().out));
         CHECK_CONTAINS(found.where, "faulty.c:");
         CHECK_CONTAINS(trace.result().err, "What costs most");
-        const Found repaired(Trace({{built("faulty-openmp"), kind, "repaired"}}), kind);
+        const Found repaired(
+            report_of_regions(Trace({{built("faulty-openmp"), kind, "repaired"}}), kind), kind);
         CHECK_MESSAGE(repaired.ns == 0, repaired.text);
     }
 }

@@ -18,11 +18,9 @@
 
 static void mark(void) { keel_mark("late"); }
 #else
-static void mark(void) {
-    void (*roctx_mark)(const char*) = NULL;
-    *(void**)&roctx_mark = dlsym(RTLD_DEFAULT, "roctxMarkA");
-    roctx_mark("late");
-}
+static void (*roctx_mark)(const char*);
+
+static void mark(void) { roctx_mark("late"); }
 #endif
 
 static int is_plugin(struct dl_phdr_info* library, size_t size, void* user) {
@@ -47,14 +45,12 @@ static void* load(void* unused) {
 
 /* Forks all the while that another thread's dlopen loads the plugins. Each child makes a mark. */
 static void fork_while_loading(void) {
-    void (*roctx_mark)(const char*) = NULL;
-    *(void**)&roctx_mark = dlsym(RTLD_DEFAULT, "roctxMarkA");
     pthread_t loader;
     pthread_create(&loader, NULL, load, NULL);
     int children = 0;
     for (; children < 20 && (children == 0 || !is_loaded); ++children) {
         if (fork() != 0) continue;
-        roctx_mark("child");
+        mark();
         _exit(0);
     }
     pthread_join(loader, NULL);
@@ -64,6 +60,9 @@ static void fork_while_loading(void) {
 }
 
 int main(int argc, char** argv) {
+#ifndef HAS_MARKERS
+    *(void**)&roctx_mark = dlsym(RTLD_DEFAULT, "roctxMarkA");
+#endif
     for (int i = 1; i < argc; ++i) {
         const char* step = argv[i];
         if (strcmp(step, "show") == 0)

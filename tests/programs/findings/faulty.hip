@@ -3,7 +3,6 @@
 #include <keel/gpusim_paging.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <string>
 
 constexpr size_t block_bytes = 8 << 20;
@@ -40,9 +39,7 @@ void launches(bool repaired) {
     if (repaired) return solve_for(300);
     for (int i = 0; i < 2500; ++i) {
         tiny<<<1, 64>>>();
-        const auto next = std::chrono::steady_clock::now() + std::chrono::microseconds(150);
-        while (std::chrono::steady_clock::now() < next) {
-        }
+        usleep(100);  // A thread that spun instead would lose its core on a busy machine.
     }
 }
 
