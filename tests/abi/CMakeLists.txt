@@ -1,5 +1,6 @@
-# v1/ is a frozen copy of the version 1 headers, and must never change. "longer" stands for a later
-# version: today's headers, with a member added to the end of each struct that a plugin fills in.
+# v1/ and v1.2/ are frozen copies of the C headers of interface versions 1.0 and 1.2, and must never
+# change. "longer" stands for a later version: today's headers, with a member added to the end of
+# each struct that a plugin fills in.
 set(longer ${CMAKE_CURRENT_BINARY_DIR}/longer)
 foreach(header schema record plugin)
   set(source ${PROJECT_SOURCE_DIR}/sdk/include/keel/${header}.h)

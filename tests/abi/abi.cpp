@@ -5,7 +5,6 @@ using namespace testing;
 
 namespace {
 
-const fs::path frozen = source_dir() / "tests/abi/v1";
 const fs::path current = source_dir() / "sdk/include";
 
 std::vector<std::string> c_headers(const fs::path& root) {
@@ -16,8 +15,10 @@ std::vector<std::string> c_headers(const fs::path& root) {
     return headers;
 }
 
-/// A library with debug information and one function for each struct of the frozen headers.
-fs::path library_of_structs(const fs::path& headers, const fs::path& folder) {
+/// A library with debug information and one function for each struct that `frozen` has, as
+/// `headers` define it.
+fs::path library_of_structs(const fs::path& frozen, const fs::path& headers,
+                            const fs::path& folder) {
     std::string source;
     for (const std::string& header : c_headers(frozen)) source += "#include <" + header + ">\n";
     source +=
@@ -26,9 +27,9 @@ fs::path library_of_structs(const fs::path& headers, const fs::path& folder) {
              frozen})
             .out;
     write_file(folder / "structs.c", source);
-    const Result compiled =
-        run({"cc", "-g", "-shared", "-fPIC", "-I", headers, "structs.c", "-o", "structs.so"}, {},
-            folder);
+    const Result compiled = run({"cc", "-D_GNU_SOURCE", "-g", "-shared", "-fPIC", "-I", headers,
+                                 "structs.c", "-o", "structs.so"},
+                                {}, folder);
     REQUIRE_MESSAGE(compiled.status == 0, compiled.err);
     return folder / "structs.so";
 }
@@ -64,18 +65,25 @@ TEST_CASE("each C header compiles alone, as C11 and as C++17") {
     }
 }
 
-TEST_CASE("the structs have only grown since version 1") {
-    const Scratch scratch;
-    const fs::path before = library_of_structs(frozen, scratch / "before");
-    const Result result = abidiff(before, library_of_structs(current, scratch / "now"));
-    CHECK_MESSAGE(result.status == 0, result.out, result.err);
+TEST_CASE("the structs have only grown since each released version") {
+    // The second of each pair is a member before which the guard itself is tested.
+    for (const auto& [version, member] : {std::pair{"v1", "prefix"}, {"v1.2", "function"}}) {
+        CAPTURE(version);
+        const fs::path frozen = source_dir() / "tests/abi" / version;
+        const Scratch scratch;
+        const fs::path before = library_of_structs(frozen, frozen, scratch / "before");
+        const Result result = abidiff(before, library_of_structs(frozen, current, scratch / "now"));
+        CHECK_MESSAGE(result.status == 0, result.out, result.err);
 
-    // The guard itself must be able to fail.
-    fs::copy(frozen, scratch / "broken", fs::copy_options::recursive);
-    run({"sed", "-i", "s/    const char\\* prefix;/    void* inserted;\\n&/",
-         scratch / "broken/keel/plugin.h"});
-    CHECK_CONTAINS(abidiff(before, library_of_structs(scratch / "broken", scratch / "after")).out,
-                   "inserted");
+        const fs::path broken = scratch / "broken";
+        fs::copy(frozen, broken, fs::copy_options::recursive);
+        for (const std::string& header : c_headers(broken))
+            run({"sed", "-i",
+                 std::string("s/^    const char\\* ") + member + ";/    void* inserted;\\n&/",
+                 broken / header});
+        CHECK_CONTAINS(abidiff(before, library_of_structs(frozen, broken, scratch / "after")).out,
+                       "inserted");
+    }
 }
 
 TEST_CASE("libkeel.so exports what it always has, and nothing else") {
