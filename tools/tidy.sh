@@ -1,7 +1,11 @@
 #!/usr/bin/env bash
-# tidy.sh BUILD_DIR FILE: runs clang-tidy on one source file, and prints nothing if it is clean.
+# tidy.sh BUILD_DIR FILE [OTHER...]: runs clang-tidy on one source file, and prints nothing if it is
+# clean. The others are checked in the same run, as if FILE began by including them.
 set -euo pipefail
 build=$1 file=$2
+shift 2
+others=()
+for other in "$@"; do others+=("--extra-arg=--include=$PWD/$other"); done
 
 # Test programs that another compiler builds are not in the compilation database.
 if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
@@ -19,4 +23,4 @@ else
     flags=(-- -fopenmp -w -Isdk/include -Itools/gpusim/include)
     [[ $file != *.cpp ]] || flags+=(-std=c++20)
 fi
-report=$(clang-tidy-19 --quiet "$file" "${flags[@]}" 2>&1) || { echo "$report"; exit 1; }
+report=$(clang-tidy-19 --quiet "$file" "${others[@]}" "${flags[@]}" 2>&1) || { echo "$report"; exit 1; }
