@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# tidy.sh BUILD_DIR FILE [OTHER...]: runs clang-tidy on one source file, and prints nothing if it is
+# tidy.sh BUILD_DIR [OTHER...] FILE: runs clang-tidy on one source file, and prints nothing if it is
 # clean. The others are checked in the same run, as if FILE began by including them.
 set -euo pipefail
-build=$1 file=$2
-shift 2
+build=$1 file=${!#}
 others=()
-for other in "$@"; do others+=("--extra-arg=--include=$PWD/$other"); done
+for other in "${@:2:$#-2}"; do others+=("--extra-arg=--include=$PWD/$other"); done
 
 # Test programs that another compiler builds are not in the compilation database.
 if grep -qF "\"file\": \"$PWD/$file\"" "$build/compile_commands.json"; then
