@@ -198,10 +198,12 @@ TEST_CASE("a script's step that only waits is found beside a step that records e
     // The filter computes for about a sixth of its life, and waits at the pipe for the rest.
     const std::string filter =
         "import sys, time\nwhile time.process_time() < 0.3: pass\nsys.stdin.read()";
-    const Json report =
-        sampled({"sh", "-c", R"({ "$0"; "$0"; "$0"; } | "$1" -c "$3" && "$1" "$2" sleep)",
-                 built("planted-openmp"), python, planted_source("planted.py"), filter})
-            .report();
+    // A busy machine stretches the first step, so the second repeats to keep its share of the run.
+    const std::string script = R"({ "$0"; "$0"; "$0"; } | "$1" -c "$3"
+        for ((left = SECONDS; left >= 0; left -= 4)); do "$1" "$2" sleep; done)";
+    const Json report = sampled({"bash", "-c", script, built("planted-openmp"), python,
+                                 planted_source("planted.py"), filter})
+                            .report();
     const std::string findings = report["findings"].dump();
     CHECK_CONTAINS(findings, line_of("planted.py", "sleep"));
     CHECK_CONTAINS(findings, line_of("planted_openmp.c", "region"));
