@@ -1,7 +1,7 @@
 """How fast each format exports, how large it is and how much memory it takes.
 
 The Perfetto export is also measured beside the release's. KEEL_BENCH_EXPORT chooses among the parts
-"release", "viewer" and "formats"; by default all run.
+"release", "formats" and "viewer"; by default all run.
 """
 
 import functools
@@ -146,8 +146,10 @@ def compare_in_viewer(bench: Bench, folder: Path) -> None:
 
 
 def run(bench: Bench) -> None:
-    parts = {"release": compare_with_release, "viewer": compare_in_viewer,
-             "formats": compare_formats}
+    # The viewer's part comes last. It makes this process large, and a child's peak memory includes
+    # that of its parent at the fork.
+    parts = {"release": compare_with_release, "formats": compare_formats,
+             "viewer": compare_in_viewer}
     for part in os.environ.get("KEEL_BENCH_EXPORT", ",".join(parts)).split(","):
         if part not in parts:
             raise SystemExit(f"KEEL_BENCH_EXPORT takes {', '.join(parts)}, not {part!r}")
