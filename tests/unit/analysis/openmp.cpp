@@ -16,6 +16,15 @@ void even_work(Process& process, uint64_t begin_ns, uint64_t end_ns, uint64_t co
         code);
 }
 
+/// A process of 100 ms, with 1,000 regions whose threads are all at the barrier for the last 30 us.
+void add_short_regions(Run& run) {
+    Process& process = run.process(100 * ms);
+    for (uint64_t ns = 0; ns < 100 * ms; ns += 100 * us)
+        parallel(process, ns, ns + 100 * us, [&](Thread& thread, uint64_t) {
+            thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
+        });
+}
+
 }  // namespace
 
 TEST_CASE("two loops that are uneven in opposite ways are both found") {
@@ -80,22 +89,14 @@ TEST_CASE("a wait for a lock that never ends may be a deadlock") {
 
 TEST_CASE("overhead is the time in which no thread of a team works") {
     Run run;
-    Process& process = run.process(100 * ms);
-    for (uint64_t ns = 0; ns < 100 * ms; ns += 100 * us)
-        parallel(process, ns, ns + 100 * us, [&](Thread& thread, uint64_t) {
-            thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
-        });
+    add_short_regions(run);
     CHECK(findings_of(run.report()) == found("openmp_overhead", 30 * ms, "mostly in 0x10"));
 }
 
 TEST_CASE("threads that waited for a core are not said to pay only the runtime's overhead") {
     const auto report_with = [](keel_activity worker_activity) {
         Run run;
-        Process& process = run.process(100 * ms);
-        for (uint64_t ns = 0; ns < 100 * ms; ns += 100 * us)
-            parallel(process, ns, ns + 100 * us, [&](Thread& thread, uint64_t) {
-                thread.span(ns + 70 * us, ns + 100 * us, omp_wait, {last_barrier, region_code});
-            });
+        add_short_regions(run);
         testing::SampleScript samples(origin_ns);
         samples.process(1, 0);
         for (const uint64_t tid : {101, 102})
