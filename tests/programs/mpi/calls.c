@@ -36,7 +36,9 @@ static void receive_all(MPI_Comm swapped, int from) {
     MPI_Waitany(2, requests, &index, &status);
     expect(index == 1 && status.MPI_TAG == 4);
     MPI_Irecv(in, 50, MPI_INT, from, 5, swapped, &requests[1]);
-    MPI_Waitsome(2, requests, &count, &index, MPI_STATUSES_IGNORE);
+    int indices[2]; /* MPI may write one for each request, however few complete. */
+    MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE);
+    expect(count == 1 && indices[0] == 1);
     MPI_Cancel(&requests[0]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
     MPI_Probe(MPI_ANY_SOURCE, 6, swapped, MPI_STATUS_IGNORE);
