@@ -40,6 +40,9 @@ Process::Process(const Arguments& arguments, const Environment& env, const fs::p
         redirect(STDOUT_FILENO, outputs_ / "out", O_WRONLY | O_CREAT | O_APPEND);
         redirect(STDERR_FILENO, outputs_ / "err", O_WRONLY | O_CREAT | O_APPEND);
         closefrom(STDERR_FILENO + 1);
+        // Open MPI's jobs otherwise share a folder, and one that ends can remove it just as another
+        // test's job starts in it.
+        setenv("OMPI_MCA_orte_tmpdir_base", outputs_.path().c_str(), 1);
         for (const auto& [name, value] : env) {
             // A sanitizer's runtime has to stay.
             const char* kept = name == "LD_PRELOAD" ? getenv("LD_PRELOAD") : nullptr;
