@@ -171,6 +171,7 @@ private:
             unsetenv(config::variable::disable);
             if (fs::current_path() == "/") fs::current_path(scratch_);
             umask(S_IXOTH);  // which no plugin would choose
+            close(probe_free_descriptor);
             execl("/proc/self/exe", "keel", "plugin", "check", "--probe", mode.c_str(), "--timeout",
                   std::to_string(seconds_).c_str(), "-", nullptr);
         });

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <chrono>
 #include <clocale>
 #include <csignal>
 #include <filesystem>
@@ -34,12 +35,20 @@ std::string signals_where(Test test) {
     return numbers.empty() ? "none" : numbers;
 }
 
-void tell_free_descriptor() {
-    int lowest = 0;  // a file that a timer has open for a moment must not count
-    for (int attempt = 0; attempt < 20; ++attempt, usleep(200)) {
-        const int fd = dup(STDOUT_FILENO);
-        lowest = attempt == 0 ? fd : std::min(lowest, fd);
-        close(fd);
+int first_free_descriptor() {
+    const int descriptor = dup(STDOUT_FILENO);
+    close(descriptor);
+    return descriptor;
+}
+
+/// A file that a timer has open for a moment must not count. On a busy machine that moment can be
+/// long, so this waits up to `patience` for the descriptor to be free again.
+void tell_free_descriptor(std::chrono::milliseconds patience) {
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    int lowest = first_free_descriptor();
+    while (lowest > probe_free_descriptor && std::chrono::steady_clock::now() < deadline) {
+        usleep(200);
+        lowest = std::min(lowest, first_free_descriptor());
     }
     tell("first free descriptor", std::to_string(lowest));
 }
@@ -76,7 +85,7 @@ void open_trace() {
 
 int run_probe(const std::string& mode, uint64_t seconds) {
     tell("step", "at its first event");
-    tell_free_descriptor();
+    tell_free_descriptor(std::chrono::milliseconds(std::chrono::seconds(seconds)) / 10);
     open_trace();
     tell_other_traits();
     if (mode == "fork") {

@@ -7,6 +7,10 @@
 
 namespace keel::cli {
 
+/// The program must be started with this descriptor closed. A plugin that keeps a file open takes
+/// it.
+inline constexpr int probe_free_descriptor = 3;
+
 /// Be that program. `mode` is "exit" or "fork"; a forked child has `seconds` to end in.
 int run_probe(const std::string& mode, uint64_t seconds);
 

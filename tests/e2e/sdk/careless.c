@@ -32,6 +32,13 @@ static void hang(void) {
     sleep(100);
 }
 
+/* As a timer's thread does that loses its core while it has a file open. */
+static void* close_later(void* file) {
+    usleep(50000);
+    fclose(file);
+    return NULL;
+}
+
 static void record(const keel_host* host) {
     const keel_value name = {host->intern("work")};
     keel_end(step, keel_begin(step, is("no values") ? NULL : &name), NULL);
@@ -54,6 +61,10 @@ static const char* start(const keel_host* host) {
     started_in = getpid();
     if (is("chdir") && chdir("/") != 0) return "no chdir";
     if (is("umask")) umask(022);
+    if (is("descriptor") && dup(STDOUT_FILENO) < 0) return "no dup";
+    pthread_t closer;
+    if (getenv("BRIEF_FILE") != NULL)
+        pthread_create(&closer, NULL, close_later, fopen("/dev/null", "r"));
     if (is("output")) printf("hello");
     if (is("child hangs in fork")) pthread_atfork(NULL, NULL, hang);
     if (is("parent hangs in fork")) pthread_atfork(hang, NULL, NULL);

@@ -165,6 +165,7 @@ TEST_CASE("keel plugin check names wrong calls, changed settings and useless shi
         {{{"MISTAKE", "ticks"}}, "careless.job events have impossible times"},
         {{{"MISTAKE", "chdir"}}, "it changes the program's working directory"},
         {{{"MISTAKE", "umask"}}, "it changes the program's umask"},
+        {{{"MISTAKE", "descriptor"}}, "it changes the program's first free descriptor from 3 to 4"},
         {{{"MISTAKE", "output"}}, "it writes to the program's standard output: hello"},
         {{{"SHIM", "gone.so"}}, "gone.so is missing"},
         {{{"SHIM", source_dir() / "README.md"}}, "README.md is not a shared library"},
@@ -174,6 +175,11 @@ TEST_CASE("keel plugin check names wrong calls, changed settings and useless shi
         CHECK(result.status == 1);
         CHECK_CONTAINS(result.out, cause);
     }
+}
+
+TEST_CASE("keel plugin check does not take a file that is open for a moment for a leak") {
+    const Result result = check_careless({{"BRIEF_FILE", "1"}});
+    CHECK_MESSAGE(result.status == 0, result.out);
 }
 
 TEST_CASE("keel plugin check names the process that hung, and leaves none behind") {
