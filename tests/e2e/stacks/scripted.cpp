@@ -138,6 +138,26 @@ TEST_CASE("scripted: keel diff tells the nameless code of two libraries apart") 
     CHECK_CONTAINS(text, "(no name) in libnew.so");
 }
 
+TEST_CASE("scripted: keel diff does not say that a function without samples is gone, or new") {
+    const auto report = [](uint64_t logging_ms) {
+        SampleScript script;
+        script.process(1, 0);
+        script.spend(100, 0, 500, KEEL_RUNNING, "solve", 5);
+        if (logging_ms != 0) script.spend(100, 500, 500 + logging_ms, KEEL_RUNNING, "log", 9);
+        return script.analysed();
+    };
+    const auto row_of_log = [&](uint64_t old_ms, uint64_t new_ms) {
+        const Json diff = Json::parse(to_json(compare(report(old_ms), report(new_ms)), false));
+        for (const Json& row : diff["functions"])
+            if (row["name"] == "log")
+                return Json{row["verdict"], row["old_ns"], row["new_ns"], row["judged_change"]};
+        return Json();
+    };
+    CHECK(row_of_log(1000, 0) == Json{"faster", 1000 * ms, 0, -1});
+    CHECK(row_of_log(0, 1000) == Json{"slower", 0, 1000 * ms, nullptr});
+    CHECK(row_of_log(60, 0) == Json{"noise", 60 * ms, 0, 0});
+}
+
 TEST_CASE("scripted: a call is named after the function, and not after its decorator") {
     SampleScript script;
     script.process(1, 0);

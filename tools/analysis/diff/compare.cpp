@@ -63,6 +63,7 @@ std::vector<Cell> row_for(const Figures::key_type& key, const Figure* before, co
 
     Verdict verdict{before == nullptr ? "added" : "removed", NAN};
     if (before != nullptr && after != nullptr) verdict = judge(old, now);
+    if (either.group == Group::function && std::isinf(verdict.change)) verdict.change = NAN;
     // A wait that triples from 1% of the run to 3% is no regression of 200%.
     if ((either.group == Group::state || either.group == Group::runtime_span) &&
         verdict.change != 0 && !std::isnan(verdict.change))
@@ -133,19 +134,21 @@ Whole whole_of(double category, const Report& before, const Report& after) {
             static_cast<double>(std::max(before.recorded_ns, after.recorded_ns))};
 }
 
-/// A function with too few samples may be absent from one run by chance, so it is left out.
+/// A function without samples in one run may still have run there, so it is never called added or
+/// removed. One that has only a few samples in both runs is left out.
 void add_functions(Diff& diff, const Report& before, const Report& after) {
     constexpr double least_ns = 5e7;
     if (diff.by_elapsed_time) return;
     const Figures old_figures = functions_of(before);
     const Figures new_figures = functions_of(after);
     if (old_figures.empty() || new_figures.empty()) return;
-    for (const auto& [key, figures] : paired(old_figures, new_figures))
-        if (std::ranges::any_of(figures, [](const Figure* figure) {
-                return figure != nullptr && figure->own_ns >= least_ns;
-            }))
-            diff.functions.rows.push_back(
-                row_for(key, figures[0], figures[1], whole_of(0, before, after)));
+    const Figure unsampled = sampled_figure(0);
+    for (const auto& [key, figures] : paired(old_figures, new_figures)) {
+        const Figure* old = figures[0] != nullptr ? figures[0] : &unsampled;
+        const Figure* now = figures[1] != nullptr ? figures[1] : &unsampled;
+        if (std::max(old->own_ns, now->own_ns) >= least_ns)
+            diff.functions.rows.push_back(row_for(key, old, now, whole_of(0, before, after)));
+    }
 }
 
 void add_notices(Diff& diff, const Report& before, const Report& after) {

@@ -218,8 +218,16 @@ Figures figures_of(const Report& report, Scale scale) {
     return figures;
 }
 
-Figures functions_of(const Report& report) {
+Figure sampled_figure(double ns) {
     constexpr double usual_period_ns = 1e7;
+    Figure figure = elapsed_figure(Group::function, ns);
+    // A count of samples varies by its square root, and a count of none by about one.
+    const double sampling_error = std::sqrt(std::max(ns, usual_period_ns) * usual_period_ns);
+    figure.amount.error = std::hypot(figure.amount.error, sampling_error);
+    return figure;
+}
+
+Figures functions_of(const Report& report) {
     const std::vector<Row> lines = rows_of(report.tables, "lines");
     std::map<std::string, double> totals;
     for (const Row& row : lines.empty() ? rows_of(report.tables, "functions") : lines) {
@@ -228,11 +236,8 @@ Figures functions_of(const Report& report) {
         totals[name] += row.number("self_ns") + (lines.empty() ? 0 : row.number("blocked_ns"));
     }
     Figures figures;
-    for (const auto& [name, ns] : totals) {
-        Figure figure = elapsed_figure(Group::function, ns);
-        figure.amount.error = std::hypot(figure.amount.error, std::sqrt(ns * usual_period_ns));
-        if (ns > 0) figures.emplace(std::pair("function", name), figure);
-    }
+    for (const auto& [name, ns] : totals)
+        if (ns > 0) figures.emplace(std::pair("function", name), sampled_figure(ns));
     return figures;
 }
 

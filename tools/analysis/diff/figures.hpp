@@ -46,6 +46,9 @@ void add_gpu_work(std::array<Figures*, 2> figures, std::array<const Report*, 2> 
 /// The models of the GPUs that a run could use, as "A and B". Empty if they are not known.
 std::string gpu_models_of(const Report& report);
 
+/// The figure of a function whose samples stand for `ns`, which may be 0.
+Figure sampled_figure(double ns);
+
 /// The sampled time of the user's functions; or, if no line is the user's, of every function.
 Figures functions_of(const Report& report);
 
