@@ -236,14 +236,17 @@ TEST_CASE("keel doctor names what stands in the way") {
 
 TEST_CASE("the runtime's own reader understands every line that the simulator writes") {
     const Runtime runtime = newer_runtime();
-    if (!available(runtime) || !present(runtime.hip_program("kfd-ping-pong"))) return;
+    if (!available(runtime)) return;
     const Scratch scratch;
     const Simulator simulator = patient(runtime);
-    const Result result = simulator.run({runtime.hip_program("kfd-ping-pong")},
+    const Result result = simulator.run({built("kfd-paging"), "round-trip", code_object()},
                                         {{"HSA_XNACK", "1"}, {"HSA_SVM_PROFILE", scratch / "log"}});
+    REQUIRE_MESSAGE(result.status == 0, result.err);
     const std::string log = read_file(scratch / "log");
     CHECK(std::ranges::count(log, '\n') == simulator.truth("smi").size());
+    CHECK_CONTAINS(log, "MIGRATE_START PREFETCH CPU->GPU0");  // the first line
     CHECK_CONTAINS(log, "PAGE_FAULT_START Write GPU0");
     CHECK_CONTAINS(log, "MIGRATE_END PAGEFAULT_CPU GPU0");
+    CHECK_CONTAINS(log, "UNMAP_FROM_GPU UNMAP_FROM_CPU GPU0");  // the last line
     CHECK_CONTAINS(log, "[" + result.out + ", ");
 }

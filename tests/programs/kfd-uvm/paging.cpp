@@ -44,6 +44,14 @@ void prefetch(void* memory, size_t bytes, const Agent& to) {
     await(done);
 }
 
+/// Waits until a reader listens and has read every line. The runtime's own reader may start after
+/// hsa_init has returned, and hsa_shut_down stops it even if it has lines left to read.
+void await_reader() {
+    for (int ms = 0; ms < 60'000 && keel_gpusim_smi_idle_readers(migrate_start) == 0; ++ms)
+        usleep(1000);
+    EXPECT(keel_gpusim_smi_idle_readers(migrate_start) == 1);
+}
+
 /// The plugin marks its descriptors, and numbers them above the simulator's.
 std::vector<int> plugin_descriptors() {
     std::vector<int> found;
@@ -79,6 +87,28 @@ void everything(char** /*arguments*/) {
     keel_gpusim_smi_event(vm_fault, 0, "4d2:my solver");
     keel_gpusim_smi_event(throttle, 0, "8:3");
     keel_gpusim_reset("HWS hang");
+}
+
+/// CODE_OBJECT: of 4 MiB, half is prefetched to the GPU and half faults there. Then the host takes
+/// half back, and the rest is unmapped. Prints the address.
+void round_trip(char** arguments) {
+    const Machine machine;
+    await_reader();
+    auto* memory = static_cast<char*>(aligned_alloc(2 * mib, 4 * mib));
+    printf("%p", static_cast<void*>(memory));
+    prefetch(memory, 2 * mib, machine.gpus[0]);
+
+    auto* pointer = machine.allocate<char*>(machine.cpu);
+    *pointer = memory;
+    hsa_queue_t* queue = make_queue(machine.gpus[0]);
+    submit(queue, Executable(machine.gpus[0], arguments[0]).kernel("idle", 64, {}, pointer));
+    drain(queue);
+    HSA_OK(hsa_queue_destroy(queue));
+
+    keel_gpusim_cpu_touch(memory, 2 * mib);
+    keel_gpusim_cpu_unmap(memory, 4 * mib);
+    await_reader();
+    HSA_OK(hsa_shut_down());  // Unlike exit, this lets the reader log the line that it has read.
 }
 
 /// 200 lines while the reader cannot run. Prints how many were dropped.
@@ -159,7 +189,8 @@ void storm(char** arguments) {
     move_to_core(arguments[2]);  // the reader inherits it
     const Machine machine;
     move_to_core(arguments[3]);
-    usleep(20'000);  // the reader is waiting by then
+    await_reader();
+    usleep(20'000);  // time for the reader to finish starting
     const double gap_ns = 1e9 / atof(arguments[0]);
     const auto lines = static_cast<uint64_t>(atof(arguments[0]) * atof(arguments[1])) / 2 * 2;
     uint64_t dropped = 0;
@@ -175,9 +206,14 @@ void storm(char** arguments) {
 
 }  // namespace
 
+KEEL_GPUSIM_KERNEL(idle, launch) {
+    keel_gpusim_gpu_touch(launch, *static_cast<char* const*>(launch->arguments), 4 * mib, 1);
+}
+
 int main(int argc, char** argv) {
     return run_scenario(argc, argv,
                         {{"everything", everything},
+                         {"round-trip", round_trip},
                          {"overflow", overflow},
                          {"garbled", garbled},
                          {"neighbour", neighbour},

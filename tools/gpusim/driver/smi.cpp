@@ -64,8 +64,10 @@ struct Stream {
         return (mask & KFD_SMI_EVENT_MASK_FROM_INDEX(event)) != 0;
     }
 
+    [[nodiscard]] bool has_unread_bytes() const { return queued_bytes(driver_end, SIOCOUTQ) != 0; }
+
     [[nodiscard]] bool has_room_for(size_t bytes) const {
-        while (settings().smi_waits && queued_bytes(driver_end, SIOCOUTQ) != 0) usleep(20);
+        while (settings().smi_waits && has_unread_bytes()) usleep(20);
         const size_t fifo_bytes = since_linux(6, 13) ? 8192 : 1024;
         return queued_bytes(reader_end, FIONREAD) + stalled.size() + bytes <= fifo_bytes;
     }
@@ -199,6 +201,17 @@ void keel_gpusim_reset(const char* cause) {
 
 uint32_t keel_gpusim_smi_event(uint32_t event, int pid, const char* payload) {
     return report(gpus().at(0)->gpu_id, event, pid, "%s", payload);
+}
+
+uint32_t keel_gpusim_smi_idle_readers(uint32_t event) {
+    auto& streams = per_process<Streams>();
+    const std::lock_guard lock(streams.mutex);
+    uint32_t readers = 0;
+    for (Stream& stream : streams.all)
+        if (stream.gpu_id == gpus().at(0)->gpu_id && stream.wants(event, getpid()) &&
+            !stream.has_unread_bytes())
+            ++readers;
+    return readers;
 }
 
 void keel_gpusim_smi_stall(int stalled) {

@@ -23,6 +23,8 @@ KEEL_GPUSIM_CALL void keel_gpusim_reset(const char* cause);
 /* Writes any event to the first GPU's streams, on behalf of `pid`, or of everyone if that is 0.
  * Returns the number of streams whose FIFO had no room for it. */
 KEEL_GPUSIM_CALL uint32_t keel_gpusim_smi_event(uint32_t event, int pid, const char* payload);
+/* Returns how many readers of the first GPU have asked for this event and have no line to read. */
+KEEL_GPUSIM_CALL uint32_t keel_gpusim_smi_idle_readers(uint32_t event);
 /* While `stalled` is not 0 the FIFOs fill up, as if their readers got no processor time. */
 KEEL_GPUSIM_CALL void keel_gpusim_smi_stall(int stalled);
 
