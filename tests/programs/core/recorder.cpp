@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include "../signals.h"
+
 namespace {
 
 constexpr keel_field step_fields[] = {keel::u64("number"), keel::u64("twice").at_end()};
@@ -156,7 +158,7 @@ void ending() {
 void exit_during_fork() {
     steps(1);
     std::signal(SIGCHLD, SIG_IGN);
-    std::signal(SIGALRM, [](int) { exit(4); });
+    handle_signal(SIGALRM, [](int) { exit(4); });
     ualarm(number_at(0), 0);
     while (fork() != 0) continue;
     _exit(0);
@@ -164,7 +166,7 @@ void exit_during_fork() {
 
 void count_signals() {
     static std::atomic<int> received = 0;
-    std::signal(SIGUSR1, [](int) { ++received; });
+    handle_signal(SIGUSR1, [](int) { ++received; });
     steps(1);
     say_waiting();
     while (received == 0) usleep(1000);

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../signals.h"
+
 static int null_fd;
 static volatile long writes, made;
 static sigjmp_buf loop;
@@ -22,7 +24,7 @@ static void mark(const char* name, long count) {
 
 static void every(long microseconds, void (*handler)(int)) {
     const struct itimerval timer = {{0, microseconds}, {0, microseconds}};
-    signal(SIGALRM, handler);
+    handle_signal(SIGALRM, handler);
     setitimer(ITIMER_REAL, &timer, NULL);
 }
 
@@ -63,7 +65,7 @@ static void exit_from_handler(void) {
     keel_mark("start");
     atexit(last_marks);
     const struct itimerval once = {{0, 0}, {0, 1000}};
-    signal(SIGALRM, on_exit_request);
+    handle_signal(SIGALRM, on_exit_request);
     setitimer(ITIMER_REAL, &once, NULL);
     for (;;) keel_mark("before");
 }

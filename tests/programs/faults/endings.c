@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../signals.h"
 #include "scenarios.h"
 
 static void leave(void) { exit(3); }
@@ -40,13 +41,13 @@ static void abort_under_handler(long marks) {
 }
 
 static void survive_sigterm(long marks) {
-    signal(SIGTERM, note_signal);
+    handle_signal(SIGTERM, note_signal);
     hang_inside(marks);
 }
 
 /* The signal comes at any point of recording, with Keel's locks held or not. */
 static void exit_from_handler(long microseconds) {
-    signal(SIGALRM, exit_on_signal);
+    handle_signal(SIGALRM, exit_on_signal);
     ualarm((useconds_t)microseconds, 0);
     for (;;) make_marks(1);
 }
