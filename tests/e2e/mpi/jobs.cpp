@@ -1,6 +1,5 @@
 // Many processes, one trace: under each launcher, on several hosts, and when ranks fail.
 #include <set>
-#include <sstream>
 
 #include "launchers.hpp"
 
@@ -158,10 +157,12 @@ TEST_CASE("hosts with equal pids and IDs, and different boot times, share one ti
             R"('hostname node$SLURM_PROCID; sleep 0.$((SLURM_PROCID * 3)); exec "$@"' sh "$@")",
         "sh"};
     const Scratch scratch;
-    const Result result =
-        run(srun(2) + on_own_host + keel_run() +
-                Arguments{"sh", "-c", "echo $SLURM_PROCID $($0)", built("mpi-worker")},
-            {}, scratch.path());
+    const Scratch clocks;
+    // The shell must not fork the worker, which would then race the launcher's threads for a pid.
+    const Result result = run(srun(2) + on_own_host + keel_run() +
+                                  Arguments{"sh", "-c", R"(exec "$0" >"$1/$SLURM_PROCID")",
+                                            built("mpi-worker"), clocks.path()},
+                              {}, scratch.path());
     CHECK(count_of(result.err, "2 hosts are aligned by their wall clocks") == 1);
     REQUIRE(traces_in(scratch).size() == 1);
 
@@ -173,9 +174,8 @@ TEST_CASE("hosts with equal pids and IDs, and different boot times, share one ti
     CHECK(ranges[0]["process"] != ranges[1]["process"]);
     CHECK(ranges[1]["host"] == "node1");
 
-    int64_t wall_ns[2] = {};
-    std::istringstream lines(result.out);
-    for (int rank = 0; lines >> rank;) lines >> wall_ns[rank];
+    const int64_t wall_ns[] = {std::stoll(read_file(clocks / "0")),
+                               std::stoll(read_file(clocks / "1"))};
     const int64_t apart_ns =
         ranges[1]["begin_ns"].get<int64_t>() - ranges[0]["begin_ns"].get<int64_t>();
     // Each read the wall clock somewhere in its range, and may have been preempted between anchors.
