@@ -121,7 +121,9 @@ TEST_CASE("keel env does what keel run does") {
 }
 
 TEST_CASE("the user is told why an idle program left no events") {
-    CHECK_CONTAINS(keel({"run", "--", "true"}).err, "did nothing that these plugins trace");
+    // The sampler is off, since on a busy machine it finds even this program waiting for a core.
+    CHECK_CONTAINS(keel({"run", "-p", "markers", "--", "true"}).err,
+                   "did nothing that these plugins trace: markers");
 }
 
 TEST_CASE("a plugin gets its options and variables, and flags outrank the file") {
