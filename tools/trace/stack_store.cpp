@@ -53,12 +53,14 @@ bool starts_worker(const keel_location* frame) {
 }
 
 /// A frame with a line goes first: one without may be in a static library, or the linker's stub.
-int32_t index_of_own(const std::vector<const keel_location*>& frames) {
+int32_t index_of_own(const std::vector<const keel_location*>& frames, bool is_whole) {
     std::string_view outermost_source;
     for (const keel_location* frame : frames)
         if (*frame->module == '\0' && frame->line != 0) outermost_source = frame->file;
     // The program of "python -c" or of standard input is the user's, although it is in no file.
-    const bool is_typed_in = outermost_source == "<string>" || outermost_source == "<stdin>";
+    // A stack that lacks its outer frames may instead end in code that a library made with exec.
+    const bool is_typed_in =
+        is_whole && (outermost_source == "<string>" || outermost_source == "<stdin>");
     const auto first = [&](size_t count, auto holds) {
         for (size_t index = 0; index < count; ++index) {
             const char* callee = index > 0 ? frames[index - 1]->function : "";
@@ -120,7 +122,7 @@ const keel_stack& StackStore::stack_of(Frames frames, bool is_whole) {
     const Frames& kept = entry->first.first;
     if (is_new)
         entry->second = {sizeof(keel_stack), static_cast<uint32_t>(kept.size()), kept.data(),
-                         index_of_own(kept), is_whole};
+                         index_of_own(kept, is_whole), is_whole};
     return entry->second;
 }
 

@@ -45,6 +45,20 @@ TEST_CASE("scripted: each of the main thread's moments goes to one finding") {
     CHECK(total_of(report["functions"], "function", "parse", "self_ns") == 400 * ms);
 }
 
+TEST_CASE("scripted: code that is in no file is the user's only if the whole stack begins in it") {
+    const auto lines_of = [](const std::vector<keel_frame>& frames) {
+        SampleScript script;
+        script.process(1, 0);
+        script.spend(100, 0, 500, KEEL_RUNNING, frames);
+        return script.report()["lines"];
+    };
+    const keel_frame typed{
+        .kind = KEEL_FRAME_SOURCE, .function = "<module>", .file = "<string>", .line = 2};
+    CHECK(lines_of({typed}).at(0)["location"] == "<string>:2");
+    CHECK(lines_of({typed, {.kind = KEEL_FRAME_UNKNOWN}}).empty());
+    CHECK(lines_of({typed, SampleScript::frame("namedtuple", 7, false)}).empty());
+}
+
 TEST_CASE("scripted: a thread that sleeps in the background is not blamed for a wait at a socket") {
     SampleScript script;
     script.process(1, 0);
