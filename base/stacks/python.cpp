@@ -108,9 +108,18 @@ std::optional<std::string> Python::read_text(const Memory& memory, uint64_t text
     return utf8;
 }
 
+/// A freed object may keep its type. Its count of references is then 0, or the allocator's link to
+/// the next free block. From 3.14, the top 16 bits of that word are flags.
+bool Python::is_live_code(const Memory& memory, uint64_t code) const {
+    const uint64_t references = memory.word(code) & 0xffff'ffff'ffff;
+    return references != 0 && references <= UINT32_MAX &&
+           memory.word(code + type_of_object) == code_type_;
+}
+
 std::optional<PythonCode> Python::read_code(const Memory& memory, uint64_t code) const {
     constexpr uint64_t longest_table = 4 << 20;
-    auto function = read_text(memory, memory.word(code + layout_.name));
+    const uint64_t name = memory.word(code + layout_.name);
+    auto function = read_text(memory, name);
     auto file = read_text(memory, memory.word(code + layout_.file));
     const uint64_t table = memory.word(code + layout_.line_table);
     const uint64_t table_bytes = memory.word(table + length_offset);
@@ -119,6 +128,10 @@ std::optional<PythonCode> Python::read_code(const Memory& memory, uint64_t code)
     if (!memory.get(code + layout_.first_line, found.first_line) ||
         !memory.read(table + content_offset, found.line_table.data(), table_bytes))
         return {};
+    // The code's own type may have been read before its memory was reused. A tuple of names would
+    // then pass for code, except that a table of lines is never a string.
+    const auto type_of = [&](uint64_t object) { return memory.word(object + type_of_object); };
+    if (!is_live_code(memory, code) || type_of(table) == type_of(name)) return {};
     return found;
 }
 

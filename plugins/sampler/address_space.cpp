@@ -117,13 +117,19 @@ const stacks::Python* AddressSpace::python(const stacks::Memory& memory) {
     return python_;
 }
 
-const stacks::PythonCode* AddressSpace::python_code(const stacks::Memory& memory,
-                                                    uint64_t address) {
+const stacks::PythonCode* AddressSpace::python_code(RemoteMemory& memory, uint64_t address) {
     constexpr size_t most_functions = 200'000;  // a program may compile code without end
     const uint64_t fingerprint = python_->fingerprint(memory, address);
     if (const auto known = codes_.find(fingerprint); known != codes_.end()) return &known->second;
-    auto code = codes_.size() < most_functions ? python_->read_code(memory, address) : std::nullopt;
-    return code ? &codes_.emplace(fingerprint, std::move(*code)).first->second : nullptr;
+    if (codes_.size() >= most_functions) return nullptr;
+    // The program runs on, so what is read of new code counts only if the code outlives the read.
+    memory.forget();
+    auto code = python_->read_code(memory, address);
+    memory.forget();
+    if (!code || !python_->is_live_code(memory, address) ||
+        python_->fingerprint(memory, address) != fingerprint)
+        return nullptr;
+    return &codes_.emplace(fingerprint, std::move(*code)).first->second;
 }
 
 }  // namespace keel::sampler

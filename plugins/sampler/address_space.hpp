@@ -6,6 +6,8 @@
 #include <stacks/unwind_table.hpp>
 #include <unordered_map>
 
+#include "remote_memory.hpp"
+
 namespace keel::sampler {
 
 /// Tells one program image from the next: where the kernel put its 16 random bytes, and 8 of them.
@@ -42,7 +44,7 @@ public:
     /// Null unless the process has a Python, which may be one that Keel cannot read.
     const stacks::Python* python(const stacks::Memory& memory);
     /// Null if it cannot be read. The result lives as long as this object.
-    const stacks::PythonCode* python_code(const stacks::Memory& memory, uint64_t address);
+    const stacks::PythonCode* python_code(RemoteMemory& memory, uint64_t address);
 
 private:
     struct File {

@@ -64,6 +64,8 @@ public:
     /// The PyThreadState of the thread with this kernel ID, or 0.
     [[nodiscard]] uint64_t thread_state_of(const Memory& memory, uint32_t tid) const;
     [[nodiscard]] bool belongs_to(const Memory& memory, uint64_t thread_state, uint32_t tid) const;
+    /// False if the program has freed the code that was there, as far as its memory shows.
+    [[nodiscard]] bool is_live_code(const Memory& memory, uint64_t code) const;
     [[nodiscard]] std::optional<PythonCode> read_code(const Memory& memory, uint64_t code) const;
 
     /// Tells a code object from another that later has the same address. Its name, file and table
@@ -116,6 +118,7 @@ public:
 
 private:
     static constexpr uint8_t owned_by_native_code = 3;
+    static constexpr uint64_t type_of_object = 8;
     // In every string and bytes object.
     static constexpr uint64_t length_offset = 16;
     static constexpr uint64_t content_offset = 32;
@@ -126,7 +129,6 @@ private:
     template <class Reader>
     bool read_frame(const Reader& memory, uint64_t frame, PythonFrame& out) const {
         constexpr uint64_t tag_bits = 3;
-        constexpr uint64_t type_of_object = 8;
         out.code = memory.word(frame + layout_.code) & ~tag_bits;
         if (out.code == 0 || memory.word(out.code + type_of_object) != code_type_) return false;
         int32_t position = 0;
